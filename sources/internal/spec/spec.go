@@ -1,0 +1,119 @@
+// Package spec holds Argo CD's description of a source, under Argo CD's keys.
+package spec
+
+import "encoding/json"
+
+// Source says where desired state comes from and how to render it.
+type Source struct {
+	// RepoURL is a Git, Helm, oci:// or s3:// URL, or the absolute path of a
+	// folder or file, which is read as it is on disk and watched.
+	RepoURL        string `json:"repoURL"`
+	TargetRevision string `json:"targetRevision,omitempty"`
+	Path           string `json:"path,omitempty"`
+	Chart          string `json:"chart,omitempty"`
+	Ref            string `json:"ref,omitempty"`
+	Name           string `json:"name,omitempty"`
+
+	Helm      *Helm      `json:"helm,omitempty"`
+	Kustomize *Kustomize `json:"kustomize,omitempty"`
+	Directory *Directory `json:"directory,omitempty"`
+	Plugin    *Plugin    `json:"plugin,omitempty"`
+
+	// Fallback applies to whichever tool is detected, when no block above picks
+	// one. It carries what a bare target's flags ask for.
+	Fallback *Fallback `json:"reconsoleFallback,omitempty"`
+}
+
+// Fallback holds options that do not decide the tool.
+type Fallback struct {
+	Recurse    bool     `json:"recurse,omitempty"`
+	ValueFiles []string `json:"valueFiles,omitempty"` // absolute local paths, from --values
+	Set        []string `json:"set,omitempty"`        // Helm's --set syntax
+}
+
+// Helm holds a chart's options.
+type Helm struct {
+	ValueFiles              []string        `json:"valueFiles,omitempty"`
+	Values                  string          `json:"values,omitempty"`
+	ValuesObject            json.RawMessage `json:"valuesObject,omitempty"`
+	Parameters              []Parameter     `json:"parameters,omitempty"`
+	FileParameters          []FileParameter `json:"fileParameters,omitempty"`
+	ReleaseName             string          `json:"releaseName,omitempty"`
+	Namespace               string          `json:"namespace,omitempty"`
+	Version                 string          `json:"version,omitempty"`
+	KubeVersion             string          `json:"kubeVersion,omitempty"`
+	APIVersions             []string        `json:"apiVersions,omitempty"`
+	PassCredentials         bool            `json:"passCredentials,omitempty"`
+	IgnoreMissingValueFiles bool            `json:"ignoreMissingValueFiles,omitempty"`
+	SkipCrds                bool            `json:"skipCrds,omitempty"`
+	SkipTests               bool            `json:"skipTests,omitempty"`
+	SkipSchemaValidation    bool            `json:"skipSchemaValidation,omitempty"`
+}
+
+// Parameter is one --set.
+type Parameter struct {
+	Name        string `json:"name"`
+	Value       string `json:"value,omitempty"`
+	ForceString bool   `json:"forceString,omitempty"`
+}
+
+// FileParameter is one --set-file.
+type FileParameter struct {
+	Name string `json:"name"`
+	Path string `json:"path"`
+}
+
+// Kustomize holds edits made to the kustomization before it is built.
+type Kustomize struct {
+	NamePrefix                string            `json:"namePrefix,omitempty"`
+	NameSuffix                string            `json:"nameSuffix,omitempty"`
+	Namespace                 string            `json:"namespace,omitempty"`
+	Images                    []string          `json:"images,omitempty"`
+	Replicas                  []Replica         `json:"replicas,omitempty"`
+	Patches                   []json.RawMessage `json:"patches,omitempty"`
+	Components                []string          `json:"components,omitempty"`
+	IgnoreMissingComponents   bool              `json:"ignoreMissingComponents,omitempty"`
+	CommonLabels              map[string]string `json:"commonLabels,omitempty"`
+	LabelWithoutSelector      bool              `json:"labelWithoutSelector,omitempty"`
+	LabelIncludeTemplates     bool              `json:"labelIncludeTemplates,omitempty"`
+	ForceCommonLabels         bool              `json:"forceCommonLabels,omitempty"`
+	CommonAnnotations         map[string]string `json:"commonAnnotations,omitempty"`
+	CommonAnnotationsEnvsubst bool              `json:"commonAnnotationsEnvsubst,omitempty"`
+	ForceCommonAnnotations    bool              `json:"forceCommonAnnotations,omitempty"`
+	Version                   string            `json:"version,omitempty"`
+	KubeVersion               string            `json:"kubeVersion,omitempty"`
+	APIVersions               []string          `json:"apiVersions,omitempty"`
+}
+
+// Replica overrides one workload's count, which Argo CD takes as a number or a string.
+type Replica struct {
+	Name  string      `json:"name"`
+	Count json.Number `json:"count"`
+}
+
+// Directory holds the options for plain manifests and Jsonnet.
+type Directory struct {
+	Recurse bool     `json:"recurse,omitempty"`
+	Include string   `json:"include,omitempty"`
+	Exclude string   `json:"exclude,omitempty"`
+	Jsonnet *Jsonnet `json:"jsonnet,omitempty"`
+}
+
+// Jsonnet holds the inputs of .jsonnet files.
+type Jsonnet struct {
+	ExtVars []JsonnetVar `json:"extVars,omitempty"`
+	TLAs    []JsonnetVar `json:"tlas,omitempty"`
+	Libs    []string     `json:"libs,omitempty"`
+}
+
+// JsonnetVar is an external variable or a top-level argument.
+type JsonnetVar struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Code  bool   `json:"code,omitempty"`
+}
+
+// Plugin names a config-management plugin. It is read only to be refused by name.
+type Plugin struct {
+	Name string `json:"name,omitempty"`
+}

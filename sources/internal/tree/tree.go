@@ -1,0 +1,29 @@
+// Package tree is what fetching hands to rendering: the files of one revision.
+package tree
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/reconsole/reconsole/sources/internal/spec"
+)
+
+// Tree is a fetched source.
+type Tree struct {
+	// FS holds the files from the source's root: the repository, artifact or
+	// bucket prefix, or the unpacked chart. It follows symlinks that stay inside
+	// the root and refuses all others. It implements fs.ReadFileFS, fs.ReadDirFS
+	// and fs.StatFS, and is safe for concurrent use.
+	FS fs.FS
+	// Path is the folder or file inside FS to render, "." for the root.
+	Path string
+	// Revision is a full commit hash, a chart version or a digest. It is empty
+	// for a local folder, whose revision is the digest of what it renders.
+	Revision string
+	// LocalRoot is FS's folder on disk when it is the user's own and may change.
+	LocalRoot string
+}
+
+// Fetcher gets the further sources that a render needs: remote Kustomize bases
+// and chart dependencies.
+type Fetcher func(ctx context.Context, source spec.Source) (*Tree, error)
