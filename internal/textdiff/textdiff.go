@@ -1,0 +1,116 @@
+// Package textdiff compares texts by line and by word.
+package textdiff
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
+)
+
+// Op says which side holds a piece of text.
+type Op int
+
+// The operations. Gap stands for equal lines that Fold left out.
+const (
+	Equal Op = iota
+	Delete
+	Insert
+	Gap
+)
+
+// Edit is a line without its line feed, or a run of words.
+type Edit struct {
+	Op   Op
+	Text string
+	// Skipped is the number of lines that a Gap stands for.
+	Skipped int
+}
+
+// Lines compares two texts. Within a change, deletions come before insertions.
+// A final line feed on one side only shows as an empty line.
+func Lines(before, after string) []Edit {
+	if (before == "" || strings.HasSuffix(before, "\n")) && (after == "" || strings.HasSuffix(after, "\n")) {
+		before, after = strings.TrimSuffix(before, "\n"), strings.TrimSuffix(after, "\n")
+	}
+	return compare(splitLines(before), splitLines(after))
+}
+
+func splitLines(s string) []string {
+	if s == "" {
+		return nil
+	}
+	return strings.Split(s, "\n")
+}
+
+// Fold keeps context equal lines around each change and puts a Gap for the rest.
+func Fold(lines []Edit, context int) []Edit {
+	var kept []Edit
+	for start := 0; start < len(lines); {
+		end := start
+		for end < len(lines) && lines[end].Op == Equal {
+			end++
+		}
+		head, tail := context, context
+		if start == 0 {
+			head = 0
+		}
+		if end == len(lines) {
+			tail = 0
+		}
+		if skipped := end - start - head - tail; skipped > 1 {
+			kept = append(kept, lines[start:start+head]...)
+			kept = append(kept, Edit{Op: Gap, Skipped: skipped})
+			start = end - tail
+		}
+		end = min(end+1, len(lines))
+		kept = append(kept, lines[start:end]...)
+		start = end
+	}
+	return kept
+}
+
+var word = regexp.MustCompile(`(?s)[\pL\pN_]+|.`)
+
+// Words compares two lines. Leaving out the insertions gives before, and
+// leaving out the deletions gives after.
+func Words(before, after string) []Edit {
+	var runs []Edit
+	for _, edit := range compare(word.FindAllString(before, -1), word.FindAllString(after, -1)) {
+		if last := len(runs) - 1; last >= 0 && runs[last].Op == edit.Op {
+			runs[last].Text += edit.Text
+		} else {
+			runs = append(runs, edit)
+		}
+	}
+	return runs
+}
+
+var ops = map[diffmatchpatch.Operation]Op{
+	diffmatchpatch.DiffEqual: Equal, diffmatchpatch.DiffDelete: Delete, diffmatchpatch.DiffInsert: Insert,
+}
+
+// compare gives each distinct token a rune, since that is what the library compares.
+func compare(before, after []string) []Edit {
+	const first = 0xe000 // above the surrogates, which do not survive a string
+	var tokens []string
+	runeOf := map[string]rune{}
+	encode := func(side []string) []rune {
+		runes := make([]rune, len(side))
+		for i, token := range side {
+			if _, seen := runeOf[token]; !seen {
+				runeOf[token] = rune(first + len(tokens))
+				tokens = append(tokens, token)
+			}
+			runes[i] = runeOf[token]
+		}
+		return runes
+	}
+	var edits []Edit
+	for _, diff := range diffmatchpatch.New().DiffMainRunes(encode(before), encode(after), false) {
+		for _, r := range diff.Text {
+			edits = append(edits, Edit{Op: ops[diff.Type], Text: tokens[r-first]})
+		}
+	}
+	return edits
+}
