@@ -17,6 +17,11 @@ func (f folder) kubeconfig() string { return filepath.Join(string(f), "kubeconfi
 func (f folder) state() string      { return filepath.Join(string(f), "control-plane") }
 func (f folder) lockFile() string   { return filepath.Join(string(f), "sandbox.lock") }
 
+// These belong to a sandbox that runs in the background.
+func (f folder) controlLock() string { return filepath.Join(string(f), "control.lock") }
+func (f folder) serveLog() string    { return filepath.Join(string(f), "sandbox.log") }
+func (f folder) serving() string     { return filepath.Join(f.state(), "serving") }
+
 // prepare makes the folder, and refuses one in which a sandbox would overwrite somebody's files.
 func (f folder) prepare() error {
 	const remedy = "Choose another folder for the sandbox."
@@ -49,6 +54,16 @@ func (f folder) claim() (*flock.Flock, error) {
 		return nil, err
 	}
 	return lock, nil
+}
+
+// sweep reports whether a sandbox runs in the folder, and if none does, clears away what a killed one left.
+func (f folder) sweep() (running bool, err error) {
+	lock := flock.New(f.lockFile())
+	defer lock.Close()
+	if free, err := lock.TryLock(); !free {
+		return err == nil, err
+	}
+	return false, f.clear()
 }
 
 func (f folder) clear() error {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster/sandbox/internal/child"
 	"github.com/reconsole/reconsole/cluster/sandbox/internal/controlplane"
+	"github.com/reconsole/reconsole/cluster/sandbox/internal/node"
 	"github.com/reconsole/reconsole/cluster/sandbox/internal/programs"
 	"github.com/reconsole/reconsole/internal/fault"
 )
@@ -59,7 +60,11 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{}
-	if err := s.start(ctx, options); err != nil {
+	home, err := s.occupy(options.Dir)
+	if err == nil {
+		err = s.start(ctx, home, options)
+	}
+	if err != nil {
 		_ = s.Stop() // the reason for failing matters more
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -77,12 +82,8 @@ func supported() error {
 		"the sandbox is not supported on %s", runtime.GOOS)
 }
 
-func (s *Sandbox) start(ctx context.Context, options Options) error {
+func (s *Sandbox) start(ctx context.Context, home folder, options Options) error {
 	paths, err := programs.Ensure(ctx, options.progress())
-	if err != nil {
-		return err
-	}
-	home, err := s.occupy(options.Dir)
 	if err != nil {
 		return err
 	}
@@ -94,11 +95,40 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 			"the sandbox did not start: %v", err)
 	}
 	s.onStop(func() error { s.plane.Stop(); return nil })
+	if err := s.startNode(ctx, home); err != nil {
+		return fmt.Errorf("starting the sandbox's node: %w", err)
+	}
 	if options.Audit {
 		s.AuditLog = filepath.Join(home.state(), controlplane.AuditFile)
 	}
 	s.Kubeconfig = home.kubeconfig()
-	return controlplane.WriteKubeconfig(s.Kubeconfig, s.plane.Admin)
+	// Up takes the kubeconfig as the sign of readiness, so it appears last and whole.
+	draft := filepath.Join(home.state(), "admin.kubeconfig")
+	if err := controlplane.WriteKubeconfig(draft, s.plane.Admin); err != nil {
+		return err
+	}
+	return os.Rename(draft, s.Kubeconfig)
+}
+
+func (s *Sandbox) startNode(ctx context.Context, home folder) error {
+	config, err := s.plane.User(controlplane.NodeUser, controlplane.Masters)
+	if err != nil {
+		return err
+	}
+	serving, err := s.plane.Authority.MutualTLS(controlplane.NodeUser, controlplane.KubeletClient)
+	if err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(home.state(), "node.log"))
+	if err != nil {
+		return err
+	}
+	s.onStop(log.Close)
+	simulated, err := node.Start(ctx, node.Options{Config: config, TLS: serving, Version: "v" + programs.KubernetesVersion, Log: log})
+	if err == nil {
+		s.onStop(func() error { simulated.Stop(); return nil })
+	}
+	return err
 }
 
 func (s *Sandbox) occupy(dir string) (_ folder, err error) {

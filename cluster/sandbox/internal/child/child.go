@@ -76,11 +76,14 @@ func (p *Process) Err() error {
 }
 
 // LastOutput returns the last few lines that the program wrote.
-func (p *Process) LastOutput() string {
-	output, err := os.ReadFile(p.log)
+func (p *Process) LastOutput() string { return Tail(p.log) }
+
+// Tail returns the last few lines of a log.
+func Tail(log string) string {
+	output, err := os.ReadFile(log)
 	if err != nil {
 		return err.Error()
 	}
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-	return strings.Join(lines[max(0, len(lines)-8):], "\n")
+	return strings.Join(lines[max(0, len(lines)-12):], "\n")
 }

@@ -42,8 +42,15 @@ const (
 	etcdPeer   = "unix://etcd-peer:0"
 )
 
-// These programs spend much of their start collecting garbage; the limit bounds what the setting costs.
-var runtimeTuning = []string{"GOGC=300", "GOMEMLIMIT=1500MiB"}
+var environment = []string{
+	// Trades memory for a quicker start.
+	"GOGC=200",
+	// Services' addresses lead nowhere here, or worse, into the user's network. A proxy that cannot exist makes
+	// calls to webhooks and aggregated APIs fail at once, unless they are on loopback, which Go never proxies.
+	"HTTPS_PROXY=" + noProxy, "HTTP_PROXY=" + noProxy, "NO_PROXY=etcd-client",
+}
+
+const noProxy = "http://127.0.0.1:0"
 
 func etcdArgs() []string {
 	return []string{

@@ -118,7 +118,7 @@ func (p *Plane) spawn(name string, args []string) (*child.Process, error) {
 	if old := p.running[name]; old != nil {
 		old.Kill()
 	}
-	process, err := child.Start(p.options.Dir, p.options.Programs[name], runtimeTuning, args...)
+	process, err := child.Start(p.options.Dir, p.options.Programs[name], environment, args...)
 	if err == nil {
 		p.running[name] = process
 	}

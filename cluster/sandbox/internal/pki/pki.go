@@ -5,9 +5,11 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
 	"net"
 	"time"
 )
@@ -53,6 +55,28 @@ func (a *Authority) Client(user string, groups ...string) (Pair, error) {
 	cert.Subject.Organization = groups
 	cert.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
 	return a.issue(cert)
+}
+
+// MutualTLS configures a loopback server that admits one client.
+func (a *Authority) MutualTLS(server, client string) (*tls.Config, error) {
+	pair, err := a.Server(server)
+	if err != nil {
+		return nil, err
+	}
+	cert, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	trusted := x509.NewCertPool()
+	trusted.AddCert(a.cert)
+	return &tls.Config{
+		Certificates: []tls.Certificate{cert},
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+		ClientCAs:    trusted,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if name := state.PeerCertificates[0].Subject.CommonName; name != client {
+				return fmt.Errorf("%s does not serve %q", server, name)
+			}
+			return nil
+		},
+	}, err
 }
 
 func (a *Authority) issue(cert *x509.Certificate) (Pair, error) {

@@ -1,0 +1,154 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func (n *Node) syncPod(ctx context.Context, pod *corev1.Pod) error {
+	switch {
+	case unscheduled(pod):
+		return n.schedule(ctx, pod)
+	case pod.Spec.NodeName != nodeName:
+		return nil
+	case pod.DeletionTimestamp != nil:
+		return n.terminate(ctx, pod)
+	case finished(pod):
+		return nil
+	}
+	return n.advance(ctx, pod)
+}
+
+func unscheduled(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func (n *Node) schedule(ctx context.Context, pod *corev1.Pod) error {
+	obstacle, err := n.awaitClaims(ctx, pod)
+	if err != nil {
+		return err
+	}
+	if obstacle != "" {
+		message := "0/1 nodes are available: " + obstacle + "."
+		status := *pod.Status.DeepCopy()
+		setCondition(&status, corev1.PodScheduled, corev1.PodReasonUnschedulable, message, time.Now())
+		changed, err := n.setStatus(ctx, pod, status)
+		if changed {
+			n.events.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
+		}
+		return err
+	}
+	err = n.client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: nodeName},
+	}, metav1.CreateOptions{})
+	if err == nil {
+		n.events.Eventf(pod, corev1.EventTypeNormal, "Scheduled", "Successfully assigned %s to %s", keyOf(pod), nodeName)
+	}
+	return err
+}
+
+func (n *Node) advance(ctx context.Context, pod *corev1.Pod) error {
+	if pod.Status.StartTime == nil {
+		if err := n.mount(ctx, pod); err != nil {
+			return err
+		}
+	}
+	run := n.runs.of(pod)
+	now := time.Now()
+	status, next := statusAt(pod, run, now)
+	if !next.IsZero() {
+		n.pods.queue.AddAfter(keyOf(pod), next.Sub(now))
+	}
+	changed, err := n.setStatus(ctx, pod, status)
+	if changed {
+		n.announce(pod, status)
+	}
+	return err
+}
+
+// setStatus leaves pod as it was, for comparison.
+func (n *Node) setStatus(ctx context.Context, pod *corev1.Pod, status corev1.PodStatus) (changed bool, err error) {
+	if equality.Semantic.DeepEqual(pod.Status, status) {
+		return false, nil
+	}
+	updated := *pod
+	updated.Status = status
+	stored, err := n.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, &updated, metav1.UpdateOptions{})
+	return err == nil && stored.ResourceVersion != pod.ResourceVersion, err
+}
+
+// announce emits the Events that a kubelet would on the way from the Pod's status to the new one.
+func (n *Node) announce(pod *corev1.Pod, status corev1.PodStatus) {
+	if pod.Status.StartTime == nil {
+		for _, complaint := range misreadRules(pod) {
+			n.events.Event(pod, corev1.EventTypeWarning, "InvalidSimulation", complaint)
+		}
+	}
+	for _, current := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		before := containerStatus(pod.Status, current.Name)
+		newImage := before.Image != current.Image
+		if current.ContainerID != "" && (newImage || before.ContainerID == "") {
+			n.events.Eventf(pod, corev1.EventTypeNormal, "Pulled", "Container image %q already present on machine", current.Image)
+			n.events.Event(pod, corev1.EventTypeNormal, "Created", "Created container: "+current.Name)
+			n.events.Event(pod, corev1.EventTypeNormal, "Started", "Started container "+current.Name)
+		}
+		if waitsFor(current, reasonImagePull) && (newImage || !waitsFor(before, reasonImagePull)) {
+			n.events.Eventf(pod, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: not found", current.Image)
+			n.events.Event(pod, corev1.EventTypeNormal, "BackOff", current.State.Waiting.Message)
+		}
+		if waitsFor(current, reasonCrashLoop) && current.RestartCount != before.RestartCount {
+			n.events.Eventf(pod, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", current.Name, podLabel(pod))
+		}
+	}
+}
+
+func podLabel(pod *corev1.Pod) string {
+	return fmt.Sprintf("%s_%s(%s)", pod.Name, pod.Namespace, pod.UID)
+}
+
+func containerStatus(status corev1.PodStatus, name string) corev1.ContainerStatus {
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if container.Name == name {
+			return container
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+func waitsFor(container corev1.ContainerStatus, reason string) bool {
+	return container.State.Waiting != nil && container.State.Waiting.Reason == reason
+}
+
+func (n *Node) terminate(ctx context.Context, pod *corev1.Pod) error {
+	if !finished(pod) && len(pod.Finalizers) > 0 {
+		// The Job controller keeps its finalizer until the Pod has ended.
+		status := *pod.Status.DeepCopy()
+		status.Phase = corev1.PodFailed
+		setReadiness(&status, true, time.Now())
+		_, err := n.setStatus(ctx, pod, status)
+		return err
+	}
+	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
+		return nil
+	}
+	err := n.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+	})
+	for _, container := range pod.Status.ContainerStatuses {
+		if err == nil && container.State.Running != nil {
+			n.events.Event(pod, corev1.EventTypeNormal, "Killing", "Stopping container "+container.Name)
+		}
+	}
+	return err
+}
