@@ -1,0 +1,89 @@
+// Package health judges whether a live object works, in Argo CD's words.
+package health
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+)
+
+// Status is an object's or an app's health.
+type Status string
+
+// The statuses.
+const (
+	Healthy     Status = "Healthy"
+	Progressing Status = "Progressing"
+	Degraded    Status = "Degraded"
+	Suspended   Status = "Suspended"
+	Missing     Status = "Missing"
+	Unknown     Status = "Unknown"
+)
+
+// Result is a status with a short reason, such as "2/3 ready".
+type Result struct {
+	Status Status
+	Reason string
+}
+
+var bestFirst = []Status{Healthy, Suspended, Progressing, Missing, Degraded, Unknown}
+
+// Worse returns the status that weighs more in an app's health.
+func Worse(a, b Status) Status {
+	if slices.Index(bestFirst, b) > slices.Index(bestFirst, a) {
+		return b
+	}
+	return a
+}
+
+// Of judges a live object. A nil one is Missing.
+func Of(content map[string]any) Result {
+	o := object(content)
+	switch {
+	case o == nil:
+		return Result{Status: Missing}
+	case o.text("metadata", "deletionTimestamp") != "":
+		return Result{Progressing, "being deleted"}
+	case o.outdated(o.child("status")):
+		return unseen
+	}
+	kind := (&unstructured.Unstructured{Object: content}).GroupVersionKind().GroupKind()
+	if judge, ok := judges[kind.String()]; ok {
+		return judge(o)
+	}
+	return custom(o)
+}
+
+var unseen = Result{Progressing, "its controller has not seen the change yet"}
+
+var judges = map[string]func(object) Result{
+	"Deployment.apps":                     deployment,
+	"ReplicaSet.apps":                     replicaSet,
+	"ReplicationController":               replicaSet,
+	"StatefulSet.apps":                    statefulSet,
+	"DaemonSet.apps":                      daemonSet,
+	"Job.batch":                           job,
+	"CronJob.batch":                       cronJob,
+	"Pod":                                 pod,
+	"PersistentVolumeClaim":               claim,
+	"Service":                             service,
+	"HorizontalPodAutoscaler.autoscaling": autoscaler,
+	"APIService.apiregistration.k8s.io":   apiService,
+
+	"CustomResourceDefinition.apiextensions.k8s.io": standard,
+}
+
+// standard is kstatus's verdict.
+func standard(o object) Result {
+	result, err := kstatus.Compute(&unstructured.Unstructured{Object: o})
+	switch {
+	case err != nil:
+		return Result{Unknown, "its status cannot be read"}
+	case result.Status == kstatus.CurrentStatus:
+		return Result{Status: Healthy}
+	case result.Status == kstatus.FailedStatus:
+		return Result{Degraded, result.Message}
+	}
+	return Result{Progressing, result.Message}
+}
