@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 
 	"k8s.io/client-go/rest"
@@ -45,6 +46,8 @@ const (
 var environment = []string{
 	// Trades memory for a quicker start.
 	"GOGC=200",
+	// etcd 3.4 runs on Arm only when told so.
+	"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH,
 	// Services' addresses lead nowhere here, or worse, into the user's network. A proxy that cannot exist makes
 	// calls to webhooks and aggregated APIs fail at once, unless they are on loopback, which Go never proxies.
 	"HTTPS_PROXY=" + noProxy, "HTTP_PROXY=" + noProxy, "NO_PROXY=etcd-client",
