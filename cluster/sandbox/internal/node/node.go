@@ -42,9 +42,11 @@ type Options struct {
 // Node is a running simulation.
 type Node struct {
 	client  kubernetes.Interface
-	events  record.EventRecorder
 	version string
 	port    int32
+
+	// A recorder lags and then drops Events when many Pods start, so warnings have their own.
+	events, warnings record.EventRecorder
 
 	pods      *loop[*corev1.Pod]
 	claims    *loop[*corev1.PersistentVolumeClaim]
@@ -89,11 +91,14 @@ func (n *Node) Stop() {
 	n.workers.Wait()
 }
 
-func (n *Node) startLoops(ctx context.Context) {
+func (n *Node) newRecorder(ctx context.Context) record.EventRecorder {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: n.client.CoreV1().Events("")})
-	n.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: nodeName, Host: nodeName}).WithLogger(klog.FromContext(ctx))
+	return broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: nodeName, Host: nodeName}).WithLogger(klog.FromContext(ctx))
+}
 
+func (n *Node) startLoops(ctx context.Context) {
+	n.events, n.warnings = n.newRecorder(ctx), n.newRecorder(ctx)
 	core := n.client.CoreV1().RESTClient()
 	n.pods = newLoop(core, "pods", &corev1.Pod{}, n.syncPod)
 	n.pods.gone = n.runs.forget

@@ -44,7 +44,7 @@ func (n *Node) schedule(ctx context.Context, pod *corev1.Pod) error {
 		setCondition(&status, corev1.PodScheduled, corev1.PodReasonUnschedulable, message, time.Now())
 		changed, err := n.setStatus(ctx, pod, status)
 		if changed {
-			n.events.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
+			n.warnings.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
 		}
 		return err
 	}
@@ -92,7 +92,7 @@ func (n *Node) setStatus(ctx context.Context, pod *corev1.Pod, status corev1.Pod
 func (n *Node) announce(pod *corev1.Pod, status corev1.PodStatus) {
 	if pod.Status.StartTime == nil {
 		for _, complaint := range misreadRules(pod) {
-			n.events.Event(pod, corev1.EventTypeWarning, "InvalidSimulation", complaint)
+			n.warnings.Event(pod, corev1.EventTypeWarning, "InvalidSimulation", complaint)
 		}
 	}
 	for _, current := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
@@ -104,11 +104,11 @@ func (n *Node) announce(pod *corev1.Pod, status corev1.PodStatus) {
 			n.events.Event(pod, corev1.EventTypeNormal, "Started", "Started container "+current.Name)
 		}
 		if waitsFor(current, reasonImagePull) && (newImage || !waitsFor(before, reasonImagePull)) {
-			n.events.Eventf(pod, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: not found", current.Image)
+			n.warnings.Eventf(pod, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: not found", current.Image)
 			n.events.Event(pod, corev1.EventTypeNormal, "BackOff", current.State.Waiting.Message)
 		}
 		if waitsFor(current, reasonCrashLoop) && current.RestartCount != before.RestartCount {
-			n.events.Eventf(pod, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", current.Name, podLabel(pod))
+			n.warnings.Eventf(pod, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", current.Name, podLabel(pod))
 		}
 	}
 }
