@@ -3,10 +3,11 @@
 package sources
 
 import (
-	"context"
 	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/git"
+	"github.com/reconsole/reconsole/sources/internal/render"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 )
 
@@ -27,6 +28,10 @@ type Options struct {
 	CacheDir string
 	// Interval is how often remote sources are polled. Zero means 30 seconds.
 	Interval time.Duration
+	// Timeout is how long a server may stay silent. Zero means 30 seconds.
+	Timeout time.Duration
+	// CacheSize bounds CacheDir, in bytes. Zero means 4 GiB.
+	CacheSize int64
 }
 
 // Request asks for one app's desired state.
@@ -50,19 +55,10 @@ type Request struct {
 }
 
 // Cluster is what a chart may ask of the target cluster.
-type Cluster interface {
-	Capabilities(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
-	// Lookup returns one object, or a list when name is empty, or nil when there is none.
-	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
-}
+type Cluster = render.Cluster
 
 // Commit describes a Git revision.
-type Commit struct {
-	Hash    string
-	Author  string
-	Subject string
-	Time    time.Time
-}
+type Commit = git.Commit
 
 // Rendered is a complete desired state. It is never partial, and never changed once returned.
 type Rendered struct {
@@ -79,31 +75,17 @@ type Rendered struct {
 	Stale *fault.Error
 }
 
-// Object is one rendered manifest. Lists are flattened, and the namespace is as the source left it.
-type Object struct {
-	APIVersion, Kind, Namespace, Name string
-	// JSON is the whole object with sorted keys, which is far smaller than its maps.
-	JSON []byte
-	// Source indexes Request.Sources.
-	Source int
-	// File, relative to that source's root, and Line say where the object is declared.
-	File string
-	Line int
-	// Unstable marks an object that came out differently from two renders of one input.
-	Unstable bool
-}
+// Object is one rendered manifest. Its File is relative to its source's root,
+// except that a local source's is a path to open from the working directory.
+type Object = render.Object
 
 // Step is one step of a path to a field: a map key, or a list item found by
 // its key fields, or else by its index.
-type Step struct {
-	Field string
-	Keys  map[string]string
-	Index int
-}
+type Step = render.Step
 
 // Origin is where a field gets its value.
 type Origin struct {
-	File string // relative to the source's root
+	File string // spelt as an Object's
 	Line int
 	// LocalPath is the file on disk, for a local folder.
 	LocalPath string

@@ -1,0 +1,201 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/folder"
+	"github.com/reconsole/reconsole/sources/internal/git"
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+// Fetched is an app's sources, each at one revision.
+type Fetched struct {
+	// Revisions has one entry per source. A local source's is empty: it is known once rendered.
+	Revisions []string
+	// Stale is why the newest revision could not be fetched, when the last good one stands in.
+	Stale *fault.Error
+
+	request Request
+	parts   []*part
+}
+
+// part is one fetched source.
+type part struct {
+	fs       *tree.FS
+	path     string // in fs
+	revision string
+	stale    *fault.Error
+
+	local *folder.Folder // nil for a source on a server
+	id    string         // of a remote source's content
+	repo  *git.Repo      // nil unless it is Git
+}
+
+func (p *part) tree(files *tree.FS) *tree.Tree {
+	t := &tree.Tree{FS: files, Path: p.path, Revision: p.revision}
+	if p.local != nil {
+		t.LocalRoot = p.local.Root
+	}
+	return t
+}
+
+// shown turns a name in the source into the one to tell the user. A name with
+// "//" or "$" in front lies in a remote base or in another source.
+func (p *part) shown(name string) string {
+	if p.local == nil || foreign(name) {
+		return name
+	}
+	return p.local.Shown(name)
+}
+
+func foreign(name string) bool { return strings.Contains(name, "//") || strings.HasPrefix(name, "$") }
+
+// explain makes an error's file one that the user can open.
+func (p *part) explain(err error, phase fault.Phase) *fault.Error {
+	known := fault.From(err, phase)
+	return known.At(p.shown(known.File), known.Line)
+}
+
+// Fetch is the read phase. Apps on one repository share one question to its
+// server until the next poll, webhook or Refresh.
+func (s *Store) Fetch(ctx context.Context, request Request) (*Fetched, error) {
+	if len(request.Sources) == 0 {
+		return nil, noSource(request)
+	}
+	fetched := &Fetched{request: request}
+	for i := range request.Sources {
+		p, err := s.fetch(ctx, request, request.pinned(i))
+		if err != nil {
+			return nil, err
+		}
+		fetched.parts = append(fetched.parts, p)
+		fetched.Revisions = append(fetched.Revisions, p.revision)
+		fetched.Stale = cmp.Or(fetched.Stale, p.stale)
+	}
+	return fetched, nil
+}
+
+func noSource(request Request) error {
+	return fault.New(fault.Read, fault.NotFound, "Give it a source with a repoURL.", "app %s has no such source", request.App)
+}
+
+func (r Request) pin(index int) string {
+	if index < len(r.Pins) {
+		return r.Pins[index]
+	}
+	return ""
+}
+
+func (r Request) pinned(index int) Source {
+	source := r.Sources[index]
+	source.TargetRevision = cmp.Or(r.pin(index), source.TargetRevision)
+	return source
+}
+
+func (r Request) permits(source Source) bool {
+	return !r.Untrusted || !git.IsLocal(strings.TrimSpace(source.RepoURL))
+}
+
+// fetch gets one source, and checks that its path is there.
+func (s *Store) fetch(ctx context.Context, request Request, source Source) (*part, error) {
+	inner := path.Clean(strings.TrimLeft(filepath.ToSlash(source.Path), "/"))
+	if !fs.ValidPath(inner) {
+		return nil, fault.New(fault.Read, fault.Other, "Give a path inside the source.", "the path %q leaves %s", source.Path, Redact(source.RepoURL))
+	}
+	p, err := s.open(ctx, request, source, inner != ".")
+	if err != nil {
+		return nil, err
+	}
+	if source.Chart == "" || p.local != nil {
+		p.path = path.Join(p.path, inner)
+	}
+	_, err = p.fs.Stat(p.path)
+	switch {
+	case err == nil:
+		return p, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, p.explain(err, fault.Read)
+	case p.local != nil:
+		return nil, fault.New(fault.Read, fault.NotFound, "Check the path, or create it.", "there is no folder or file %s", p.local.OnDisk(p.path))
+	case p.stale != nil:
+		return nil, p.stale
+	}
+	return nil, fault.New(fault.Read, fault.NotFound, "Check the source's path and revision.", "%s has no path %q at %.19s", Redact(source.RepoURL), inner, p.revision)
+}
+
+// open gets a source's root. A confined local source cannot reach above its folder or work tree.
+func (s *Store) open(ctx context.Context, request Request, source Source, confined bool) (*part, error) {
+	if !request.permits(source) {
+		return nil, fault.New(fault.Read, fault.Credentials, "Pass --allow-local-sources if you trust this definition.",
+			"a definition found in the cluster may not read the local path %s", source.RepoURL)
+	}
+	if IsLocal(source) {
+		local, err := folder.Open(source.RepoURL, confined)
+		if err != nil {
+			return nil, err
+		}
+		return &part{fs: local.FS, path: path.Join(local.Base, source.Chart), local: local}, nil
+	}
+	at := trackedOf(source)
+	t, err := s.tracker(at.trackerKey)
+	if err != nil {
+		return nil, err
+	}
+	answer := t.Resolve(ctx, at.target, request.Progress)
+	if answer.Version == nil {
+		return nil, answer.Err
+	}
+	p := &part{fs: &tree.FS{Root: answer.Root}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
+	p.repo, _ = t.Remote.(*git.Repo)
+	return p, nil
+}
+
+// root returns the part whose files begin at the source's repoURL, which for a
+// local folder may be below the root that it is rendered in.
+func (p *part) root(source Source) (*part, error) {
+	if p.local == nil {
+		return p, nil
+	}
+	local, err := folder.OpenExactly(source.RepoURL)
+	if err != nil {
+		return nil, err
+	}
+	return &part{fs: local.FS, path: local.Base, local: local}, nil
+}
+
+// Files returns the files of the first source from its repoURL down, whatever its path.
+func (s *Store) Files(ctx context.Context, request Request) (fs.FS, error) {
+	if len(request.Sources) == 0 {
+		return nil, noSource(request)
+	}
+	p, err := s.open(ctx, request, request.pinned(0), true)
+	if err == nil {
+		p, err = p.root(request.Sources[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.fs, nil
+}
+
+// Refresh makes the next Fetch ask the servers and the next Render do its work.
+func (s *Store) Refresh(request Request) {
+	places := s.app(request).forget()
+	for i, source := range request.Sources {
+		if !IsLocal(source) && request.permits(source) {
+			places = append(places, trackedOf(source), trackedOf(request.pinned(i)))
+		}
+	}
+	for _, at := range places {
+		if t, err := s.tracker(at.trackerKey); err == nil {
+			t.Expire(at.target)
+		}
+	}
+}

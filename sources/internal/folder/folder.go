@@ -1,0 +1,244 @@
+// Package folder reads and watches sources on the local disk.
+package folder
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+// Folder is a local source.
+type Folder struct {
+	FS *tree.FS
+	// Root is FS's folder on disk, free of symlinks.
+	Root string
+	// Base is the folder or file that was named, inside FS.
+	Base string
+
+	name string // as it was given
+}
+
+// Open finds the root for the folder or file at name: the enclosing Git work
+// tree if there is one. Otherwise it is the folder itself when confined, and
+// else the whole volume, so that ../base works; symlinks stay fenced in.
+func Open(name string, confined bool) (*Folder, error) {
+	folder, err := OpenExactly(name)
+	if err != nil {
+		return nil, err
+	}
+	root, inGit := workTree(folder.Root)
+	if !inGit && confined {
+		return folder, nil
+	}
+	wider := at(name, root, folder.OnDisk(folder.Base))
+	if !inGit {
+		wider.FS.Fence = relative(root, folder.Root)
+	}
+	return wider, nil
+}
+
+// OpenExactly takes the folder at name, or a file's folder, as the root.
+func OpenExactly(name string) (*Folder, error) {
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return nil, failure(name, err)
+	}
+	stat, err := os.Stat(target)
+	switch {
+	case err != nil:
+		return nil, failure(name, err)
+	case stat.IsDir():
+		return at(name, target, target), nil
+	}
+	return at(name, filepath.Dir(target), target), nil
+}
+
+func at(name, root, target string) *Folder {
+	return &Folder{name: name, Root: root, Base: relative(root, target), FS: &tree.FS{Root: node{path: root, kind: fs.ModeDir}}}
+}
+
+// Moved reports whether the name that was opened now leads elsewhere.
+func (f *Folder) Moved() bool {
+	target, err := filepath.EvalSymlinks(f.name)
+	return err != nil || target != f.OnDisk(f.Base)
+}
+
+// InWorkTree returns the Git work tree that holds a file of FS, and the file's own name there.
+func (f *Folder) InWorkTree(name string) (root, inner string, found bool) {
+	file, err := filepath.EvalSymlinks(f.OnDisk(name))
+	if err != nil {
+		return "", "", false
+	}
+	root, found = workTree(filepath.Dir(file))
+	return root, relative(root, file), found
+}
+
+// workTree returns the Git work tree around dir, or else the volume's root.
+func workTree(dir string) (root string, found bool) {
+	for {
+		marker := filepath.Join(dir, ".git")
+		if stat, err := os.Stat(marker); err == nil && (!stat.IsDir() || exists(filepath.Join(marker, "HEAD"))) {
+			return dir, true
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return dir, false
+		}
+		dir = parent
+	}
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+func relative(root, name string) string {
+	rel, err := filepath.Rel(root, name)
+	if err != nil {
+		return filepath.ToSlash(name)
+	}
+	return filepath.ToSlash(rel)
+}
+
+// OnDisk turns a name in FS into an absolute path.
+func (f *Folder) OnDisk(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(f.Root, filepath.FromSlash(name))
+}
+
+// AddTouched adds what a render touched in FS to an interest, except the folders above Base.
+func (f *Folder) AddTouched(interest Interest, touched map[string]bool) {
+	for name, listed := range touched {
+		if listed {
+			interest.Add(f.OnDisk(name), Listing)
+		} else if name == f.Base || !tree.Within(name, f.Base) {
+			interest.Add(f.OnDisk(name), Itself)
+		}
+	}
+}
+
+// Shown turns a name in FS into one that the user can open from the working directory.
+func (f *Folder) Shown(name string) string {
+	if name == "" {
+		return ""
+	}
+	name = f.OnDisk(name)
+	if cwd, err := os.Getwd(); err == nil {
+		if rel := filepath.FromSlash(relative(cwd, name)); filepath.IsLocal(rel) && filepath.Dir(cwd) != cwd {
+			return rel
+		}
+	}
+	return name
+}
+
+// Unshown reverses Shown.
+func (f *Folder) Unshown(name string) string {
+	abs, err := filepath.Abs(name)
+	if err != nil || name == "" {
+		return name
+	}
+	return relative(f.Root, abs)
+}
+
+func failure(name string, err error) *fault.Error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return fault.New(fault.Read, fault.NotFound, "Check the path, or create it.", "there is no folder or file %s", name)
+	case errors.Is(err, fs.ErrPermission):
+		return fault.New(fault.Read, fault.Credentials, "Give this user the right to read it.", "cannot read %s: %v", name, err)
+	}
+	return fault.New(fault.Read, fault.Other, "Check the path and its disk.", "cannot read %s: %v", name, err)
+}
+
+// node is a file on disk.
+type node struct {
+	path string
+	kind fs.FileMode
+	size int64
+}
+
+func (n node) Type() fs.FileMode { return n.kind }
+func (n node) Size() int64       { return n.size }
+
+func (n node) Child(name string) (tree.Node, error) {
+	child := filepath.Join(n.path, name)
+	stat, err := os.Lstat(child)
+	// Tools probe for inline patches and URLs as if they were file names.
+	unnameable := errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL) || !filepath.IsLocal(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), unnameable, hidden(name):
+		return nil, fs.ErrNotExist
+	case err != nil:
+		return nil, failure(child, err)
+	}
+	return node{path: child, kind: stat.Mode().Type(), size: stat.Size()}, nil
+}
+
+// hidden leaves out Git's own data, which may hold credentials, and Emacs's locks, which are dangling symlinks.
+func hidden(name string) bool {
+	return strings.EqualFold(name, ".git") || strings.HasPrefix(name, ".#")
+}
+
+func (n node) List() ([]tree.Entry, error) {
+	found, err := os.ReadDir(n.path)
+	if err != nil {
+		return nil, failure(n.path, err)
+	}
+	entries := make([]tree.Entry, 0, len(found))
+	for _, entry := range found {
+		if !hidden(entry.Name()) {
+			entries = append(entries, tree.Entry{Name: entry.Name(), Type: entry.Type()})
+		}
+	}
+	return entries, nil
+}
+
+func (n node) Read() ([]byte, error) {
+	if n.kind&fs.ModeSymlink != 0 {
+		return n.target()
+	}
+	if n.size > tree.MaxFileSize {
+		return nil, tree.ErrTooLarge
+	}
+	file, err := os.Open(n.path)
+	if err != nil {
+		return nil, failure(n.path, err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, tree.MaxFileSize+1))
+	if err != nil {
+		return nil, failure(n.path, err)
+	}
+	if len(content) > tree.MaxFileSize {
+		return nil, tree.ErrTooLarge
+	}
+	return content, nil
+}
+
+// target reads a symlink, making an absolute target relative so that one inside the root can be followed.
+func (n node) target() ([]byte, error) {
+	target, err := os.Readlink(n.path)
+	if err != nil {
+		return nil, failure(n.path, err)
+	}
+	if filepath.IsAbs(target) {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(target)); err == nil {
+			target = filepath.Join(dir, filepath.Base(target))
+		}
+		target = relative(filepath.Dir(n.path), target)
+	}
+	return []byte(filepath.ToSlash(target)), nil
+}

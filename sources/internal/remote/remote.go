@@ -1,0 +1,72 @@
+// Package remote holds what all kinds of server share: the interface that the
+// store polls, an HTTP client, and errors that never show a credential.
+package remote
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/reconsole/reconsole/sources/internal/cache"
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+// Remote is one repository, registry entry or bucket prefix. Its methods are called one at a time.
+type Remote interface {
+	// Resolve finds what a target means now and brings its files into the cache.
+	// It may reuse the server's listing, or its failure, until Forget.
+	Resolve(ctx context.Context, target Target, progress func(line string)) (*Version, error)
+	// Cached opens an earlier answer's ID without the server.
+	Cached(id string) (tree.Node, error)
+	Forget()
+	Close()
+}
+
+// Target is what an app tracks in a Remote.
+type Target struct {
+	Chart    string // in a Helm repository
+	Revision string
+}
+
+// Version is one state of a Target.
+type Version struct {
+	Revision string // as shown to users
+	ID       string // names the content: a commit hash or a digest
+	Root     tree.Node
+	// Fixed tells that the target can never mean anything else.
+	Fixed bool
+}
+
+// Env is what every Remote is built from.
+type Env struct {
+	// Life ends when the store closes.
+	Life  context.Context
+	Cache *cache.Cache
+	HTTP  *http.Client
+	// Patience is how long a server may stay silent.
+	Patience time.Duration
+}
+
+// LongestFetch bounds a server that keeps sending, however slowly.
+const LongestFetch = 15 * time.Minute
+
+// Highest returns the greatest of the versions that lies in a semver range.
+func Highest(versions []string, wanted string) (best string, found bool) {
+	constraint, err := semver.NewConstraint(wanted)
+	if err != nil {
+		return "", false
+	}
+	var top *semver.Version
+	for _, name := range versions {
+		version, err := semver.NewVersion(name)
+		if err != nil || !constraint.Check(version) {
+			continue
+		}
+		if top == nil || version.GreaterThan(top) || version.Equal(top) && name > best {
+			top, best = version, name
+		}
+	}
+	return best, top != nil
+}

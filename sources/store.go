@@ -1,0 +1,140 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/reconsole/reconsole/sources/internal/cache"
+	"github.com/reconsole/reconsole/sources/internal/folder"
+	"github.com/reconsole/reconsole/sources/internal/remote"
+	"github.com/reconsole/reconsole/sources/internal/tracker"
+)
+
+const (
+	// idleLife is how long the store remembers what nobody watches or asks for.
+	idleLife = 10 * time.Minute
+	// inUse is how recently a cache entry must have been used to be safe from eviction.
+	inUse = time.Minute
+)
+
+// Store fetches, renders and watches sources. It is safe for concurrent use, and
+// one serves any number of apps.
+type Store struct {
+	env      remote.Env
+	interval time.Duration
+	stop     context.CancelFunc
+	stopped  chan struct{}
+	// slots bounds the renders that run at once.
+	slots   chan struct{}
+	folders folder.Watcher
+
+	mu       sync.Mutex
+	trackers map[trackerKey]*tracker.Tracker
+	apps     map[appKey]*app
+}
+
+// NewStore returns a Store, which touches neither disk nor network until it is used.
+func NewStore(options Options) *Store {
+	life, stop := context.WithCancel(context.Background())
+	patience := positiveOr(options.Timeout, 30*time.Second)
+	s := &Store{
+		env: remote.Env{
+			Life:     life,
+			Cache:    cache.New(cmp.Or(options.CacheDir, userCache()), positiveOr(options.CacheSize, 4<<30)),
+			HTTP:     remote.NewClient(patience),
+			Patience: patience,
+		},
+		interval: positiveOr(options.Interval, 30*time.Second),
+		stop:     stop,
+		stopped:  make(chan struct{}),
+		slots:    make(chan struct{}, runtime.GOMAXPROCS(0)),
+		trackers: map[trackerKey]*tracker.Tracker{},
+		apps:     map[appKey]*app{},
+	}
+	go s.run()
+	return s
+}
+
+func positiveOr[T ~int64](value, fallback T) T {
+	if value > 0 {
+		return value
+	}
+	return fallback
+}
+
+func userCache() string {
+	if dir, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(dir, "reconsole")
+	}
+	return filepath.Join(os.TempDir(), "reconsole-"+strconv.Itoa(os.Getuid()))
+}
+
+// Close stops all polling, watching and fetching.
+func (s *Store) Close() {
+	s.stop()
+	<-s.stopped
+}
+
+func (s *Store) run() {
+	defer close(s.stopped)
+	ticker := time.NewTicker(s.interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			s.poll()
+		case <-s.env.Life.Done():
+			s.release()
+			return
+		}
+	}
+}
+
+func (s *Store) poll() {
+	idleSince := time.Now().Add(-idleLife)
+	var watched []*app
+	s.mu.Lock()
+	for key, t := range s.trackers {
+		if t.Poll(idleSince) == 0 {
+			delete(s.trackers, key)
+			go t.Close()
+		}
+	}
+	for key, a := range s.apps {
+		if a.holders > 0 {
+			watched = append(watched, a)
+		} else if a.used.Before(idleSince) {
+			delete(s.apps, key)
+		}
+	}
+	s.mu.Unlock()
+	for _, a := range watched {
+		a.recheck()
+	}
+	s.env.Cache.Trim(time.Now().Add(-inUse))
+}
+
+func (s *Store) release() {
+	s.folders.Close()
+	s.mu.Lock()
+	trackers := s.trackers
+	s.trackers = map[trackerKey]*tracker.Tracker{}
+	s.mu.Unlock()
+	for _, t := range trackers {
+		t.Close()
+	}
+	s.env.HTTP.CloseIdleConnections()
+	s.env.Cache.Trim(time.Now().Add(-inUse))
+}
+
+// Redact strips the credentials from a URL.
+func Redact(url string) string { return remote.Redact(url) }
+
+// IsLocal reports whether a source is a folder or file on disk, which is read as it is and watched.
+func IsLocal(source Source) bool { return filepath.IsAbs(source.RepoURL) }
