@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/spec"
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
@@ -80,5 +81,21 @@ func TestCorpusRendersAsKustomizeDoes(t *testing.T) {
 			t.Parallel()
 			sameAs(t, Input{Tree: &tree.Tree{FS: os.DirFS(corpus), Path: dir}}, exec.Command(kustomize, "build", filepath.Join(corpus, dir)))
 		})
+	}
+}
+
+func TestCorpusRendersAsHelmDoes(t *testing.T) {
+	helm := program(t, "helm")
+	for _, dir := range foldersWith(t, chartFile) {
+		valueFiles, _ := fs.Glob(os.DirFS(filepath.Join(corpus, dir)), "values*.yaml")
+		for _, values := range valueFiles {
+			t.Run(dir+"/"+values, func(t *testing.T) {
+				t.Parallel()
+				in := Input{Tree: &tree.Tree{FS: os.DirFS(corpus), Path: dir}, App: "shop", Namespace: "prod"}
+				in.Source.Helm = &spec.Helm{ValueFiles: []string{values}, KubeVersion: "1.34.0"}
+				sameAs(t, in, exec.Command(helm, "template", "shop", filepath.Join(corpus, dir), "--skip-tests", "--include-crds",
+					"--namespace", "prod", "--kube-version", "1.34.0", "--values", filepath.Join(corpus, dir, values)))
+			})
+		}
 	}
 }

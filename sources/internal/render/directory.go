@@ -32,7 +32,9 @@ func (r *run) directory() ([]*Object, error) {
 		}
 		// As in Flux, a folder with a kustomization counts as what that builds.
 		built, err := r.kustomize(dir)
-		objects = append(objects, built...)
+		for _, object := range built {
+			objects, r.builtIn[object.ID()] = append(objects, object), dir
+		}
 		return false, err
 	}
 	err = walk(r.dir, "", enter, func(file place, relative string) error {

@@ -1,14 +1,241 @@
 package render
 
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/spec"
+)
+
+// release is one chart with all that goes into rendering it.
+type release struct {
+	*run
+	options   spec.Helm
+	skipHooks bool
+	home      place
+	layers    []Values
+	chart     *chart.Chart
+	// names gives each of the charts' files its name in the source.
+	names map[*common.File]string
+	// unresolved holds why a dependency is absent, which matters only if it is enabled.
+	unresolved map[string]error
+	lookups    map[[4]string][]byte
+	// lookupFailed is kept because the template engine flattens errors to text.
+	lookupFailed error
+}
+
 func (r *run) helm() ([]*Object, error) {
-	return nil, failure("Render the chart with helm template.", "Helm charts are not supported yet")
-}
-
-func (b *build) loadCharts(l *layer) error {
-	if len(l.HelmCharts) > 0 {
-		return l.failure(nil, "Render the chart with helm template.", "helmCharts is not supported yet")
+	rel, err := r.ownRelease()
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return rel.objects()
 }
 
-func lineInTemplate(_ []byte, start int, _ []Step) int { return start }
+func (r *run) ownRelease() (*release, error) {
+	rel := &release{run: r, options: orZero(r.Source.Helm), home: r.dir}
+	rel.options.ReleaseName = cmp.Or(rel.options.ReleaseName, path.Base(cmp.Or(r.App, defaultRelease)))
+	rel.options.Namespace = cmp.Or(rel.options.Namespace, r.Namespace)
+	if version := rel.options.Version; version != "" && version != "v3" && version != "v4" {
+		r.warn("helm.version %s is not honoured: charts are rendered by Helm 4", version)
+	}
+	if rel.options.PassCredentials {
+		r.warn("helm.passCredentials is not honoured: a credential goes only to its own host")
+	}
+	var err error
+	rel.layers, err = r.valuesLayers()
+	return rel, err
+}
+
+const defaultRelease = "release-name"
+
+// load reads the chart and settles which of its dependencies are enabled.
+func (rel *release) load() error {
+	rel.names, rel.unresolved, rel.lookups = map[*common.File]string{}, map[string]error{}, map[[4]string][]byte{}
+	var err error
+	if rel.chart, err = rel.loadChart(rel.home, 0); err != nil {
+		return err
+	}
+	if rel.chart.Metadata.Type == "library" {
+		return rel.failure("Point the app at a chart that uses it.", "a library chart cannot be installed")
+	}
+	values, err := mergeValues(rel.layers)
+	if err != nil {
+		return err
+	}
+	if err := chartutil.ProcessDependencies(rel.chart, values); err != nil {
+		return rel.failure("Check the dependencies' values.", "%v", err)
+	}
+	return rel.checkDependencies(rel.chart)
+}
+
+func (rel *release) failure(remedy, format string, args ...any) error {
+	return failure(remedy, format, args...).At(rel.home.child(chartFile).String(), 0)
+}
+
+func (rel *release) objects() ([]*Object, error) {
+	if err := rel.load(); err != nil {
+		return nil, err
+	}
+	if err := chartutil.ValidateReleaseName(rel.options.ReleaseName); err != nil {
+		return nil, rel.failure("Give the app another name, or set helm.releaseName.", "release name %q: %v", rel.options.ReleaseName, err)
+	}
+	capabilities, err := rel.capabilities()
+	if err != nil {
+		return nil, err
+	}
+	if !rel.options.SkipSchemaValidation {
+		if err := rel.validate(); err != nil {
+			return nil, err
+		}
+	}
+	crds, err := rel.crds()
+	if err != nil {
+		return nil, err
+	}
+	objects, err := rel.templates(capabilities, time.Now)
+	if err != nil {
+		return nil, err
+	}
+	// A second render, at a time that differs in every unit, shows what is random or dated.
+	again, err := rel.templates(capabilities, func() time.Time { return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second) })
+	stable := map[string]bool{}
+	for _, object := range again {
+		stable[string(object.JSON)] = true
+	}
+	for _, object := range objects {
+		object.Unstable = !stable[string(object.JSON)]
+	}
+	return append(crds, objects...), err
+}
+
+func (rel *release) crds() ([]*Object, error) {
+	if rel.options.SkipCrds {
+		return nil, nil
+	}
+	var objects []*Object
+	seen := map[string]bool{}
+	for _, crd := range rel.chart.CRDObjects() {
+		documents, err := manifest.ParseLenient(rel.names[crd.File], crd.File.Data)
+		if err != nil {
+			return nil, err
+		}
+		found, err := objectsIn(rel.names[crd.File], documents)
+		if err != nil {
+			return nil, err
+		}
+		// A chart used under two aliases brings its definitions twice.
+		for _, object := range found {
+			if !seen[string(object.JSON)] {
+				objects, seen[string(object.JSON)] = append(objects, object), true
+			}
+		}
+	}
+	return objects, nil
+}
+
+func (rel *release) templates(capabilities *common.Capabilities, now func() time.Time) ([]*Object, error) {
+	values, err := mergeValues(rel.layers)
+	if err != nil {
+		return nil, err
+	}
+	top, err := util.ToRenderValuesWithSchemaValidation(rel.chart, values, common.ReleaseOptions{
+		Name: rel.options.ReleaseName, Namespace: cmp.Or(rel.options.Namespace, "default"),
+		Revision: 1, IsInstall: !rel.Upgrade, IsUpgrade: rel.Upgrade,
+	}, capabilities, true)
+	if err != nil {
+		return nil, rel.failure("Check the values.", "%v", err)
+	}
+	renderer := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": rel.lookup, "now": now}}
+	outputs, err := renderer.RenderWithContext(rel.ctx, rel.chart, top)
+	templates := map[string]*common.File{}
+	eachChart(rel.chart, func(c *chart.Chart) {
+		for _, file := range c.Templates {
+			templates[path.Join(c.ChartFullPath(), file.Name)] = file
+		}
+	})
+	if err != nil {
+		return nil, cmp.Or(rel.lookupFailed, rel.explain(err, templates))
+	}
+	var objects []*Object
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			continue
+		}
+		found, err := rel.parseOutput(templates[name], outputs[name])
+		if err != nil {
+			return nil, inOutput(err)
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
+	visit(c)
+	for _, dependency := range c.Dependencies() {
+		eachChart(dependency, visit)
+	}
+}
+
+// gluedSeparator is what `---` followed by `{{-` leaves, and Helm accepts.
+var gluedSeparator = regexp.MustCompile(`(?m)^---[ \t]*([^\s#])`)
+
+func (rel *release) parseOutput(file *common.File, output string) ([]*Object, error) {
+	name := rel.names[file]
+	output = gluedSeparator.ReplaceAllString(output, "---\n$1")
+	if !strings.HasSuffix(output, "\n") {
+		output += "\n"
+	}
+	documents, err := manifest.ParseLenient(name, []byte(output))
+	if err != nil {
+		return nil, err
+	}
+	documents = slices.DeleteFunc(documents, func(document manifest.Document) bool {
+		hooks := text(document.Value, "metadata", "annotations", "helm.sh/hook")
+		return hooks != "" && rel.skipHooks || testHook.MatchString(hooks) || string(document.JSON) == "{}"
+	})
+	objects, err := objectsIn(name, documents)
+	seen := map[string]int{}
+	for _, object := range objects {
+		object.Line = lineOfKind(file.Data, object.Kind, seen[object.Kind])
+		seen[object.Kind]++
+	}
+	return objects, err
+}
+
+var (
+	testHook      = regexp.MustCompile(`(?i)(^|,)\s*test(-success|-failure)?\s*(,|$)`)
+	templatePlace = regexp.MustCompile(`(?:(?:parse|execution) error (?:at|in) \(|template: )?([^\s():]+/templates/[^():\n]+):(\d+)(?::\d+)?\)?:?\s*`)
+)
+
+func (rel *release) explain(err error, templates map[string]*common.File) error {
+	const remedy = "Correct the template, or the value that it reads."
+	message := err.Error()
+	found := templatePlace.FindStringSubmatch(message)
+	if found == nil || templates[found[1]] == nil {
+		return failure(remedy, "%s", message).At(rel.home.child(chartFile).String(), 0)
+	}
+	line, _ := strconv.Atoi(found[2])
+	words := strings.Fields(strings.Replace(message, found[0], "", 1))
+	// A template that includes itself gives a trace a thousand levels deep.
+	const most = 60
+	if len(words) > most {
+		words = slices.Concat(words[:most/2], []string{"..."}, words[len(words)-most/2:])
+	}
+	return failure(remedy, "%s", strings.Join(words, " ")).At(rel.names[templates[found[1]]], line)
+}

@@ -14,8 +14,6 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
-
-	"github.com/reconsole/reconsole/internal/manifest"
 )
 
 // build is one Kustomize build. Its kustomizations are read, checked and
@@ -100,15 +98,11 @@ func (b *build) finish(built *resource.Resource, from *Object) (*Object, error) 
 	if from != nil {
 		file, line = from.File, from.Line
 	}
-	data, err := built.MarshalJSON()
+	document, err := documentOf(built)
 	if err != nil {
 		return nil, failure("Quote keys that are numbers or booleans.", "Kustomize cannot write this %s as JSON", built.GetKind()).At(file, line)
 	}
-	documents, err := manifest.Parse(file, data)
-	if err != nil {
-		return nil, inOutput(err)
-	}
-	object, err := newObject(file, documents[0])
+	object, err := newObject(file, document)
 	if err != nil {
 		return nil, relocate(err, file, line)
 	}

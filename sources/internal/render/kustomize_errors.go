@@ -43,7 +43,7 @@ func (b *build) explain(err error) error {
 		}
 		return name
 	})
-	return culprit.failure(b.faultyEntry(culprit, err), "`kustomize build "+b.top.dir.String()+"` shows the whole error.", "%s", strings.TrimSpace(message))
+	return culprit.failure(b.faultyEntry(culprit, err), "`kustomize build "+b.top.dir.String()+"` shows the whole error.", "%s", strings.TrimSuffix(strings.TrimSpace(message), " from"))
 }
 
 func (b *build) declarationsOf(kind, name string) []*Object {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/reconsole/reconsole/internal/manifest"
 )
@@ -19,8 +20,8 @@ func Locate(ctx context.Context, in Input, object *Object, path []Step) (file st
 	if err != nil {
 		return "", 0, "", err
 	}
-	if r.tool == Kustomize {
-		b, built, err := r.productOf(r.dir, object)
+	if dir, ok := r.kustomizationFor(object); ok {
+		b, built, err := r.productOf(dir, object)
 		if err != nil {
 			return "", 0, "", err
 		}
@@ -33,6 +34,18 @@ func Locate(ctx context.Context, in Input, object *Object, path []Step) (file st
 	return object.File, r.lineInDeclaration(object, path), "", nil
 }
 
+// kustomizationFor returns the folder of the kustomization that builds an object, if one does.
+func (r *run) kustomizationFor(object *Object) (place, bool) {
+	if r.tool != Directory {
+		return r.dir, r.tool == Kustomize
+	}
+	if orZero(r.Source.Fallback).Recurse {
+		_, _ = r.directory() // What fails to render has no kustomization to show.
+	}
+	dir, found := r.builtIn[object.ID()]
+	return dir, found
+}
+
 func (r *run) lineInDeclaration(object *Object, path []Step) int {
 	file := place{r.dir.root, object.File}
 	if !fs.ValidPath(file.path) {
@@ -42,10 +55,10 @@ func (r *run) lineInDeclaration(object *Object, path []Step) int {
 	if err != nil {
 		return object.Line
 	}
-	if r.tool == Helm {
+	if r.tool != Directory && strings.Contains("/"+file.path, "/templates/") {
 		return lineInTemplate(data, object.Line, path)
 	}
-	documents, _ := manifest.Parse(object.File, data)
+	documents, _ := manifest.ParseLenient(object.File, data)
 	for _, document := range documents {
 		items := flatten(document)
 		if i := slices.IndexFunc(items, func(item manifest.Document) bool { return item.Line == object.Line }); i >= 0 {

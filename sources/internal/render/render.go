@@ -27,6 +27,15 @@ type Input struct {
 	// Untrusted forbids reading any local file outside the trees.
 	Untrusted bool
 	Fetch     tree.Fetcher
+	Trial     Trial
+}
+
+// Trial asks what a chart would render after a change that has not been made.
+type Trial struct {
+	// Values, in JSON, override all others.
+	Values []byte
+	// Local stands in for files given with --values, by their absolute paths.
+	Local map[string][]byte
 }
 
 // Cluster is what a chart may ask of the target cluster.
@@ -100,6 +109,8 @@ type run struct {
 	dir  place
 	only string
 	out  *Output
+	// builtIn gives, by ID, the kustomization's folder for objects that a plain folder takes from one.
+	builtIn map[string]place
 	// bytesRead counts towards maxBytesRead.
 	bytesRead int
 }

@@ -1,0 +1,179 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/ignore"
+
+	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/spec"
+)
+
+// loadChart reads a chart and the dependencies that it does not carry.
+func (rel *release) loadChart(dir place, depth int) (*chart.Chart, error) {
+	if depth > maxFolders {
+		return nil, failure("Look for a chart that depends on itself.", "dependencies nest over the limit of %d levels", maxFolders)
+	}
+	if !dir.child(chartFile).exists() {
+		return nil, failure("Check the path.", "%s has no %s", dir, chartFile)
+	}
+	files, err := rel.chartFiles(dir)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, failure("Correct the chart; `helm lint` tells more.", "%v", err).At(dir.child(chartFile).String(), 0)
+	}
+	rel.complete(loaded, dir, depth)
+	return loaded, nil
+}
+
+func (rel *release) chartFiles(dir place) ([]*archive.BufferedFile, error) {
+	rules := ignore.Empty()
+	if file := dir.child(ignore.HelmIgnore); file.exists() {
+		data, err := rel.read(file)
+		if err != nil {
+			return nil, err
+		}
+		if rules, err = ignore.Parse(bytes.NewReader(data)); err != nil {
+			return nil, failure("Correct the pattern.", "%v", err).At(file.String(), 0)
+		}
+	}
+	rules.AddDefaults()
+	wanted := func(p place, relative string) (bool, error) {
+		info, err := p.stat()
+		if err != nil {
+			return false, p.unreadable(err)
+		}
+		return !rules.Ignore(relative, info), nil
+	}
+	var files []*archive.BufferedFile
+	err := walk(dir, "", wanted, func(file place, relative string) error {
+		if ok, err := wanted(file, relative); !ok {
+			return err
+		}
+		data, err := rel.read(file)
+		if err == nil {
+			data, err = cleanChartFile(file, relative, data)
+		}
+		files = append(files, &archive.BufferedFile{Name: relative, Data: data})
+		return err
+	})
+	return files, err
+}
+
+// cleanChartFile brings the files that Helm reads itself to UTF-8, and checks them where errors still have lines.
+func cleanChartFile(file place, relative string, data []byte) ([]byte, error) {
+	isSetting := slices.Contains([]string{chartFile, "Chart.lock", valuesFile, "values.schema.json"}, path.Base(relative)) &&
+		(!strings.Contains(relative, "/") || path.Base(path.Dir(path.Dir(relative))) == "charts")
+	if !isSetting && !strings.Contains("/"+relative, "/templates/") {
+		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	}
+	data, _, err := manifest.Decode(file.String(), data)
+	if err != nil || !isSetting {
+		return data, err
+	}
+	if hasCiphertext(data) {
+		return nil, encrypted().At(file.String(), 0)
+	}
+	_, err = manifest.ParseLenient(file.String(), data)
+	return data, err
+}
+
+// complete names a chart's files and adds its missing dependencies, and so for its subcharts.
+func (rel *release) complete(c *chart.Chart, dir place, depth int) {
+	for _, file := range slices.Concat(c.Templates, c.Files) {
+		rel.names[file] = dir.child(file.Name).String()
+	}
+	// Helm loads subcharts in no fixed order.
+	subcharts := slices.SortedFunc(slices.Values(c.Dependencies()), func(a, b *chart.Chart) int {
+		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Metadata.Version, b.Metadata.Version))
+	})
+	// A copy that no entry accepts is left from before a version bump.
+	subcharts = slices.DeleteFunc(subcharts, func(sub *chart.Chart) bool {
+		return slices.ContainsFunc(c.Metadata.Dependencies, func(d *chart.Dependency) bool { return d.Name == sub.Name() }) &&
+			!slices.ContainsFunc(c.Metadata.Dependencies, func(d *chart.Dependency) bool { return satisfies(sub, d) || d.Name == sub.Name() && d.Repository == "" })
+	})
+	c.SetDependencies(subcharts...)
+	for _, sub := range subcharts {
+		rel.complete(sub, dir.child("charts").child(sub.Name()), depth+1)
+	}
+	for _, wanted := range c.Metadata.Dependencies {
+		if slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool {
+			return satisfies(sub, wanted) || wanted.Name == sub.Name() && wanted.Repository == ""
+		}) {
+			continue
+		}
+		if sub, err := rel.dependency(c, dir, wanted, depth); err == nil {
+			c.AddDependency(sub)
+		} else {
+			rel.unresolved[cmp.Or(wanted.Alias, wanted.Name)] = at(err, dir.child(chartFile).String(), lineOfDependency(c, wanted))
+		}
+	}
+}
+
+func satisfies(c *chart.Chart, wanted *chart.Dependency) bool {
+	return c.Name() == wanted.Name && (wanted.Version == "" || chartutil.IsCompatibleRange(wanted.Version, c.Metadata.Version))
+}
+
+func lineOfDependency(c *chart.Chart, wanted *chart.Dependency) int {
+	for _, file := range c.Raw {
+		if file.Name != chartFile {
+			continue
+		}
+		if documents, _ := manifest.ParseLenient(file.Name, file.Data); len(documents) > 0 {
+			return documents[0].LineOf(Step{Field: "dependencies"}, Step{Keys: map[string]string{"name": wanted.Name}})
+		}
+	}
+	return 0
+}
+
+func (rel *release) dependency(parent *chart.Chart, dir place, wanted *chart.Dependency, depth int) (*chart.Chart, error) {
+	var home place
+	var err error
+	if local, isLocal := strings.CutPrefix(wanted.Repository, "file://"); isLocal {
+		home, err = dir.resolve(local)
+	} else if strings.Contains(wanted.Repository, "://") {
+		home, err = rel.fetch(spec.Source{RepoURL: wanted.Repository, Chart: wanted.Name, TargetRevision: lockedVersion(parent, wanted)})
+	} else {
+		err = failure("Give its repository's URL, or put it in charts/.", "dependency %s is not in charts/ and has no repository URL", wanted.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := rel.loadChart(home, depth+1)
+	if err == nil && !satisfies(loaded, wanted) {
+		err = failure("Correct the dependency's name or version.", "dependency %s %s is %s %s at %s", wanted.Name, wanted.Version, loaded.Name(), loaded.Metadata.Version, home)
+	}
+	return loaded, err
+}
+
+func lockedVersion(parent *chart.Chart, wanted *chart.Dependency) string {
+	for _, locked := range orZero(parent.Lock).Dependencies {
+		if locked != nil && locked.Name == wanted.Name && chartutil.IsCompatibleRange(cmp.Or(wanted.Version, "*"), locked.Version) {
+			return locked.Version
+		}
+	}
+	return cmp.Or(wanted.Version, "*")
+}
+
+// checkDependencies refuses a chart that lacks an enabled dependency at any depth, which Helm would leave out in silence.
+func (rel *release) checkDependencies(top *chart.Chart) (err error) {
+	eachChart(top, func(c *chart.Chart) {
+		for _, wanted := range c.Metadata.Dependencies {
+			if err == nil && !slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
+				err = cmp.Or(rel.unresolved[wanted.Name], rel.failure("Check its version.", "chart %s lacks its dependency %s", c.Name(), wanted.Name))
+			}
+		}
+	})
+	return err
+}

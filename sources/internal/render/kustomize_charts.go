@@ -1,0 +1,118 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/reconsole/reconsole/sources/internal/spec"
+)
+
+// loadCharts renders helmCharts in process, and hands Kustomize the result as one more resource.
+func (b *build) loadCharts(l *layer) error {
+	for i, wanted := range l.HelmCharts {
+		objects, err := b.inflate(l, wanted)
+		if err != nil {
+			return l.at(err, entry("helmCharts", i))
+		}
+		name := fmt.Sprintf("./.chart-%d.yaml", i)
+		served := b.served(l.dir.child(name))
+		documents := make([][]byte, len(objects))
+		for n, object := range objects {
+			documents[n] = markGenerated(object)
+			b.declared = append(b.declared, declaration{object, served})
+		}
+		b.prepared[served] = bytes.Join(documents, []byte("\n---\n"))
+		l.Resources = append(l.Resources, name)
+	}
+	return nil
+}
+
+// markGenerated tells Kustomize to leave the object's namespace to the chart.
+func markGenerated(object *Object) []byte {
+	value := object.Value()
+	metadata, _ := value["metadata"].(map[string]any)
+	annotations, _ := metadata["annotations"].(map[string]any)
+	if annotations == nil {
+		annotations = map[string]any{}
+	}
+	annotations[konfig.HelmGeneratedAnnotation] = "true"
+	metadata["annotations"] = annotations
+	data, _ := json.Marshal(value) // It came from JSON.
+	return data
+}
+
+func (b *build) inflate(l *layer, wanted types.HelmChart) ([]*Object, error) {
+	if wanted.NameTemplate != "" {
+		b.warn("%s: nameTemplate is not honoured; use releaseName", l.file)
+	}
+	own := orZero(b.Source.Kustomize)
+	rel := &release{run: b.run, skipHooks: wanted.SkipHooks, options: spec.Helm{
+		ReleaseName: cmp.Or(wanted.ReleaseName, defaultRelease),
+		Namespace:   wanted.Namespace,
+		KubeVersion: cmp.Or(own.KubeVersion, wanted.KubeVersion),
+		APIVersions: slices.Concat(own.APIVersions, wanted.ApiVersions),
+		SkipCrds:    !wanted.IncludeCRDs,
+	}}
+	for above := l; above != nil; above = above.parent {
+		rel.options.Namespace = cmp.Or(rel.options.Namespace, above.Namespace)
+	}
+	var err error
+	if rel.home, err = b.findChart(l, wanted); err != nil {
+		return nil, err
+	}
+	if rel.layers, err = b.chartValues(l, wanted, rel.home); err != nil {
+		return nil, err
+	}
+	return rel.objects()
+}
+
+func (b *build) findChart(l *layer, wanted types.HelmChart) (place, error) {
+	home := cmp.Or(orZero(l.HelmGlobals).ChartHome, types.HelmDefaultHome)
+	if wanted.Repo != "" && wanted.Version != "" {
+		home = path.Join(home, wanted.Name+"-"+wanted.Version)
+	}
+	dir, err := l.dir.resolve(path.Join(home, wanted.Name))
+	if wanted.Repo == "" || err == nil && dir.child(chartFile).exists() {
+		return dir, err
+	}
+	return b.fetch(spec.Source{RepoURL: wanted.Repo, Chart: wanted.Name, TargetRevision: cmp.Or(wanted.Version, pick(wanted.Devel, ">0.0.0-0", "*"))})
+}
+
+func (b *build) chartValues(l *layer, wanted types.HelmChart, home place) ([]Values, error) {
+	var layers []Values
+	for _, name := range slices.Concat([]string{wanted.ValuesFile}, wanted.AdditionalValuesFiles) {
+		var layer Values
+		file, err := home.child(valuesFile), error(nil)
+		if name != "" {
+			file, err = b.find(l, &name)
+		}
+		if err == nil && (name != "" || file.exists()) {
+			layer, err = b.readValues(file)
+		}
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layer)
+	}
+	if len(wanted.ValuesInline) == 0 {
+		return layers, nil
+	}
+	data, _ := json.Marshal(wanted.ValuesInline) // It came from JSON.
+	inline, err := parseValues("valuesInline", data)
+	switch wanted.ValuesMerge {
+	case "", "override":
+		return slices.Insert(layers, 1, inline), err
+	case "merge":
+		return slices.Insert(layers, 0, inline), err
+	case "replace":
+		return slices.Replace(layers, 0, 1, inline), err
+	}
+	return nil, failure("Use merge, override or replace.", "valuesMerge cannot be %q", wanted.ValuesMerge)
+}

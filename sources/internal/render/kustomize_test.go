@@ -1,0 +1,209 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/reconsole/reconsole/sources/internal/spec"
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+// overlay is an app with the given kustomization below `resources: [../base]`, which is its line 1.
+func overlay(kustomization string, more files) Input {
+	content := files{
+		"base/kustomization.yaml": "resources:\n- web.yaml\n",
+		"base/web.yaml":           deployment,
+		"app/kustomization.yaml":  "resources: [../base]\n" + kustomization,
+	}
+	maps.Copy(content, more)
+	return input("app", content)
+}
+
+const (
+	scalePatch = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: web\nspec:\n  replicas: 5\n"
+	jsonPatch  = "- op: replace\n  path: /spec/replicas\n  value: 7\n"
+)
+
+func TestKustomizeTracesObjectsToTheirFiles(t *testing.T) {
+	out := mustRender(t, overlay("namePrefix: web-\nconfigMapGenerator:\n- name: env\n  envs: [.env]\n", files{
+		"app/.env":      "\ufeffA=1\r\n",
+		"base/web.yaml": configMap("a") + "--- # next\n" + `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a-b"}}{"apiVersion":"v1","kind":"ConfigMap",` + "\n" + `"metadata":{"name":"c"}}`,
+	}))
+	wantField(t, out.Objects[3], "data", "map[A:1]")
+	wantField(t, out.Objects[0], "metadata", "map[name:web-a]")
+	wantPlaces(t, out, "ConfigMap/web-a base/web.yaml:1", "ConfigMap/web-a-b base/web.yaml:6", "ConfigMap/web-c base/web.yaml:6",
+		"ConfigMap/"+out.Objects[3].Name+" app/kustomization.yaml:4")
+}
+
+func TestKustomizeBuildsDeprecatedFieldsInSilence(t *testing.T) {
+	stderr, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func(original *os.File) { os.Stderr = original }(os.Stderr)
+	os.Stderr = stderr
+	patches := files{"app/scale.yaml": scalePatch, "app/json.yaml": jsonPatch}
+	object := mustRender(t, overlay("commonLabels: {team: a}\npatchesStrategicMerge: [scale.yaml]\n", patches)).Objects[0]
+	wantField(t, object, "spec.replicas", "5")
+	wantField(t, object, "spec.selector.matchLabels.team", "a")
+	object = mustRender(t, overlay("patchesJson6902:\n- {path: json.yaml, target: {kind: Deployment, name: web}}\n", patches)).Objects[0]
+	wantField(t, object, "spec.replicas", "7")
+	if printed, _ := os.ReadFile(stderr.Name()); len(printed) > 0 {
+		t.Errorf("printed %s", printed)
+	}
+}
+
+func TestKustomizeErrorsHaveAPlace(t *testing.T) {
+	for name, test := range map[string]struct {
+		kustomization string
+		more          files
+		want          string
+	}{
+		"misspelt field":  {"\nnamspace: a\n", nil, `app/kustomization.yaml:3: unknown field "namspace"`},
+		"wrong type":      {"namespace: [a]\n", nil, "app/kustomization.yaml:2: namespace cannot be of type array"},
+		"missing file":    {"", files{"base/kustomization.yaml": "resources:\n- web.yaml\n- gone.yaml\n"}, "base/kustomization.yaml:3: cannot read base/gone.yaml"},
+		"broken resource": {"", files{"base/web.yaml": secret + "---\na: b\n  c: d\n"}, "base/web.yaml:9: invalid YAML"},
+		"broken patch":    {"patches:\n- patch: |\n    a: b\n    c: [\n", nil, "app/kustomization.yaml:5: invalid YAML"},
+		"patch for nothing": {"patches:\n- path: a.yaml\n- path: b.yaml\n- path: a.yaml\nnamespace: x\n", files{"app/a.yaml": scalePatch, "app/b.yaml": secret},
+			"app/kustomization.yaml:4: no resource matches"},
+		"nonsense patch":   {"patches:\n- patch: 'password: " + password + "'\n", nil, "app/kustomization.yaml:3: "},
+		"failing test":     {"patches:\n- target: {name: web}\n  patch: '- {op: test, path: /kind, value: " + password + "}'\n", nil, "app/kustomization.yaml:3: "},
+		"repeated literal": {"secretGenerator:\n- name: a\n  literals: [a=" + password + ", a=b]\n", nil, "app/kustomization.yaml:3: "},
+		"fault in a base":  {"", files{"base/kustomization.yaml": "resources: [web.yaml]\nreplicas:\n- {name: gone, count: 1}\n"}, "base/kustomization.yaml:3: resource with name gone"},
+		"twice declared":   {"", files{"base/web.yaml": secret + "---\n" + secret}, "base/web.yaml:8: Secret/login: also declared at base/web.yaml:1"},
+		"cycle":            {"", files{"base/kustomization.yaml": "resources: [../app]"}, "base/kustomization.yaml:1: app includes itself"},
+		"outside the root": {"configMapGenerator:\n- {name: a, files: [../../x]}\n", nil, `app/kustomization.yaml:3: "../../x" leaves`},
+		"encrypted input":  {"secretGenerator:\n- {name: a, envs: [a.env]}\n", files{"app/a.env": "A=" + sealed}, "app/a.env: the content is encrypted with SOPS"},
+		"plugin":           {"generators: [g.yaml]\n", files{"app/g.yaml": "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}}"}, `app/kustomization.yaml:2: "ksops" is a Kustomize plugin`},
+		"plugin with a URL": {"transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: \"http://\"}']\n", nil,
+			"app/kustomization.yaml:2: the PatchTransformer reads a URL"},
+	} {
+		t.Run(name, func(t *testing.T) { wantFailure(t, overlay(test.kustomization, test.more), test.want) })
+	}
+}
+
+func TestKustomizeTakesTheApplicationsOverrides(t *testing.T) {
+	in := overlay("images:\n- {name: example.com/web, newName: mirror/web, newTag: '2'}\n", files{
+		"extra/kustomization.yaml":  "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\ntransformers: [../config]",
+		"config/kustomization.yaml": "resources: [t.yaml]",
+		"config/t.yaml":             "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: p.yaml}",
+		"extra/p.yaml":              strings.Replace(scalePatch, "replicas: 5", "paused: true", 1),
+	})
+	in.Source.Kustomize = &spec.Kustomize{
+		NamePrefix: "a-", Namespace: "n", Images: []string{"example.com/web=*:$ARGOCD_APP_REVISION_SHORT"},
+		Replicas:     []spec.Replica{{Name: "web", Count: "4"}},
+		Patches:      []json.RawMessage{[]byte(`{"target": {"name": "web"}, "patch": "- {op: add, path: /spec/minReadySeconds, value: 3}"}`)},
+		Components:   []string{"../extra", "../absent"},
+		CommonLabels: map[string]string{"team": "x"}, LabelWithoutSelector: true, IgnoreMissingComponents: true, Version: "v4",
+	}
+	out := mustRender(t, in)
+	wantPlaces(t, out, "Deployment/n/a-web base/web.yaml:1")
+	for path, want := range map[string]string{
+		container + "image": "mirror/web:0123456", "spec.replicas": "4", "spec.minReadySeconds": "3", "spec.paused": "true",
+		"metadata.labels.team": "x", "spec.selector.matchLabels": "map[app:web]",
+	} {
+		wantField(t, out.Objects[0], path, want)
+	}
+	if !out.Volatile || len(out.Warnings) != 1 {
+		t.Errorf("volatile %v with warnings %q, want true and one about the version", out.Volatile, out.Warnings)
+	}
+}
+
+func TestKustomizeFetchesRemoteEntriesThroughTheStore(t *testing.T) {
+	for entry, want := range map[string]spec.Source{
+		"https://example.com/org/repo//base?ref=v1":      {RepoURL: "https://example.com/org/repo", Path: "base", TargetRevision: "v1"},
+		"github.com/org/repo/base?version=v1":            {RepoURL: "https://github.com/org/repo", Path: "base", TargetRevision: "v1"},
+		"git@example.com:group/sub/repo.git/base":        {RepoURL: "git@example.com:group/sub/repo.git", Path: "base"},
+		"https://example.com/org/project/_git/repo/base": {RepoURL: "https://example.com/org/project/_git/repo", Path: "base"},
+		"https://example.com/org/repo/v1/install.yaml":   {RepoURL: "https://example.com/org/repo/v1/install.yaml"},
+	} {
+		t.Run(entry, func(t *testing.T) {
+			in := input(".", files{"kustomization.yaml": fmt.Sprintf("{namePrefix: a-, resources: [%q]}", entry)})
+			path := pick(want.Path == "", "base/web.yaml", "base")
+			in.Fetch = func(_ context.Context, got spec.Source) (*tree.Tree, error) {
+				if got != want {
+					t.Errorf("fetched %+v, want %+v", got, want)
+				}
+				return &tree.Tree{FS: overlay("", nil).Tree.FS, Path: path}, nil
+			}
+			wantPlaces(t, mustRender(t, in), "Deployment/a-web "+want.RepoURL+"//base/web.yaml:1")
+		})
+	}
+	in := input(".", files{"kustomization.yaml": "resources: ['file:///srv/repo//base']"})
+	in.Untrusted = true
+	wantFailure(t, in, "kustomization.yaml:1: a definition found in the cluster may not read")
+}
+
+func TestKustomizeInflatesCharts(t *testing.T) {
+	out := mustRender(t, input(".", files{
+		"kustomization.yaml":          "namespace: team\nnamePrefix: a-\nhelmCharts:\n- {name: web, releaseName: shop, valuesFile: own.yaml, valuesInline: {b: inline}}\n",
+		"own.yaml":                    "{a: file, b: file}",
+		"charts/web/Chart.yaml":       chartHeader,
+		"charts/web/values.yaml":      "{a: default, c: default}",
+		"charts/web/templates/a.yaml": configMap("{{ .Release.Name }}") + "  namespace: {{ .Release.Namespace }}\ndata: {{ toJson .Values }}",
+	}))
+	wantPlaces(t, out, "ConfigMap/team/a-shop charts/web/templates/a.yaml:2")
+	wantField(t, out.Objects[0], "data", "map[a:file b:inline c:default]")
+	wantField(t, out.Objects[0], "metadata.annotations", "<nil>")
+}
+
+func TestKustomizeBuildsSideBySideWithoutSharingASchema(t *testing.T) {
+	gadget := func(items string) string {
+		return "apiVersion: example.com/v1\nkind: Gadget\nmetadata: {name: a}\nitems: " + items + "\n"
+	}
+	content := files{"base/web.yaml": gadget("[{id: a}]"), "app/patch.yaml": gadget("[{id: b}]"), "app/schema.json": `{"definitions": {"Gadget": {
+		"x-kubernetes-group-version-kind": [{"group": "example.com", "version": "v1", "kind": "Gadget"}],
+		"properties": {"items": {"type": "array", "items": {"type": "object"}, "x-kubernetes-patch-strategy": "merge", "x-kubernetes-patch-merge-key": "id"}}}}}`}
+	var group sync.WaitGroup
+	for kustomization, want := range map[string]string{
+		"":                              "[map[id:a]]",
+		"patches: [{path: patch.yaml}]": "[map[id:b]]",
+		"patches: [{path: patch.yaml}]\nopenapi: {path: schema.json}": "[map[id:b] map[id:a]]",
+	} {
+		for range 2 {
+			group.Go(func() {
+				if out, err := Render(t.Context(), overlay(kustomization, content)); err != nil {
+					t.Error(err)
+				} else {
+					wantField(t, out.Objects[0], "items", want)
+				}
+			})
+		}
+	}
+	group.Wait()
+}
+
+func TestLocateFindsWhatSetsAFieldLast(t *testing.T) {
+	patches := files{"app/scale.yaml": scalePatch, "app/json.yaml": jsonPatch, "app/same.yaml": strings.Replace(scalePatch, "5", "2", 1)}
+	chart := files{chartFile: chartHeader, "templates/web.yaml": configMap("a") + "---\n" + strings.Replace(deployment, "limits:\n              memory: 1Gi", `{{- toYaml dict | nindent 12 }}`, 1)}
+	for name, test := range map[string]struct {
+		in         Input
+		path, want string
+	}{
+		"a plain file":                 {input(".", files{"a.yaml": configMap("a") + "---\n" + deployment}), container + "image", "a.yaml:20"},
+		"the nearest enclosing field":  {input(".", files{"a.yaml": deployment}), container + "resources.requests.cpu", "a.yaml:16"},
+		"the base":                     {overlay("namePrefix: a-\npatches: [{path: scale.yaml}]", patches), container + "image", "base/web.yaml:15"},
+		"a patch file":                 {overlay("namePrefix: a-\npatches: [{path: scale.yaml}]", patches), "spec.replicas", "app/scale.yaml:6"},
+		"a patch that repeats a value": {overlay("patches: [{path: same.yaml}]", patches), "spec.replicas", "app/same.yaml:6"},
+		"a later JSON patch":           {overlay("patches: [{path: scale.yaml}, {path: json.yaml, target: {name: web}}]", patches), "spec.replicas", "app/json.yaml:3"},
+		"an inline patch":              {overlay("patches:\n- target: {name: web}\n  patch: |\n    - op: add\n      path: /spec/paused\n      value: true\n", nil), "spec.paused", "app/kustomization.yaml:7"},
+		"replicas over a patch":        {overlay("patches: [{path: scale.yaml}]\nreplicas:\n- name: web\n  count: 9\n", patches), "spec.replicas", "app/kustomization.yaml:5"},
+		"an image":                     {overlay("images:\n- name: other\n  newTag: a\n- name: example.com/web\n  newTag: b\n", nil), container + "image", "app/kustomization.yaml:6"},
+		"a template":                   {input(".", chart), container + "resources.limits", "templates/web.yaml:21"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			objects := mustRender(t, test.in).Objects
+			file, line, _, err := Locate(t.Context(), test.in, objects[len(objects)-1], steps(test.path))
+			if got := fmt.Sprintf("%s:%d", file, line); err != nil || got != test.want {
+				t.Errorf("got %s, %v, want %s", got, err, test.want)
+			}
+		})
+	}
+}
