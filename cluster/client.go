@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	// bulkRequests bounds ordinary requests in flight. Beyond it the server's own
+	// back-pressure, 429 with Retry-After, is the only limit.
+	bulkRequests          = 24
+	defaultRequestTimeout = 45 * time.Second
+	discoveryTimeout      = 15 * time.Second
+	dialTimeout           = 8 * time.Second
+)
+
+// ClientOptions configure a Client.
+type ClientOptions struct {
+	// ReadOnly refuses every request that could change the cluster.
+	ReadOnly bool
+	// NoPrompts keeps the terminal from credential plugins.
+	NoPrompts bool
+}
+
+// Client is one connection. Making it does no I/O.
+type Client struct {
+	context  Context
+	readOnly bool
+	loopback bool
+	timeout  time.Duration
+
+	rest      *rest.RESTClient
+	discovery *discovery.DiscoveryClient
+	bulk      chan struct{}
+
+	kinds      refreshed[*kindTable]
+	schemas    schemaCache
+	version    refreshed[string]
+	user       refreshed[string]
+	patchesAll refreshed[bool]
+}
+
+// Connect makes a client for a context.
+func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
+	target, config, err := c.restConfig(name)
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{
+		context:  target,
+		readOnly: options.ReadOnly,
+		loopback: isLoopback(config.Host),
+		timeout:  defaultRequestTimeout,
+		bulk:     make(chan struct{}, bulkRequests),
+	}
+	if config.Timeout > 0 {
+		// Left in the config it would cut watches short too.
+		client.timeout, config.Timeout = config.Timeout, 0
+	}
+	config.QPS = -1
+	config.UserAgent = "reconsole"
+	config.WarningHandler = rest.NoWarnings{}
+	config.DisableCompression = config.DisableCompression || client.loopback
+	config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+	config.NegotiatedSerializer = statusCodec()
+	if config.ExecProvider != nil && options.NoPrompts {
+		config.ExecProvider.StdinUnavailable = true
+		config.ExecProvider.StdinUnavailableMessage = "the console is using the terminal"
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return writeGate{next: next, readOnly: options.ReadOnly}
+	})
+
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, configFault(err)
+	}
+	if client.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
+		return nil, configFault(err)
+	}
+	bounded := *httpClient
+	bounded.Timeout = min(client.timeout, discoveryTimeout)
+	if client.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, &bounded); err != nil {
+		return nil, configFault(err)
+	}
+	return client, nil
+}
+
+// statusCodec decodes only Status, since objects stay JSON.
+func statusCodec() runtime.NegotiatedSerializer {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	return serializer.NewCodecFactory(scheme).WithoutConversion()
+}
+
+func isLoopback(server string) bool {
+	address, err := url.Parse(server)
+	if err != nil {
+		return false
+	}
+	return address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+}
+
+// Context is the kubeconfig context that the client is connected to.
+func (c *Client) Context() Context { return c.context }
+
+// ReadOnly reports whether writes are refused.
+func (c *Client) ReadOnly() bool { return c.readOnly }
+
+// Loopback reports whether the server is on this machine.
+func (c *Client) Loopback() bool { return c.loopback }
+
+type urgentKey struct{}
+
+// Urgent lets the requests made under ctx pass the queue of bulk work.
+func Urgent(ctx context.Context) context.Context {
+	return context.WithValue(ctx, urgentKey{}, true)
+}
+
+// send runs a request that is not a stream, and returns its body.
+func (c *Client) send(ctx context.Context, request *rest.Request) ([]byte, error) {
+	if ctx.Value(urgentKey{}) == nil {
+		select {
+		case c.bulk <- struct{}{}:
+			defer func() { <-c.bulk }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	return result.Raw()
+}

@@ -1,0 +1,263 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+const (
+	firstRelistDelay = 100 * time.Millisecond
+	lastRelistDelay  = 5 * time.Second
+	// A refusal may last for good, so it is retried more slowly.
+	lastRefusedDelay = 30 * time.Second
+)
+
+var errStalled = errors.New("the watch stalled")
+
+// informer lists and watches one type in one scope. client-go's own decodes and
+// holds every object; this one drops strangers as they stream by, keeps the rest
+// as JSON, and notices a watch that hangs without closing.
+type informer struct {
+	observer *Observer
+	scope    scope
+	kick     chan struct{}
+
+	mu sync.Mutex
+	store
+	// ready is closed once the list that callers should wait for has ended.
+	ready      chan struct{}
+	listed     bool
+	err        error
+	staleSince time.Time
+}
+
+func newInformer(observer *Observer, s scope) *informer {
+	return &informer{observer: observer, scope: s, kick: make(chan struct{}, 1), ready: make(chan struct{}), store: newStore()}
+}
+
+func (i *informer) wait(ctx context.Context) error {
+	i.mu.Lock()
+	ready := i.ready
+	i.mu.Unlock()
+	select {
+	case <-ready:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	_, _, err := i.state()
+	return err
+}
+
+func (i *informer) state() (listed bool, staleSince time.Time, err error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.listed, i.staleSince, i.err
+}
+
+func (i *informer) relist() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	select {
+	case <-i.ready:
+		i.ready = make(chan struct{})
+		select {
+		case i.kick <- struct{}{}:
+		default:
+		}
+	default:
+	}
+}
+
+func (i *informer) run(ctx context.Context) {
+	delay := firstRelistDelay
+	for ctx.Err() == nil {
+		began := time.Now()
+		position, err := i.list(ctx)
+		if err == nil {
+			if err = i.follow(ctx, position); err == nil {
+				continue
+			}
+		}
+		if time.Since(began) > lastRelistDelay {
+			delay = firstRelistDelay
+		}
+		select {
+		case <-time.After(delay):
+		case <-i.kick:
+		case <-ctx.Done():
+		}
+		limit := lastRelistDelay
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			limit = min(lastRefusedDelay, i.observer.options.WatchFor/4)
+		}
+		delay = min(2*delay, limit)
+	}
+}
+
+func (i *informer) list(ctx context.Context) (string, error) {
+	began, fresh := time.Now(), newStore()
+	position, err := i.observer.client.list(ctx, i.scope.Type, i.scope.namespace, ListOptions{}, func(object *Object) {
+		fresh.put(object, i.observer.keeps(object))
+	})
+
+	i.mu.Lock()
+	var changed []Key
+	if err == nil {
+		fresh.position = position
+		changed = i.replace(fresh, began)
+		i.listed, i.staleSince = true, time.Time{}
+	}
+	flipped := (err == nil) != (i.err == nil)
+	i.err = err
+	select {
+	case <-i.ready:
+	default:
+		close(i.ready)
+	}
+	i.mu.Unlock()
+
+	if flipped {
+		changed = append(changed, i.observer.wantedIn(i.scope)...)
+	}
+	i.observer.options.StateChanged()
+	for _, key := range changed {
+		i.observer.options.Changed(key)
+	}
+	return position, err
+}
+
+// follow watches until a list is needed. It returns nil if one was asked for.
+func (i *informer) follow(ctx context.Context, position string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended := make(chan error, 1)
+	heard := time.Now()
+	go func() {
+		var err error
+		for err == nil {
+			position, err = i.watch(ctx, position, &heard)
+		}
+		ended <- err
+	}()
+	select {
+	case <-i.kick:
+		cancel()
+		<-ended
+		return nil
+	case err := <-ended:
+		if !errors.Is(err, errStalled) {
+			heard = time.Now()
+		}
+		i.mu.Lock()
+		i.staleSince = heard
+		i.mu.Unlock()
+		i.observer.options.StateChanged()
+		return err
+	}
+}
+
+// watch runs one watch request to its end and returns where the next resumes.
+func (i *informer) watch(ctx context.Context, position string, heard *time.Time) (string, error) {
+	lifetime, began := i.observer.options.WatchFor, time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, lifetime+min(lifetime, 5*time.Second), errStalled)
+	defer cancel()
+	body, err := i.observer.client.request("GET", i.scope.Type, i.scope.namespace, "").
+		Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", position).
+		Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(ctx)
+	if err == nil {
+		defer body.Close()
+		for decoder := json.NewDecoder(body); err == nil; {
+			if err = i.readEvent(decoder, &position); err == nil {
+				*heard = time.Now()
+			}
+		}
+	}
+	if cause := context.Cause(ctx); cause != nil {
+		return position, cause
+	}
+	// A watch that closes at once would otherwise be reopened in a tight loop.
+	if errors.Is(err, io.EOF) && time.Since(began) > lifetime/2 {
+		*heard = time.Now()
+		return position, nil
+	}
+	return position, err
+}
+
+func (i *informer) readEvent(decoder *json.Decoder, position *string) error {
+	var event struct {
+		Type   watch.EventType
+		Object json.RawMessage
+	}
+	if err := decoder.Decode(&event); err != nil {
+		return err
+	}
+	if event.Type == watch.Error {
+		var status metav1.Status
+		if err := json.Unmarshal(event.Object, &status); err != nil {
+			return err
+		}
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	object, err := parseObject(i.scope.Type, event.Object)
+	if err != nil {
+		return err
+	}
+	*position = object.ResourceVersion
+
+	i.mu.Lock()
+	changed := i.apply(event.Type, object, i.observer.keeps(object))
+	i.mu.Unlock()
+	if changed {
+		i.observer.options.Changed(object.Key)
+	}
+	return nil
+}
+
+func (i *informer) get(key Key) (object *Object, exists bool) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.lookUp(key)
+}
+
+func (i *informer) kept(namespace string) []*Object {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	var objects []*Object
+	for key, object := range i.objects {
+		if namespace == "" || key.Namespace == namespace {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+func (i *informer) advance(object *Object) {
+	i.mu.Lock()
+	changed := i.putAhead(object)
+	i.mu.Unlock()
+	if changed {
+		i.observer.options.Changed(object.Key)
+	}
+}
+
+// forget drops an object that the server no longer has, unless a newer one has come since it was seen.
+func (i *informer) forget(key Key, seen *Object) {
+	i.mu.Lock()
+	unchanged := i.objects[key] == seen
+	if unchanged && seen != nil {
+		i.remove(key)
+	}
+	i.mu.Unlock()
+	if unchanged && seen != nil {
+		i.observer.options.Changed(key)
+	}
+}

@@ -1,0 +1,234 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// narrowWatches is how many namespaces of one kind are watched one by one
+// before a single watch of all namespaces is cheaper.
+const narrowWatches = 4
+
+// ObserverOptions configure an Observer. The callbacks must not block.
+type ObserverOptions struct {
+	// Changed is called when a kept object has changed or gone, or could or could not be read again.
+	Changed func(Key)
+	// StateChanged is called when State may give another answer.
+	StateChanged func()
+	// WatchFor is how long one watch runs. One that the server does not end on time has stalled.
+	WatchFor time.Duration
+}
+
+// Observer keeps live objects current through informers that all its users share.
+// It holds only those that are wanted or that carry reconsole's marks.
+type Observer struct {
+	ctx     context.Context
+	client  *Client
+	options ObserverOptions
+	spread  atomic.Bool
+
+	mu        sync.Mutex
+	informers map[scope]*informer
+	narrow    map[Type]int
+
+	interestMu sync.RWMutex
+	wanted     map[Key]int
+	whole      map[schema.GroupKind]bool
+}
+
+type scope struct {
+	Type
+	namespace string
+}
+
+// State says how current an Observer's data is.
+type State struct {
+	Connected bool
+	// Err is why the server cannot be reached or refuses the login.
+	Err error
+	// StaleSince is zero while every watch is live.
+	StaleSince time.Time
+}
+
+// Observe makes an Observer whose informers start on demand and end with ctx.
+func (c *Client) Observe(ctx context.Context, options ObserverOptions) *Observer {
+	return &Observer{
+		ctx: ctx, client: c, options: options,
+		informers: map[scope]*informer{},
+		narrow:    map[Type]int{},
+		wanted:    map[Key]int{},
+		whole:     map[schema.GroupKind]bool{},
+	}
+}
+
+// ExpectNamespaces says how many namespaces will be asked about, so that the first watches are already the right ones.
+func (o *Observer) ExpectNamespaces(count int) {
+	if count > narrowWatches {
+		o.spread.Store(true)
+	}
+}
+
+// Want keeps an object and reports its changes until Release has been called as often.
+func (o *Observer) Want(key Key) {
+	o.interestMu.Lock()
+	defer o.interestMu.Unlock()
+	o.wanted[key]++
+}
+
+// Release undoes one Want.
+func (o *Observer) Release(key Key) {
+	o.interestMu.Lock()
+	defer o.interestMu.Unlock()
+	if o.wanted[key]--; o.wanted[key] <= 0 {
+		delete(o.wanted, key)
+	}
+}
+
+// WantAll keeps every object of a kind. Call it before the kind is first read.
+func (o *Observer) WantAll(kind schema.GroupKind) {
+	o.interestMu.Lock()
+	defer o.interestMu.Unlock()
+	o.whole[kind] = true
+}
+
+func (o *Observer) keeps(object *Object) bool {
+	o.interestMu.RLock()
+	defer o.interestMu.RUnlock()
+	return object.Record != "" || object.IsRecord || o.wanted[object.Key] > 0 || o.whole[object.Key.GroupKind()]
+}
+
+func (o *Observer) wantedIn(s scope) []Key {
+	o.interestMu.RLock()
+	defer o.interestMu.RUnlock()
+	var keys []Key
+	for key := range o.wanted {
+		if key.Is(s.Group, s.Kind) && (s.namespace == "" || s.namespace == key.Namespace) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// Get returns a wanted object, or nil if it does not exist. An error means that nobody can tell.
+func (o *Observer) Get(ctx context.Context, t Type, key Key) (*Object, error) {
+	informer, err := o.informerFor(ctx, t, key.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	if object, exists := informer.get(key); object != nil || !exists {
+		return object, nil
+	}
+	return o.Reread(ctx, t, key)
+}
+
+// Kept returns the kept objects of a type in one namespace, or in all when it is empty.
+func (o *Observer) Kept(ctx context.Context, t Type, namespace string) ([]*Object, error) {
+	informer, err := o.informerFor(ctx, t, namespace)
+	if err != nil {
+		return nil, err
+	}
+	return informer.kept(namespace), nil
+}
+
+// Reread gets an object from the server, past a watch that may lag, and caches it.
+func (o *Observer) Reread(ctx context.Context, t Type, key Key) (*Object, error) {
+	informers := o.covering(t, key.Namespace)
+	before := make([]*Object, len(informers))
+	for i, informer := range informers {
+		before[i], _ = informer.get(key)
+	}
+	object, err := o.client.Get(ctx, t, key)
+	if err != nil {
+		return nil, err
+	}
+	for i, informer := range informers {
+		if object == nil {
+			informer.forget(key, before[i])
+		} else {
+			informer.advance(object)
+		}
+	}
+	return object, nil
+}
+
+// Wrote caches the server's answer to a write, so that nothing acts on the state before it.
+func (o *Observer) Wrote(t Type, object *Object) {
+	for _, informer := range o.covering(t, object.Key.Namespace) {
+		informer.advance(object)
+	}
+}
+
+// Relist has the informers of a type and namespace list again, and Get wait for that.
+func (o *Observer) Relist(t Type, namespace string) {
+	for _, informer := range o.covering(t, namespace) {
+		informer.relist()
+	}
+}
+
+// State reports on the connection. A refusal of one kind is no fault of the connection.
+func (o *Observer) State() State {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var state State
+	for _, informer := range o.informers {
+		listed, staleSince, err := informer.state()
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			state.Connected = true
+			continue
+		}
+		state.Connected = state.Connected || listed
+		if err != nil && !apierrors.IsServiceUnavailable(err) {
+			state.Err = err
+		}
+		if !staleSince.IsZero() && (state.StaleSince.IsZero() || staleSince.Before(state.StaleSince)) {
+			state.StaleSince = staleSince
+		}
+	}
+	return state
+}
+
+func (o *Observer) covering(t Type, namespace string) []*informer {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var found []*informer
+	if wide := o.informers[scope{t, ""}]; wide != nil {
+		found = append(found, wide)
+	}
+	if narrow := o.informers[scope{t, namespace}]; narrow != nil && namespace != "" {
+		found = append(found, narrow)
+	}
+	return found
+}
+
+// informerFor returns an informer that has listed, falling back to one
+// namespace where the whole cluster may not be read.
+func (o *Observer) informerFor(ctx context.Context, t Type, namespace string) (*informer, error) {
+	informer := o.choose(t, namespace, false)
+	err := informer.wait(ctx)
+	if apierrors.IsForbidden(err) && informer.scope.namespace != namespace {
+		informer = o.choose(t, namespace, true)
+		err = informer.wait(ctx)
+	}
+	return informer, err
+}
+
+func (o *Observer) choose(t Type, namespace string, narrowOnly bool) *informer {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	chosen := scope{t, namespace}
+	if o.informers[chosen] == nil && !narrowOnly &&
+		(o.informers[scope{t, ""}] != nil || o.spread.Load() || o.narrow[t] >= narrowWatches) {
+		chosen.namespace = ""
+	}
+	if o.informers[chosen] == nil {
+		o.informers[chosen] = newInformer(o, chosen)
+		o.narrow[t]++
+		go o.informers[chosen].run(o.ctx)
+	}
+	return o.informers[chosen]
+}

@@ -1,0 +1,170 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kube-openapi/pkg/schemaconv"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+)
+
+// ErrNoSchema says that the server publishes no schema for a kind, as for a moment after its CRD is made.
+var ErrNoSchema = errors.New("the cluster publishes no schema for this kind")
+
+var schemaReference = regexp.MustCompile(`"\$ref":\s*"#/components/schemas/([^"]+)"`)
+
+type schemaCache struct {
+	index refreshed[map[string]string]
+
+	mu     sync.Mutex
+	groups map[schema.GroupVersion]*groupSchemas
+}
+
+// groupSchemas is one OpenAPI document. A kind's models are converted when it is first asked for.
+type groupSchemas struct {
+	url    string
+	models refreshed[*groupModels]
+}
+
+type groupModels struct {
+	raw   map[string]json.RawMessage
+	names map[schema.GroupVersionKind]string
+
+	mu    sync.Mutex
+	types map[string]typed.ParseableType
+}
+
+// Schema returns a kind's merge schema, from an index of OpenAPI documents
+// that is no older than since. A document is read again only if its hash has changed.
+func (c *Client) Schema(ctx context.Context, kind schema.GroupVersionKind, since time.Time) (typed.ParseableType, error) {
+	parseable, err := c.schemaSince(ctx, kind, since)
+	if recent := time.Now().Add(-missAge); errors.Is(err, ErrNoSchema) && since.Before(recent) {
+		return c.schemaSince(ctx, kind, recent)
+	}
+	return parseable, err
+}
+
+func (c *Client) schemaSince(ctx context.Context, kind schema.GroupVersionKind, since time.Time) (typed.ParseableType, error) {
+	index, err := c.schemas.index.get(ctx, since, c.loadSchemaIndex)
+	if err != nil {
+		return typed.ParseableType{}, err
+	}
+	address, ok := index[groupVersionPath(kind.GroupVersion())]
+	if !ok {
+		return typed.ParseableType{}, ErrNoSchema
+	}
+	models, err := c.schemas.group(kind.GroupVersion(), address).models.get(ctx, time.Time{},
+		func(ctx context.Context) (*groupModels, error) { return c.loadModels(ctx, kind.GroupVersion()) })
+	if err != nil {
+		return typed.ParseableType{}, err
+	}
+	return models.typeOf(kind)
+}
+
+func (s *schemaCache) group(gv schema.GroupVersion, address string) *groupSchemas {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.groups == nil {
+		s.groups = map[schema.GroupVersion]*groupSchemas{}
+	}
+	if known := s.groups[gv]; known == nil || known.url != address {
+		s.groups[gv] = &groupSchemas{url: address}
+	}
+	return s.groups[gv]
+}
+
+func (c *Client) loadSchemaIndex(ctx context.Context) (map[string]string, error) {
+	body, err := c.send(ctx, c.rest.Get().AbsPath("openapi/v3"))
+	if err != nil {
+		return nil, err
+	}
+	var root struct {
+		Paths map[string]struct{ ServerRelativeURL string }
+	}
+	if err := json.Unmarshal(body, &root); err != nil {
+		return nil, fmt.Errorf("reading the OpenAPI index: %w", err)
+	}
+	index := make(map[string]string, len(root.Paths))
+	for path, entry := range root.Paths {
+		index[path] = entry.ServerRelativeURL
+	}
+	return index, nil
+}
+
+func (c *Client) loadModels(ctx context.Context, gv schema.GroupVersion) (*groupModels, error) {
+	// The hash is left out of the request: a stale one is answered by a redirect that drops a proxy's path prefix.
+	body, err := c.send(ctx, c.rest.Get().AbsPath("openapi/v3", groupVersionPath(gv)).SetHeader("Accept", "application/json"))
+	if err != nil {
+		return nil, err
+	}
+	var document struct {
+		Components struct{ Schemas map[string]json.RawMessage }
+	}
+	if err := json.Unmarshal(body, &document); err != nil {
+		return nil, fmt.Errorf("reading the OpenAPI document of %s: %w", gv, err)
+	}
+	models := &groupModels{
+		raw:   document.Components.Schemas,
+		names: map[schema.GroupVersionKind]string{},
+		types: map[string]typed.ParseableType{},
+	}
+	for name, raw := range models.raw {
+		var model struct {
+			Kinds []schema.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+		}
+		if json.Unmarshal(raw, &model) == nil {
+			for _, kind := range model.Kinds {
+				models.names[kind] = name
+			}
+		}
+	}
+	return models, nil
+}
+
+func (m *groupModels) typeOf(kind schema.GroupVersionKind) (typed.ParseableType, error) {
+	name, ok := m.names[kind]
+	if !ok {
+		return typed.ParseableType{}, ErrNoSchema
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known, ok := m.types[name]; ok {
+		return known, nil
+	}
+	needed := map[string]*spec.Schema{}
+	if err := m.collect(name, needed); err != nil {
+		return typed.ParseableType{}, fmt.Errorf("reading the schema of %s: %w", kind.Kind, err)
+	}
+	converted, err := schemaconv.ToSchemaFromOpenAPI(needed, false)
+	if err != nil {
+		return typed.ParseableType{}, fmt.Errorf("converting the schema of %s: %w", kind.Kind, err)
+	}
+	parseable := typed.ParseableType{Schema: converted}
+	parseable.TypeRef.NamedType = &name
+	m.types[name] = parseable
+	return parseable, nil
+}
+
+// collect parses a model and those that it refers to.
+func (m *groupModels) collect(name string, into map[string]*spec.Schema) error {
+	if into[name] != nil {
+		return nil
+	}
+	into[name] = &spec.Schema{}
+	if err := into[name].UnmarshalJSON(m.raw[name]); err != nil {
+		return err
+	}
+	for _, match := range schemaReference.FindAllSubmatch(m.raw[name], -1) {
+		if err := m.collect(string(match[1]), into); err != nil {
+			return err
+		}
+	}
+	return nil
+}

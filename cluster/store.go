@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"hash/maphash"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+var strangerSeed = maphash.MakeSeed()
+
+// store is an informer's memory.
+type store struct {
+	objects map[Key]*Object
+	// strangers has the hashed keys of objects that exist but are not kept, so
+	// that a key wanted later is known to be absent without a request.
+	strangers map[uint64]struct{}
+	// ahead says when an object came from a reply that the watch has not caught up with.
+	ahead map[Key]time.Time
+	// position is the last resourceVersion that the list or the watch gave.
+	position string
+}
+
+func newStore() store {
+	return store{objects: map[Key]*Object{}, strangers: map[uint64]struct{}{}, ahead: map[Key]time.Time{}}
+}
+
+func strangerHash(key Key) uint64 {
+	return maphash.String(strangerSeed, key.Namespace+"/"+key.Name)
+}
+
+// newer takes versions that cannot be compared, as an aggregated API may give, for newer.
+func newer(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return order > 0 || (err != nil && version != than)
+}
+
+func (s *store) lookUp(key Key) (object *Object, exists bool) {
+	if object = s.objects[key]; object != nil {
+		return object, true
+	}
+	_, exists = s.strangers[strangerHash(key)]
+	return nil, exists
+}
+
+func (s *store) put(object *Object, keep bool) {
+	if keep {
+		s.objects[object.Key] = object
+		delete(s.strangers, strangerHash(object.Key))
+		return
+	}
+	delete(s.objects, object.Key)
+	s.strangers[strangerHash(object.Key)] = struct{}{}
+}
+
+func (s *store) remove(key Key) {
+	delete(s.objects, key)
+	delete(s.ahead, key)
+	delete(s.strangers, strangerHash(key))
+}
+
+// apply takes a watch event and reports whether a kept object changed.
+func (s *store) apply(kind watch.EventType, object *Object, keep bool) bool {
+	s.position = object.ResourceVersion
+	if kind == watch.Bookmark {
+		return false
+	}
+	known := s.objects[object.Key]
+	if _, ahead := s.ahead[object.Key]; ahead && known != nil && newer(known.ResourceVersion, object.ResourceVersion) {
+		return false
+	}
+	delete(s.ahead, object.Key)
+	if kind == watch.Deleted {
+		s.remove(object.Key)
+		return keep || known != nil
+	}
+	if known != nil && known.ResourceVersion == object.ResourceVersion {
+		return false
+	}
+	s.put(object, keep)
+	return keep || known != nil
+}
+
+// putAhead takes an object from a reply and reports whether it was news.
+func (s *store) putAhead(object *Object) bool {
+	known, exists := s.lookUp(object.Key)
+	if known != nil && !newer(object.ResourceVersion, known.ResourceVersion) {
+		return false
+	}
+	if newer(object.ResourceVersion, s.position) {
+		s.ahead[object.Key] = time.Now()
+	} else if !exists {
+		// The watch has passed this version, and has seen the object deleted since.
+		return false
+	}
+	s.put(object, true)
+	return true
+}
+
+// replace takes a list that began at the given time and returns the kept keys that changed.
+func (s *store) replace(fresh store, began time.Time) []Key {
+	for key, arrived := range s.ahead {
+		// Older ones yield even to a lower version: the cluster may have been restored from a backup.
+		if known := s.objects[key]; known != nil && arrived.After(began) && newer(known.ResourceVersion, fresh.position) {
+			fresh.put(known, true)
+			fresh.ahead[key] = arrived
+		}
+	}
+	var changed []Key
+	for key, known := range s.objects {
+		if now := fresh.objects[key]; now == nil || now.ResourceVersion != known.ResourceVersion {
+			changed = append(changed, key)
+		}
+	}
+	for key := range fresh.objects {
+		if s.objects[key] == nil {
+			changed = append(changed, key)
+		}
+	}
+	*s = fresh
+	return changed
+}
