@@ -38,7 +38,7 @@ func (r *reader) locate(field string, source *sources.Source) error {
 		return nil
 	case r.baseDir == "":
 		return r.fail(field+".repoURL", "Give a URL. A relative path works only in a definition that is a local file.",
-			"%q is a relative path", withoutCredentials(location))
+			"%q is a relative path", sources.Redact(location))
 	default:
 		location = filepath.Join(r.baseDir, location)
 	}
@@ -57,36 +57,9 @@ func (r *reader) locate(field string, source *sources.Source) error {
 	return nil
 }
 
-// withoutCredentials removes a URL's password, token and signed query. An SSH user is no secret.
-func withoutCredentials(location string) string {
-	scheme, rest, found := strings.Cut(location, "://")
-	if !found || scheme == "file" {
-		return location
-	}
-	rest, query, _ := strings.Cut(rest, "?")
-	authority, _, _ := strings.Cut(rest, "/")
-	if _, err := url.Parse(location); err != nil {
-		authority = rest // a password with a slash in it
-	}
-	if at := strings.LastIndex(authority, "@"); at >= 0 {
-		user, _, _ := strings.Cut(rest[:at], ":")
-		if rest = rest[at+1:]; strings.Contains(scheme, "ssh") {
-			rest = user + "@" + rest
-		}
-	}
-	harmless := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
-		key, _, _ := strings.Cut(pair, "=")
-		return !slices.Contains([]string{"ref", "version", "endpoint", "region", "profile", "insecure", "submodules", "timeout"}, key)
-	})
-	if len(harmless) > 0 {
-		rest += "?" + strings.Join(harmless, "&")
-	}
-	return scheme + "://" + rest
-}
-
 // identity is the same for every spelling of one folder of one repository.
 func identity(source sources.Source) string {
-	location := withoutCredentials(source.RepoURL)
+	location := sources.Redact(source.RepoURL)
 	if parsed, err := url.Parse(location); err == nil && strings.Contains(location, "://") {
 		location = strings.ToLower(parsed.Host) + parsed.Path
 	} else if match := scpLike.FindStringSubmatch(location); match != nil {
@@ -112,7 +85,7 @@ func (a *App) SourceName() string {
 	if filepath.IsAbs(source.RepoURL) {
 		return filepath.Join(source.RepoURL, source.Path, source.Chart)
 	}
-	name, _, _ := strings.Cut(withoutCredentials(source.RepoURL), "?")
+	name, _, _ := strings.Cut(sources.Redact(source.RepoURL), "?")
 	if folder := path.Clean(source.Path); folder != "." {
 		name += "//" + folder
 	}

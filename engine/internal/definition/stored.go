@@ -17,7 +17,7 @@ func (a *App) Stored() *App {
 	for i := range stored.Sources {
 		stored.strip(&stored.Sources[i])
 	}
-	stored.Destination.Server = withoutCredentials(a.Destination.Server)
+	stored.Destination.Server = sources.Redact(a.Destination.Server)
 	return &stored
 }
 
@@ -80,7 +80,7 @@ func (a *App) blank(value *string) {
 }
 
 func (a *App) stripURL(location *string) {
-	if clean := withoutCredentials(*location); clean != *location {
+	if clean := sources.Redact(*location); clean != *location {
 		*location, a.Incomplete = clean, true
 	}
 }

@@ -61,7 +61,7 @@ func Load(target string, bare Bare, namespace string) (*Target, error) {
 		return &Target{Known: target}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.New(fault.Read, fault.NotFound, "A TARGET is a folder, a file, a source URL or an app's [namespace/]name.",
-			"%q: no such file or folder", withoutCredentials(target))
+			"%q: no such file or folder", sources.Redact(target))
 	}
 	return nil, unreadable(err)
 }
@@ -115,7 +115,7 @@ func (b Bare) target(source sources.Source, name, namespace string) (*Target, er
 	for _, file := range b.Values {
 		absolute, err := filepath.Abs(file)
 		if err != nil || !exists(absolute) {
-			return nil, fault.New(fault.Read, fault.NotFound, "Give a path from the current folder.", "--values %q: no such file", withoutCredentials(file))
+			return nil, fault.New(fault.Read, fault.NotFound, "Give a path from the current folder.", "--values %q: no such file", sources.Redact(file))
 		}
 		source.Fallback.ValueFiles = append(source.Fallback.ValueFiles, absolute)
 	}
@@ -162,7 +162,7 @@ func parseURL(target string) (source sources.Source, name string, err error) {
 		default:
 			// A misspelt ref would otherwise deploy the default branch.
 			return source, "", fault.New(fault.Read, fault.Other, "Write URL//path?ref=REVISION, or URL?chart=NAME&ref=VERSION.",
-				"%s: cannot use the parameter %q", withoutCredentials(location), key)
+				"%s: cannot use the parameter %q", sources.Redact(location), key)
 		}
 	}
 	if strings.HasPrefix(location, "oci://") && source.TargetRevision == "" {
