@@ -1,0 +1,267 @@
+// Package apps is the Applications pane: apps and their objects, the worst first.
+package apps
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// Row is an app, or with Resource set one of its objects.
+type Row struct {
+	App      *engine.App
+	Resource *engine.Resource
+	severity describe.Severity
+}
+
+type rowID struct {
+	app    engine.AppID
+	object engine.ObjectID
+}
+
+func (r Row) id() rowID {
+	if r.Resource == nil {
+		return rowID{app: r.App.ID}
+	}
+	return rowID{r.App.ID, r.Resource.ID}
+}
+
+func (r Row) uid() string {
+	if r.Resource == nil {
+		return ""
+	}
+	return r.Resource.UID
+}
+
+// entry is what is worked out once for each state of an app.
+type entry struct {
+	Row
+	passes  bool
+	through []*engine.Resource
+}
+
+// Model is the pane's state.
+type Model struct {
+	list     ui.List[Row]
+	snapshot *engine.Snapshot
+	entries  map[*engine.App]*entry
+	shown    []*entry
+	// open holds the apps that a person has unfolded or folded.
+	open map[engine.AppID]bool
+	// marks hold the UID, so that a mark ends with its object even if the name returns.
+	marks map[rowID]string
+	order int
+
+	query       string
+	terms       []term
+	filterError error
+	// anchored turns true once the cursor follows its app instead of staying on the worst one.
+	anchored bool
+	columns  columns
+}
+
+// New makes an empty pane.
+func New() *Model {
+	m := &Model{snapshot: &engine.Snapshot{Loading: true}, open: map[engine.AppID]bool{}, marks: map[rowID]string{}}
+	m.list.Same = func(a, b Row) bool { return a.id() == b.id() }
+	return m
+}
+
+// Show takes a new snapshot.
+func (m *Model) Show(snapshot *engine.Snapshot) {
+	m.snapshot = snapshot
+	m.rebuild()
+	if len(m.marks) > 0 {
+		living := map[rowID]string{}
+		for _, row := range m.Marked() {
+			living[row.id()] = row.uid()
+		}
+		m.marks = living
+	}
+	if !m.anchored {
+		m.list.GoTo(0)
+		m.anchored = !snapshot.Loading && !slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return !app.Settled })
+	}
+}
+
+// Anchor keeps the cursor on what it is on, however the order changes from now on.
+func (m *Model) Anchor() { m.anchored = m.anchored || len(m.shown) > 0 }
+
+type order struct {
+	name    string
+	compare func(a, b *entry) int
+}
+
+var orders = []order{
+	{"worst first", func(a, b *entry) int { return int(a.severity - b.severity) }},
+	{"by name", func(_, _ *entry) int { return 0 }},
+	{"by namespace", func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.App.ID.Context, b.App.ID.Context), cmp.Compare(a.App.ID.Namespace, b.App.ID.Namespace))
+	}},
+	{"last applied first", func(a, b *entry) int { return b.App.Phases.Apply.LastSuccess.Compare(a.App.Phases.Apply.LastSuccess) }},
+}
+
+func (m *Model) rebuild() {
+	known := m.entries
+	m.entries, m.shown = make(map[*engine.App]*entry, len(m.snapshot.Apps)), m.shown[:0]
+	for _, app := range m.snapshot.Apps {
+		e := known[app]
+		if e == nil {
+			e = &entry{Row: Row{App: app, severity: describe.AppSeverity(app)}}
+			e.passes, e.through = apply(m.terms, app)
+		}
+		if m.entries[app] = e; e.passes {
+			m.shown = append(m.shown, e)
+		}
+	}
+	slices.SortFunc(m.shown, func(a, b *entry) int {
+		if first := orders[m.order].compare(a, b); first != 0 {
+			return first
+		}
+		x, y := a.App.ID, b.App.ID
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Context, y.Context))
+	})
+	m.columns = measure(m.snapshot)
+	m.flatten()
+}
+
+func (m *Model) flatten() {
+	before, had := m.list.Current()
+	rows := make([]Row, 0, len(m.shown))
+	for _, e := range m.shown {
+		rows = append(rows, e.Row)
+		if m.isOpen(e) {
+			rows = append(rows, e.objects()...)
+		}
+	}
+	m.list.Set(rows)
+	// The cursor of an object that is gone goes to its app, not to a neighbour.
+	if now, _ := m.list.Current(); had && len(rows) > 0 && now.id() != before.id() {
+		m.list.Select(func(row Row) bool { return row.App.ID == before.App.ID })
+	}
+}
+
+func (m *Model) isOpen(e *entry) bool {
+	if open, chosen := m.open[e.App.ID]; chosen {
+		return open
+	}
+	return e.through != nil || len(m.snapshot.Apps) == 1
+}
+
+func (e *entry) objects() []Row {
+	resources := e.App.Resources
+	if e.through != nil {
+		resources = e.through
+	}
+	rows := make([]Row, len(resources))
+	for i, resource := range resources {
+		rows[i] = Row{e.App, resource, describe.ResourceSeverity(resource)}
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int { return int(a.severity - b.severity) })
+	return rows
+}
+
+// Selected is the row under the cursor; its App is nil in an empty pane.
+func (m *Model) Selected() Row {
+	row, _ := m.list.Current()
+	return row
+}
+
+// Marked gives the marked rows, also those that a filter or a fold hides.
+func (m *Model) Marked() []Row {
+	if len(m.marks) == 0 {
+		return nil
+	}
+	var rows []Row
+	add := func(row Row) {
+		if uid, marked := m.marks[row.id()]; marked && uid == row.uid() {
+			rows = append(rows, row)
+		}
+	}
+	withObjects := map[engine.AppID]bool{}
+	for id := range m.marks {
+		withObjects[id.app] = withObjects[id.app] || id.object.Name != ""
+	}
+	for _, app := range m.snapshot.Apps {
+		add(Row{App: app})
+		if withObjects[app.ID] {
+			for _, resource := range app.Resources {
+				add(Row{App: app, Resource: resource})
+			}
+		}
+	}
+	return rows
+}
+
+// ClearMarks reports whether there were any.
+func (m *Model) ClearMarks() bool {
+	had := len(m.marks) > 0
+	clear(m.marks)
+	return had
+}
+
+// Query is the filter.
+func (m *Model) Query() string { return m.query }
+
+// SetQuery filters the apps.
+func (m *Model) SetQuery(query string) {
+	m.query, m.entries = query, nil
+	m.terms, m.filterError = parseFilter(query)
+	m.rebuild()
+}
+
+// Click selects a row, and reports whether it was selected already.
+func (m *Model) Click(row int) bool { return m.list.Click(row) }
+
+// Do obeys an action, and reports whether it meant anything here.
+func (m *Model) Do(action keymap.Action) bool {
+	row, ok := m.list.Current()
+	if !ok || m.list.Move(action) {
+		return ok
+	}
+	switch action {
+	case keymap.Open:
+		if row.Resource != nil {
+			return false
+		}
+		m.open[row.App.ID] = !m.isOpen(m.entries[row.App])
+	case keymap.Left, keymap.Right:
+		m.open[row.App.ID] = action == keymap.Right
+	case keymap.FoldAll:
+		open := !slices.ContainsFunc(m.shown, m.isOpen)
+		for _, e := range m.shown {
+			m.open[e.App.ID] = open
+		}
+	case keymap.Sort:
+		m.order = (m.order + 1) % len(orders)
+	case keymap.Mark:
+		m.toggle(map[rowID]string{row.id(): row.uid()})
+		m.list.Move(keymap.Down)
+	case keymap.MarkAll:
+		all := map[rowID]string{}
+		for _, e := range m.shown {
+			all[e.id()] = ""
+		}
+		m.toggle(all)
+	case keymap.NextProblem:
+		return m.list.Seek(1, func(row Row) bool { return row.severity < describe.Progressing })
+	default:
+		return false
+	}
+	m.rebuild()
+	return true
+}
+
+// toggle marks the rows, or unmarks them if all are marked.
+func (m *Model) toggle(rows map[rowID]string) {
+	before := len(m.marks)
+	maps.Copy(m.marks, rows)
+	if len(m.marks) == before {
+		maps.DeleteFunc(m.marks, func(id rowID, _ string) bool { _, among := rows[id]; return among })
+	}
+}

@@ -1,0 +1,111 @@
+package apps
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// FilterHelp sums up the filter's syntax.
+const FilterHelp = "text  status:  ns:  label:  cluster:  manager:  !not"
+
+// term is one word of a filter. An app is shown when all terms hold.
+type term struct {
+	key, value string
+	negated    bool
+}
+
+func parseFilter(query string) ([]term, error) {
+	var terms []term
+	for _, word := range strings.Fields(strings.ToLower(query)) {
+		var t term
+		word, t.negated = strings.CutPrefix(word, "!")
+		t.value = word
+		if key, value, ok := strings.Cut(word, ":"); ok && slices.Contains(filterKeys, key) {
+			t.key, t.value = key, value
+		} else if ok && value == "" {
+			return terms, fmt.Errorf("no filter %q; use %s", word, FilterHelp)
+		}
+		if t.value != "" {
+			terms = append(terms, t)
+		}
+	}
+	return terms, nil
+}
+
+var filterKeys = []string{"status", "ns", "namespace", "label", "cluster", "context", "manager"}
+
+// matchesApp looks at the app itself, not at its objects.
+func (t term) matchesApp(app *engine.App) bool {
+	switch t.key {
+	case "":
+		return ui.Contains(app.ID.Name, t.value)
+	case "ns", "namespace":
+		return ui.Contains(app.ID.Namespace, t.value)
+	case "cluster", "context":
+		return ui.Contains(app.ID.Context, t.value)
+	case "status":
+		return slices.ContainsFunc(statuses(app), t.starts)
+	case "label":
+		name, value, exact := strings.Cut(t.value, "=")
+		for key, has := range app.Labels {
+			if exact && strings.EqualFold(key, name) && strings.EqualFold(has, value) || !exact && ui.Contains(key, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (t term) starts(status string) bool { return strings.HasPrefix(strings.ToLower(status), t.value) }
+
+func statuses(app *engine.App) []string {
+	words := []string{string(app.Sync), string(app.Health), string(app.Loop)}
+	if app.Pause != nil || app.SelfHealOff != nil {
+		words = append(words, "paused")
+	}
+	if describe.AppSeverity(app) < describe.Progressing {
+		words = append(words, "problem")
+	}
+	return words
+}
+
+func (t term) matchesObject(resource *engine.Resource) bool {
+	switch t.key {
+	case "":
+		return ui.Contains(resource.ID.Kind+"/"+resource.ID.Name, t.value)
+	case "ns", "namespace":
+		return ui.Contains(resource.ID.Namespace, t.value)
+	case "status":
+		return t.starts("conflict") && describe.HasConflict(resource) || t.starts("fight") && resource.Fight != nil
+	case "manager":
+		return slices.ContainsFunc(resource.Fields, func(field engine.Field) bool {
+			return slices.ContainsFunc(field.Owners, func(owner engine.Owner) bool { return ui.Contains(owner.Manager, t.value) })
+		})
+	}
+	return false
+}
+
+// apply reports whether the app passes. If it does so only through some of its objects, it gives those.
+func apply(terms []term, app *engine.App) (passes bool, through []*engine.Resource) {
+	candidates := app.Resources
+	for _, t := range terms {
+		own := t.matchesApp(app)
+		if t.negated {
+			// A negated word of text is about the app's name alone.
+			if own || t.key != "" && slices.ContainsFunc(app.Resources, t.matchesObject) {
+				return false, nil
+			}
+		} else if !own {
+			through = slices.DeleteFunc(slices.Clone(candidates), func(r *engine.Resource) bool { return !t.matchesObject(r) })
+			if candidates = through; len(through) == 0 {
+				return false, nil
+			}
+		}
+	}
+	return true, through
+}

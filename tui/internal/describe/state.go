@@ -1,0 +1,210 @@
+// Package describe puts the engine's values into words, the same in every pane.
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// Severity orders apps and objects, the worst first.
+type Severity int
+
+// The severities. All before Progressing need a person's attention.
+const (
+	Failing Severity = iota
+	Degraded
+	Contested
+	Differing
+	Held
+	Progressing
+	Unknown
+	Fine
+)
+
+// Glyph shows a severity without resting on colour.
+func (s Severity) Glyph() ui.Line {
+	return glyphs[s]
+}
+
+var glyphs = [...]ui.Line{
+	Failing: ui.Text(themes.Bad, themes.Failed), Degraded: ui.Text(themes.Bad, themes.Warning),
+	Contested: ui.Text(themes.Bad, themes.Differs), Differing: ui.Text(themes.Warn, themes.Differs),
+	Held: ui.Text(themes.Special, themes.Paused), Progressing: ui.Text(themes.Info, themes.Busy),
+	Unknown: ui.Text(themes.Muted, themes.Idle), Fine: ui.Text(themes.Good, themes.OK),
+}
+
+// Phase is a phase with its name.
+type Phase struct {
+	Name string
+	engine.Phase
+}
+
+// Phases gives an app's phases in order.
+func Phases(app *engine.App) [4]Phase {
+	p := app.Phases
+	return [4]Phase{{"read", p.Read}, {"observe", p.Observe}, {"diff", p.Diff}, {"apply", p.Apply}}
+}
+
+// Failure gives the app's first failing phase.
+func Failure(app *engine.App) (Phase, bool) {
+	for _, phase := range Phases(app) {
+		if phase.Problem != nil {
+			return phase, true
+		}
+	}
+	return Phase{}, false
+}
+
+// Syncing reports whether a sync is running.
+func Syncing(app *engine.App) bool { return app.Operation != nil && app.Operation.Finished.IsZero() }
+
+// HasConflict reports whether another manager holds one of the object's fields.
+func HasConflict(resource *engine.Resource) bool {
+	return slices.ContainsFunc(resource.Fields, func(f engine.Field) bool { return f.Fate == engine.FateConflict })
+}
+
+// ResourceSeverity rates one object.
+func ResourceSeverity(resource *engine.Resource) Severity {
+	switch {
+	case resource.Problem != nil:
+		return Failing
+	case resource.Health == engine.Degraded:
+		return Degraded
+	case resource.Fight != nil || HasConflict(resource):
+		return Contested
+	case resource.Sync == engine.OutOfSync:
+		return Differing
+	case resource.Pause != nil:
+		return Held
+	case resource.Health == engine.Progressing:
+		return Progressing
+	case resource.Sync != engine.Synced:
+		return Unknown
+	}
+	return Fine
+}
+
+// AppSeverity rates an app by its loop and its worst object.
+func AppSeverity(app *engine.App) Severity {
+	worst := Fine
+	switch _, failing := Failure(app); {
+	case failing || app.Loop == engine.Broken || app.Loop == engine.Stuck:
+		return Failing
+	case app.Health == engine.Degraded:
+		worst = Degraded
+	case app.Sync == engine.OutOfSync || app.Orphaned:
+		worst = Differing
+	case app.Pause != nil || app.SelfHealOff != nil:
+		worst = Held
+	case app.Health == engine.Progressing || Syncing(app):
+		worst = Progressing
+	case app.Sync != engine.Synced:
+		worst = Unknown
+	}
+	for _, resource := range app.Resources {
+		worst = min(worst, ResourceSeverity(resource))
+	}
+	return worst
+}
+
+var statusRoles = map[string]themes.Role{
+	string(engine.Synced): themes.Good, string(engine.OutOfSync): themes.Warn,
+	string(engine.Healthy): themes.Good, string(engine.Progressing): themes.Info, string(engine.Degraded): themes.Bad,
+	string(engine.Missing): themes.Warn, string(engine.Suspended): themes.Special,
+	string(engine.Running): themes.Good, string(engine.Broken): themes.Bad, string(engine.Stuck): themes.Bad,
+}
+
+// Status colours a sync status, a health or a loop's state.
+func Status[S ~string](status S) ui.Line {
+	return ui.Text(cmp.Or(statusRoles[string(status)], themes.Muted), string(status))
+}
+
+// Object names an object within its app.
+func Object(id engine.ObjectID) ui.Line {
+	return ui.Text(themes.Muted, id.Kind+"/").Add(themes.Text, id.Name)
+}
+
+// Countdown gives "paused 42m" for the word "paused".
+func Countdown(word string, hold *engine.Hold, now time.Time) ui.Line {
+	switch {
+	case hold.Overdue:
+		return ui.Text(themes.Bad, word+" overdue")
+	case hold.Until.IsZero():
+		return ui.Text(themes.Special, word)
+	}
+	return ui.Text(themes.Special, word+" "+text.Age(hold.Until.Sub(now)))
+}
+
+// Hold tells who holds what, why and until when.
+func Hold(what string, hold *engine.Hold, now time.Time, width int) []ui.Line {
+	term := ui.Text(themes.Muted, "until someone resumes")
+	if hold.Overdue {
+		term = ui.Text(themes.Bad, "overdue: resuming would write")
+	} else if !hold.Until.IsZero() {
+		term = ui.Text(themes.Muted, text.Age(hold.Until.Sub(now))+" left")
+	}
+	who := ui.Text(themes.Special, strings.TrimSpace(what+" by "+hold.By+" "+text.Ago(hold.Since, now)))
+	return ui.Hang(ui.Text(themes.Special, themes.Paused+" "), ui.Separated(who, ui.Text(themes.Text, hold.Reason), term), width)
+}
+
+// Place gives "file:line".
+func Place(file string, line int) string {
+	if line > 0 {
+		return fmt.Sprintf("%s:%d", file, line)
+	}
+	return file
+}
+
+// Problem gives a failure's phase and cause, its place, the message and the remedy.
+func Problem(problem *engine.Problem, width int) []ui.Line {
+	lead := ui.Text(themes.Bad, themes.Failed+" ")
+	var kind string
+	if problem.Phase != "" && problem.Cause != "" {
+		kind = fmt.Sprintf("%s failed: %s", problem.Phase, problem.Cause)
+	}
+	var lines []ui.Line
+	head := ui.Separated(ui.Text(themes.Bad, kind), ui.Text(themes.Info, Place(problem.File, problem.Line)), ui.Text(themes.Text, problem.Object))
+	if len(head) > 0 {
+		lines, lead = ui.Hang(lead, head, width), ui.Spaces(2)
+	}
+	lines = append(lines, ui.Paragraph(lead, themes.Text, problem.Message, width)...)
+	return append(lines, ui.Paragraph(ui.Text(themes.Accent, "  "+themes.Arrow+" "), themes.Accent, problem.Remedy, width)...)
+}
+
+// Warning is a sentence that a person should not miss.
+func Warning(sentence string, width int) []ui.Line {
+	return ui.Paragraph(ui.Text(themes.Warn, themes.Warning+" "), themes.Warn, sentence, width)
+}
+
+// Commit gives a commit's hash, author, age and subject.
+func Commit(commit *engine.Commit, now time.Time) ui.Line {
+	if commit == nil {
+		return nil
+	}
+	return ui.Separated(
+		ui.Text(themes.Special, text.Revision(commit.Hash)).Add(themes.Muted, strings.TrimSuffix(" "+commit.Author+", "+text.Ago(commit.Time, now), ", ")),
+		ui.Text(themes.Text, commit.Subject))
+}
+
+// Policy says what the loop does unasked.
+func Policy(app *engine.App) string {
+	words := []string{"manual sync"}
+	if app.AutoSync {
+		words[0] = "auto-sync"
+	}
+	if app.SelfHeal {
+		words = append(words, "self-heal")
+	}
+	if app.Prune {
+		words = append(words, "prune")
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,162 @@
+package dialog
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/sahilm/fuzzy"
+
+	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// Item is one choice of a Menu.
+type Item struct {
+	Label, Detail string
+	// Key is shown in a searching menu, as the quicker way next time.
+	Key string
+	// Disabled says why the item cannot be chosen now.
+	Disabled string
+	Run      func() tea.Cmd
+}
+
+// Menu offers a choice: by number, or with Search by typing a part of it.
+type Menu struct {
+	Title string
+	// About says what the choice concerns.
+	About  ui.Line
+	Items  []Item
+	Search bool
+
+	input  *ui.Input
+	list   ui.List[int]
+	header int
+}
+
+func (m *Menu) start() {
+	if m.input == nil {
+		m.input = ui.NewInput("")
+		m.filter()
+	}
+}
+
+// filter ranks labels that start with the query, then fuzzy matches of labels, then details that hold it.
+func (m *Menu) filter() {
+	query := strings.TrimSpace(m.input.Value())
+	var found []int
+	add := func(i int) {
+		if !slices.Contains(found, i) {
+			found = append(found, i)
+		}
+	}
+	labels := make([]string, len(m.Items))
+	for i, item := range m.Items {
+		if labels[i] = item.Label; query == "" {
+			found = append(found, i)
+		} else if strings.EqualFold(item.Label, query) {
+			add(i)
+		}
+	}
+	for _, match := range fuzzy.Find(query, labels) {
+		add(match.Index)
+	}
+	for i, item := range m.Items {
+		if query != "" && ui.Contains(item.Detail, query) {
+			add(i)
+		}
+	}
+	m.list.Set(found)
+	m.list.GoTo(0)
+}
+
+// Width implements Dialog.
+func (m *Menu) Width() int {
+	label, detail := m.columns()
+	return min(max(label+detail+16, m.About.Width()+4, 50), 110)
+}
+
+func (m *Menu) columns() (label, detail int) {
+	for _, item := range m.Items {
+		label, detail = max(label, len(item.Label)), max(detail, len(item.Detail), len(item.Disabled))
+	}
+	return label, detail
+}
+
+// Key implements Dialog.
+func (m *Menu) Key(key tea.KeyMsg, action keymap.Action) (tea.Cmd, bool) {
+	m.start()
+	number, err := strconv.Atoi(key.String())
+	switch {
+	case m.Search && (isText(key) || action == "" || action == keymap.Left || action == keymap.Right):
+		m.input.Key(key)
+		m.filter()
+	case key.Type == tea.KeyEsc || action == keymap.Back || action == keymap.Quit:
+		return nil, true
+	case key.Type == tea.KeyEnter || action == keymap.Open:
+		return m.choose()
+	case err == nil && number >= 1 && number <= len(m.Items):
+		m.list.GoTo(number - 1)
+		return m.choose()
+	default:
+		m.list.Move(action)
+	}
+	return nil, false
+}
+
+func (m *Menu) choose() (tea.Cmd, bool) {
+	i, ok := m.list.Current()
+	if !ok || m.Items[i].Disabled != "" {
+		return nil, false
+	}
+	return m.Items[i].Run(), true
+}
+
+// Click implements Clickable.
+func (m *Menu) Click(row int) bool { return m.list.Click(row - m.header) }
+
+// View implements Dialog.
+func (m *Menu) View(frame ui.Frame) ui.Box {
+	m.start()
+	var lines []ui.Line
+	if len(m.About) > 0 {
+		lines = append(inset(ui.Hang(nil, m.About, frame.Width-2)), nil)
+	}
+	if m.Search {
+		lines = append(lines, ui.Text(themes.Title, " > ").Join(m.input.Line("type to search", frame.Width-4, true)), ui.Rule(themes.Border, frame.Width))
+	}
+	m.header = len(lines)
+	frame.Height = min(frame.Height-m.header, 16, len(m.Items))
+	lines = append(lines, m.list.Lines(frame, m.line)...)
+	if len(m.list.Items()) == 0 {
+		lines = append(lines, ui.Text(themes.Muted, " Nothing matches."))
+	}
+	// A steady height keeps the box from jumping while a person types.
+	for len(lines) < m.header+frame.Height {
+		lines = append(lines, nil)
+	}
+	return ui.Box{
+		Title: ui.Text(themes.Title, m.Title), Lines: lines, Position: m.list.Position(),
+		Note: ui.Hints(frame.Width-4, ui.Hint("enter", "choose"), ui.Hint("esc", "cancel")),
+	}
+}
+
+func (m *Menu) line(i, width int) ui.Line {
+	item := m.Items[i]
+	label, detail := ui.Text(themes.Text, item.Label), ui.Text(themes.Muted, item.Detail)
+	if item.Disabled != "" {
+		label, detail = label.As(themes.Muted), ui.Text(themes.Muted, themes.Failed+" "+item.Disabled)
+	}
+	if labels, details := m.columns(); details > 0 {
+		label = label.Pad(min(labels, width/2)).Join(ui.Spaces(2), detail)
+	}
+	if m.Search {
+		return ui.Spread(label, ui.Text(themes.Title, item.Key), width)
+	}
+	if i >= 9 {
+		return ui.Spaces(2).Join(label)
+	}
+	return ui.Hint(strconv.Itoa(i+1), "").Join(label)
+}

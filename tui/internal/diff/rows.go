@@ -1,0 +1,159 @@
+package diff
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/internal/textdiff"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// row is one line of the pane. It is drawn only while it is visible.
+type row struct {
+	resource *engine.Resource
+	field    *engine.Field
+	// index counts the rows of one field, or of one object or app outside any field.
+	index   int
+	follows bool
+	// text is what a search looks at.
+	text string
+	draw func(*moment) ui.Line
+}
+
+// moment holds the words that change without the object changing.
+type moment struct {
+	now    time.Time
+	fate   func(*engine.Resource, *engine.Field) ui.Line
+	origin func(*engine.Resource, *engine.Field) string
+}
+
+// shape is everything besides the object that decides which rows there are.
+type shape struct {
+	width                 int
+	sideBySide, wholeText bool
+}
+
+const (
+	indent       = 2
+	labelWidth   = len("+ source ")
+	contextLines = 2
+)
+
+// notes is the column of the fate, the manager and the origin.
+func (s shape) notes() int { return min(max(s.width-38, s.width/2), 72) }
+
+// annotated puts a note in its column, or further left if it needs the room and the text does not.
+func (s shape) annotated(left, note ui.Line) ui.Line {
+	column := max(min(s.notes(), s.width-note.Width()), min(left.Width()+indent+2, s.notes()))
+	return ui.Spaces(indent).Join(left.TruncateLeft(column - indent - 2)).Pad(column).Join(note)
+}
+
+// fieldRows answer four questions: what differs, who wrote it, what will happen, and where it comes from.
+func (s shape) fieldRows(resource *engine.Resource, field *engine.Field) []*row {
+	var rows []*row
+	add := func(follows bool, text string, draw func(*moment) ui.Line) {
+		rows = append(rows, &row{resource, field, len(rows), follows, text, draw})
+	}
+	path := describe.Path(field)
+	add(false, path.String(), func(at *moment) ui.Line { return s.annotated(path, at.fate(resource, field)) })
+
+	live, desired := describe.Values(field)
+	who := func(at *moment) ui.Line { return describe.Who(field, at.now) }
+	where := func(at *moment, room int) ui.Line {
+		return ui.Text(themes.Muted, at.origin(resource, field)).TruncateLeft(room)
+	}
+	managers := describe.Who(field, time.Time{}).String()
+	if s.sideBySide {
+		add(true, managers, func(at *moment) ui.Line {
+			return s.halves(ui.Separated(ui.Text(themes.Muted, "live"), who(at)), ui.Separated(ui.Text(themes.Muted, "source"), where(at, s.half()-9)))
+		})
+		s.addText(add, field, live, desired)
+		return rows
+	}
+
+	room := s.notes() - indent - 2 - labelWidth
+	inline := fits(live, room) && fits(desired, room)
+	liveValue, desiredValue := absent, absent
+	if field.Live != nil {
+		liveValue = nil
+	}
+	if field.Desired != nil {
+		desiredValue = nil
+	}
+	if inline {
+		liveValue = liveValue.Join(side{liveOp(field), live, desired}.line())
+		desiredValue = desiredValue.Join(side{textdiff.Insert, desired, live}.line())
+		managers += " " + live
+	}
+	add(true, managers, func(at *moment) ui.Line {
+		return s.annotated(sign(liveOp(field)).Add(themes.Muted, "live   ").Join(liveValue), who(at))
+	})
+	if field.Fate != engine.FateStay {
+		add(true, desiredValue.String(), func(at *moment) ui.Line {
+			return s.annotated(sign(textdiff.Insert).Add(themes.Muted, "source ").Join(desiredValue), where(at, s.width-s.notes()))
+		})
+	}
+	if !inline {
+		s.addText(add, field, live, desired)
+	}
+	return rows
+}
+
+var absent = ui.Text(themes.Muted, "(not set)")
+
+func fits(value string, room int) bool {
+	return len(value) <= 4*room && !strings.Contains(value, "\n") && ui.Text(themes.Text, value).Width() <= room
+}
+
+// liveOp keeps a value that stays from looking as if it were deleted.
+func liveOp(field *engine.Field) textdiff.Op {
+	if field.Fate == engine.FateStay {
+		return textdiff.Equal
+	}
+	return textdiff.Delete
+}
+
+// addText adds the lines of a long value, wrapped. A short run is selected as a whole with its field.
+func (s shape) addText(add func(bool, string, func(*moment) ui.Line), field *engine.Field, live, desired string) {
+	edits := textdiff.Lines(live, desired)
+	if !s.wholeText && len(edits) > 0 && live != desired {
+		edits = textdiff.Fold(edits, contextLines)
+	}
+	pairs := pair(edits, liveOp(field), s.sideBySide)
+	follows := len(pairs) <= 4 && len(live)+len(desired) <= 4*s.width
+	room := s.width - indent - 2
+	if s.sideBySide {
+		room = s.half() - 2
+	}
+	for _, p := range pairs {
+		if p.skipped > 0 {
+			gap := ui.Text(themes.Muted, fmt.Sprintf("%*s%s %s", indent+2, "", themes.Ellipsis, text.Count(p.skipped, "unchanged line")))
+			add(follows, "", func(*moment) ui.Line { return gap })
+			continue
+		}
+		left, right := p.left.pieces(room), p.right.pieces(room)
+		for i := range max(len(left), len(right)) {
+			var search string
+			if i == 0 {
+				search = p.String()
+			}
+			add(follows, search, func(*moment) ui.Line {
+				if s.sideBySide {
+					return s.halves(p.left.piece(left, i), p.right.piece(right, i))
+				}
+				return ui.Spaces(indent).Join(p.left.piece(left, i))
+			})
+		}
+	}
+}
+
+func (s shape) half() int { return (s.width - indent - 3) / 2 }
+
+func (s shape) halves(left, right ui.Line) ui.Line {
+	return ui.Spaces(indent).Join(left.Fit(s.half())).Add(themes.Border, " "+themes.Vertical+" ").Join(right)
+}

@@ -1,0 +1,156 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/internal/textdiff"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// banners give what holds for the whole app. Problems that an object shows are left to it.
+func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int) []ui.Line {
+	var lines []ui.Line
+	if app.Pause != nil {
+		lines = append(lines, describe.Hold("Paused", app.Pause, now, width)...)
+	}
+	if app.SelfHealOff != nil {
+		lines = append(lines, describe.Hold("Self-heal switched off", app.SelfHealOff, now, width)...)
+	}
+	for _, phase := range describe.Phases(app) {
+		if phase.Problem != nil && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
+			return r.Problem != nil && r.Problem.Message == phase.Problem.Message
+		}) {
+			lines = append(lines, describe.Problem(phase.Problem, width)...)
+		}
+	}
+	if app.SourceStale {
+		lines = append(lines, describe.Warning("The source is stale: this compares its last good revision, "+text.Revision(app.Revision)+".", width)...)
+	}
+	if app.Orphaned {
+		lines = append(lines, describe.Warning("The app's definition is gone. Remove the app to settle its objects.", width)...)
+	}
+	return append(lines, ui.Paragraph(ui.Text(themes.Info, themes.Idle+" "), themes.Info, app.Waiting, width)...)
+}
+
+// about describes the app below its differences.
+func about(app *engine.App, now time.Time, width int) []ui.Line {
+	var lines []ui.Line
+	for _, warning := range app.Warnings {
+		lines = append(lines, describe.Warning(warning, width)...)
+	}
+	fact := func(label string, value ui.Line) {
+		if len(value) > 0 {
+			lines = append(lines, ui.Hang(ui.Text(themes.Muted, "  "+label).Pad(12), value, width)...)
+		}
+	}
+	fact("source", ui.Text(themes.Text, app.Source))
+	if app.Commit != nil {
+		fact("revision", describe.Commit(app.Commit, now))
+	} else {
+		fact("revision", ui.Text(themes.Special, text.Revision(app.Revision)))
+	}
+	driver := ui.Text(themes.Text, app.Holder)
+	if app.Driver != engine.DriverReconsole {
+		driver = ui.Separated(ui.Text(themes.Text, string(app.Driver)), driver)
+	}
+	fact("driven by", driver)
+	if app.Parent != nil {
+		fact("parent", ui.Text(themes.Text, app.Parent.String()))
+	}
+	fact("hooks", ui.Text(themes.Text, strings.Join(app.Hooks, ", ")))
+	fact("skipped", ui.Text(themes.Text, strings.Join(app.Skipped, ", ")))
+	return lines
+}
+
+// verdict stands in for the differences of an app that has none to show.
+func verdict(app *engine.App) ui.Line {
+	switch {
+	case app.Sync == engine.Synced:
+		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches the source: %s.", themes.OK, text.Count(len(app.Resources), "object")))
+	case !app.Settled:
+		return ui.Text(themes.Muted, themes.Busy+" Comparing the source with the cluster"+themes.Ellipsis+" "+app.Activity)
+	}
+	return ui.Text(themes.Muted, themes.Idle+" No comparison is possible at present.")
+}
+
+// remarks give what there is to say about an object besides its fields.
+func remarks(resource *engine.Resource, now time.Time, width int) []ui.Line {
+	var lines []ui.Line
+	width -= indent
+	if resource.Problem != nil {
+		problem := *resource.Problem
+		problem.Object = "" // the heading names it
+		lines = describe.Problem(&problem, width)
+	}
+	if resource.Pause != nil {
+		lines = append(lines, describe.Hold("Paused", resource.Pause, now, width)...)
+	}
+	if fight := resource.Fight; fight != nil {
+		lines = append(lines, describe.Warning(fmt.Sprintf("A fight with %s: %s was reverted %s, so healing backs off. Ignore the field to end it.",
+			fight.Opponent, fight.Path, text.Count(fight.Reverts, "time")), width)...)
+	}
+	if resource.Health != engine.Healthy && resource.Health != engine.Missing && resource.HealthReason != "" {
+		lines = append(lines, ui.Paragraph(describe.Status(resource.Health).Add(themes.Muted, ": "), themes.Text, resource.HealthReason, width)...)
+	}
+	lines = append(lines, ui.Paragraph(nil, themes.Muted, resource.Note, width)...)
+	for i, line := range lines {
+		lines[i] = ui.Spaces(indent).Join(line)
+	}
+	return lines
+}
+
+// Preview draws the objects of a preview. Each is named with its UID, and fate words its fields.
+func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, withChange bool, now time.Time, width int) []ui.Line {
+	at := &moment{
+		now:    now,
+		fate:   func(_ *engine.Resource, field *engine.Field) ui.Line { return fate(field) },
+		origin: func(resource *engine.Resource, _ *engine.Field) string { return resource.File },
+	}
+	var lines []ui.Line
+	for _, resource := range resources {
+		name := ui.Text(themes.Strong, resource.ID.String())
+		if change := describe.Change(resource); withChange && len(change) > 0 {
+			name = change.Join(ui.Spaces(1), name)
+		}
+		var uid ui.Line
+		if resource.UID != "" {
+			uid = ui.Text(themes.Muted, "uid "+resource.UID).Cut(0, 12)
+		}
+		lines = append(lines, ui.Hang(nil, ui.Separated(name, uid), width)...)
+		lines = append(lines, remarks(resource, now, width)...)
+		for i := range resource.Fields {
+			for _, row := range (shape{width: width}).fieldRows(resource, &resource.Fields[i]) {
+				lines = append(lines, row.draw(at))
+			}
+		}
+	}
+	return lines
+}
+
+// Text gives the differences as plain text, to paste somewhere.
+func Text(resources []*engine.Resource, now time.Time) string {
+	var out strings.Builder
+	for _, resource := range resources {
+		if resource.Sync == engine.OutOfSync || len(resource.Fields) > 0 {
+			fmt.Fprintf(&out, "=== %s (%s)\n", resource.ID, resource.Action)
+		}
+		for i := range resource.Fields {
+			field := &resource.Fields[i]
+			fmt.Fprintf(&out, "@@ %s\n", ui.Separated(ui.Text(themes.Text, field.Path+": "+string(field.Fate)), describe.Who(field, now)))
+			for _, edit := range textdiff.Fold(textdiff.Lines(describe.Values(field)), contextLines) {
+				if edit.Op == textdiff.Gap {
+					edit.Text = "..."
+				}
+				fmt.Fprintf(&out, "%s%s\n", sign(edit.Op), edit.Text)
+			}
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,87 @@
+package owners
+
+import (
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// View draws the pane.
+func (m *Model) View(frame ui.Frame) ui.Box {
+	if m.wanted.Object.Name == "" {
+		return ui.Box{Lines: ui.Placeholder(frame, "No object is selected.")}
+	}
+	box := ui.Box{Title: describe.Object(m.wanted.Object)}
+	switch {
+	case m.wanted.UID == "":
+		box.Lines = ui.Placeholder(frame, "No live object has been seen, so there are no owners to show.")
+	case m.ownership == nil && m.err != nil:
+		box.Lines = describe.Problem(fault.From(m.err, ""), frame.Width)
+	case m.ownership == nil:
+		box.Lines = ui.Placeholder(frame, "Reading the owners"+themes.Ellipsis)
+	case len(m.list.Items()) == 0:
+		box.Lines = ui.Placeholder(frame, "No field matches.")
+	default:
+		box.Lines = m.list.Lines(frame, func(row *node, width int) ui.Line { return m.line(row, frame.Now, width).Highlight(m.query) })
+		box.Position = m.list.Position()
+	}
+	if m.manager != "" {
+		box.Status = ui.Text(themes.Muted, "only ").Join(describe.Manager(m.manager))
+	}
+	if field, _ := m.Selected(); field != nil {
+		box.Note = ui.Text(themes.Muted, field.Path).TruncateLeft(frame.Width - 16)
+	}
+	if m.ownership != nil && m.err != nil {
+		box.Note = ui.Text(themes.Warn, "stale: "+m.err.Error())
+	}
+	return box
+}
+
+func (m *Model) line(row *node, now time.Time, width int) ui.Line {
+	left, right := ui.Spaces(2*row.depth), ui.Line(nil)
+	switch {
+	case row.manager != nil:
+		left, right = ui.Text(themes.Muted, "  "+text.Count(row.fields, "field")+" managed by"), describe.Owner(*row.manager, now)
+	case row.reference != nil:
+		left = ui.Text(themes.Muted, "  owned by")
+		if row.reference.Controller {
+			left = ui.Text(themes.Muted, "  controlled by")
+		}
+		right = describe.Object(engine.ObjectID{Kind: row.reference.Kind, Name: row.reference.Name})
+	case len(row.children) == 0:
+		value, _, more := strings.Cut(describe.Value(row.field.Value), "\n")
+		if more {
+			value += themes.Ellipsis
+		}
+		left, right = left.Add(themes.Muted, "  "+row.label+": ").Add(themes.Text, value), claims(row.field.Owners, now)
+	case m.isFolded(row):
+		left = left.Add(themes.Muted, themes.Folded+" ").Add(themes.Accent, row.label)
+		for _, manager := range row.managers {
+			right = ui.Separated(right, describe.Manager(manager))
+		}
+	default:
+		return left.Add(themes.Muted, themes.Unfolded+" ").Add(themes.Accent, row.label)
+	}
+	column := min(max(width-44, width/2), 70)
+	return left.Fit(column).Join(ui.Spaces(2), right)
+}
+
+func claims(owners []engine.Owner, now time.Time) ui.Line {
+	switch len(owners) {
+	case 0:
+		return ui.Text(themes.Muted, "unowned")
+	case 1:
+		return describe.Owner(owners[0], now)
+	}
+	var names ui.Line
+	for _, owner := range owners {
+		names = ui.Separated(names, describe.Manager(owner.Manager))
+	}
+	return ui.Text(themes.Strong, "shared ").Join(names)
+}

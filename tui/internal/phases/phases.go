@@ -1,0 +1,150 @@
+// Package phases is the Phases pane: how the loop's four steps are doing, and why not.
+package phases
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// maxSteps bounds the work of a frame during a very large sync.
+const maxSteps = 200
+
+// Model is the pane's state.
+type Model struct {
+	app    *engine.App
+	scroll ui.Scroll
+}
+
+// Show takes the selected app, or nil.
+func (m *Model) Show(app *engine.App) {
+	if app == nil || m.app == nil || app.ID != m.app.ID {
+		m.scroll = ui.Scroll{}
+	}
+	m.app = app
+}
+
+// Do obeys an action, and reports whether it meant anything here.
+func (m *Model) Do(action keymap.Action) bool { return m.scroll.Move(action) }
+
+// Click does nothing, since the pane has no cursor.
+func (m *Model) Click(int) bool { return false }
+
+// View draws the pane.
+func (m *Model) View(frame ui.Frame) ui.Box {
+	if m.app == nil {
+		return ui.Box{Lines: ui.Placeholder(frame, "No app is selected.")}
+	}
+	box := ui.Box{Status: describe.Status(m.app.Loop), Note: ui.Text(themes.Muted, describe.Policy(m.app))}
+	for _, line := range m.scroll.Window(m.lines(frame.Now, frame.Width-2, frame.Height), frame.Height) {
+		box.Lines = append(box.Lines, ui.Spaces(1).Join(line))
+	}
+	box.Position = m.scroll.Position()
+	return box
+}
+
+func (m *Model) lines(now time.Time, width, height int) []ui.Line {
+	app := m.app
+	var lines []ui.Line
+	roomy := height >= 10
+	if roomy {
+		label := func(s string) ui.Line { return ui.Text(themes.Muted, s) }
+		lines = append(lines, tableRow(nil, label("took"), label("success"), label("last ok"), width))
+	}
+	for _, phase := range describe.Phases(app) {
+		lines = append(lines, phaseLine(app, phase, now, width))
+	}
+	lines = append(lines, revisions(app))
+	section := func(more []ui.Line) {
+		if roomy && len(more) > 0 {
+			lines = append(lines, nil)
+		}
+		lines = append(lines, more...)
+	}
+	section(ui.Paragraph(ui.Text(themes.Info, themes.Busy+" "), themes.Info, app.Activity, width))
+	if describe.Syncing(app) {
+		section(describe.Operation(app.Operation, now, width, min(max(height-len(lines)-2, 3), maxSteps)))
+	}
+	for _, phase := range describe.Phases(app) {
+		if phase.Problem != nil {
+			section(describe.Problem(phase.Problem, width))
+		}
+	}
+	if app.Operation != nil && !describe.Syncing(app) {
+		section(describe.Operation(app.Operation, now, width, maxSteps))
+	}
+	return lines
+}
+
+const nameWidth, tookWidth, lastWidth = 10, 6, 8
+
+func tableRow(name, took, success, last ui.Line, width int) ui.Line {
+	left := name.Fit(nameWidth).Join(ui.Spaces(tookWidth-1-took.Width()), took, ui.Spaces(1), success)
+	return ui.Spread(left, last, width)
+}
+
+func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) ui.Line {
+	severity := describe.Fine
+	switch {
+	case phase.Problem != nil:
+		severity = describe.Failing
+	case phase.Running:
+		severity = describe.Progressing
+	case phase.Name == "apply" && app.Pause != nil:
+		severity = describe.Held
+	case len(phase.Recent) == 0:
+		severity = describe.Unknown
+	}
+	name := severity.Glyph().Add(themes.Text, " "+phase.Name)
+	last := ui.Text(themes.Muted, cmp.Or(text.Ago(phase.LastSuccess, now), "never"))
+	if len(phase.Recent) == 0 {
+		return tableRow(name, nil, ui.Text(themes.Muted, "not run yet"), nil, width)
+	}
+	success := successRate(phase.Recent, width-nameWidth-tookWidth-lastWidth)
+	return tableRow(name, ui.Text(themes.Muted, took(phase.Took)), success, last, width)
+}
+
+// successRate gives a percentage and a sparkline of the latest runs that fit.
+func successRate(recent []bool, width int) ui.Line {
+	var spark ui.Line
+	successes := 0
+	for i, ok := range recent {
+		role, bar := themes.Bad, themes.SparkDown
+		if ok {
+			successes++
+			role, bar = themes.Good, themes.SparkUp
+		}
+		if len(recent)-i <= width-5 {
+			spark = spark.Add(role, bar)
+		}
+	}
+	return ui.Text(themes.Text, fmt.Sprintf("%3d%% ", 100*successes/len(recent))).Join(spark)
+}
+
+func took(d time.Duration) string {
+	switch {
+	case d < time.Millisecond:
+		return "<1ms"
+	case d < time.Second:
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return text.Age(d)
+}
+
+func revisions(app *engine.App) ui.Line {
+	role, applied := themes.Text, cmp.Or(text.Revision(app.LastAppliedRevision), "none")
+	if app.LastAttemptedRevision != app.LastAppliedRevision {
+		role = themes.Bad
+	}
+	return ui.Text(themes.Muted, "applied ").Add(themes.Text, applied).
+		Add(themes.Muted, "  attempted ").Add(role, cmp.Or(text.Revision(app.LastAttemptedRevision), "none"))
+}

@@ -1,0 +1,161 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/anmitsu/go-shlex"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/dialog"
+)
+
+// edit opens the source at the error if the app has one in a file, and else at the selection.
+func (m *model) edit(at selection) tea.Cmd {
+	getenv := m.host.getenv
+	return load(m, func(ctx context.Context, b backend) (*exec.Cmd, error) {
+		origin, err := locate(ctx, b, at)
+		if err != nil {
+			return nil, err
+		}
+		if origin.LocalPath == "" {
+			return nil, fmt.Errorf("%s is in %s, which is not a folder on this machine", describe.Place(origin.File, origin.Line), at.app.Source)
+		}
+		return editorCommand(getenv, origin.LocalPath, origin.Line)
+	}, func(editor *exec.Cmd, err error) tea.Cmd {
+		if err != nil {
+			return m.warn("Cannot open the source: " + explain(err))
+		}
+		return m.lend(editor, m.reportExit("The editor"))
+	})
+}
+
+func locate(ctx context.Context, b backend, at selection) (engine.Origin, error) {
+	if phase, failing := describe.Failure(at.app); failing && phase.Problem.File != "" && at.path == "" {
+		origin := engine.Origin{File: phase.Problem.File, Line: phase.Problem.Line}
+		// A source's root may lie above its folder, as with a Kustomize base.
+		folder, _ := filepath.Abs(at.app.Source)
+		if _, err := os.Stat(folder); err != nil {
+			return origin, nil
+		}
+		for ; origin.LocalPath == "" && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+			if info, err := os.Stat(filepath.Join(folder, origin.File)); err == nil && !info.IsDir() {
+				origin.LocalPath = filepath.Join(folder, origin.File)
+			}
+		}
+		return origin, nil
+	}
+	if at.object == nil {
+		return engine.Origin{}, errors.New("no object is selected")
+	}
+	return b.Origin(ctx, at.app.ID, at.object.ID, at.path)
+}
+
+// editorCommand opens a file at a line in $VISUAL or $EDITOR, which may hold arguments.
+func editorCommand(getenv func(string) string, path string, line int) (*exec.Cmd, error) {
+	posix, fallback := runtime.GOOS != "windows", "vi"
+	if !posix {
+		fallback = "notepad"
+	}
+	words, err := shlex.Split(cmp.Or(getenv("VISUAL"), getenv("EDITOR"), fallback), posix)
+	if err != nil || len(words) == 0 {
+		return nil, errors.New("$VISUAL or $EDITOR does not name a program")
+	}
+	if path, err = filepath.Abs(path); err != nil { // never to be taken for an option
+		return nil, err
+	}
+	words[0], line = strings.Trim(words[0], `"`), max(line, 1)
+	switch strings.TrimSuffix(filepath.Base(words[0]), filepath.Ext(words[0])) {
+	case "code", "codium", "code-insiders", "cursor":
+		words = append(words, "--goto", describe.Place(path, line))
+	case "subl", "hx", "zed":
+		words = append(words, describe.Place(path, line))
+	case "notepad":
+		words = append(words, path)
+	default:
+		words = append(words, fmt.Sprintf("+%d", line), path)
+	}
+	return exec.Command(words[0], words[1:]...), nil
+}
+
+func (m *model) reportExit(program string) func(error) tea.Cmd {
+	return func(err error) tea.Cmd {
+		if err != nil {
+			return m.fail(fmt.Errorf("%s failed: %w", program, err))
+		}
+		return nil
+	}
+}
+
+// placeholder gives the selection's value for one of config.Placeholders.
+func (m *model) placeholder(at selection, name string) string {
+	values := map[string]string{"context": m.contextOf(at), "path": at.path}
+	if at.app != nil {
+		values["app"], values["namespace"], values["revision"] = at.app.ID.Name, at.app.ID.Namespace, at.app.Revision
+	}
+	if at.object != nil {
+		id := at.object.ID
+		values["group"], values["kind"], values["name"] = id.Group, id.Kind, id.Name
+		values["namespace"] = cmp.Or(id.Namespace, values["namespace"])
+	}
+	return values[name]
+}
+
+// customCommand runs one of the user's own programs, never through a shell.
+func customCommand(custom config.Command) command {
+	usable := func(m *model, at selection) (reason string) {
+		arguments := custom.Arguments(func(name string) string {
+			value := m.placeholder(at, name)
+			reason = cmp.Or(reason, unless(value != "" || name == "group", "the selection has no "+name))
+			return value
+		})
+		for i, argument := range arguments {
+			if strings.HasPrefix(argument, "-") && !strings.HasPrefix(custom.Run[i], "-") && !slices.Contains(custom.Run[:i], "--") {
+				reason = cmp.Or(reason, fmt.Sprintf("%q would be taken for an option", argument))
+			}
+		}
+		return reason
+	}
+	c := when(func(m *model, at selection) tea.Cmd { return m.runCustom(custom, at) }, connected, usable)
+	if custom.Writes {
+		c.needs = append(c.needs, writable)
+	}
+	return c
+}
+
+func (m *model) runCustom(custom config.Command, at selection) tea.Cmd {
+	arguments := custom.Arguments(func(name string) string { return m.placeholder(at, name) })
+	kubeconfig := m.kubeconfigFlag()
+	prepare := func(ctx context.Context, _ backend) (*exec.Cmd, error) {
+		program := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
+		if kubeconfig != "" {
+			program.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
+		}
+		return program, nil
+	}
+	if !custom.Output {
+		return load(m, prepare, func(program *exec.Cmd, _ error) tea.Cmd { return m.lend(program, m.reportExit(custom.Name)) })
+	}
+	open, stop := context.WithCancel(m.ctx)
+	return browse(m, &dialog.Viewer{Title: custom.Name, Empty: "It printed nothing.", OnClose: stop},
+		func(_ context.Context, b backend) (string, error) {
+			program, _ := prepare(open, b)
+			output, err := program.CombinedOutput()
+			if err != nil {
+				return fmt.Sprintf("%s\n%s failed: %v", output, custom.Name, err), nil
+			}
+			return string(output), nil
+		},
+		func(output string, _ func() tea.Cmd) []dialog.Row { return dialog.TextRows(output) })
+}

@@ -1,0 +1,95 @@
+// Package tui is the console: four live panes over the engine's snapshots, and
+// dialogs through which every write is previewed.
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"golang.org/x/term"
+	"k8s.io/klog/v2"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/tui/internal/noquery"
+)
+
+func init() { noquery.Restore() }
+
+// Options configure the console.
+type Options struct {
+	// Engine configures the engine, which the console makes, starts and closes.
+	Engine engine.Options
+	// Welcome is shown, a paragraph each, in a panel at the start and again from the help.
+	Welcome []string
+}
+
+// Run shows the console on the process's terminal until a person quits or ctx ends.
+func Run(ctx context.Context, options Options) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return fault.New("", fault.Other, "Use `reconsole status` or `reconsole diff` in scripts, and `reconsole run` for the loop without a screen.",
+			"the console needs a terminal")
+	}
+	// client-go would write over the screen.
+	klog.SetSlogLogger(cmp.Or(options.Engine.Logger, slog.New(slog.DiscardHandler)))
+	return run(ctx, options, processHost())
+}
+
+func run(ctx context.Context, options Options, host *host) error {
+	// A broken file is refused, not skipped: it may be what makes production read-only.
+	settings, err := config.Load(host.configPath)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m := newModel(ctx, options, host, settings)
+	defer m.connector.close()
+
+	var program *tea.Program
+	send := func(f callback) { program.Send(f) }
+	input := &answerFilter{File: host.in, answered: func(dark bool) {
+		send(func(m *model) tea.Cmd { return m.setBackground(dark) })
+	}}
+	program = tea.NewProgram(m, tea.WithInput(input), tea.WithOutput(host.out),
+		tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
+	config.Watch(ctx, host.configPath, func(settings *config.Config, err error) {
+		send(func(m *model) tea.Cmd { return m.reconfigure(settings, err) })
+	})
+	stop := obeySignals(ctx, program, host)
+	defer stop()
+
+	if _, err = program.Run(); errors.Is(err, tea.ErrProgramPanic) {
+		return fault.New("", fault.Other, "Please report this with the trace above.", "the console crashed")
+	}
+	return err
+}
+
+const framesPerSecond = 60
+
+// obeySignals ends the program in an orderly way, so that the terminal is restored.
+func obeySignals(ctx context.Context, program *tea.Program, host *host) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	go func() {
+		for {
+			select {
+			case received := <-signals:
+				if received == os.Interrupt && host.lent.Load() {
+					continue // meant for the editor or command that has the terminal
+				}
+			case <-ctx.Done():
+			}
+			program.Quit()
+			return
+		}
+	}()
+	return func() { signal.Stop(signals) }
+}
