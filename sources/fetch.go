@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/git"
 	"github.com/reconsole/reconsole/sources/internal/tree"
+	"github.com/reconsole/reconsole/sources/internal/webfile"
 )
 
 // Fetched is an app's sources, each at one revision.
@@ -113,7 +114,7 @@ func (s *Store) fetch(ctx context.Context, request Request, source Source) (*par
 	if err != nil {
 		return nil, err
 	}
-	if source.Chart == "" || p.local != nil {
+	if trackedOf(source).target.Chart == "" || p.local != nil {
 		p.path = path.Join(p.path, inner)
 	}
 	_, err = p.fs.Stat(p.path)
@@ -154,6 +155,9 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 	}
 	p := &part{fs: &tree.FS{Root: answer.Root}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
 	p.repo, _ = t.Remote.(*git.Repo)
+	if at.kind == webFile {
+		p.path, _ = webfile.Name(at.url)
+	}
 	return p, nil
 }
 

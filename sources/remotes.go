@@ -1,13 +1,18 @@
 package sources
 
 import (
+	"path"
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/bucket"
 	"github.com/reconsole/reconsole/sources/internal/git"
+	"github.com/reconsole/reconsole/sources/internal/helmrepo"
+	"github.com/reconsole/reconsole/sources/internal/oci"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 	"github.com/reconsole/reconsole/sources/internal/tracker"
 	"github.com/reconsole/reconsole/sources/internal/tree"
+	"github.com/reconsole/reconsole/sources/internal/webfile"
 )
 
 type kind uint8
@@ -15,13 +20,15 @@ type kind uint8
 const (
 	gitRepository kind = iota
 	chartRepository
+	ociRegistry
+	s3Bucket
+	webFile
 )
 
 // trackerKey keeps apart URLs with different credentials, so that one app's login never serves another.
 type trackerKey struct {
-	kind            kind
-	url             string
-	passCredentials bool
+	kind kind
+	url  string
 }
 
 // tracked is a source's place on a server.
@@ -38,8 +45,17 @@ func trackedOf(source Source) tracked {
 	if at.target.Revision == "HEAD" {
 		at.target.Revision = ""
 	}
-	if source.Chart != "" {
+	scheme, _, hasScheme := strings.Cut(strings.ToLower(at.url), "://")
+	_, isFile := webfile.Name(at.url)
+	switch {
+	case hasScheme && scheme == "s3":
+		at.kind = s3Bucket
+	case hasScheme && scheme == "oci", !hasScheme && source.Chart != "" && !git.IsLocal(at.url):
+		at.kind, at.target.Chart = ociRegistry, source.Chart
+	case source.Chart != "":
 		at.kind, at.target.Chart = chartRepository, source.Chart
+	case isFile && path.Clean(source.Path) == "." && (at.target.Revision == "" || strings.HasPrefix(at.target.Revision, "sha256:")):
+		at.kind = webFile
 	}
 	return at
 }
@@ -54,13 +70,20 @@ func (s *Store) tracker(key trackerKey) (*tracker.Tracker, error) {
 	if err != nil {
 		return nil, fault.From(err, fault.Read)
 	}
-	s.trackers[key] = tracker.New(s.env, Redact(key.url), source, s.interval)
+	s.trackers[key] = tracker.New(s.env, key.url, source, s.interval)
 	return s.trackers[key], nil
 }
 
 func (s *Store) connect(key trackerKey) (remote.Remote, error) {
-	if key.kind == chartRepository {
-		return nil, remote.Unfit("Put the chart in Git.", "chart repositories are not supported")
+	switch key.kind {
+	case chartRepository:
+		return helmrepo.New(s.env, key.url)
+	case ociRegistry:
+		return oci.New(s.env, key.url)
+	case s3Bucket:
+		return bucket.New(s.env, key.url)
+	case webFile:
+		return webfile.New(s.env, key.url)
 	}
 	return git.New(s.env, key.url, s.submodule)
 }

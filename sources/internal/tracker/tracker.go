@@ -5,6 +5,7 @@ package tracker
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +22,7 @@ type Tracker struct {
 
 	env      remote.Env
 	name     string // free of credentials
+	key      string // in the disk cache, which stores only its digest
 	interval time.Duration
 
 	// turn lets one flight at a time use the Remote, and guards listedEpoch.
@@ -59,9 +61,11 @@ type flight struct {
 	answer   *Answer
 }
 
-// New returns a Tracker. name identifies the Remote in the disk cache.
-func New(env remote.Env, name string, source remote.Remote, interval time.Duration) *Tracker {
-	return &Tracker{Remote: source, env: env, name: name, interval: interval, targets: map[remote.Target]*target{}}
+// New returns a Tracker for the Remote at url.
+func New(env remote.Env, url string, source remote.Remote, interval time.Duration) *Tracker {
+	name := remote.Redact(url)
+	_, query, _ := strings.Cut(url, "?")
+	return &Tracker{Remote: source, env: env, name: name, key: name + "?" + query, interval: interval, targets: map[remote.Target]*target{}}
 }
 
 func (t *Tracker) target(wanted remote.Target) *target {
@@ -171,7 +175,7 @@ func (t *Tracker) ask(wanted remote.Target, f *flight, before *Answer) *Answer {
 	}
 	version, err := t.resolve(wanted, f)
 	answer := &Answer{Version: version, Err: fault.From(err, fault.Read), epoch: f.epoch, at: time.Now()}
-	key := t.name + "\n" + wanted.Chart + "\n" + wanted.Revision
+	key := t.key + "\n" + wanted.Chart + "\n" + wanted.Revision
 	_, verdict := errors.AsType[remote.Verdict](err)
 	switch {
 	case err == nil:

@@ -1,0 +1,166 @@
+// Package archive holds charts, artifacts and buckets in memory. Nothing is
+// ever unpacked onto the disk, so no entry can land outside its source.
+package archive
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/sources/internal/remote"
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+// The limits on one chart, artifact or bucket prefix.
+const (
+	MaxDownload = 128 << 20
+	MaxUnpacked = 256 << 20
+	MaxEntries  = 100_000
+	maxDepth    = 64
+)
+
+// File is an entry. A symlink's content is its target.
+type File struct {
+	Type    fs.FileMode
+	Content []byte
+}
+
+// Files maps clean relative paths to entries.
+type Files map[string]File
+
+// Add refuses a name that leaves the root, and an entry past the limits.
+func (f Files) Add(name string, file File) error {
+	clean := path.Clean(name)
+	switch {
+	case !fs.ValidPath(clean):
+		return unfit("the entry %q leaves the source's root", name)
+	case strings.Count(clean, "/") >= maxDepth:
+		return unfit("the entry %.80q nests over the limit of %d folders", name, maxDepth)
+	case len(f) >= MaxEntries:
+		return TooMany()
+	case clean != ".":
+		f[clean] = file
+	}
+	return nil
+}
+
+// TooMany is the Verdict on more than MaxEntries.
+func TooMany() error { return unfit("the source has more than the limit of %d files", MaxEntries) }
+
+func unfit(format string, args ...any) error {
+	return remote.Unfit("Publish it again with only its manifests, under relative paths.", format, args...)
+}
+
+// Unpack reads a tar archive, compressed with gzip or not.
+func Unpack(content []byte) (Files, error) {
+	files, err := unpack(content)
+	if _, verdict := errors.AsType[remote.Verdict](err); err != nil && !verdict {
+		return nil, unfit("the download is not a whole tar archive: %v", err)
+	}
+	return files, err
+}
+
+func unpack(content []byte) (files Files, err error) {
+	var stream io.Reader = bytes.NewReader(content)
+	if bytes.HasPrefix(content, []byte{0x1f, 0x8b}) {
+		if stream, err = gzip.NewReader(stream); err != nil {
+			return nil, err
+		}
+	}
+	// Headers take room too: at most about 2 KiB for each entry.
+	bounded := &io.LimitedReader{R: stream, N: MaxUnpacked + MaxEntries<<11}
+	files, entries, room := Files{}, tar.NewReader(bounded), int64(MaxUnpacked)
+	for {
+		header, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return nil, err
+		}
+		if room -= max(header.Size, int64(len(files[path.Clean(header.Linkname)].Content))); room < 0 {
+			return nil, remote.TooLarge("the unpacked archive", MaxUnpacked)
+		}
+		if err := files.read(header, entries); err != nil {
+			return nil, err
+		}
+	}
+	// gzip checks its sum only at the end.
+	if _, err = io.Copy(io.Discard, bounded); bounded.N <= 0 {
+		return nil, remote.TooLarge("the unpacked archive", MaxUnpacked)
+	}
+	return files, err
+}
+
+func (f Files) read(header *tar.Header, body io.Reader) error {
+	switch header.Typeflag {
+	case tar.TypeXGlobalHeader:
+		return nil
+	case tar.TypeDir:
+		return f.Add(header.Name, File{Type: fs.ModeDir})
+	case tar.TypeSymlink:
+		return f.Add(header.Name, File{Type: fs.ModeSymlink, Content: []byte(header.Linkname)})
+	case tar.TypeLink:
+		if original, found := f[path.Clean(header.Linkname)]; found {
+			return f.Add(header.Name, original)
+		}
+		return unfit("the entry %q links to a file outside the archive", header.Name)
+	case tar.TypeReg, tar.TypeGNUSparse:
+		if header.Size > tree.MaxFileSize {
+			return remote.TooLarge(remote.Scrub(header.Name), tree.MaxFileSize)
+		}
+		content := make([]byte, header.Size)
+		if _, err := io.ReadFull(body, content); err != nil {
+			return err
+		}
+		return f.Add(header.Name, File{Content: content})
+	}
+	return unfit("the entry %q is a device or a pipe", header.Name)
+}
+
+// UnpackChart is Unpack without the folder that Helm packs a chart in.
+func UnpackChart(content []byte) (Files, error) {
+	packed, err := Unpack(content)
+	if err != nil {
+		return nil, err
+	}
+	files := Files{}
+	for _, name := range slices.Sorted(maps.Keys(packed)) {
+		if _, inner, nested := strings.Cut(name, "/"); nested {
+			files[inner] = packed[name]
+		}
+	}
+	if _, found := files["Chart.yaml"]; !found {
+		return nil, remote.Unfit("Package it with helm package.", "the download is not a Helm chart: it has no Chart.yaml")
+	}
+	return files, nil
+}
+
+// pack writes a tar archive that depends on nothing but names and contents.
+func (f Files) pack() ([]byte, error) {
+	var packed bytes.Buffer
+	out := tar.NewWriter(&packed)
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		header, content := &tar.Header{Name: name, Typeflag: tar.TypeReg, Mode: 0o600}, f[name].Content
+		switch f[name].Type {
+		case fs.ModeDir:
+			header.Typeflag = tar.TypeDir
+		case fs.ModeSymlink:
+			header.Typeflag, header.Linkname, content = tar.TypeSymlink, string(content), nil
+		}
+		header.Size = int64(len(content))
+		if err := out.WriteHeader(header); err != nil {
+			return nil, unfit("the entry %q has an unusable name", name)
+		}
+		_, _ = out.Write(content)
+	}
+	err := out.Close()
+	return packed.Bytes(), err
+}

@@ -1,0 +1,54 @@
+package archive
+
+import (
+	"bytes"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+type node struct {
+	File
+	children map[string]*node
+}
+
+func (f Files) tree() (*node, error) {
+	folder := func() *node { return &node{File: File{Type: fs.ModeDir}, children: map[string]*node{}} }
+	root := folder()
+	// A name sorts before all that lie under it.
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		at := root
+		for part := range strings.SplitSeq(name, "/") {
+			if !at.File.Type.IsDir() {
+				return nil, unfit("the entry %q lies under a file or symlink", name)
+			}
+			if at.children[part] == nil {
+				at.children[part] = folder()
+			}
+			at = at.children[part]
+		}
+		at.File = f[name]
+	}
+	return root, nil
+}
+
+func (n *node) Type() fs.FileMode     { return n.File.Type }
+func (n *node) Size() int64           { return int64(len(n.Content)) }
+func (n *node) Read() ([]byte, error) { return bytes.Clone(n.Content), nil }
+
+func (n *node) Child(name string) (tree.Node, error) {
+	if child := n.children[name]; child != nil {
+		return child, nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (n *node) List() (entries []tree.Entry, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(n.children)) {
+		entries = append(entries, tree.Entry{Name: name, Type: n.children[name].Type()})
+	}
+	return entries, nil
+}
