@@ -64,7 +64,9 @@ func TestErrorsGiveTheLineAndNoValue(t *testing.T) {
 	}
 	for name, test := range map[string]struct{ text, want string }{
 		"indentation":      {"a:\n  b: 1\n  c: 2\n d: hunter2\ne: 1\n", "f:6: invalid YAML"},
-		"tab":              {"a:\n\tb: hunter2\n", "f:4: invalid YAML"},
+		"tab":              {"a:\n\tb: hunter2\n", "f:4: invalid YAML: the line is indented with a tab"},
+		"no-break space":   {"a:\u00a01\nb: 2\n", "f:4: invalid YAML: a no-break space"},
+		"Markdown":         {"```yaml\na: 1\n", "f:3: invalid YAML: the line is a Markdown fence"},
 		"open quote":       {"a: 1\nb: \"hunter2\nc: 1\nd: 1\n", "f:4: invalid YAML"},
 		"star":             {"a: 1\nb: *hunter2\nc: 1\n", "f:4: an alias names no anchor"},
 		"bang":             {"b: !hunter2\n", "f:3: a value that starts with !"},

@@ -129,18 +129,30 @@ func (p part) explain(name string, err error) error {
 		// The name may be a password that starts with a star.
 		return problem(name, p.line+index, "Quote the value, or define the anchor earlier in the same document.", "an alias names no anchor")
 	}
-	return problem(name, p.line+index, syntaxRemedy(line, p.text), "invalid YAML: %s", message)
+	if cause, remedy := commonSlip(line, p.text[:ends[index]]); cause != "" {
+		return problem(name, p.line+index, remedy, "invalid YAML: %s", cause)
+	}
+	return problem(name, p.line+index, "Check the indentation, quotes and colons on this line and the one above.", "invalid YAML: %s", message)
 }
 
-func syntaxRemedy(line, text []byte) string {
-	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]
+// commonSlip recognises causes that the parser's words hide, from the faulty line and the text up to it.
+func commonSlip(line, text []byte) (cause, remedy string) {
+	content := bytes.TrimLeft(line, " \t")
 	switch {
 	case bytes.Contains(text, []byte("<<<<<<< ")):
-		return "Resolve the merge conflict in this file."
-	case bytes.ContainsRune(indent, '\t'):
-		return "Indent with spaces, not tabs."
+		return "the file holds the marks of a merge conflict", "Resolve the conflict."
+	case bytes.ContainsRune(line[:len(line)-len(content)], '\t'):
+		return "the line is indented with a tab", "Indent with spaces."
+	case bytes.HasPrefix(content, []byte("```")):
+		return "the line is a Markdown fence", "Remove the fences."
 	case bytes.Contains(line, []byte("{{")):
-		return "This looks like a template: render it first, or quote the braces."
+		return "the line looks like a template", "Render it first, or quote the braces."
+	case noBreakSpace.Match(text):
+		return "a no-break space stands for a space, here or above", "Replace it with an ordinary space."
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("//")):
+		return "neither JSON nor YAML has // comments", "Remove the comment."
 	}
-	return "Check the indentation, quotes and colons on this line and the one above."
+	return "", ""
 }
+
+var noBreakSpace = regexp.MustCompile(`(?m)(^ *|:|^ *-)\x{a0}`)

@@ -107,12 +107,12 @@ func (rel *release) objects() ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := rel.templates(capabilities, time.Now)
+	objects, err := rel.templates(capabilities, pick(rel.Trial.Later, later, time.Now))
 	if err != nil {
 		return nil, err
 	}
-	// A second render, at a time that differs in every unit, shows what is random or dated.
-	again, err := rel.templates(capabilities, func() time.Time { return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second) })
+	// A second render shows what is random or dated.
+	again, err := rel.templates(capabilities, later)
 	stable := map[string]bool{}
 	for _, object := range again {
 		stable[string(object.JSON)] = true
@@ -122,6 +122,9 @@ func (rel *release) objects() ([]*Object, error) {
 	}
 	return append(crds, objects...), err
 }
+
+// later differs from now in every unit.
+func later() time.Time { return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second) }
 
 func (rel *release) crds() ([]*Object, error) {
 	if rel.options.SkipCrds {

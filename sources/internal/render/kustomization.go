@@ -161,7 +161,7 @@ func scalar(document manifest.Document, path ...string) string {
 	if node != nil && node.Alias != nil {
 		node = node.Alias
 	}
-	if node == nil {
+	if node == nil || node.ShortTag() == "!!null" {
 		return ""
 	}
 	return node.Value

@@ -182,10 +182,10 @@ func findInPatch(patch manifest.Document, target product, path []Step) (line, st
 		line, steps = patch.Find(path)
 		return line, pick(isFor(patch, target), steps, steps-1)
 	}
-	wanted := pointer(target.Value(), path)
+	wanted := Pointer(target.Value(), path)
 	for i, operation := range operations {
 		at := strings.Split(text(operation, "path"), "/")[1:]
-		if len(at) > len(wanted) || !slices.EqualFunc(at, wanted[:len(at)], func(a, b string) bool { return a == b || a == "-" }) {
+		if !Encloses(at, wanted) {
 			continue
 		}
 		line, steps = patch.Find(slices.Concat([]Step{{Index: i}, {Field: "value"}}, path[len(at):]))
@@ -196,8 +196,13 @@ func findInPatch(patch manifest.Document, target product, path []Step) (line, st
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-// pointer gives a path's segments as a JSON pointer into value. An item that is not there becomes "-".
-func pointer(value any, path []Step) []string {
+// Encloses reports whether a JSON patch's pointer leads to a field or to one around it.
+func Encloses(outer, inner []string) bool {
+	return len(outer) <= len(inner) && slices.EqualFunc(outer, inner[:len(outer)], func(a, b string) bool { return a == b || a == "-" })
+}
+
+// Pointer gives a path's segments as a JSON pointer into value. An item that is not there becomes "-".
+func Pointer(value any, path []Step) []string {
 	segments := make([]string, len(path))
 	for i, step := range path {
 		segments[i] = pointerEscapes.Replace(step.Field)

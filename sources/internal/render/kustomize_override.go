@@ -89,7 +89,7 @@ func (l *layer) setImage(override string) {
 	if !renames {
 		reference = old
 	}
-	name, tag, digest := splitImage(reference)
+	name, tag, digest := SplitImage(reference)
 	image := types.Image{Name: name, NewTag: tag, Digest: digest}
 	if renames {
 		image.Name, image.NewName = old, name
@@ -105,7 +105,8 @@ func (l *layer) setImage(override string) {
 	l.Images[index] = image
 }
 
-func splitImage(reference string) (name, tag, digest string) {
+// SplitImage takes an image reference apart.
+func SplitImage(reference string) (name, tag, digest string) {
 	name, digest, _ = strings.Cut(reference, "@")
 	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
 		name, tag = name[:colon], name[colon+1:]

@@ -34,6 +34,8 @@ type Input struct {
 type Trial struct {
 	// Values, in JSON, override all others.
 	Values []byte
+	// Later moves the clock, to show which fields are dated.
+	Later bool
 	// Local stands in for files given with --values, by their absolute paths.
 	Local map[string][]byte
 }

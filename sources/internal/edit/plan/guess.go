@@ -1,0 +1,254 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/edit"
+	"github.com/reconsole/reconsole/sources/internal/render"
+)
+
+// guess is a way to set a chart's values that might give the field its value.
+// Each setting's path has only map keys, because Helm replaces lists whole.
+type guess struct {
+	settings []edit.Change
+	score    int
+}
+
+// What speaks for a guess, beside the words that its key shares with the field.
+const (
+	sameValue = 6
+	partValue = 4
+	sameName  = 4
+)
+
+// guesses lists the likeliest first.
+func (p *planner) guesses() []guess {
+	words := wordsOf(p.object.Kind + " " + p.object.File + " " + p.object.Name + " " + fmt.Sprint(p.change.Path))
+	var all []guess
+	for _, key := range p.valueKeys() {
+		value, _ := manifest.Get(p.layout.Effective, manifest.Fields(key...))
+		kinship := 0
+		for _, word := range wordsOf(strings.Join(key, " ")) {
+			if slices.ContainsFunc(words, func(other string) bool { return related(word, other) }) {
+				kinship += 2
+			} else {
+				kinship--
+			}
+		}
+		for _, found := range slices.Concat(p.asSection(key, value), p.asScalar(key, value), p.asImage(key, value)) {
+			found.score += kinship
+			all = append(all, found)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b guess) int { return cmp.Compare(b.score, a.score) })
+	return all
+}
+
+// valueKeys lists every key that has a value or that a template names.
+func (p *planner) valueKeys() [][]string {
+	keys := slices.Clone(p.layout.Mentioned)
+	var visit func(prefix []string, value any)
+	visit = func(prefix []string, value any) {
+		fields, _ := value.(map[string]any)
+		for name, child := range fields {
+			key := append(slices.Clip(prefix), name)
+			keys = append(keys, key)
+			visit(key, child)
+		}
+	}
+	visit(nil, p.layout.Effective)
+	slices.SortFunc(keys, slices.Compare)
+	return slices.CompactFunc(keys, slices.Equal)
+}
+
+var word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+
+func wordsOf(text string) []string {
+	words := word.FindAllString(text, -1)
+	for i := range words {
+		words[i] = strings.TrimSuffix(strings.ToLower(words[i]), "s")
+	}
+	return words
+}
+
+func related(a, b string) bool {
+	const telling = 3
+	return a == b || min(len(a), len(b)) >= telling && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
+}
+
+func named(key []string, field string) bool {
+	own, others := wordsOf(key[len(key)-1]), wordsOf(field)
+	return len(others) > 0 && slices.Contains(own, others[len(others)-1])
+}
+
+// asSection guesses that a value is copied into the object whole, or merged into a part of it, as toYaml and range do.
+func (p *planner) asSection(key []string, value any) (guesses []guess) {
+	for length := 1; length <= len(p.change.Path); length++ {
+		field := p.change.Path[length-1].Field
+		old, _ := manifest.Get(p.old, p.change.Path[:length])
+		want, _ := manifest.Get(p.want, p.change.Path[:length])
+		if field == "" || !isSection(old) || !isSection(want) || !isSection(value) {
+			continue
+		}
+		score := 0
+		if named(key, field) {
+			score += sameName
+		}
+		if !isEmpty(value) && edit.Equal(old, value) {
+			score += sameValue
+		}
+		if changed, ok := carried(value, old, want); ok && score > 0 {
+			guesses = append(guesses, guess{settingsFor(key, value, changed), score})
+		}
+	}
+	return guesses
+}
+
+func isSection(value any) bool {
+	switch value.(type) {
+	case nil, map[string]any, []any:
+		return true
+	}
+	return false
+}
+
+// carried makes in value, which may be only a part of old, the changes that lead from old to want.
+func carried(value, old, want any) (any, bool) {
+	if edit.Equal(value, old) || isEmpty(value) && isEmpty(old) {
+		return want, true
+	}
+	oldItems, wasList := old.([]any)
+	if items, isList := want.([]any); isList || wasList {
+		// The template's own items are those of old that the value lacks.
+		own := slices.DeleteFunc(slices.Clone(oldItems), func(item any) bool { return holds(listAt(value), item) })
+		return slices.DeleteFunc(slices.Clone(items), func(item any) bool { return holds(own, item) }), true
+	}
+	for _, change := range leafChanges(old, want) {
+		var err error
+		if value, err = change.On(value); err != nil {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+func holds(items []any, wanted any) bool {
+	return slices.ContainsFunc(items, func(item any) bool { return edit.Equal(item, wanted) })
+}
+
+// leafChanges is edit.Differences for values that are merged, not replaced: maps change key by key, lists whole.
+func leafChanges(old, want any) (changes []edit.Change) {
+	oldFields, wasMap := old.(map[string]any)
+	fields, isMap := want.(map[string]any)
+	if edit.Equal(old, want) {
+		return nil
+	}
+	if !wasMap || !isMap {
+		return []edit.Change{{Value: want}}
+	}
+	for _, name := range sortedKeys(fields) {
+		for _, change := range leafChanges(oldFields[name], fields[name]) {
+			changes = append(changes, change.Under(manifest.Step{Field: name}))
+		}
+	}
+	for _, name := range sortedKeys(oldFields) {
+		if _, stays := fields[name]; !stays {
+			changes = append(changes, edit.Change{Path: manifest.Fields(name), Remove: true})
+		}
+	}
+	return changes
+}
+
+// settingsFor gives the settings that turn a key's value into another. To Helm, null removes.
+func settingsFor(key []string, old, want any) (settings []edit.Change) {
+	for _, change := range leafChanges(old, want) {
+		change.Remove = false
+		settings = append(settings, change.Under(manifest.Fields(key...)...))
+	}
+	return settings
+}
+
+// asScalar guesses that a value is all or part of the one text or number that changes.
+func (p *planner) asScalar(key []string, value any) []guess {
+	differences := edit.Differences(p.old, p.want)
+	if len(differences) != 1 || value != nil && isSection(value) {
+		return nil
+	}
+	old, _ := manifest.Get(p.old, differences[0].Path)
+	want, last := differences[0].Value, differences[0].Path[len(differences[0].Path)-1].Field
+	if last == "" && isSection(old) && isSection(want) {
+		// An item such as an environment variable comes or goes with its value.
+		old, _ = manifest.Get(old, manifest.Fields("value"))
+		want, _ = manifest.Get(want, manifest.Fields("value"))
+	}
+	if want != nil && isSection(want) {
+		return nil
+	}
+	one := func(setting any, score int) []guess {
+		if named(key, last) {
+			score += sameName
+		}
+		return []guess{{[]edit.Change{{Path: manifest.Fields(key...), Value: setting}}, score}}
+	}
+	oldText, text, wantText := fmt.Sprint(old), fmt.Sprint(value), fmt.Sprint(want)
+	switch {
+	case value == nil || value == "":
+		if _, argument, isFlag := strings.Cut(wantText, "="); isFlag && strings.HasPrefix(wantText, "-") {
+			return one(argument, 0)
+		}
+		return one(want, 0)
+	case text == oldText && want == nil:
+		return one(nil, sameValue)
+	case text == oldText:
+		return one(like(value, want), sameValue)
+	}
+	if at := strings.LastIndex(oldText, text); at >= 0 {
+		rest, hasPrefix := strings.CutPrefix(wantText, oldText[:at])
+		if part, hasSuffix := strings.CutSuffix(rest, oldText[at+len(text):]); hasPrefix && hasSuffix {
+			return one(like(value, part), partValue)
+		}
+	}
+	return nil
+}
+
+// like gives text the type of the value that it replaces, where that loses nothing.
+func like(old, want any) any {
+	text, isText := want.(string)
+	if _, wasText := old.(string); wasText || !isText {
+		return want
+	}
+	if number, err := strconv.ParseInt(text, 10, 64); err == nil && fmt.Sprint(number) == text {
+		return number
+	}
+	if text == "true" || text == "false" {
+		return text == "true"
+	}
+	return text
+}
+
+// asImage guesses that a map holds the parts of an image, several of which may change, or be empty by default.
+func (p *planner) asImage(key []string, value any) []guess {
+	parts, _ := value.(map[string]any)
+	want, _ := p.change.Value.(string)
+	current, _ := manifest.Get(p.old, p.change.Path)
+	old, _ := current.(string)
+	repository := textAt(parts, "repository")
+	if p.change.Path[len(p.change.Path)-1].Field != "image" || repository == "" || !strings.Contains(old, repository) {
+		return nil
+	}
+	split := func(image string) map[string]any {
+		name, tag, digest := render.SplitImage(image)
+		result := map[string]any{"repository": name, "tag": tag, "digest": digest}
+		if registry, rest, found := strings.Cut(name, "/"); found && textAt(parts, "registry") != "" {
+			result["registry"], result["repository"] = registry, rest
+		}
+		return result
+	}
+	return []guess{{settingsFor(key, split(old), split(want)), sameValue + sameName}}
+}

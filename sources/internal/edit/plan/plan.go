@@ -1,0 +1,171 @@
+// Package plan finds the smallest edit of a source that gives a field its live
+// value. It proposes edits, best first, and takes the first that a render proves.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/edit"
+	"github.com/reconsole/reconsole/sources/internal/render"
+)
+
+// Edits holds the new content of files.
+type Edits map[render.File][]byte
+
+// Source is one source of an app, with the edits accepted so far.
+type Source interface {
+	// Input renders the source with further edits.
+	Input(Edits) render.Input
+	// Open returns a file's name past any links and its content, or why it cannot be edited.
+	Open(render.File) (render.File, []byte, error)
+}
+
+// Change is a change to the rendered object with the given ID.
+type Change struct {
+	ID string
+	edit.Change
+}
+
+// planner keeps one change.
+type planner struct {
+	Source
+	ctx    context.Context
+	change Change
+	// others are wanted too, so an edit may bring them along.
+	others []Change
+	object *render.Object
+	before *rendering
+	layout render.Layout
+	// old and want are the object as it is and as it should become.
+	old, want any
+	// sideEffect is the best reason so far why an edit that set the field was no good.
+	sideEffect error
+}
+
+// Keep returns the edits that make a change, which are none if the source has
+// it already. The error says why there is no such edit.
+func Keep(ctx context.Context, source Source, change Change, others []Change) (Edits, error) {
+	p := &planner{Source: source, ctx: ctx, change: change, others: others}
+	var err error
+	if p.before, err = baseline(ctx, source.Input(nil)); err != nil {
+		return nil, err
+	}
+	if p.object = p.before.objects[change.ID]; p.object == nil {
+		return nil, errors.New("the source does not render this object")
+	}
+	if err := p.permitted(); err != nil {
+		return nil, err
+	}
+	p.old = p.object.Value()
+	if p.want, err = change.On(p.old); err != nil || edit.Equal(p.old, p.want) {
+		return nil, err
+	}
+	if p.layout, err = render.Describe(ctx, source.Input(nil), p.object); err != nil {
+		return nil, err
+	}
+	switch p.layout.Tool {
+	case render.Helm:
+		return p.helm()
+	case render.Kustomize:
+		return p.kustomize()
+	}
+	return p.firstProven(p.inDeclaration(), fmt.Errorf("%s is a program, or does not spell this object out: change it by hand", p.object.File))
+}
+
+func (p *planner) permitted() error {
+	path := p.change.Path
+	if len(path) == 0 {
+		return errors.New("only fields can be kept, not whole objects")
+	}
+	if !p.object.IsSecret() {
+		return nil
+	}
+	// An annotation may hold a copy of the Secret, as kubectl's does.
+	isLabel := len(path) > 1 && path[0].Field == "metadata" && path[1].Field == "labels"
+	isAnnotation := len(path) == 3 && path[1].Field == "annotations" && path[2].Field != "kubectl.kubernetes.io/last-applied-configuration"
+	if isLabel || isAnnotation || path[0].Field == "type" || path[0].Field == "immutable" {
+		return nil
+	}
+	return errors.New("a Secret's values are never written to a source")
+}
+
+// proposals yields edits to try, or why one could not be made.
+type proposals = iter.Seq2[Edits, error]
+
+func (p *planner) firstProven(candidates proposals, otherwise error) (Edits, error) {
+	var unusable error
+	for edits, err := range candidates {
+		if err != nil {
+			unusable = cmp.Or(unusable, err)
+		} else if p.proves(p.Input(edits)) {
+			return edits, nil
+		}
+	}
+	return nil, cmp.Or(p.ctx.Err(), p.sideEffect, unusable, otherwise)
+}
+
+// edited makes changes in one document of a file.
+func (p *planner) edited(file render.File, document int, changes ...edit.Change) (Edits, error) {
+	file, data, err := p.Open(file)
+	for _, change := range changes {
+		if err == nil {
+			data, err = edit.Apply(file.Path, data, document, change)
+		}
+	}
+	return Edits{file: data}, err
+}
+
+// inDeclaration edits the object where it is declared, alone or as an item of a list.
+func (p *planner) inDeclaration() proposals {
+	return func(yield func(Edits, error) bool) {
+		file, data, err := p.Open(render.File{Path: p.object.File})
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		documents, _ := manifest.Parse(file.Path, data)
+		for index, document := range documents {
+			for _, prefix := range objectPaths(document.Value) {
+				kind, _ := manifest.Get(document.Value, append(slices.Clip(prefix), manifest.Step{Field: "kind"}))
+				if document.LineOf(prefix...) != p.object.Line || kind != nil && kind != p.object.Kind {
+					continue
+				}
+				if !yield(p.edited(file, index, p.change.Under(prefix...))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// objectPaths lists the places in a document where an object may be.
+func objectPaths(value any) [][]manifest.Step {
+	paths := [][]manifest.Step{nil}
+	for _, prefix := range [][]manifest.Step{nil, manifest.Fields("items")} {
+		for i := range listAt(value, prefix...) {
+			paths = append(paths, append(slices.Clip(prefix), manifest.Step{Index: i}))
+		}
+	}
+	return paths
+}
+
+func listAt(value any, path ...manifest.Step) []any {
+	found, _ := manifest.Get(value, path)
+	items, _ := found.([]any)
+	return items
+}
+
+func textAt(value any, path ...string) string {
+	found, _ := manifest.Get(value, manifest.Fields(path...))
+	text, _ := found.(string)
+	return text
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

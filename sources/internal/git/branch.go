@@ -1,0 +1,235 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/user"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	gogit "github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/cache"
+	"github.com/reconsole/reconsole/sources/internal/remote"
+)
+
+// Proposal is one commit on a new branch.
+type Proposal struct {
+	Base, Branch, Message string
+	// Author is "Name <email>" or a name. Empty means the user's Git identity.
+	Author string
+	// Files gives existing files their new content.
+	Files map[string][]byte
+}
+
+// Branch is a proposal that has been committed.
+type Branch struct {
+	// Dir is a bare repository whose origin is the source's.
+	Dir, Hash string
+
+	repo *Repo
+	ref  plumbing.ReferenceName
+	// added are the objects that the origin lacks.
+	added []plumbing.EncodedObject
+}
+
+func refused(remedy, format string, args ...any) error {
+	return fault.New(fault.Apply, fault.Other, remedy, format, args...)
+}
+
+// Owns reports whether a file belongs to a commit itself, not to a submodule.
+func (r *Repo) Owns(revision, name string) bool {
+	at, err := r.objects.commit(plumbing.NewHash(revision))
+	if err != nil {
+		return false
+	}
+	entry := object.TreeEntry{Mode: filemode.Dir, Hash: at.tree}
+	for part := range strings.SplitSeq(name, "/") {
+		if entry.Mode != filemode.Dir {
+			return false
+		}
+		entries, _ := r.objects.folder(entry.Hash)
+		entry, _ = findEntry(entries, part)
+	}
+	return entry.Mode.IsFile()
+}
+
+// Propose commits in a repository of its own under home, since the cache may be cleared at any time.
+func (r *Repo) Propose(ctx context.Context, home string, proposal Proposal) (*Branch, error) {
+	name := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + cache.Digest([]byte(r.address.String()))[:8] + ".git"
+	b := &Branch{Dir: filepath.Join(home, name), repo: r, ref: plumbing.NewBranchReferenceName(proposal.Branch)}
+	if b.ref.Validate() != nil || strings.HasPrefix(proposal.Branch, "-") {
+		return nil, refused("Choose a name such as fix/memory.", "%q is not a valid branch name", proposal.Branch)
+	}
+	r.Forget()
+	r.fetching.Lock()
+	theirs, _ := r.list(ctx) // With the server down the commit is still worth making, and a push checks again.
+	r.fetching.Unlock()
+	if _, taken := theirs[b.ref.String()]; taken {
+		return nil, b.taken(r.address.String())
+	}
+	err := r.writing(ctx, func(c clone) error { return b.commit(ctx, c, proposal) })
+	if _, known := errors.AsType[*fault.Error](err); err != nil && !known {
+		err = refused("Check that folder and its disk.", "cannot commit in %s: %v", b.Dir, err)
+	}
+	return b, err
+}
+
+func (b *Branch) taken(where string) error {
+	return refused("Choose another name with --branch.", "branch %s exists already in %s", b.ref.Short(), where)
+}
+
+func (b *Branch) commit(ctx context.Context, cached clone, proposal Proposal) error {
+	base, err := cached.commit(plumbing.NewHash(proposal.Base))
+	if err != nil {
+		return err
+	}
+	if err := b.prepare(ctx, cached); err != nil {
+		return err
+	}
+	storage := openStorage(b.Dir)
+	defer storage.Close()
+	root, err := b.rewrite(storage, base.tree, proposal.Files)
+	if err != nil {
+		return err
+	}
+	author := b.repo.signature(ctx, proposal.Author)
+	made := &object.Commit{Author: author, Committer: author, Message: strings.TrimSpace(proposal.Message) + "\n", TreeHash: root, ParentHashes: []plumbing.Hash{base.hash}}
+	// Asking again for the same edit, as after a failed push, finds the earlier commit.
+	if ref, err := storage.Reference(b.ref); err == nil {
+		if made, err = object.GetCommit(storage, ref.Hash()); err != nil || made.TreeHash != root || !slices.Equal(made.ParentHashes, []plumbing.Hash{base.hash}) {
+			return b.taken(b.Dir)
+		}
+	}
+	hash, err := b.add(made.Encode)
+	if err != nil {
+		return err
+	}
+	b.Hash = hash.String()
+	return b.store(storage)
+}
+
+func (b *Branch) prepare(ctx context.Context, cached clone) error {
+	if err := os.MkdirAll(b.Dir, 0o700); err != nil {
+		return err
+	}
+	repository, err := gogit.PlainInit(b.Dir, true)
+	if err == nil {
+		_, err = repository.CreateRemote(&config.RemoteConfig{Name: "origin", URLs: []string{b.repo.address.withoutLogin()}})
+	}
+	if err != nil && !errors.Is(err, gogit.ErrRepositoryAlreadyExists) {
+		return err
+	}
+	return copyObjects(ctx, cached.path("objects"), filepath.Join(b.Dir, "objects"))
+}
+
+func (a address) withoutLogin() string {
+	if !strings.HasPrefix(a.Scheme, "http") {
+		return a.String()
+	}
+	a.User, a.RawQuery = nil, ""
+	return a.URL.String()
+}
+
+func (b *Branch) add(encode func(plumbing.EncodedObject) error) (plumbing.Hash, error) {
+	made := &plumbing.MemoryObject{}
+	err := encode(made)
+	b.added = append(b.added, made)
+	return made.Hash(), err
+}
+
+// store writes the new objects and then the branch.
+func (b *Branch) store(storage *filesystem.Storage) error {
+	for _, made := range b.added {
+		if _, err := storage.SetEncodedObject(made); err != nil {
+			return err
+		}
+	}
+	return storage.SetReference(plumbing.NewHashReference(b.ref, plumbing.NewHash(b.Hash)))
+}
+
+// rewrite returns a tree like the given one, with other content in some files. Their modes stay.
+func (b *Branch) rewrite(storage *filesystem.Storage, hash plumbing.Hash, files map[string][]byte) (plumbing.Hash, error) {
+	old, err := object.GetTree(storage, hash)
+	if err != nil {
+		return hash, err
+	}
+	inner := map[string]map[string][]byte{}
+	for name, content := range files {
+		first, rest, _ := strings.Cut(name, "/")
+		if inner[first] == nil {
+			inner[first] = map[string][]byte{}
+		}
+		inner[first][rest] = content
+	}
+	entries := slices.Clone(old.Entries)
+	for _, name := range slices.Sorted(maps.Keys(inner)) {
+		i := slices.IndexFunc(entries, func(entry object.TreeEntry) bool { return entry.Name == name })
+		if i < 0 {
+			return hash, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+		}
+		if content, isFile := inner[name][""]; isFile {
+			entries[i].Hash, err = b.add(func(blob plumbing.EncodedObject) error { return fillBlob(blob, content) })
+		} else {
+			entries[i].Hash, err = b.rewrite(storage, entries[i].Hash, inner[name])
+		}
+		if err != nil {
+			return hash, err
+		}
+	}
+	return b.add((&object.Tree{Entries: entries}).Encode)
+}
+
+func fillBlob(blob plumbing.EncodedObject, content []byte) error {
+	blob.SetType(plumbing.BlobObject)
+	writer, err := blob.Writer()
+	if err == nil {
+		_, err = writer.Write(content)
+	}
+	return err
+}
+
+func (r *Repo) signature(ctx context.Context, author string) object.Signature {
+	name, email, _ := strings.Cut(author, "<")
+	login := "reconsole"
+	if current, err := user.Current(); err == nil {
+		login = current.Username
+	}
+	clean := func(text string) string {
+		return strings.TrimSpace(strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "").Replace(text))
+	}
+	return object.Signature{
+		Name:  cmp.Or(clean(name), clean(identity(ctx, r.env, "name")), login),
+		Email: cmp.Or(clean(email), clean(identity(ctx, r.env, "email")), login+"@localhost"),
+		When:  time.Now(),
+	}
+}
+
+// identity returns the user's name or email as Git knows it, or "".
+func identity(ctx context.Context, env remote.Env, part string) string {
+	if set := os.Getenv("GIT_AUTHOR_" + strings.ToUpper(part)); set != "" {
+		return set
+	}
+	if value, err := (program{env: env}).run(ctx, "config", "user."+part); err == nil {
+		return value
+	}
+	global, err := config.LoadConfig(config.GlobalScope)
+	if err != nil {
+		return ""
+	}
+	return global.Raw.Section("user").Option(part)
+}

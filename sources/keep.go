@@ -1,0 +1,176 @@
+package sources
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/git"
+)
+
+// KeepOptions say how edits reach Git. A folder needs none.
+type KeepOptions struct {
+	// Branch must be new. Empty means reconsole/keep-APP-TIME.
+	Branch string
+	// Message defaults to a list of the fields kept.
+	Message string
+	// Author is "Name <email>" or a name. Empty means the user's Git identity.
+	Author string
+	// Push sends the branch to the source's repository.
+	Push bool
+}
+
+// KeepResult says what Keep wrote. After an error it holds what was written before that.
+type KeepResult struct {
+	// Files were edited in place.
+	Files   []string
+	Commits []KeptCommit
+}
+
+// KeptCommit is the commit made for one repository.
+type KeptCommit struct {
+	// Repository is the source's, without credentials.
+	Repository, Branch, Hash string
+	// Dir is the bare repository on this machine that holds the branch. It is not a cache.
+	Dir    string
+	Pushed bool
+	// PushCommand is the shell command that pushes the branch.
+	PushCommand string
+}
+
+// Keep writes a plan's edits: a folder's files in place, and a Git source's as a commit on a new branch.
+func (s *Store) Keep(ctx context.Context, kept *KeepPlan, options KeepOptions) (KeepResult, error) {
+	var result KeepResult
+	var onDisk []*editedFile
+	var inGit [][]*editedFile
+	for _, file := range kept.edited() {
+		last := len(inGit) - 1
+		switch {
+		case file.repo == nil:
+			onDisk = append(onDisk, file)
+		case last >= 0 && inGit[last][0].repository == file.repository && inGit[last][0].revision == file.revision:
+			inGit[last] = append(inGit[last], file)
+		default:
+			inGit = append(inGit, []*editedFile{file})
+		}
+	}
+	options.Branch = cmp.Or(options.Branch, "reconsole/keep-"+unsafeInBranch.ReplaceAllString(kept.app, "-")+time.Now().UTC().Format("-20060102-150405"))
+	options.Message = cmp.Or(strings.TrimSpace(options.Message), kept.message())
+	err := result.replace(onDisk)
+	for _, files := range inGit {
+		if err == nil {
+			err = result.commit(ctx, files, options)
+		}
+	}
+	return result, err
+}
+
+var unsafeInBranch = regexp.MustCompile(`[^\w-]+`)
+
+func (p *KeepPlan) message() string {
+	lines := []string{"Keep live changes to " + p.app, ""}
+	for _, change := range p.Kept {
+		lines = append(lines, fmt.Sprintf("- %s/%s %s", change.Object.Kind, change.Object.Name, change.Label))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// replace stages every file before it renames any, so that a refusal or a full disk changes nothing.
+func (r *KeepResult) replace(files []*editedFile) error {
+	unwritable := func(file *editedFile, err error) error {
+		return fault.New(fault.Apply, fault.Other, "Check the file's permissions and its disk.", "cannot write the file: %v", err).At(file.shown, 0)
+	}
+	staged := make([]string, len(files))
+	for i, file := range files {
+		var err error
+		staged[i], err = stage(file)
+		defer os.Remove(staged[i])
+		if err != nil {
+			return unwritable(file, err)
+		}
+	}
+	for _, file := range files {
+		if now, err := os.ReadFile(file.path); err != nil || !bytes.Equal(now, file.before) {
+			return fault.New(fault.Apply, fault.Conflict, "Run keep again.", "the file has changed since the preview, so nothing was written").At(file.shown, 0)
+		}
+	}
+	for i, file := range files {
+		if err := os.Rename(staged[i], file.path); err != nil {
+			return unwritable(file, err)
+		}
+		r.Files = append(r.Files, file.shown)
+	}
+	return nil
+}
+
+// stage writes a file's new content beside it, under a name that renders pass over.
+func stage(file *editedFile) (string, error) {
+	info, err := os.Stat(file.path)
+	if err != nil {
+		return "", err
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(file.path), ".#keep-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = temporary.Write(file.after)
+	return temporary.Name(), errors.Join(err, temporary.Chmod(info.Mode().Perm()), temporary.Sync(), temporary.Close())
+}
+
+func (r *KeepResult) commit(ctx context.Context, files []*editedFile, options KeepOptions) error {
+	home, err := keepHome()
+	if err != nil {
+		return fault.New(fault.Apply, fault.Other, "Set HOME or XDG_STATE_HOME.", "there is no folder for the commit: %v", err)
+	}
+	proposal := git.Proposal{Base: files[0].revision, Branch: options.Branch, Message: options.Message, Author: options.Author, Files: map[string][]byte{}}
+	for _, file := range files {
+		proposal.Files[file.path] = file.after
+	}
+	branch, err := files[0].repo.Propose(ctx, home, proposal)
+	if err != nil {
+		return fault.From(err, fault.Apply)
+	}
+	made := KeptCommit{
+		Repository: Redact(files[0].source.RepoURL), Branch: options.Branch, Hash: branch.Hash, Dir: branch.Dir,
+		PushCommand: shellWords("git", "--git-dir", branch.Dir, "push", "origin", options.Branch),
+	}
+	if options.Push {
+		if err = branch.Push(ctx); err != nil {
+			failed := *fault.From(err, fault.Apply)
+			failed.Remedy = "The commit is saved. Push it with: " + made.PushCommand
+			err = &failed
+		}
+		made.Pushed = err == nil
+	}
+	r.Commits = append(r.Commits, made)
+	return err
+}
+
+func keepHome() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "reconsole", "keep"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "reconsole", "keep"), err
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+:,./-]+$`)
+
+func shellWords(words ...string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if !shellSafe.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
