@@ -20,7 +20,8 @@ const (
 	maxFolders   = 40 // nested folders, bases or subcharts
 )
 
-// root is a tree of files. Its label is empty for the source's own.
+// root is a tree of files. Its label goes before the names of its files, and is
+// empty for the source's own, unless that is the whole disk.
 type root struct {
 	fs    fs.FS
 	label string

@@ -55,14 +55,11 @@ func (b *build) inflate(l *layer, wanted types.HelmChart) ([]*Object, error) {
 	own := orZero(b.Source.Kustomize)
 	rel := &release{run: b.run, skipHooks: wanted.SkipHooks, options: spec.Helm{
 		ReleaseName: cmp.Or(wanted.ReleaseName, defaultRelease),
-		Namespace:   wanted.Namespace,
+		Namespace:   cmp.Or(wanted.Namespace, l.chartNamespace()),
 		KubeVersion: cmp.Or(own.KubeVersion, wanted.KubeVersion),
 		APIVersions: slices.Concat(own.APIVersions, wanted.ApiVersions),
 		SkipCrds:    !wanted.IncludeCRDs,
 	}}
-	for above := l; above != nil; above = above.parent {
-		rel.options.Namespace = cmp.Or(rel.options.Namespace, above.Namespace)
-	}
 	var err error
 	if rel.home, err = b.findChart(l, wanted); err != nil {
 		return nil, err
@@ -71,6 +68,20 @@ func (b *build) inflate(l *layer, wanted types.HelmChart) ([]*Object, error) {
 		return nil, err
 	}
 	return rel.objects()
+}
+
+// chartNamespace is the one that a layer's charts inherit.
+func (l *layer) chartNamespace() string {
+	if l == nil {
+		return ""
+	}
+	return cmp.Or(l.Namespace, l.parent.chartNamespace())
+}
+
+// needsOwnCopy reports whether a base was loaded under another namespace, which its charts may have taken.
+func (b *build) needsOwnCopy(base place, user *layer) bool {
+	return slices.ContainsFunc(b.layers, func(l *layer) bool { return len(l.HelmCharts) > 0 }) &&
+		slices.ContainsFunc(b.layers, func(l *layer) bool { return l.dir == base && l.parent.chartNamespace() != user.chartNamespace() })
 }
 
 func (b *build) findChart(l *layer, wanted types.HelmChart) (place, error) {

@@ -22,6 +22,9 @@ func (b *build) find(l *layer, name *string) (place, error) {
 	if err != nil {
 		return target, err
 	}
+	if b.needsOwnCopy(target, l) {
+		target.root = &root{target.root.fs, target.root.label}
+	}
 	relative, err := filepath.Rel(b.served(l.dir), b.served(target))
 	*name = "./" + filepath.ToSlash(relative)
 	return target, err

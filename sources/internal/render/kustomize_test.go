@@ -154,6 +154,17 @@ func TestKustomizeInflatesCharts(t *testing.T) {
 	wantField(t, out.Objects[0], "metadata.annotations", "<nil>")
 }
 
+func TestKustomizeGivesASharedChartEachUsersNamespace(t *testing.T) {
+	wantPlaces(t, mustRender(t, input(".", files{
+		"kustomization.yaml":               "resources: [a, b]",
+		"a/kustomization.yaml":             "{namespace: a, resources: [../base]}",
+		"b/kustomization.yaml":             "{namespace: b, resources: [../base]}",
+		"base/kustomization.yaml":          "helmCharts: [{name: web}]",
+		"base/charts/web/Chart.yaml":       chartHeader,
+		"base/charts/web/templates/a.yaml": configMap("x") + "  namespace: {{ .Release.Namespace }}",
+	})), "ConfigMap/a/x base/charts/web/templates/a.yaml:2", "ConfigMap/b/x base/charts/web/templates/a.yaml:2")
+}
+
 func TestKustomizeBuildsSideBySideWithoutSharingASchema(t *testing.T) {
 	gadget := func(items string) string {
 		return "apiVersion: example.com/v1\nkind: Gadget\nmetadata: {name: a}\nitems: " + items + "\n"

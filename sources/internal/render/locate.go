@@ -47,7 +47,7 @@ func (r *run) kustomizationFor(object *Object) (place, bool) {
 }
 
 func (r *run) lineInDeclaration(object *Object, path []Step) int {
-	file := place{r.dir.root, object.File}
+	file := place{r.dir.root, strings.TrimPrefix(object.File, "/")}
 	if !fs.ValidPath(file.path) {
 		return object.Line
 	}

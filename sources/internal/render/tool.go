@@ -36,6 +36,9 @@ const chartFile = "Chart.yaml"
 // begin finds what to render, and with which tool and options.
 func begin(ctx context.Context, in Input) (*run, error) {
 	r := &run{Input: in, ctx: ctx, out: &Output{}, builtIn: map[string]place{}, dir: place{&root{fs: in.Tree.FS}, path.Clean(in.Tree.Path)}}
+	if in.Tree.LocalRoot == "/" {
+		r.dir.root.label = "/"
+	}
 	info, err := r.dir.stat()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.Read, fault.NotFound, "Check the source's path and revision.", "the source has no %s", r.dir)

@@ -55,7 +55,7 @@ func (o *overlay) list(field string) []any { return listAt(o.content, manifest.S
 func (o *overlay) inOwnResource() proposals {
 	for _, entry := range o.list("resources") {
 		name, _ := entry.(string)
-		if path.Join(path.Dir(o.layout.Kustomization), name) != o.object.File {
+		if path.Join(path.Dir(o.layout.Kustomization), name) != strings.TrimPrefix(o.object.File, "/") {
 			continue
 		}
 		if _, _, isOwn := o.own(name); isOwn {

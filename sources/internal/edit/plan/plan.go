@@ -10,6 +10,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
@@ -125,7 +126,7 @@ func (p *planner) edited(file render.File, document int, changes ...edit.Change)
 // inDeclaration edits the object where it is declared, alone or as an item of a list.
 func (p *planner) inDeclaration() proposals {
 	return func(yield func(Edits, error) bool) {
-		file, data, err := p.Open(render.File{Path: p.object.File})
+		file, data, err := p.Open(render.File{Path: strings.TrimPrefix(p.object.File, "/")})
 		if err != nil {
 			yield(nil, err)
 			return

@@ -91,7 +91,8 @@ func (p *planner) proves(in render.Input) bool {
 	}
 	wanted := []Change{p.change}
 	for _, other := range p.others {
-		if after.has(other) && !p.before.has(other) && !byIndex(other) {
+		// A value that also feeds a Secret is that Secret's value.
+		if after.has(other) && !p.before.has(other) && !byIndex(other) && !after.objects[other.ID].IsSecret() {
 			wanted = append(wanted, other)
 		}
 	}
