@@ -99,7 +99,9 @@ func (m *model) screen() []ui.Line {
 		screen[0], screen[m.height-1] = m.header().Fit(m.width), m.footer().Fit(m.width)
 	}
 	for _, open := range m.dialogs {
-		m.drawDialog(screen, open, body)
+		if open.Width() == 0 || open == m.topDialog() {
+			m.drawDialog(screen, open, body)
+		}
 	}
 	m.drawNotice(screen)
 	return screen

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -105,9 +106,20 @@ func (p *proposal) each(step func(context.Context, backend, *dialog.Write), done
 		var group errgroup.Group
 		group.SetLimit(8)
 		for i := range writes {
-			group.Go(func() error { step(ctx, b, &writes[i]); return nil })
+			group.Go(func() (panicked error) {
+				defer func() {
+					if cause := recover(); cause != nil {
+						panicked = fmt.Errorf("%v\n%s", cause, debug.Stack())
+					}
+				}()
+				step(ctx, b, &writes[i])
+				return nil
+			})
 		}
-		return writes, group.Wait()
+		if panicked := group.Wait(); panicked != nil {
+			panic(panicked) // on this goroutine, Bubble Tea restores the terminal
+		}
+		return writes, nil
 	}, func(writes []dialog.Write, _ error) tea.Cmd {
 		p.writes = writes
 		return done()

@@ -33,13 +33,20 @@ type Options struct {
 
 // Run shows the console on the process's terminal until a person quits or ctx ends.
 func Run(ctx context.Context, options Options) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return fault.New("", fault.Other, "Use `reconsole status` or `reconsole diff` in scripts, and `reconsole run` for the loop without a screen.",
-			"the console needs a terminal")
+	if err := cmp.Or(needTerminal(os.Stdin), needTerminal(os.Stdout)); err != nil {
+		return err
 	}
 	// client-go would write over the screen.
 	klog.SetSlogLogger(cmp.Or(options.Engine.Logger, slog.New(slog.DiscardHandler)))
 	return run(ctx, options, processHost())
+}
+
+func needTerminal(file *os.File) error {
+	if term.IsTerminal(int(file.Fd())) {
+		return nil
+	}
+	return fault.New("", fault.Other, "Use `reconsole status` or `reconsole diff` in scripts, and `reconsole run` for the loop without a screen.",
+		"the console needs a terminal")
 }
 
 func run(ctx context.Context, options Options, host *host) error {

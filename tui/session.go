@@ -57,6 +57,15 @@ type connector struct {
 
 // open replaces the session, unless a later attempt has overtaken this one.
 func (c *connector) open(ctx context.Context, attempt int, host *host, options engine.Options, settings *config.Config) *session {
+	s := &session{options: options}
+	s.readKubeconfig()
+	s.locked = lockedContexts(s.contexts, settings)
+	options = s.options
+	options.ReadOnlyContexts = slices.Concat(options.ReadOnlyContexts, s.locked)
+	// Without a context's name, as inside a Pod, only a pattern for every context can apply.
+	options.ReadOnly = options.ReadOnly || s.context() == "" && settings.Context("").ReadOnly
+	s.engine = host.newEngine(options)
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed || attempt < c.latest {
@@ -65,17 +74,8 @@ func (c *connector) open(ctx context.Context, attempt int, host *host, options e
 	if c.latest = attempt; c.current != nil {
 		c.current.close()
 	}
-	s := &session{options: options}
-	s.readKubeconfig()
-	s.locked = lockedContexts(s.contexts, settings)
-	options = s.options
-	options.ReadOnlyContexts = slices.Concat(options.ReadOnlyContexts, s.locked)
-	// Without a context's name, as inside a Pod, only a pattern for every context can apply.
-	options.ReadOnly = options.ReadOnly || s.context() == "" && settings.Context("").ReadOnly
-
 	var cancel, unsubscribe func()
 	s.ctx, cancel = context.WithCancel(ctx)
-	s.engine = host.newEngine(options)
 	s.changed, unsubscribe = s.engine.Subscribe()
 	s.close = func() { unsubscribe(); s.engine.Close(); cancel() }
 	s.engine.Start(s.ctx)

@@ -143,6 +143,9 @@ func (c *Config) bindKeys(file document) *fault.Error {
 	lines := map[keymap.Action]int{}
 	for action, keys := range c.Keys {
 		rebound[action], lines[action] = keys, file.line("keys", string(action))
+		if keys == nil {
+			return invalid(lines[action], "%s has no key; put one such as # or ! in quotes, or write [] for none", action)
+		}
 	}
 	var custom []keymap.Binding
 	for i, command := range c.Commands {

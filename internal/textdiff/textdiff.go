@@ -3,6 +3,7 @@ package textdiff
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
@@ -86,31 +87,49 @@ func Words(before, after string) []Edit {
 	return runs
 }
 
-var ops = map[diffmatchpatch.Operation]Op{
-	diffmatchpatch.DiffEqual: Equal, diffmatchpatch.DiffDelete: Delete, diffmatchpatch.DiffInsert: Insert,
-}
-
-// compare gives each distinct token a rune, since that is what the library compares.
+// compare leaves out of the search the tokens that only one side has: they
+// cannot match, and a rewritten text is mostly made of them.
 func compare(before, after []string) []Edit {
-	const first = 0xe000 // above the surrogates, which do not survive a string
-	var tokens []string
-	runeOf := map[string]rune{}
-	encode := func(side []string) []rune {
-		runes := make([]rune, len(side))
-		for i, token := range side {
-			if _, seen := runeOf[token]; !seen {
-				runeOf[token] = rune(first + len(tokens))
-				tokens = append(tokens, token)
+	const first = 0xe000 // the library compares runes, and surrogates do not survive it
+	inBefore, runeOf := make(map[string]bool, len(before)), map[string]rune{}
+	for _, token := range before {
+		inBefore[token] = true
+	}
+	var shared []string
+	for _, token := range after {
+		if inBefore[token] && runeOf[token] == 0 {
+			runeOf[token] = rune(first + len(shared))
+			shared = append(shared, token)
+		}
+	}
+	encode := func(side []string) (runes []rune) {
+		for _, token := range side {
+			if r := runeOf[token]; r != 0 {
+				runes = append(runes, r)
 			}
-			runes[i] = runeOf[token]
 		}
 		return runes
 	}
+
 	var edits []Edit
+	emit := func(op Op, side []string, count int) []string {
+		for _, token := range side[:count] {
+			edits = append(edits, Edit{Op: op, Text: token})
+		}
+		return side[count:]
+	}
 	for _, diff := range diffmatchpatch.New().DiffMainRunes(encode(before), encode(after), false) {
+		if diff.Type != diffmatchpatch.DiffEqual {
+			continue
+		}
 		for _, r := range diff.Text {
-			edits = append(edits, Edit{Op: ops[diff.Type], Text: tokens[r-first]})
+			token := shared[r-first]
+			before = emit(Delete, before, slices.Index(before, token))
+			after = emit(Insert, after, slices.Index(after, token))
+			before, after = emit(Equal, before, 1), after[1:]
 		}
 	}
+	emit(Delete, before, len(before))
+	emit(Insert, after, len(after))
 	return edits
 }

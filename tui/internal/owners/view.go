@@ -47,7 +47,7 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 	left, right := ui.Spaces(2*row.depth), ui.Line(nil)
 	switch {
 	case row.manager != nil:
-		left, right = ui.Text(themes.Muted, "  "+text.Count(row.fields, "field")+" managed by"), describe.Owner(*row.manager, now)
+		left, right = ui.Text(themes.Muted, "  manager of "+text.Count(row.fields, "field")), describe.Owner(*row.manager, now)
 	case row.reference != nil:
 		left = ui.Text(themes.Muted, "  owned by")
 		if row.reference.Controller {
@@ -68,7 +68,7 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 	default:
 		return left.Add(themes.Muted, themes.Unfolded+" ").Add(themes.Accent, row.label)
 	}
-	column := min(max(width-44, width/2), 70)
+	column := min(max(width-50, width/2), 70)
 	return left.Fit(column).Join(ui.Spaces(2), right)
 }
 

@@ -1,0 +1,134 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+)
+
+// fleet has 1,000 apps of 10 objects, a tenth of the apps drifted.
+func fleet() []*engine.App {
+	apps := make([]*engine.App, 1000)
+	for i := range apps {
+		apps[i] = fleetApp(i, i%10 == 0)
+	}
+	return apps
+}
+
+func fleetApp(i int, drift bool) *engine.App {
+	name := fmt.Sprintf("service-%04d", i)
+	resources := []*engine.Resource{object("Deployment", name)}
+	if drift {
+		resources = drifted(name).Resources
+	}
+	for j := range 9 {
+		resources = append(resources, object("ConfigMap", fmt.Sprint(name, "-", j)))
+	}
+	return app(name, resources...)
+}
+
+func reportLatency(b *testing.B, samples []time.Duration) {
+	slices.Sort(samples)
+	b.ReportMetric(samples[len(samples)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(samples[len(samples)*99/100].Seconds()*1000, "p99-ms")
+}
+
+// BenchmarkKeyToFrame takes the worst case: each key waits behind a snapshot,
+// with the updates that arrive in one snapshotGap at 500 a second, and its frame.
+func BenchmarkKeyToFrame(b *testing.B) {
+	for name, prepare := range map[string][]string{"folded": nil, "unfolded": {"F"}} {
+		b.Run(name, func(b *testing.B) {
+			apps := fleet()
+			s := newScene(apps...)
+			d := drive(b, s, 160, 48)
+			d.press(prepare...)
+			var samples []time.Duration
+			for next := 0; b.Loop(); {
+				apps = slices.Clone(apps)
+				for range 500 * snapshotGap / time.Second {
+					next++
+					apps[next*37%1000] = fleetApp(next*37%1000, next%7 == 0)
+				}
+				s.show(apps...)
+				start := time.Now()
+				d.take(s.Snapshot())
+				d.View()
+				d.Update(keyMsg("j"))
+				d.View()
+				samples = append(samples, time.Since(start))
+			}
+			reportLatency(b, samples)
+		})
+	}
+}
+
+func BenchmarkScrollALongDiff(b *testing.B) {
+	var live, desired strings.Builder
+	for i := range 10000 {
+		fmt.Fprintf(&live, "rule-%d: allow from 10.0.%d.0/24 to service port 8080\n", i, i%256)
+		fmt.Fprintf(&desired, "rule-%d: allow from 10.1.%d.0/24 to service port 8443\n", i, i%256)
+	}
+	long := app("rules", object("ConfigMap", "rules", field("data rules.yaml", live.String(), desired.String(), engine.FateChange)))
+	for name, prepare := range map[string][]string{"unified": {"2", "z"}, "side by side": {"2", "z", "v"}} {
+		b.Run(name, func(b *testing.B) {
+			start := time.Now()
+			d := drive(b, newScene(long), 160, 48)
+			opening := time.Since(start)
+			d.press(prepare...)
+			var samples []time.Duration
+			for i := 0; b.Loop(); i++ {
+				start := time.Now()
+				d.Update(keyMsg([]string{"pgdown", "pgup"}[i/200%2]))
+				d.View()
+				samples = append(samples, time.Since(start))
+			}
+			reportLatency(b, samples)
+			b.ReportMetric(opening.Seconds()*1000, "open-ms")
+		})
+	}
+}
+
+// BenchmarkKeyToTerminal includes the wait for the renderer's next tick and the pseudo-terminal.
+func BenchmarkKeyToTerminal(b *testing.B) {
+	apps := fleet()
+	s := newScene(apps...)
+	c := watch(b, s)
+	go func() {
+		ticker := time.NewTicker(time.Second / 500)
+		defer ticker.Stop()
+		for next := 0; b.Context().Err() == nil; next++ {
+			<-ticker.C
+			apps = slices.Clone(apps)
+			apps[next%1000] = fleetApp(next%1000, next%10 == 0)
+			s.show(apps...)
+		}
+	}()
+	var samples []time.Duration
+	for i := 0; b.Loop(); i++ {
+		time.Sleep(time.Duration(i%17) * time.Millisecond) // keys come at any point between two ticks
+		samples = append(samples, c.Latency([]string{"2", "1"}[i%2], []string{"[2]", "[1]"}[i%2]))
+	}
+	reportLatency(b, samples)
+}
+
+func BenchmarkIdle(b *testing.B) {
+	watch(b, newScene(fleet()...))
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	time.Sleep(time.Second) // the start's garbage is collected
+	before := used()
+	for b.Loop() {
+		time.Sleep(time.Second)
+	}
+	b.ReportMetric(100*float64(used()-before)/float64(b.Elapsed()), "%-of-a-core")
+}

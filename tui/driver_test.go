@@ -1,0 +1,61 @@
+package tui
+
+import (
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/muesli/termenv"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/config"
+)
+
+// driver runs the model without a terminal, and each command to its end before the next message.
+type driver struct{ *model }
+
+func drive(t testing.TB, s *scene, width, height int) driver {
+	h := &host{profile: termenv.TrueColor, getenv: func(string) string { return "" }, now: func() time.Time { return sceneTime }, newEngine: s.open}
+	d := driver{newModel(t.Context(), Options{}, h, &config.Config{})}
+	d.session = d.connector.open(t.Context(), 0, h, engine.Options{}, d.settings)
+	d.setBackground(true)
+	d.send(tea.WindowSizeMsg{Width: width, Height: height})
+	d.take(s.Snapshot())
+	return d
+}
+
+// take shows a snapshot without waiting for the next.
+func (d driver) take(snapshot *engine.Snapshot) {
+	d.send(callback(func(m *model) tea.Cmd { m.show(snapshot); return nil }))
+}
+
+func (d driver) send(msg tea.Msg) {
+	batch, isBatch := msg.(tea.BatchMsg)
+	if !isBatch {
+		_, cmd := d.Update(msg)
+		batch = tea.BatchMsg{cmd}
+	}
+	for _, cmd := range batch {
+		if cmd != nil {
+			d.send(cmd())
+		}
+	}
+}
+
+func (d driver) press(keys ...string) {
+	for _, name := range keys {
+		d.send(keyMsg(name))
+	}
+}
+
+func keyMsg(name string) tea.KeyMsg {
+	if name == "space" {
+		name = " "
+	}
+	for kind := tea.KeyF20; kind <= tea.KeyBackspace; kind++ {
+		if kind != tea.KeyRunes && kind.String() == name {
+			return tea.KeyMsg{Type: kind}
+		}
+	}
+	return tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)}
+}

@@ -1,0 +1,150 @@
+package tui
+
+import (
+	"sync/atomic"
+	"testing"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+func TestSelectionFollowsItsAppWhenARowAboveVanishes(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("basket"), drifted("cart"), drifted("checkout"))
+	c := watch(t, s)
+	c.pick("cart")
+	s.show(drifted("cart"), drifted("checkout"))
+	c.waitForApps("cart", "checkout")
+	c.Press("s")
+	c.WaitIn("Sync cart", "In context prod-eu", "Deployment/shop/cart", "uid 63617274", "enter apply")
+	s.show(drifted("a"), drifted("b"), drifted("cart"))
+	c.Wait("3 apps")
+	c.Press("enter")
+	c.Wait("Done: Sync cart")
+	wantCommits(t, s, "Sync cart, confirmed false")
+}
+
+func TestMarksEndWithTheirObjects(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("cart"))
+	c := watch(t, s)
+	c.Press("j", "space")
+	c.Wait("1 marked")
+	replaced := drifted("cart")
+	replaced.Resources[0].UID = "another"
+	s.show(replaced)
+	c.WaitGone("marked")
+}
+
+func TestBulkActionsArePreviewedTogether(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("a"), drifted("b"), drifted("c"))
+	s.commit = func(preview *engine.Preview) (*engine.Outcome, error) {
+		if preview.App.Name == "c" {
+			return nil, fault.New(fault.Apply, fault.Quota, "Raise the quota.", "exceeded quota")
+		}
+		return &engine.Outcome{Summary: "Synced " + preview.App.Name}, nil
+	}
+	c := watch(t, s)
+	c.Press("space", "j", "space", "s")
+	c.WaitIn("2 actions", "Sync a", "Sync c", "enter apply")
+	c.Press("enter")
+	c.WaitIn("2 actions", "Synced a", "exceeded quota", "Raise the quota.")
+	wantCommits(t, s, "Sync a, confirmed false", "Sync c, confirmed false")
+}
+
+func TestPauseAsksForAReasonAndADuration(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("cart"))
+	c := watch(t, s)
+	c.Type("pjust a hotfix\tsoon\r")
+	c.Wait(`"soon" is not a duration`)
+	c.Press("ctrl+u", "2", "d", "enter")
+	c.Wait("Pause cart for 48h0m0s: just a hotfix", "enter apply")
+	c.Press("esc", "p", "enter")
+	c.Wait("Pause cart for 1h0m0s: just a hotfix", "enter apply")
+	wantCommits(t, s)
+}
+
+func TestConfirmationsNeedAnExtraYes(t *testing.T) {
+	t.Parallel()
+	for key, want := range map[string][]string{"y": {"Sync cart, confirmed true"}, "o": {"Sync cart, confirmed false"}, "n": nil} {
+		s := newScene(drifted("cart"))
+		s.preview = func(p *engine.Preview) { p.Confirmations = []string{"Delete the Namespace shop."} }
+		c := watch(t, s)
+		c.Press("s")
+		c.Wait("Delete the Namespace shop.", "enter apply")
+		c.Press("enter", "enter", "enter")
+		c.Wait("y yes")
+		c.Press(key)
+		c.WaitGone("In context")
+		wantCommits(t, s, want...)
+	}
+}
+
+func TestAStalePreviewIsShownAgainAndTheNextStepOffered(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("cart"))
+	var tries atomic.Int32
+	s.commit = func(preview *engine.Preview) (*engine.Outcome, error) {
+		if tries.Add(1) == 1 {
+			return nil, engine.ErrPreviewStale
+		}
+		return &engine.Outcome{Summary: "Synced.", Next: []engine.Offer{{Label: "Hold it", Action: engine.Pause{App: preview.App}}}}, nil
+	}
+	c := watch(t, s)
+	c.Press("s")
+	c.Wait("enter apply")
+	c.Press("enter")
+	c.Wait("This is the new preview", "enter apply")
+	wantCommits(t, s, "Sync cart, confirmed false")
+	c.Press("enter")
+	c.Wait("Synced.", "1 Hold it")
+	c.Press("1")
+	c.Wait("Pause cart", "enter apply")
+}
+
+func TestALongSyncShowsItsStepsAndCanBeHidden(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("cart"))
+	release := make(chan struct{})
+	s.commit = func(*engine.Preview) (*engine.Outcome, error) {
+		running := drifted("cart")
+		running.Operation = &engine.Operation{Started: sceneTime, Steps: []engine.Step{
+			{Object: engine.ObjectID{Kind: "Job", Name: "migrate"}, Hook: true, Stage: "PreSync", State: engine.StepDone},
+			{Object: running.Resources[0].ID, State: engine.StepWaiting, Message: "waiting for health"},
+		}}
+		s.show(running)
+		<-release
+		return nil, fault.New(fault.Apply, fault.Timeout, "", "it never became healthy")
+	}
+	c := watch(t, s)
+	c.Press("s")
+	c.Wait("enter apply")
+	c.Press("enter")
+	c.WaitIn("Sync cart", "Syncing 1/2", "PreSync Job/migrate", "waiting for health")
+	c.Press("esc")
+	c.WaitIn("Phases", "Syncing 1/2", "waiting for health")
+	c.Press("q")
+	c.Wait("A write is under way")
+	c.Press("enter")
+	c.WaitGone("A write is under way")
+	close(release)
+	c.Wait("Sync cart: it never became healthy")
+	c.Press("M")
+	c.WaitIn("Messages", "it never became healthy")
+}
+
+func TestAGuardedContextWantsItsNameTyped(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("cart"))
+	c := setup{scene: s, config: `contexts: {"prod-*": {confirm: true, color: "#ff0000"}}`}.start(t)
+	c.WaitFor("a red context", func() bool { return brightness(c.Color(c.Find("prod-eu"))) == 299*0xffff/1000 })
+	c.Press("s")
+	c.Wait("enter apply")
+	c.Type("\rprod\r")
+	c.Wait("That is not its name")
+	wantCommits(t, s)
+	c.Type("-eu\r")
+	c.Wait("Done: Sync cart")
+}
