@@ -212,7 +212,7 @@ func TestKeepInAChart(t *testing.T) {
 			"app/values.yaml": "size: 1\nshared: x\n",
 			"app/prod.yaml":   "# Production\n",
 			"team/web.yaml":   "size: 2\n",
-			"app/templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  value: {{ .Values.size }}Gi\n  fixed: text\n" +
+			"app/templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a{{ .Values.suffix }}}\ndata:\n  value: {{ .Values.size }}Gi\n  fixed: text\n" +
 				"  one: {{ .Values.shared }}\n  two: {{ .Values.shared }}\n  random: {{ randAlpha 20 }}\n  day: {{ now | date \"Mon\" }}\n",
 		})
 		r.Sources[0].Helm = options

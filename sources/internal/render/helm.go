@@ -53,8 +53,8 @@ func (r *run) ownRelease() (*release, error) {
 	if version := rel.options.Version; version != "" && version != "v3" && version != "v4" {
 		r.warn("helm.version %s is not honoured: charts are rendered by Helm 4", version)
 	}
-	if rel.options.PassCredentials && r.Source.Chart == "" {
-		r.warn("helm.passCredentials is not honoured for a chart's dependencies")
+	if rel.options.PassCredentials {
+		r.warn("helm.passCredentials is not honoured: a credential goes only to its own host")
 	}
 	var err error
 	rel.layers, err = r.valuesLayers()

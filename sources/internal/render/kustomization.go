@@ -1,3 +1,4 @@
+//nolint:staticcheck // Users' kustomizations still have the deprecated fields.
 package render
 
 import (

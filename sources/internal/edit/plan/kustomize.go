@@ -40,7 +40,7 @@ func (p *planner) kustomize() (Edits, error) {
 			}
 		}
 	}
-	return p.firstProven(all, errors.New("no patch in "+file.Path+" can set it: something later in the build overrides it, such as labels, a replacement, a transformer or the Application's own options"))
+	return p.firstProven(all, errors.New("no patch in the app's kustomization can set it: something later in the build overrides it, such as labels, a replacement, a transformer or the Application's own options"))
 }
 
 // own returns a file that the kustomization names, if it lies in the overlay's folder.

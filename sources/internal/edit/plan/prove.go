@@ -86,7 +86,7 @@ func (p *planner) proves(in render.Input) bool {
 	if err != nil {
 		return false
 	}
-	if after.objects[p.change.ID] != nil && !after.has(p.change) {
+	if !after.has(p.change) && !p.setUnderNewName(after) {
 		return false
 	}
 	wanted := []Change{p.change}
@@ -105,6 +105,16 @@ func (p *planner) proves(in render.Input) bool {
 		p.sideEffect = cmp.Or(p.sideEffect, fmt.Errorf("the edit that sets it would also change %s", strings.Join(extra, ", ")))
 	}
 	return len(extra) == 0
+}
+
+// setUnderNewName reports whether an edit set the field but renamed its object, which is worth telling.
+func (p *planner) setUnderNewName(after *rendering) bool {
+	for id, object := range after.objects {
+		if p.before.objects[id] == nil && object.Kind == p.object.Kind && after.has(Change{id, p.change.Change}) {
+			return after.objects[p.change.ID] == nil
+		}
+	}
+	return false
 }
 
 // byIndex reports whether a change removes an item by position, so that another may take its place.
