@@ -93,7 +93,7 @@ func BenchmarkScrollALongDiff(b *testing.B) {
 	}
 }
 
-// BenchmarkKeyToTerminal includes the wait for the renderer's next tick and the pseudo-terminal.
+// BenchmarkKeyToTerminal runs the whole program, from a key's byte to the frame's bytes on a pseudo-terminal.
 func BenchmarkKeyToTerminal(b *testing.B) {
 	apps := fleet()
 	s := newScene(apps...)
@@ -110,7 +110,7 @@ func BenchmarkKeyToTerminal(b *testing.B) {
 	}()
 	var samples []time.Duration
 	for i := 0; b.Loop(); i++ {
-		time.Sleep(time.Duration(i%17) * time.Millisecond) // keys come at any point between two ticks
+		time.Sleep(time.Duration(i%17) * time.Millisecond) // keys come at any point between two snapshots
 		samples = append(samples, c.Latency([]string{"2", "1"}[i%2], []string{"[2]", "[1]"}[i%2]))
 	}
 	reportLatency(b, samples)

@@ -18,6 +18,7 @@ import (
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/tui/internal/display"
 	"github.com/reconsole/reconsole/tui/internal/noquery"
 )
 
@@ -65,8 +66,7 @@ func run(ctx context.Context, options Options, host *host) error {
 	input := &answerFilter{File: host.in, answered: func(dark bool) {
 		send(func(m *model) tea.Cmd { return m.setBackground(dark) })
 	}}
-	program = tea.NewProgram(m, tea.WithInput(input), tea.WithOutput(host.out),
-		tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
+	program = display.NewProgram(ctx, m, host.out, tea.WithInput(input), tea.WithoutSignalHandler())
 	config.Watch(ctx, host.configPath, func(settings *config.Config, err error) {
 		send(func(m *model) tea.Cmd { return m.reconfigure(settings, err) })
 	})
@@ -78,8 +78,6 @@ func run(ctx context.Context, options Options, host *host) error {
 	}
 	return err
 }
-
-const framesPerSecond = 60
 
 // obeySignals ends the program in an orderly way, so that the terminal is restored.
 func obeySignals(ctx context.Context, program *tea.Program, host *host) (stop func()) {

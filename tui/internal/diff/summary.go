@@ -114,7 +114,10 @@ func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, wit
 		origin: func(resource *engine.Resource, _ *engine.Field) string { return resource.File },
 	}
 	var lines []ui.Line
-	for _, resource := range resources {
+	for i, resource := range resources {
+		if i > 0 && len(resources[i-1].Fields) > 0 {
+			lines = append(lines, nil)
+		}
 		name := ui.Text(themes.Strong, resource.ID.String())
 		if change := describe.Change(resource); withChange && len(change) > 0 {
 			name = change.Join(ui.Spaces(1), name)

@@ -122,7 +122,7 @@ func successRate(recent []bool, width int) ui.Line {
 			role, bar = themes.Good, themes.SparkUp
 		}
 		if len(recent)-i <= width-5 {
-			spark = spark.Add(role, bar)
+			spark = append(spark, ui.Text(role, bar)...)
 		}
 	}
 	return ui.Text(themes.Text, fmt.Sprintf("%3d%% ", 100*successes/len(recent))).Join(spark)

@@ -36,7 +36,8 @@ func (b Box) Draw(width, height int, border themes.Role) []Line {
 		case i == height-1:
 			line = edge(themes.BottomLeft, themes.BottomRight, b.Note, Text(themes.Muted, b.Position), width, border)
 		case i <= len(b.Lines):
-			line = side.Join(b.Lines[i-1].Fit(width-2), side)
+			content := b.Lines[i-1].Truncate(width - 2)
+			line = side.Join(content, Spaces(width-2-content.Width()), side)
 		default:
 			line = side.Join(Spaces(width-2), side)
 		}

@@ -44,7 +44,11 @@ func (l Line) Add(role themes.Role, s string) Line {
 
 // Join appends other lines.
 func (l Line) Join(others ...Line) Line {
-	l = slices.Clip(l)
+	more := 0
+	for _, other := range others {
+		more += len(other)
+	}
+	l = slices.Grow(slices.Clip(l), more)
 	for _, other := range others {
 		l = append(l, other...)
 	}
@@ -220,6 +224,7 @@ func (l Line) Highlight(query string) Line {
 // Paint turns lines into a frame for the terminal.
 func Paint(theme *themes.Theme, lines []Line) string {
 	var out strings.Builder
+	out.Grow(512 * len(lines))
 	for i, line := range lines {
 		if i > 0 {
 			out.WriteByte('\n')
