@@ -47,7 +47,7 @@ func spellings(value string) []string {
 	forms := []string{
 		value, strings.TrimSpace(value), quoted, unquote(strconv.Quote(quoted)), unquote(string(asJSON)),
 		base64.StdEncoding.EncodeToString([]byte(value)), base64.RawStdEncoding.EncodeToString([]byte(value)),
-		fmt.Sprintf("%#v", []byte(value)), fmt.Sprint([]byte(value)),
+		fmt.Sprintf("%#v", []byte(value)), fmt.Sprintf("%d", []byte(value)),
 	}
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= 2*shortValue {
