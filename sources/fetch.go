@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources/internal/folder"
@@ -24,6 +25,7 @@ type Fetched struct {
 	Stale *fault.Error
 
 	request Request
+	begun   time.Time
 	parts   []*part
 }
 
@@ -61,7 +63,16 @@ func foreign(name string) bool { return strings.Contains(name, "//") || strings.
 // explain makes an error's file one that the user can open.
 func (p *part) explain(err error, phase fault.Phase) *fault.Error {
 	known := fault.From(err, phase)
-	return known.At(p.shown(known.File), known.Line)
+	known = known.At(p.shown(known.File), known.Line)
+	known.Message = p.reworded(known.Message)
+	return known
+}
+
+func (p *part) reworded(text string) string {
+	if p.local == nil {
+		return text
+	}
+	return p.local.Reworded(text)
 }
 
 // Fetch is the read phase. Apps on one repository share one question to its
@@ -70,7 +81,7 @@ func (s *Store) Fetch(ctx context.Context, request Request) (*Fetched, error) {
 	if len(request.Sources) == 0 {
 		return nil, noSource(request)
 	}
-	fetched := &Fetched{request: request}
+	fetched := &Fetched{request: request, begun: time.Now()}
 	for i := range request.Sources {
 		p, err := s.fetch(ctx, request, request.pinned(i))
 		if err != nil {

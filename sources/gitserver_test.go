@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -116,7 +117,7 @@ func TestGitLogins(t *testing.T) {
 			wantValues(t, s, r, "one")
 		})
 	}
-	t.Run("a login in the URL reaches neither the cache nor an app without it", func(t *testing.T) {
+	t.Run("a login in the URL is used, and never reaches the cache", func(t *testing.T) {
 		cache := t.TempDir()
 		s := newStore(t, Options{CacheDir: cache})
 		wantFault(t, s, at(withLogin(server.URL, token+"-old"), ""), fault.Credentials, "401")
@@ -266,9 +267,12 @@ func TestSubmodules(t *testing.T) {
 		wantValues(t, newStore(t, Options{}), vendored(private), "newer")
 		wantNoLogin(t, other.HTTP)
 		other.Fail(http.StatusBadGateway)
-		s := newStore(t, Options{})
+		s := newStore(t, Options{Interval: 20 * time.Millisecond})
+		f := follow(t, s, bare(private))
 		wantValues(t, s, at(private, ""), "own")
 		wantFault(t, s, bare(private), fault.Network, "submodule vendor")
+		other.Recover()
+		f.sees("newer own")
 	})
 	t.Run("a repository on a server cannot name a local one", func(t *testing.T) {
 		for _, url := range []string{module.URL, module.Dir} {

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
+	"github.com/reconsole/reconsole/sources/internal/cache"
 )
 
 // publisher is one kind of source on its server.
@@ -270,9 +272,39 @@ func TestCacheFolder(t *testing.T) {
 		s.Refresh(r)
 		wantValues(t, s, r, "two")
 	})
+	t.Run("a process frozen in its fetch holds up others only for a while", func(t *testing.T) {
+		repo, dir := repoWith(t, "one"), t.TempDir()
+		s, r, frozen := newStore(t, Options{CacheDir: dir, Timeout: time.Millisecond}), at(repo.URL, ""), cache.New(dir, 1)
+		wantValues(t, s, r, "one")
+		unlock, err := frozen.Lock(t.Context(), frozen.Clone(repo.URL))
+		must(t, err)
+		defer unlock()
+		s.Refresh(r)
+		wantValues(t, s, r, "one")
+		commitValue(repo, "two")
+		s.Refresh(r)
+		wantStale(t, s, r, "one", fault.Other)
+	})
 	t.Run("one that cannot be made is named", func(t *testing.T) {
 		file := t.TempDir() + "/file"
 		write(t, file, "")
 		wantFault(t, newStore(t, Options{CacheDir: file}), at(repoWith(t, "one").URL, ""), fault.Other, "XDG_CACHE_HOME")
 	})
+}
+
+func TestALongFetchShowsProgress(t *testing.T) {
+	p, lines := publishers["Git"](t), make(chan string, 1)
+	p.server.Hang()
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
+	p.request.Sources[0].RepoURL = withLogin(p.request.Sources[0].RepoURL, token)
+	p.request.Progress = func(line string) {
+		lines <- line
+		cancel()
+	}
+	if _, err := newStore(t, Options{}).Fetch(ctx, p.request); err == nil || len(lines) == 0 {
+		t.Fatalf("got %v after %d lines", err, len(lines))
+	}
+	if line := <-lines; !strings.HasPrefix(line, "fetching "+p.server.Base) {
+		t.Errorf("the line is %q", line)
+	}
 }

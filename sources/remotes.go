@@ -3,6 +3,7 @@ package sources
 import (
 	"path"
 	"strings"
+	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources/internal/bucket"
@@ -25,7 +26,7 @@ const (
 	webFile
 )
 
-// trackerKey keeps apart URLs with different credentials, so that one app's login never serves another.
+// trackerKey keeps apart URLs with different credentials, so that each is asked with its own.
 type trackerKey struct {
 	kind kind
 	url  string
@@ -60,18 +61,26 @@ func trackedOf(source Source) tracked {
 	return at
 }
 
+// heldTracker knows when it was last handed out, so that it is not dropped just before its first use.
+type heldTracker struct {
+	*tracker.Tracker
+	used time.Time
+}
+
 func (s *Store) tracker(key trackerKey) (*tracker.Tracker, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.trackers[key]; known != nil {
-		return known, nil
+	held := s.trackers[key]
+	if held == nil {
+		source, err := s.connect(key)
+		if err != nil {
+			return nil, fault.From(err, fault.Read)
+		}
+		held = &heldTracker{Tracker: tracker.New(s.env, key.url, source, s.interval)}
+		s.trackers[key] = held
 	}
-	source, err := s.connect(key)
-	if err != nil {
-		return nil, fault.From(err, fault.Read)
-	}
-	s.trackers[key] = tracker.New(s.env, key.url, source, s.interval)
-	return s.trackers[key], nil
+	held.used = time.Now()
+	return held.Tracker, nil
 }
 
 func (s *Store) connect(key trackerKey) (remote.Remote, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/remote"
-	"github.com/reconsole/reconsole/sources/internal/tracker"
 )
 
 const (
@@ -21,6 +21,8 @@ const (
 	idleLife = 10 * time.Minute
 	// inUse is how recently a cache entry must have been used to be safe from eviction.
 	inUse = time.Minute
+	// recheckedPerPoll bounds the idle cost of reading local files again, in case events were lost.
+	recheckedPerPoll = 100
 )
 
 // Store fetches, renders and watches sources. It is safe for concurrent use, and
@@ -35,7 +37,7 @@ type Store struct {
 	folders folder.Watcher
 
 	mu       sync.Mutex
-	trackers map[trackerKey]*tracker.Tracker
+	trackers map[trackerKey]*heldTracker
 	apps     map[appKey]*app
 }
 
@@ -54,7 +56,7 @@ func NewStore(options Options) *Store {
 		stop:     stop,
 		stopped:  make(chan struct{}),
 		slots:    make(chan struct{}, runtime.GOMAXPROCS(0)),
-		trackers: map[trackerKey]*tracker.Tracker{},
+		trackers: map[trackerKey]*heldTracker{},
 		apps:     map[appKey]*app{},
 	}
 	go s.run()
@@ -101,7 +103,7 @@ func (s *Store) poll() {
 	var watched []*app
 	s.mu.Lock()
 	for key, t := range s.trackers {
-		if t.Poll(idleSince) == 0 {
+		if t.Poll(idleSince) == 0 && t.used.Before(idleSince) {
 			delete(s.trackers, key)
 			go t.Close()
 		}
@@ -114,8 +116,12 @@ func (s *Store) poll() {
 		}
 	}
 	s.mu.Unlock()
-	for _, a := range watched {
-		a.recheck()
+	slices.SortFunc(watched, func(a, b *app) int { return a.checked.Compare(b.checked) })
+	for i, a := range watched {
+		if a.retry(); i < recheckedPerPoll {
+			a.checked = time.Now()
+			a.recheck()
+		}
 	}
 	s.env.Cache.Trim(time.Now().Add(-inUse))
 }
@@ -124,7 +130,7 @@ func (s *Store) release() {
 	s.folders.Close()
 	s.mu.Lock()
 	trackers := s.trackers
-	s.trackers = map[trackerKey]*tracker.Tracker{}
+	s.trackers = map[trackerKey]*heldTracker{}
 	s.mu.Unlock()
 	for _, t := range trackers {
 		t.Close()

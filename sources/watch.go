@@ -1,9 +1,6 @@
 package sources
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,96 +9,14 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/sources/internal/folder"
+	"github.com/reconsole/reconsole/sources/internal/tracker"
+	"github.com/reconsole/reconsole/sources/internal/tree"
 )
-
-// appKey is a digest of all that makes a Request one app.
-type appKey [sha256.Size]byte
-
-func keyOf(request Request) appKey {
-	sources, err := json.Marshal(request.Sources)
-	if err != nil {
-		sources = fmt.Appendf(nil, "%#v", request.Sources)
-	}
-	return sha256.Sum256(fmt.Appendf(sources, "%q%q%q%t", request.App, request.Namespace, request.Project, request.Untrusted))
-}
-
-// app is what the store remembers of one app: its last render and its watches.
-type app struct {
-	// used and holders, the number of watches, are guarded by the store's lock.
-	used    time.Time
-	holders int
-
-	mu      sync.Mutex
-	good    []*product // per source, the last render that succeeded
-	last    []*product // and the last one of all
-	watches []*watch
-}
-
-func (s *Store) app(request Request) *app {
-	key := keyOf(request)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	a := s.apps[key]
-	if a == nil {
-		a = &app{good: make([]*product, len(request.Sources)), last: make([]*product, len(request.Sources))}
-		s.apps[key] = a
-	}
-	a.used = time.Now()
-	return a
-}
-
-func (a *app) product(index int) *product {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.good[index]
-}
-
-// forget drops the cached renders, and returns what they fetched.
-func (a *app) forget() (fetched []tracked) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	clear(a.good)
-	for _, made := range a.last {
-		if made != nil {
-			fetched = append(fetched, made.fetched...)
-		}
-	}
-	return fetched
-}
-
-// keep notes a render, and watches what it read.
-func (a *app) keep(index int, made *product) {
-	a.mu.Lock()
-	if made.Output != nil {
-		a.good[index] = made
-	}
-	same := a.last[index] == made
-	a.last[index] = made
-	a.mu.Unlock()
-	if !same {
-		a.recheck()
-	}
-}
-
-// recheck renews the watches, then reports any local file that changed
-// unseen: before it was watched, or on a disk that sends no events.
-func (a *app) recheck() {
-	a.mu.Lock()
-	watches, last := slices.Clone(a.watches), slices.Clone(a.last)
-	for _, w := range watches {
-		w.arm(last)
-	}
-	a.mu.Unlock()
-	for _, w := range watches {
-		if w.outdated(last) {
-			w.disk.Report()
-		}
-	}
-}
 
 // watch is one call of Watch.
 type watch struct {
 	store   *Store
+	app     *app
 	request Request
 	changed func()
 	stopped atomic.Bool
@@ -114,7 +29,7 @@ type watch struct {
 // files are watched as far as the app's last Render read them.
 func (s *Store) Watch(request Request, changed func()) (stop func()) {
 	a := s.app(request)
-	w := &watch{store: s, request: request, changed: changed}
+	w := &watch{store: s, app: a, request: request, changed: changed}
 	w.disk = s.folders.Subscribe(func() {
 		a.mu.Lock()
 		w.arm(a.last)
@@ -131,7 +46,7 @@ func (s *Store) Watch(request Request, changed func()) (stop func()) {
 		w.disk.Stop()
 		a.mu.Lock()
 		a.watches = slices.DeleteFunc(a.watches, func(other *watch) bool { return other == w })
-		w.follow(nil)
+		w.follow(nil, time.Time{})
 		a.mu.Unlock()
 		s.hold(a, -1)
 	})
@@ -154,11 +69,14 @@ func (w *watch) arm(last []*product) {
 	if w.stopped.Load() {
 		return
 	}
-	interest, remotes := folder.Interest{}, []tracked{}
+	interest, remotes, since := folder.Interest{}, []tracked{}, time.Time{}
 	for i, source := range w.request.Sources {
 		depth := folder.Contents // until a render shows which files matter
 		if made := last[i]; made != nil {
 			depth, remotes = folder.Itself, append(remotes, made.fetched...)
+			if since.IsZero() || made.begun.Before(since) {
+				since = made.begun
+			}
 			for name, depth := range made.disk {
 				interest.Add(name, depth)
 			}
@@ -173,7 +91,7 @@ func (w *watch) arm(last []*product) {
 		w.addValueFiles(interest, source)
 	}
 	w.disk.Set(interest)
-	w.follow(remotes)
+	w.follow(remotes, since)
 }
 
 // addValueFiles covers --values, which a render that fails on them does not report as read.
@@ -185,8 +103,8 @@ func (w *watch) addValueFiles(interest folder.Interest, source Source) {
 	}
 }
 
-// follow polls exactly the given places.
-func (w *watch) follow(places []tracked) {
+// follow polls exactly the given places, which were last looked at no earlier than since.
+func (w *watch) follow(places []tracked, since time.Time) {
 	maps.DeleteFunc(w.remotes, func(at tracked, stop func()) bool {
 		unwanted := !slices.Contains(places, at)
 		if unwanted {
@@ -203,9 +121,24 @@ func (w *watch) follow(places []tracked) {
 			if w.remotes == nil {
 				w.remotes = map[tracked]func(){}
 			}
-			w.remotes[at] = t.Watch(at.target, w.notify)
+			w.remotes[at] = t.Watch(at.target, &tracker.Watcher{Changed: w.notify, Since: since,
+				Affected: func(answer *tracker.Answer) bool { return w.affected(at, answer) }})
 		}
 	}
+}
+
+// affected reports whether a place's new answer may change what the app renders.
+func (w *watch) affected(at tracked, answer *tracker.Answer) bool {
+	for i, source := range w.request.Sources {
+		made := w.app.product(i)
+		if made == nil || made.Volatile {
+			return true
+		}
+		if !IsLocal(source) && trackedOf(source) == at && !made.inputs[""].holds(&part{fs: &tree.FS{Root: answer.Root}, id: answer.ID}) {
+			return true
+		}
+	}
+	return false
 }
 
 // outdated reports whether a local file differs from what the last renders read.

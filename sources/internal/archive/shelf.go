@@ -55,6 +55,7 @@ func (s *Shelf) Obtain(key string, download func() (Files, error)) (*remote.Vers
 
 // Pinned returns an earlier download by its digest.
 func (s *Shelf) Pinned(id string) (*remote.Version, error) {
+	s.cache.Keep(id)
 	root := s.loaded[id].Value()
 	if root == nil {
 		packed, found := s.cache.Get(id)

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -64,10 +63,12 @@ func (c *Cache) Lock(ctx context.Context, clone string) (unlock func(), err erro
 	if err := c.prepare(lock.Path()); err != nil {
 		return nil, c.Explain(err)
 	}
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, c.Explain(fmt.Errorf("waiting for another process's fetch: %w", err))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil && err != nil {
+		return nil, fault.New(fault.Read, fault.Other, "It is tried again at the next poll. If that process is stopped, resume or end it.",
+			"another process is still fetching into %s", clone)
+	} else if err != nil {
+		return nil, c.Explain(err)
 	}
-	touch(clone)
 	return func() { _ = lock.Unlock() }, nil
 }
 
@@ -83,8 +84,8 @@ func (c *Cache) prepare(file string) error {
 	return os.Chmod(c.dir, 0o700)
 }
 
-// touch marks an entry as used, which keeps it from Trim.
-func touch(entry string) { _ = os.Chtimes(entry, time.Time{}, time.Now()) }
+// Touch marks an entry as used, which keeps it from Trim.
+func Touch(entry string) { _ = os.Chtimes(entry, time.Time{}, time.Now()) }
 
 // Grew notes that a clone has grown.
 func (c *Cache) Grew() { c.grown.Store(true) }
@@ -96,14 +97,15 @@ func (c *Cache) Put(content []byte) (string, error) {
 	return digest, c.write(c.path(blobs, digest), content)
 }
 
+// Keep marks content as used.
+func (c *Cache) Keep(digest string) { Touch(c.path(blobs, digest)) }
+
 // Get returns the content with a digest, if it is there and intact.
 func (c *Cache) Get(digest string) ([]byte, bool) {
-	file := c.path(blobs, digest)
-	content, err := os.ReadFile(file)
+	content, err := os.ReadFile(c.path(blobs, digest))
 	if err != nil || Digest(content) != digest {
 		return nil, false
 	}
-	touch(file)
 	return content, true
 }
 
@@ -164,7 +166,7 @@ func (c *Cache) Recall(key string) (good Good, found bool) {
 	if err != nil || json.Unmarshal(content, &good) != nil || good.Format != goodFormat {
 		return Good{}, false
 	}
-	touch(file)
+	Touch(file)
 	return good, true
 }
 

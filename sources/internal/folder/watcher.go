@@ -17,45 +17,6 @@ const (
 	longestBurst = 500 * time.Millisecond
 )
 
-// Depth says how much of a path matters.
-type Depth uint8
-
-// The depths; each includes those before it.
-const (
-	Itself   Depth = iota // the file, or the folder's existence
-	Listing               // the names in a folder
-	Contents              // the files in a folder
-)
-
-// Interest maps absolute paths, whose folders are free of symlinks, to what matters of them.
-type Interest map[string]Depth
-
-// Add widens the interest.
-func (i Interest) Add(name string, depth Depth) { i[name] = max(i[name], depth) }
-
-// AddPath adds a path as a user gave it: every symlink on the way, and what it leads to.
-func (i Interest) AddPath(name string, depth Depth) {
-	i.Add(i.resolve(name, new(int)), depth)
-}
-
-func (i Interest) resolve(name string, links *int) string {
-	parent := filepath.Dir(name)
-	if parent == name {
-		return name
-	}
-	name = filepath.Join(i.resolve(parent, links), filepath.Base(name))
-	target, err := os.Readlink(name)
-	if err != nil || *links > 40 {
-		return name
-	}
-	*links++
-	i.Add(name, Itself)
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(filepath.Dir(name), target)
-	}
-	return i.resolve(filepath.Clean(target), links)
-}
-
 // Watcher shares one set of kernel watches between subscriptions. It watches
 // folders, never files, so a file replaced by a rename stays watched. Where the
 // kernel refuses a watch, events are missed: callers also check now and then.
@@ -177,25 +138,40 @@ func (w *Watcher) drop(dir string) {
 	_ = w.kernel.Remove(dir) // the kernel has already dropped a deleted folder's
 }
 
+// listen takes events off the kernel's reader at once, since whoever holds the lock may be waiting for that reader.
 func (w *Watcher) listen(kernel *fsnotify.Watcher) {
-	// The kernel's reader must never wait for the lock: those who hold it may be waiting for the reader.
-	overflowed := make(chan struct{}, 1)
-	go func() {
-		for range kernel.Errors {
-			select {
-			case overflowed <- struct{}{}:
-			default:
-			}
-		}
-	}()
+	events, lost := make(chan fsnotify.Event, 1024), make(chan struct{}, 1)
+	defer close(events)
+	go w.work(events, lost)
 	for {
 		select {
 		case event, open := <-kernel.Events:
 			if !open {
 				return
 			}
+			select {
+			case events <- event:
+				continue
+			default:
+			}
+		case <-kernel.Errors:
+		}
+		select {
+		case lost <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (w *Watcher) work(events <-chan fsnotify.Event, lost <-chan struct{}) {
+	for {
+		select {
+		case event, open := <-events:
+			if !open {
+				return
+			}
 			w.handle(event)
-		case <-overflowed:
+		case <-lost:
 			w.mu.Lock()
 			for dir := range w.folders {
 				w.drop(dir)

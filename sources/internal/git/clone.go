@@ -54,10 +54,7 @@ func (c clone) wipe() error {
 	return c.cache.Explain(os.RemoveAll(c.dir))
 }
 
-func (c clone) fragmented() bool {
-	entries, _ := os.ReadDir(c.path("objects", "pack"))
-	return len(entries) > 2*maxPacks
-}
+func (c clone) fragmented() bool { return len(c.listPacks()) > 2*maxPacks }
 
 // scratch returns an empty clone inside this one.
 func (c clone) scratch() clone {
@@ -77,12 +74,12 @@ func (c clone) replaceWith(fresh clone) error {
 	return nil
 }
 
-func (c clone) missing(wanted refs) (hashes []plumbing.Hash) {
+func (o *objects) missing(wanted refs) (hashes []plumbing.Hash) {
 	for _, hash := range wanted {
 		hashes = append(hashes, hash)
 	}
 	plumbing.HashesSort(hashes)
-	return slices.DeleteFunc(slices.Compact(hashes), c.has)
+	return slices.DeleteFunc(slices.Compact(hashes), o.has)
 }
 
 // tips returns the references fetched so far.

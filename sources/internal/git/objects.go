@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +29,7 @@ type objects struct {
 
 	mu      sync.Mutex
 	storage *filesystem.Storage
+	packs   []string // as they were when storage was opened
 
 	folders memo[[]object.TreeEntry]
 	commits memo[*commit]
@@ -81,13 +84,19 @@ func (o *objects) use(read func(*filesystem.Storage) error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.storage != nil {
-		if err := guarded(o.storage, read); err == nil || errors.Is(err, tree.ErrTooLarge) {
+		err := guarded(o.storage, read)
+		if err == nil || errors.Is(err, tree.ErrTooLarge) || errors.Is(err, plumbing.ErrObjectNotFound) && slices.Equal(o.packs, o.listPacks()) {
 			return err
 		}
 		_ = o.storage.Close()
 	}
-	o.storage = openStorage(o.dir)
+	o.packs, o.storage = o.listPacks(), openStorage(o.dir)
 	return guarded(o.storage, read)
+}
+
+func (o *objects) listPacks() []string {
+	names, _ := fs.Glob(os.DirFS(o.dir), "objects/pack/*")
+	return names
 }
 
 // guarded turns go-git's panics on damaged packs into errors.

@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
@@ -108,16 +109,23 @@ func (r *Repo) list(ctx context.Context) (refs, error) {
 
 // writing runs work with the clone to itself.
 func (r *Repo) writing(ctx context.Context, work func(clone) error) error {
+	ctx, cancel := context.WithTimeout(ctx, max(r.env.Patience, time.Second))
+	defer cancel()
 	unlock, err := r.env.Cache.Lock(ctx, r.objects.dir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	r.objects.close() // what is remembered of the folder may be out of date
 	return work(clone{objects: r.objects, cache: r.env.Cache})
 }
 
 // obtain makes sure that the clone has the wanted references' objects.
 func (r *Repo) obtain(ctx context.Context, wanted refs, progress func(string)) error {
+	// Most polls end here, without the lock, which a frozen process may be holding.
+	if cache.Touch(r.objects.dir); len(r.objects.missing(wanted)) == 0 {
+		return nil
+	}
 	return r.writing(ctx, func(c clone) error {
 		if len(c.missing(wanted)) == 0 {
 			return nil
@@ -182,10 +190,14 @@ func (r *Repo) mending(at plumbing.Hash, read func() error) error {
 	defer cancel()
 	r.fetching.Lock()
 	defer r.fetching.Unlock()
-	if err := r.obtainCommit(ctx, at, func(string) {}); err != nil {
+	err := r.writing(ctx, func(clone) error { return nil }) // another process may be midway through a fetch
+	if err == nil {
+		err = r.obtainCommit(ctx, at, func(string) {})
+	}
+	if err != nil {
 		return r.explain(err)
 	}
-	err := read()
+	err = read()
 	if !sound(err) && !r.rebuilt {
 		r.rebuilt = true
 		if err = r.rebuild(ctx, at); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
+	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
@@ -70,10 +71,8 @@ func (r *Repo) commitOf(hash plumbing.Hash, revision string) (*commit, error) {
 
 // obtainCommit fetches a commit by its hash, which not every server allows.
 func (r *Repo) obtainCommit(ctx context.Context, hash plumbing.Hash, progress func(string)) error {
-	present := false
-	err := r.writing(ctx, func(c clone) error { present = c.has(hash); return nil })
-	if present || err != nil {
-		return err
+	if cache.Touch(r.objects.dir); r.objects.has(hash) {
+		return nil
 	}
 	all, err := r.list(ctx)
 	if err != nil {

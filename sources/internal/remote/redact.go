@@ -12,7 +12,7 @@ import (
 var plainParameters = []string{"ref", "version", "submodules", "timeout", "region", "endpoint"}
 
 var (
-	hostAndPort = regexp.MustCompile(`^(\[[^\]]*\]|[^:]*)(:\d+)?$`)
+	hostAndPort = regexp.MustCompile(`^(\[[^\]]*\]|[^:]+)(:\d+)?$`)
 	urlInText   = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"'<>]*[^\s"'<>:,.)]`)
 )
 
@@ -41,10 +41,10 @@ func Redact(address string) string {
 
 // cutUser splits what follows a scheme at the end of its user information.
 func cutUser(rest string) (user, host string, found bool) {
-	authority, _, _ := strings.Cut(rest, "/")
+	authority := rest[:strings.IndexAny(rest+"/", "/?")]
 	at := strings.LastIndex(authority, "@")
-	if !hostAndPort.MatchString(authority[at+1:]) {
-		at = strings.LastIndex(rest, "@") // a password with a slash in it
+	if authority != "" && !hostAndPort.MatchString(authority[at+1:]) {
+		at = strings.LastIndex(rest, "@") // a password with a slash or question mark in it
 	}
 	if at < 0 {
 		return "", rest, false
@@ -68,15 +68,10 @@ func plainQuery(query string) string {
 	return "?" + strings.Join(kept, "&")
 }
 
-// RedactText strips credentials from every URL in a message.
-func RedactText(text string) string {
-	return urlInText.ReplaceAllStringFunc(text, Redact)
-}
-
 // Scrub makes a server's or a library's words fit to show: one short line
 // without control codes, credentials in URLs, or any of the secrets.
 func Scrub(text string, secrets ...string) string {
-	text = RedactText(text)
+	text = urlInText.ReplaceAllStringFunc(text, Redact)
 	for _, secret := range secrets {
 		if len(secret) > 3 {
 			text = strings.ReplaceAll(text, secret, "***")

@@ -5,6 +5,8 @@ package tracker
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,7 +43,8 @@ type target struct {
 	need     int // the least epoch whose answer will do
 	flight   *flight
 	used     time.Time
-	watchers map[*func()]struct{}
+	changed  time.Time
+	watchers map[*Watcher]struct{}
 }
 
 // Answer is a target's state. With both fields set, the Version is the last good one.
@@ -71,7 +74,7 @@ func New(env remote.Env, url string, source remote.Remote, interval time.Duratio
 func (t *Tracker) target(wanted remote.Target) *target {
 	known := t.targets[wanted]
 	if known == nil {
-		known = &target{Target: wanted, watchers: map[*func()]struct{}{}}
+		known = &target{Target: wanted, watchers: map[*Watcher]struct{}{}}
 		t.targets[wanted] = known
 		t.expire(known)
 	}
@@ -146,18 +149,14 @@ func (t *Tracker) fly(known *target, f *flight) {
 	if known.flight == f {
 		known.flight = nil
 	}
-	var watchers []func()
+	var watchers []*Watcher
 	if before != nil && !before.same(f.answer) {
-		for changed := range known.watchers {
-			watchers = append(watchers, *changed)
-		}
+		known.changed, watchers = time.Now(), slices.Collect(maps.Keys(known.watchers))
 	}
 	t.mu.Unlock()
 	t.turn.Unlock()
 	close(f.done)
-	for _, changed := range watchers {
-		changed()
-	}
+	announce(watchers, f.answer)
 }
 
 func (a *Answer) same(b *Answer) bool {
@@ -232,61 +231,6 @@ func (t *Tracker) Expire(wanted remote.Target) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.expire(t.target(wanted))
-}
-
-// Watch has Poll ask about a target, and calls changed whenever its answer changes.
-func (t *Tracker) Watch(wanted remote.Target, changed func()) (stop func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	known := t.target(wanted)
-	if known.answer != nil && known.answer.epoch >= known.need && !t.fresh(known) {
-		t.expire(known)
-	}
-	if known.answer == nil {
-		t.launch(known)
-	}
-	known.watchers[&changed] = struct{}{}
-	return func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		delete(known.watchers, &changed)
-	}
-}
-
-// Poll asks about every watched target, in the background. Meanwhile the last
-// answers stay in use, so a server that hangs holds up nobody. Targets unused
-// since idleSince are dropped, and it returns how many remain.
-func (t *Tracker) Poll(idleSince time.Time) (remaining int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.epoch++
-	for wanted, known := range t.targets {
-		switch watched := len(known.watchers) > 0; {
-		case known.flight != nil:
-		case watched && !known.settled():
-			t.launch(known)
-		case !watched && known.used.Before(idleSince):
-			delete(t.targets, wanted)
-		}
-	}
-	return len(t.targets)
-}
-
-// Pushed expires the targets that a push may have moved, asks about the watched
-// ones at once, and returns how many there were.
-func (t *Tracker) Pushed(moved func(revision string) bool) (count int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, known := range t.targets {
-		if known.settled() || !moved(known.Revision) {
-			continue
-		}
-		count++
-		if t.expire(known); len(known.watchers) > 0 {
-			t.launch(known)
-		}
-	}
-	return count
 }
 
 // Close waits for the flight under way, which ends with the store's life, and releases the Remote.

@@ -1,0 +1,108 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/folder"
+	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/tree"
+)
+
+// slotLease is how long a render keeps others waiting. One that takes longer
+// is likely to be waiting itself, for a remote base or a cluster.
+const slotLease = 2 * time.Second
+
+// job is one use of the renderer. It records everything that is read or fetched.
+type job struct {
+	render.Input
+	mu      sync.Mutex
+	reads   map[*part]*tree.Reads
+	fetched []tracked
+}
+
+func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*part) *job {
+	request := fetched.request
+	j := &job{reads: map[*part]*tree.Reads{}, Input: render.Input{
+		Source: request.Sources[index], Refs: map[string]*tree.Tree{},
+		App: request.App, Namespace: request.Namespace, Project: request.Project,
+		Cluster: request.Cluster, Upgrade: request.Upgrade, Untrusted: request.Untrusted,
+	}}
+	for ref, p := range trees {
+		if ref == "" {
+			j.Tree = j.record(p)
+		} else {
+			j.Refs[ref] = j.record(p)
+		}
+	}
+	j.Fetch = func(ctx context.Context, source Source) (*tree.Tree, error) {
+		if !IsLocal(source) && request.permits(source) {
+			j.mu.Lock()
+			j.fetched = append(j.fetched, trackedOf(source))
+			j.mu.Unlock()
+		}
+		p, err := s.fetch(ctx, request, source)
+		if err != nil {
+			return nil, err
+		}
+		return j.record(p), nil
+	}
+	return j
+}
+
+func (j *job) record(p *part) *tree.Tree {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.reads[p] == nil {
+		j.reads[p] = tree.NewReads()
+	}
+	return p.tree(p.fs.Recording(j.reads[p]))
+}
+
+// produce renders one source. It returns a product after a failure too, since what was read must be watched.
+func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees map[string]*part) (*product, error) {
+	release, err := s.takeSlot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	j := s.newJob(fetched, index, trees)
+	output, err := render.Render(ctx, j.Input)
+
+	made := &product{
+		upgrade: j.Upgrade, inCluster: j.Cluster != nil, begun: fetched.begun,
+		inputs: map[string]*input{}, disk: folder.Interest{}, fetched: j.fetched,
+	}
+	for ref, p := range trees {
+		made.inputs[ref] = &input{Footprint: j.reads[p].Footprint(), path: p.path, folder: p.local}
+		made.inputs[ref].sameAs(p.id)
+	}
+	for p, reads := range j.reads {
+		made.stale = cmp.Or(made.stale, p.stale)
+		if p.local != nil {
+			p.local.AddTouched(made.disk, reads.Touched())
+		}
+		if failure := reads.Failure(); failure != nil {
+			err, made.cutOff = fault.From(failure, fault.Read), made.cutOff || p.local == nil
+		}
+	}
+	if err != nil {
+		return made, trees[""].explain(err, fault.Diff)
+	}
+	made.finish(output, index, trees[""])
+	return made, nil
+}
+
+func (s *Store) takeSlot(ctx context.Context) (release func(), err error) {
+	select {
+	case s.slots <- struct{}{}:
+	case <-ctx.Done():
+		return nil, fault.From(ctx.Err(), fault.Diff)
+	}
+	free := sync.OnceFunc(func() { <-s.slots })
+	lease := time.AfterFunc(slotLease, free)
+	return func() { lease.Stop(); free() }, nil
+}
