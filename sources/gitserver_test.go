@@ -268,11 +268,12 @@ func TestSubmodules(t *testing.T) {
 		wantNoLogin(t, other.HTTP)
 		other.Fail(http.StatusBadGateway)
 		s := newStore(t, Options{Interval: 20 * time.Millisecond})
-		f := follow(t, s, bare(private))
+		f := follow(t, s, vendored(private))
 		wantValues(t, s, at(private, ""), "own")
 		wantFault(t, s, bare(private), fault.Network, "submodule vendor")
+		wantFault(t, s, vendored(private), fault.Network, "submodule vendor")
 		other.Recover()
-		f.sees("newer own")
+		f.sees("newer")
 	})
 	t.Run("a repository on a server cannot name a local one", func(t *testing.T) {
 		for _, url := range []string{module.URL, module.Dir} {

@@ -140,7 +140,7 @@ func wantStale(t testing.TB, s *Store, r Request, want string, cause fault.Cause
 // token is the credential in every test, which no error may show.
 const token = "s3cr3t-t0ken"
 
-func wantFault(t testing.TB, s *Store, r Request, cause fault.Cause, words string) *fault.Error {
+func wantFault(t testing.TB, s *Store, r Request, cause fault.Cause, words string) fault.Error {
 	t.Helper()
 	_, err := try(t, s, r)
 	known, ok := errors.AsType[*fault.Error](err)
@@ -151,7 +151,7 @@ func wantFault(t testing.TB, s *Store, r Request, cause fault.Cause, words strin
 	if known.Cause != cause || !strings.Contains(text, words) || known.Remedy == "" || strings.Contains(text, token) {
 		t.Fatalf("got %#v, want cause %s, a remedy, the words %q and no token", known, cause, words)
 	}
-	return known
+	return *known
 }
 
 // follower renders only when Watch tells it to, as the engine does.

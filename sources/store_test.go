@@ -184,3 +184,13 @@ func TestStoredLastGoodRevisionStaysReadable(t *testing.T) {
 		t.Error("a newer format was read")
 	}
 }
+
+func TestRealManifestsRenderAlikeFromAFolderAndFromGit(t *testing.T) {
+	dir, repo, s := testenv.Corpus(t, "kube-prometheus/manifests"), testenv.NewRepo(t), newStore(t, Options{})
+	repo.Copy(dir, ".")
+	repo.Commit("Import")
+	local, cloned := get(t, s, bare(dir)), get(t, s, bare(servers.NewGit(t, repo.Dir).URL))
+	if len(local.Objects) < 100 || digestOf(cloned.Objects) != local.Revisions[0] {
+		t.Errorf("the folder has %d objects and Git %d, or they differ", len(local.Objects), len(cloned.Objects))
+	}
+}

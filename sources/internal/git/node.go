@@ -110,7 +110,7 @@ func (n *node) List() ([]tree.Entry, error) {
 
 func (n *node) Read() (content []byte, err error) {
 	err = n.repo.mending(n.commit.hash, func() error {
-		_, content, err = n.repo.objects.read(n.hash)
+		content, err = n.repo.objects.blob(n.hash)
 		return err
 	})
 	return content, err

@@ -19,8 +19,13 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// generation is how many parsed folders and commits are kept before the older half goes.
-const generation = 8192
+// How much is remembered. Blobs matter because many apps share a few small bases.
+const (
+	keptFolders = 8192
+	keptCommits = 8192
+	keptBlobs   = 256
+	smallBlob   = 16 << 10
+)
 
 // objects reads a repository's objects. go-git's storage is not safe for
 // concurrent use, so only plain values leave the lock.
@@ -33,6 +38,7 @@ type objects struct {
 
 	folders memo[[]object.TreeEntry]
 	commits memo[*commit]
+	blobs   memo[[]byte]
 }
 
 // commit is the part of a commit object that is needed.
@@ -40,37 +46,6 @@ type commit struct {
 	Commit
 	hash, tree plumbing.Hash
 	parents    []plumbing.Hash
-}
-
-// memo remembers recently used values. It has its own lock, so hits never wait for the disk.
-type memo[V any] struct {
-	mu         sync.Mutex
-	young, old map[plumbing.Hash]V
-}
-
-func (m *memo[V]) get(hash plumbing.Hash, load func() (V, error)) (value V, err error) {
-	m.mu.Lock()
-	value, young := m.young[hash]
-	old := false
-	if !young {
-		value, old = m.old[hash]
-	}
-	m.mu.Unlock()
-	if young {
-		return value, nil
-	}
-	if !old {
-		if value, err = load(); err != nil {
-			return value, err
-		}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.young == nil || len(m.young) >= generation {
-		m.young, m.old = map[plumbing.Hash]V{}, m.young
-	}
-	m.young[hash] = value
-	return value, nil
 }
 
 func openStorage(dir string) *filesystem.Storage {
@@ -153,7 +128,22 @@ func (o *objects) decode(hash plumbing.Hash) (object.Object, error) {
 	return object.DecodeObject(nil, encoded)
 }
 
+// blob returns a file's content, in a slice that the caller owns.
+func (o *objects) blob(hash plumbing.Hash) ([]byte, error) {
+	if content, found := o.blobs.get(hash, keptBlobs); found {
+		return slices.Clone(content), nil
+	}
+	_, content, err := o.read(hash)
+	if err == nil && len(content) <= smallBlob {
+		o.blobs.put(hash, keptBlobs, slices.Clone(content))
+	}
+	return content, err
+}
+
 func (o *objects) size(hash plumbing.Hash) (size int64) {
+	if content, found := o.blobs.get(hash, keptBlobs); found {
+		return int64(len(content))
+	}
 	_ = o.use(func(storage *filesystem.Storage) (err error) {
 		size, err = storage.EncodedObjectSize(hash)
 		return err
@@ -169,7 +159,7 @@ func (o *objects) has(hash plumbing.Hash) bool {
 
 // folder returns a tree's entries, sorted by name.
 func (o *objects) folder(hash plumbing.Hash) ([]object.TreeEntry, error) {
-	return o.folders.get(hash, func() ([]object.TreeEntry, error) {
+	return o.folders.load(hash, keptFolders, func() ([]object.TreeEntry, error) {
 		decoded, err := o.decode(hash)
 		if err != nil {
 			return nil, err
@@ -190,7 +180,7 @@ var errNotCommit = errors.New("not a commit")
 
 // commit returns the commit that a hash names, through annotated tags.
 func (o *objects) commit(hash plumbing.Hash) (*commit, error) {
-	return o.commits.get(hash, func() (*commit, error) {
+	return o.commits.load(hash, keptCommits, func() (*commit, error) {
 		decoded, err := o.decode(hash)
 		if err != nil {
 			return nil, err
