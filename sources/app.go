@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,6 +26,7 @@ type app struct {
 	// used and holders, the number of watches, are guarded by the store's lock.
 	used    time.Time
 	holders int
+	cutOff  atomic.Bool
 	checked time.Time // used by the poll alone
 
 	mu      sync.Mutex
@@ -95,11 +97,18 @@ func (a *app) recheck() {
 	}
 }
 
-// retry asks for another render after one that was cut off from its files.
+// retryLater has the next poll wake an app that could not read a remote source's
+// files. A submodule or the cache has failed, and no watch sees that end.
+func (s *Store) retryLater(request Request, unreadable *part) {
+	if unreadable.local == nil {
+		s.app(request).cutOff.Store(true)
+	}
+}
+
 func (a *app) retry() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if slices.ContainsFunc(a.last, func(made *product) bool { return made != nil && made.cutOff }) {
+	if a.cutOff.Swap(false) {
 		for _, w := range a.watches {
 			w.disk.Report()
 		}

@@ -133,6 +133,7 @@ func (s *Store) fetch(ctx context.Context, request Request, source Source) (*par
 	case err == nil:
 		return p, nil
 	case !errors.Is(err, fs.ErrNotExist):
+		s.retryLater(request, p)
 		return nil, p.explain(err, fault.Read)
 	case p.local != nil:
 		return nil, fault.New(fault.Read, fault.NotFound, "Check the path, or create it.", "there is no folder or file %s", p.local.OnDisk(p.path))

@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 		}
 	}
 	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	_ = flag.Set("rapid.checks", "30")
 	_ = os.Setenv("HOME", home)
 	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")

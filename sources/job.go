@@ -86,7 +86,8 @@ func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees 
 			p.local.AddTouched(made.disk, reads.Touched())
 		}
 		if failure := reads.Failure(); failure != nil {
-			err, made.cutOff = fault.From(failure, fault.Read), made.cutOff || p.local == nil
+			err = fault.From(failure, fault.Read)
+			s.retryLater(fetched.request, p)
 		}
 	}
 	if err != nil {

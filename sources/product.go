@@ -20,15 +20,13 @@ import (
 type product struct {
 	*render.Output // nil after a failure
 	digest         string
-	// cutOff tells that a submodule or the cache failed, which no watch sees the end of.
-	cutOff    bool
-	stale     *fault.Error
-	upgrade   bool
-	inCluster bool
-	inputs    map[string]*input // by ref; "" is the source's own tree
-	disk      folder.Interest
-	fetched   []tracked
-	begun     time.Time // when its Fetch began
+	stale          *fault.Error
+	upgrade        bool
+	inCluster      bool
+	inputs         map[string]*input // by ref; "" is the source's own tree
+	disk           folder.Interest
+	fetched        []tracked
+	begun          time.Time // when its Fetch began
 }
 
 // input is what a render read of one tree.
