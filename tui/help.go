@@ -74,7 +74,7 @@ func helpWidth(line ui.Line, width int) int {
 }
 
 func (m *model) showWelcome(selection) tea.Cmd {
-	return m.open(&dialog.Panel{Title: "Welcome", Lines: func(width int) []ui.Line {
+	return m.open(&dialog.Panel{Title: "Welcome", Copy: m.copyFromWelcome, Lines: func(width int) []ui.Line {
 		var lines []ui.Line
 		for _, paragraph := range m.options.Welcome {
 			// An indented paragraph is something to type or copy.
@@ -87,4 +87,23 @@ func (m *model) showWelcome(selection) tea.Cmd {
 		}
 		return append(lines, nil, ui.Text(themes.Muted, m.keys.Key(keymap.Welcome)+" shows this again, and "+m.keys.Key(keymap.Help)+" every key."))
 	}})
+}
+
+// copyFromWelcome spares a person selecting a long command that the panel has wrapped.
+func (m *model) copyFromWelcome() tea.Cmd {
+	var all, indented []dialog.Item
+	for _, paragraph := range m.options.Welcome {
+		line := strings.TrimSpace(paragraph)
+		item := dialog.Item{Label: line, Run: func() tea.Cmd { return m.copyText(line) }}
+		if line != "" {
+			all = append(all, item)
+		}
+		if line != "" && paragraph[0] == ' ' {
+			indented = append(indented, item)
+		}
+	}
+	if len(indented) > 0 {
+		all = indented
+	}
+	return m.open(&dialog.Menu{Title: "Copy", Items: all})
 }

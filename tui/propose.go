@@ -49,9 +49,7 @@ func (p *proposal) start(actions ...engine.Action) tea.Cmd {
 	for _, action := range actions {
 		p.writes = append(p.writes, dialog.Write{Action: action})
 	}
-	p.dialog = &dialog.Preview{Commit: p.commit, Operation: p.runningSync, Choose: func(offer engine.Offer) tea.Cmd {
-		return p.proposal().then(p.after).start(offer.Action)
-	}}
+	p.dialog = &dialog.Preview{Commit: p.commit, Operation: p.runningSync, Choose: p.choose}
 	for _, row := range p.pinned {
 		if row.Resource != nil {
 			p.dialog.Subject = append(p.dialog.Subject, pinnedLine(row.Resource))
@@ -59,6 +57,15 @@ func (p *proposal) start(actions ...engine.Action) tea.Cmd {
 	}
 	p.open(p.dialog)
 	return p.preview("")
+}
+
+// choose previews an offer. Another way to go keeps the pins; a next step may follow a deletion.
+func (p *proposal) choose(offer engine.Offer) tea.Cmd {
+	pinned := p.pinned
+	if slices.ContainsFunc(p.writes, func(write dialog.Write) bool { return write.Committed }) {
+		pinned = nil
+	}
+	return p.proposal(pinned...).then(p.after).start(offer.Action)
 }
 
 func pinnedLine(object *engine.Resource) ui.Line {

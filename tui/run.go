@@ -29,6 +29,7 @@ type Options struct {
 	// Engine configures the engine, which the console makes, starts and closes.
 	Engine engine.Options
 	// Welcome is shown, a paragraph each, in a panel at the start and again from the help.
+	// An indented paragraph is a command: it stands out, and a key copies it.
 	Welcome []string
 }
 

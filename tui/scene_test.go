@@ -15,7 +15,6 @@ import (
 
 // scene stands in for the engine where a test needs a fixed picture or an exact moment.
 type scene struct {
-	backend
 	mu        sync.Mutex
 	snapshot  *engine.Snapshot
 	changed   chan struct{}

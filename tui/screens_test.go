@@ -159,6 +159,6 @@ func TestEachStateOfTheConnectionIsSaid(t *testing.T) {
 	c.Wait("stale 2m", "the token has expired", "L log in")
 	c.Press("L")
 	c.WaitFor("a new engine", func() bool { return len(s.engines()) == 2 })
-	c.Press("?", "W")
-	c.WaitIn("Welcome", "kubectl get pods")
+	c.Press("?", "W", "c", "1")
+	c.waitForClipboard("kubectl get pods")
 }

@@ -59,7 +59,7 @@ type connector struct {
 func (c *connector) open(ctx context.Context, attempt int, host *host, options engine.Options, settings *config.Config) *session {
 	s := &session{options: options}
 	s.readKubeconfig()
-	s.locked = lockedContexts(s.contexts, settings)
+	s.locked = s.lockedBy(settings)
 	options = s.options
 	options.ReadOnlyContexts = slices.Concat(options.ReadOnlyContexts, s.locked)
 	// Without a context's name, as inside a Pod, only a pattern for every context can apply.
@@ -103,8 +103,9 @@ func (s *session) readKubeconfig() {
 
 func (s *session) context() string { return s.options.Overrides.CurrentContext }
 
-func lockedContexts(contexts []string, settings *config.Config) []string {
-	return slices.DeleteFunc(slices.Clone(contexts), func(name string) bool { return !settings.Context(name).ReadOnly })
+// lockedBy looks at every context, since an Application may name any of them as its destination.
+func (s *session) lockedBy(settings *config.Config) []string {
+	return slices.DeleteFunc(slices.Clone(s.contexts), func(name string) bool { return !settings.Context(name).ReadOnly })
 }
 
 // connect starts a new engine in the background, and empties the screen of the old one.

@@ -36,7 +36,7 @@ func (m *model) reconfigure(settings *config.Config, err error) tea.Cmd {
 // writable, since the cluster client is what enforces that.
 func (m *model) applyLocks() tea.Cmd {
 	s := m.session
-	if s == nil || slices.Equal(s.locked, lockedContexts(s.contexts, m.settings)) {
+	if s == nil || slices.Equal(s.locked, s.lockedBy(m.settings)) {
 		return nil
 	}
 	return m.connect(s.options)

@@ -36,8 +36,10 @@ func isText(key tea.KeyMsg) bool { return key.Type == tea.KeyRunes || key.Type =
 
 // Panel shows text until it is dismissed.
 type Panel struct {
-	Title  string
-	Lines  func(width int) []ui.Line
+	Title string
+	Lines func(width int) []ui.Line
+	// Copy, when set, is what the copy key does.
+	Copy   func() tea.Cmd
 	scroll ui.Scroll
 }
 
@@ -46,6 +48,9 @@ func (p *Panel) Width() int { return 100 }
 
 // Key implements Dialog.
 func (p *Panel) Key(_ tea.KeyMsg, action keymap.Action) (tea.Cmd, bool) {
+	if action == keymap.Copy && p.Copy != nil {
+		return p.Copy(), false
+	}
 	p.scroll.Move(action)
 	return nil, action == keymap.Open || action == keymap.Back || action == keymap.Quit
 }
@@ -53,8 +58,9 @@ func (p *Panel) Key(_ tea.KeyMsg, action keymap.Action) (tea.Cmd, bool) {
 // View implements Dialog.
 func (p *Panel) View(frame ui.Frame) ui.Box {
 	lines := inset(p.scroll.Window(p.Lines(frame.Width-2), frame.Height))
-	return ui.Box{
-		Title: ui.Text(themes.Title, p.Title), Lines: lines, Position: p.scroll.Position(),
-		Note: ui.Hint(frame.Keys.Key(keymap.Open), "close"),
+	hints := []ui.Line{ui.Hint(frame.Keys.Key(keymap.Open), "close")}
+	if p.Copy != nil {
+		hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Copy), "copy a line"))
 	}
+	return ui.Box{Title: ui.Text(themes.Title, p.Title), Lines: lines, Position: p.scroll.Position(), Note: ui.Hints(frame.Width-4, hints...)}
 }
