@@ -81,8 +81,8 @@ var defaults = []Binding{
 	bind(groupChange, Pause, "pause", "Pause or resume the app, or what is marked", "p"),
 	bind(groupChange, PauseObject, "pause object", "Pause or resume only this object", "O"),
 	bind(groupChange, SelfHeal, "self-heal", "Switch self-heal off or on", "h"),
-	bind(groupChange, Ignore, "ignore", "Ignore this field, its manager, or the field on the whole kind", "i"),
-	bind(groupChange, Fix, "fix", "Settle this field: revert, take, share, give up or remove it", "f"),
+	bind(groupChange, Ignore, "ignore", "Build an ignore rule for this field or its manager", "i"),
+	bind(groupChange, Fix, "fix", "Revert, take, share, give up or remove this field", "f"),
 	bind(groupChange, Remove, "remove", "Remove the app, with or without its objects", "ctrl+d"),
 
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),

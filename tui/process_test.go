@@ -44,6 +44,10 @@ func TestTheFirstFrameWaitsForNeitherTerminalNorCluster(t *testing.T) {
 	if err := c.Exited(); err != nil {
 		t.Error(err)
 	}
+	c.WaitRestored()
+	if strings.Contains(c.Output(), "\x1b[K") {
+		t.Error("one of Bubble Tea's empty frames erased the header")
+	}
 }
 
 func TestTheTerminalIsRestored(t *testing.T) {

@@ -45,7 +45,7 @@ const (
 )
 
 // notes is the column of the fate, the manager and the origin.
-func (s shape) notes() int { return min(max(s.width-38, s.width/2), 72) }
+func (s shape) notes() int { return min(max(s.width-40, s.width*46/100), 72) }
 
 // annotated puts a note in its column, or further left if it needs the room and the text does not.
 func (s shape) annotated(left, note ui.Line) ui.Line {

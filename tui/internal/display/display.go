@@ -71,14 +71,12 @@ func (s *screen) request() {
 	}
 }
 
-// emptyFrame is how Bubble Tea's rendering of an empty view starts.
-var emptyFrame = []byte(ansi.CursorHomePosition + " ")
-
 // Write passes on Bubble Tea's changes of mode, and drops its empty frames.
 func (s *screen) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if bytes.HasPrefix(p, emptyFrame) {
+	// A change of mode is one sequence; a frame goes on after homing the cursor.
+	if rest, homes := bytes.CutPrefix(p, []byte(ansi.CursorHomePosition)); homes && len(rest) > 0 {
 		return len(p), nil
 	}
 	switch string(p) {

@@ -135,7 +135,7 @@ func (l *List[T]) Lines(frame Frame, draw func(item T, width int) Line) []Line {
 	for i := l.top; i < min(l.top+l.height, len(l.items)); i++ {
 		line := draw(l.items[i], frame.Width-2).Truncate(frame.Width - 2)
 		switch {
-		case i < l.cursor || i >= end:
+		case i < l.cursor || i >= end, i > l.cursor && line == nil:
 			line = Spaces(1).Join(line)
 		case frame.Focused:
 			line = Text(themes.Accent, themes.Cursor).Join(line).Pad(frame.Width).Selected()
