@@ -1,0 +1,153 @@
+package diff
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// The annotation is "1:" and then, in base64, one digest of the whole source
+// and one per leaf. Past maxDigests leaves, those whose paths hash alike share one.
+const (
+	appliedFormat = "1:"
+	digestSize    = 6
+	maxDigests    = 1024
+)
+
+type digest [digestSize]byte
+
+// leafState is what the last apply says of a leaf's present source value.
+type leafState int
+
+const (
+	// sourceChanged: the source had another value, or none.
+	sourceChanged leafState = iota
+	// appliedExactly: this value was applied.
+	appliedExactly
+	// leftAlone: the source had this value, but the live one was kept.
+	leftAlone
+	// unsure: this leaf or another that shares its digest has changed.
+	unsure
+)
+
+func sum(parts ...string) digest {
+	whole := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return digest(whole[:digestSize])
+}
+
+func (d digest) held() digest { return sum("held", string(d[:])) }
+
+// sourceDigests are those of the present source.
+type sourceDigests struct {
+	whole  digest
+	groups []digestGroup
+}
+
+type digestGroup struct {
+	digest digest
+	leaves []fields.ID
+}
+
+// orderID stands for the order of a list's items.
+func orderID(list fields.ID) fields.ID { return list + "order" }
+
+func (c *Comparison) digests() sourceDigests {
+	values := map[fields.ID]any{}
+	for _, leaf := range c.desired.Leaves {
+		values[leaf.ID] = leaf.Value
+	}
+	for _, list := range c.desired.Branches {
+		if orderMatters(list) {
+			values[orderID(list.ID)] = list.ItemNames()
+		}
+	}
+	var all sourceDigests
+	places := map[string]int{}
+	for _, id := range slices.Sorted(maps.Keys(values)) {
+		place := string(id)
+		if len(values) > maxDigests {
+			hash := fnv.New32a()
+			hash.Write([]byte(id))
+			place = strconv.Itoa(int(hash.Sum32() % maxDigests))
+		}
+		if _, ok := places[place]; !ok {
+			places[place] = len(all.groups)
+			all.groups = append(all.groups, digestGroup{})
+		}
+		group := &all.groups[places[place]]
+		// Parsed JSON always encodes. The name salts a Secret's digests.
+		encoded, _ := json.Marshal(values[id])
+		group.digest = sum(string(group.digest[:]), c.Key.String(), string(id), string(encoded))
+		group.leaves = append(group.leaves, id)
+		all.whole = sum(string(all.whole[:]), string(group.digest[:]))
+	}
+	return all
+}
+
+// applied is the annotation of a live object, held against the present source.
+type applied struct {
+	whole   digest
+	members map[digest]bool
+
+	stale  bool
+	states map[fields.ID]leafState
+}
+
+// parseApplied takes an annotation that is damaged or of another format for none, which makes every difference a change.
+func parseApplied(annotation string) applied {
+	encoded, ok := strings.CutPrefix(annotation, appliedFormat)
+	raw, err := base64.StdEncoding.DecodeString(encoded)
+	if !ok || err != nil || len(raw) == 0 || len(raw)%digestSize != 0 {
+		return applied{}
+	}
+	last := applied{whole: digest(raw), members: map[digest]bool{}}
+	for member := range slices.Chunk(raw[digestSize:], digestSize) {
+		last.members[digest(member)] = true
+	}
+	return last
+}
+
+func (a *applied) match(source sourceDigests) {
+	a.stale = a.members == nil || a.whole != source.whole
+	a.states = map[fields.ID]leafState{}
+	for _, group := range source.groups {
+		state := sourceChanged
+		switch {
+		case a.members[group.digest]:
+			state = appliedExactly
+		case a.members[group.digest.held()]:
+			state = leftAlone
+		case a.members != nil && len(group.leaves) > 1:
+			state = unsure
+		}
+		for _, id := range group.leaves {
+			a.states[id] = state
+		}
+	}
+}
+
+func (a *applied) state(id fields.ID) leafState { return a.states[id] }
+
+// annotation records the source. Leaves in held were not applied, and those in
+// pending are changes that are still to be made.
+func (s sourceDigests) annotation(held, pending map[fields.ID]bool) string {
+	raw := slices.Clone(s.whole[:])
+	for _, group := range s.groups {
+		member := group.digest
+		if slices.ContainsFunc(group.leaves, func(id fields.ID) bool { return pending[id] }) {
+			continue
+		}
+		if slices.ContainsFunc(group.leaves, func(id fields.ID) bool { return held[id] }) {
+			member = member.held()
+		}
+		raw = append(raw, member[:]...)
+	}
+	return appliedFormat + base64.StdEncoding.EncodeToString(raw)
+}

@@ -1,0 +1,215 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// hold edits config so that applying it leaves these leaves as they are live, and returns those that it could hold.
+func (c *Comparison) hold(config map[string]any, leaves []*fields.Node) []*fields.Node {
+	wanted := map[fields.ID]bool{}
+	for _, leaf := range leaves {
+		wanted[leaf.ID] = true
+	}
+	var held []*fields.Node
+	for _, leaf := range leaves {
+		if c.holdLeaf(config, leaf, wanted) {
+			held = append(held, leaf)
+		}
+	}
+	return held
+}
+
+func (c *Comparison) holdLeaf(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
+	live, exists := fields.Get(c.live.Root, leaf.Path)
+	switch {
+	case !exists:
+		return c.holdAbsent(config, leaf, wanted)
+	case leaf.IsKey && fields.Has(config, leaf.Path):
+	case !leaf.IsKey && len(c.others(leaf.Path)) > 0 && !c.adopted.Has(leaf.Path):
+		// Its owner keeps it. Sharing it would make that owner's next apply conflict with us.
+		fields.Remove(config, leaf.Path)
+	default:
+		// Leaving out a field that nobody else owns would remove it.
+		fields.Set(config, leaf.Path, runtime.DeepCopyJSONValue(live))
+	}
+	return true
+}
+
+// holdAbsent keeps out a leaf that the live object lacks. If a whole list item
+// or section is absent and some of it is to be applied, all of it is: half a
+// container or probe would be refused.
+func (c *Comparison) holdAbsent(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
+	depth := len(leaf.Path)
+	for depth > 1 && !fields.Has(c.live.Root, leaf.Path[:depth-1]) {
+		depth--
+	}
+	// Lists and free maps are no such units; their entries are.
+	for depth < len(leaf.Path) && (leaf.Path[depth].FieldName == nil || (depth == len(leaf.Path)-1 && leaf.InOpenMap())) {
+		depth++
+	}
+	unit := leaf.Path[:depth]
+	for _, member := range c.desired.Under(fields.IDOf(unit)) {
+		if !wanted[member.ID] && !c.held[member.ID] && !member.IsDefault() {
+			return false
+		}
+	}
+	fields.Remove(config, unit)
+	return true
+}
+
+func (c *Comparison) holdIgnored() error {
+	places, managers, err := c.ignoredPlaces()
+	if err != nil {
+		return err
+	}
+	c.covers = func(leaf *fields.Node) bool {
+		for id := range places {
+			if leaf.ID.Under(id) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(c.others(leaf.Path), func(claim *fields.Claim) bool {
+			return slices.Contains(managers, claim.Manager) || c.injected(leaf, claim)
+		})
+	}
+	var covered []*fields.Node
+	for _, leaf := range c.desired.Leaves {
+		live := c.live.Leaf(leaf.ID)
+		if c.covers(leaf) && !c.untouched(leaf) && !fields.Equivalent(leaf, live) && !(leaf.Empty() && fields.Has(c.live.Root, leaf.Path)) {
+			covered = append(covered, leaf)
+		}
+	}
+	for _, leaf := range c.live.Leaves {
+		if c.desired.Leaf(leaf.ID) == nil && !leaf.Empty() && (c.mine.Has(leaf.Path) || c.adopted.Has(leaf.Path)) && c.covers(leaf) {
+			covered = append(covered, leaf)
+		}
+	}
+	for _, leaf := range c.hold(c.base, covered) {
+		c.noteIgnored(leaf.Path, leaf)
+	}
+	for _, path := range places {
+		c.holdInsideLeaf(path)
+	}
+	return nil
+}
+
+func (c *Comparison) noteIgnored(path fields.Path, leaf *fields.Node) {
+	c.held[leaf.ID] = true
+	live, _ := fields.Get(c.live.Root, path)
+	desired, _ := fields.Get(c.desired.Root, path)
+	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.claims.On(leaf.Path), Fate: Ignored})
+}
+
+// holdInsideLeaf serves a rule that names a part of an atomic value.
+func (c *Comparison) holdInsideLeaf(path fields.Path) {
+	for depth := 1; depth < len(path); depth++ {
+		leaf := c.desired.Leaf(fields.IDOf(path[:depth]))
+		if leaf == nil || leaf.Empty() || c.covers(leaf) || c.untouched(leaf) {
+			continue
+		}
+		live, exists := fields.Get(c.live.Root, path)
+		desired, _ := fields.Get(c.desired.Root, path)
+		shape, parent := c.shape.At(path), path[:len(path)-1]
+		if fields.Equal(fields.Canonical(live, shape), fields.Canonical(desired, shape)) ||
+			!fields.Has(c.live.Root, parent) || !fields.Has(c.base, parent) {
+			return
+		}
+		if exists {
+			fields.Set(c.base, path, runtime.DeepCopyJSONValue(live))
+		} else {
+			fields.Remove(c.base, path)
+		}
+		c.noteIgnored(path, leaf)
+	}
+}
+
+func (c *Comparison) ignoredPlaces() (map[fields.ID]fields.Path, []string, error) {
+	places := map[fields.ID]fields.Path{}
+	var managers []string
+	if c.Key.Is("rbac.authorization.k8s.io", "ClusterRole") && c.Desired["aggregationRule"] != nil {
+		places[fields.IDOf(fields.Named("rules"))] = fields.Named("rules")
+	}
+	for _, rule := range c.Rules {
+		if !rule.Selects(c.Key) {
+			continue
+		}
+		managers = append(managers, rule.Rule.Managers...)
+		for _, side := range []map[string]any{c.desired.Root, c.live.Root, c.asStringData()} {
+			locations, err := rule.Locations(side)
+			if err != nil {
+				return nil, nil, fmt.Errorf("the ignore rule %s: %w", rule.Rule.Summary(), err)
+			}
+			for _, location := range locations {
+				if c.Key.Is("", "Secret") && len(location) > 0 && location[0] == "stringData" {
+					location[0] = "data"
+				}
+				path := c.shape.PathTo(side, location)
+				if path != nil || len(location) == 0 {
+					places[fields.IDOf(path)] = path
+				}
+			}
+		}
+	}
+	return places, managers, nil
+}
+
+// asStringData lets a rule find a Secret's keys where the source spells them.
+func (c *Comparison) asStringData() map[string]any {
+	if !c.Key.Is("", "Secret") || c.Desired["data"] == nil {
+		return map[string]any{}
+	}
+	return map[string]any{"stringData": c.Desired["data"]}
+}
+
+// injected reports whether a claim is an injector's on a caBundle. One that we
+// own alone, or that a deployment tool applied before us, follows the source.
+func (c *Comparison) injected(leaf *fields.Node, claim *fields.Claim) bool {
+	groups := []string{"admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io"}
+	deployers := []string{"kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "helm", "argocd-controller"}
+	return fields.LastName(leaf.Path) == "caBundle" && slices.Contains(groups, c.Key.Group) && !slices.Contains(deployers, claim.Manager)
+}
+
+// Covered lists the fields, on either side, that the rules cover, whether they differ or not.
+func (c *Comparison) Covered() ([]fields.Path, error) {
+	if c.Live == nil {
+		return nil, nil
+	}
+	places, managers, err := c.ignoredPlaces()
+	var paths []fields.Path
+	for _, path := range places {
+		paths = append(paths, path)
+	}
+	for _, leaf := range c.live.Leaves {
+		if slices.ContainsFunc(c.others(leaf.Path), func(claim *fields.Claim) bool {
+			return slices.Contains(managers, claim.Manager) || (c.Rules == nil && c.injected(leaf, claim))
+		}) {
+			paths = append(paths, leaf.Path)
+		}
+	}
+	slices.SortFunc(paths, fields.Path.Compare)
+	return paths, err
+}
+
+func (c *Comparison) autoscaled() bool {
+	return c.Autoscaled || (c.AutoscalersUnknown && slices.ContainsFunc(c.claims.On(replicasPath), func(claim *fields.Claim) bool {
+		return claim.Subresource == "scale" && !isKubectl(claim)
+	}))
+}
+
+// holdHandedOverReplicas keeps the count when the source leaves it to an
+// autoscaler that has not acted yet. Giving it up would reset it to one.
+func (c *Comparison) holdHandedOverReplicas() {
+	live := c.live.Leaf(replicasID)
+	if live != nil && c.desired.Leaf(replicasID) == nil && c.autoscaled() && (c.mine.Has(replicasPath) || c.adopted.Has(replicasPath)) {
+		c.hold(c.base, []*fields.Node{live})
+		c.held[replicasID] = true
+	}
+}
+
+func isKubectl(claim *fields.Claim) bool { return strings.HasPrefix(claim.Manager, "kubectl") }

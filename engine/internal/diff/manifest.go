@@ -1,0 +1,139 @@
+package diff
+
+import (
+	"encoding/base64"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// LastApplied is the annotation in which client-side apply keeps a copy of the manifest.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+var (
+	managedFieldsPath = fields.Named("metadata", "managedFields")
+	lastAppliedPath   = annotationPath(LastApplied)
+	replicasPath      = fields.Named("spec", "replicas")
+	replicasID        = fields.IDOf(replicasPath)
+	statusID          = fields.IDOf(fields.Named("status"))
+
+	// serverSet are the parts of metadata that an exported manifest may carry and an apply must not.
+	serverSet = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "managedFields", "selfLink"}
+	bookkeeping = []string{cluster.AnnotationRecord, cluster.AnnotationApplied, LastApplied}
+	unlisted    = unlistedIDs()
+)
+
+func annotationPath(name string) fields.Path { return fields.Named("metadata", "annotations", name) }
+
+func annotation(object map[string]any, name string) string {
+	found, _ := fields.Get(object, annotationPath(name))
+	text, _ := found.(string)
+	return text
+}
+
+func unlistedIDs() map[fields.ID]bool {
+	paths := []fields.Path{fields.Named("apiVersion"), fields.Named("kind")}
+	for _, name := range append([]string{"name", "namespace", "generateName"}, serverSet...) {
+		paths = append(paths, fields.Named("metadata", name))
+	}
+	for _, name := range bookkeeping {
+		paths = append(paths, annotationPath(name))
+	}
+	ids := map[fields.ID]bool{}
+	for _, path := range paths {
+		ids[fields.IDOf(path)] = true
+	}
+	return ids
+}
+
+func (c *Comparison) hidden(id fields.ID) bool {
+	return unlisted[id] || (c.Type.HasStatus && id.Under(statusID))
+}
+
+func (c *Comparison) flatten(object map[string]any) *fields.Tree {
+	return fields.Flatten(object, c.shape, c.hidden)
+}
+
+// normalize turns a manifest into what is applied.
+func normalize(manifest map[string]any, key cluster.Key, served cluster.Type, shape fields.Shape) {
+	metadata, _ := manifest["metadata"].(map[string]any)
+	for _, name := range serverSet {
+		delete(metadata, name)
+	}
+	for _, name := range []string{"annotations", "labels"} {
+		if entries, isMap := metadata[name].(map[string]any); metadata[name] == nil || (isMap && len(entries) == 0) {
+			delete(metadata, name)
+		}
+	}
+	for _, name := range bookkeeping {
+		fields.Remove(manifest, annotationPath(name))
+	}
+	if key.Namespace == "" {
+		delete(metadata, "namespace")
+	} else {
+		fields.Set(manifest, fields.Named("metadata", "namespace"), key.Namespace)
+	}
+	if served.HasStatus {
+		delete(manifest, "status")
+	}
+	if key.Is("", "Secret") {
+		encodeStringData(manifest)
+	}
+	fields.Normalize(manifest, shape)
+}
+
+// encodeStringData moves stringData into data. The server does the same but
+// gives the data no owner, so a key dropped from the source would live on.
+// Values that are not text are left for validation to refuse.
+func encodeStringData(secret map[string]any) {
+	data, _ := secret["data"].(map[string]any)
+	for name, held := range data {
+		if encoded, ok := held.(string); ok {
+			data[name] = strings.NewReplacer("\n", "", "\r", "").Replace(encoded)
+		}
+	}
+	plain, isMap := secret["stringData"].(map[string]any)
+	for name, held := range plain {
+		if text, ok := held.(string); ok || held == nil {
+			fields.Set(secret, fields.Named("data", name), base64.StdEncoding.EncodeToString([]byte(text)))
+			delete(plain, name)
+		}
+	}
+	if isMap && len(plain) == 0 {
+		delete(secret, "stringData")
+	}
+}
+
+// SecretValues lists the values of Secrets, for removing them from a server's message.
+func SecretValues(secrets ...map[string]any) []string {
+	var values []string
+	for _, secret := range secrets {
+		for _, section := range []string{"data", "stringData"} {
+			entries, _, _ := unstructured.NestedFieldNoCopy(secret, section)
+			asMap, _ := entries.(map[string]any)
+			for _, held := range asMap {
+				text, _ := held.(string)
+				values = append(values, text)
+				if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && section == "data" {
+					values = append(values, string(decoded))
+				}
+			}
+		}
+	}
+	return values
+}
+
+// IsSecretValue reports whether the field at a path may hold one of a Secret's values.
+func IsSecretValue(key cluster.Key, path fields.Path) bool {
+	if !key.Is("", "Secret") || len(path) == 0 {
+		return false
+	}
+	top, last := fields.LastName(path[:1]), fields.LastName(path)
+	// Several tools keep a copy of the whole manifest in an annotation.
+	copied := strings.Contains(last, "applied") || strings.HasSuffix(last, "/original")
+	return top == "data" || top == "stringData" || (top == "metadata" && copied)
+}

@@ -1,0 +1,92 @@
+package diff
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/merge"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// predict returns the object as it would be after a forced apply.
+func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *fieldpath.Set) (map[string]any, error) {
+	config := c.stamped(runtime.DeepCopyJSON(c.base), c.held, nil)
+	if dryRun != nil && !c.removes(takeover) {
+		return dryRun(ctx, Request{Config: config})
+	}
+	merged, err := c.merge(config, c.claimsAfter(takeover))
+	if err != nil || dryRun == nil {
+		return merged, err
+	}
+	// A dry run cannot span the two writes of a takeover, so it checks their sum.
+	before, err := json.Marshal(c.live.Root)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(merged)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := jsonpatch.CreateMergePatch(before, after)
+	if err != nil {
+		return nil, err
+	}
+	return dryRun(ctx, Request{MergePatch: patch})
+}
+
+func (c *Comparison) removes(takeover *fieldpath.Set) bool {
+	for path := range takeover.All() {
+		if !fields.Has(c.base, path) && fields.Has(c.live.Root, path) && !c.hidden(fields.IDOf(path)) {
+			return true
+		}
+	}
+	return false
+}
+
+// merge is the server's own algorithm, short of defaulting and admission.
+func (c *Comparison) merge(config map[string]any, claims fields.Claims) (map[string]any, error) {
+	schema := c.Schema
+	if schema.Schema == nil {
+		schema = typed.DeducedParseableType
+	}
+	live, err := schema.FromUnstructured(runtime.DeepCopyJSON(c.live.Root), typed.AllowDuplicates)
+	if err != nil {
+		return nil, fmt.Errorf("the live object does not fit the cluster's schema: %w", err)
+	}
+	desired, err := schema.FromUnstructured(config)
+	if err != nil {
+		return nil, fmt.Errorf("failed to create typed patch object: %w", err)
+	}
+	const version, us = "v", "us"
+	managers := fieldpath.ManagedFields{}
+	for i, claim := range claims {
+		name := strconv.Itoa(i)
+		if c.isMine(claim) {
+			name = us
+		}
+		managers[name] = fieldpath.NewVersionedSet(claim.Fields, version, claim.Applied())
+	}
+	updater := (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
+	merged, _, err := updater.Apply(live, desired, version, managers, us, true)
+	if err != nil {
+		return nil, err
+	}
+	content, _ := merged.AsValue().Unstructured().(map[string]any)
+	fields.Normalize(content, c.shape)
+	return content, nil
+}
+
+type oneVersion struct{}
+
+func (oneVersion) Convert(object *typed.TypedValue, _ fieldpath.APIVersion) (*typed.TypedValue, error) {
+	return object, nil
+}
+
+func (oneVersion) IsMissingVersionError(error) bool { return false }

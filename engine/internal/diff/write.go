@@ -1,0 +1,109 @@
+package diff
+
+import (
+	"encoding/json"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// Choice says what a write does with one differing field.
+type Choice int
+
+// The choices.
+const (
+	// Leave keeps the live value.
+	Leave Choice = iota
+	// Apply sets the source's value.
+	Apply
+	// Match applies the live value, to own it too.
+	Match
+)
+
+// Write is an apply, and the change of owners that must come before it.
+type Write struct {
+	// Takeover is a merge patch of managedFields, or nil.
+	Takeover json.RawMessage
+	Config   map[string]any
+}
+
+// Creation is the manifest with which an absent object is made.
+func (c *Comparison) Creation() map[string]any {
+	return c.stamped(runtime.DeepCopyJSON(c.desired.Root), nil, nil)
+}
+
+func (c *Comparison) stamped(config map[string]any, held, pending map[fields.ID]bool) map[string]any {
+	if c.Record != "" {
+		fields.Set(config, annotationPath(cluster.AnnotationRecord), c.Record)
+		fields.Set(config, annotationPath(cluster.AnnotationApplied), c.source.annotation(held, pending))
+	}
+	return config
+}
+
+// Write builds the apply for the fields that Compare found.
+func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write, error) {
+	c.reordered()
+	config := runtime.DeepCopyJSON(c.base)
+	held, pending := maps.Clone(c.held), map[fields.ID]bool{}
+	var leave, match []*fields.Node
+	for _, field := range differing {
+		choice := choose(field)
+		if !field.Fate.OutOfSync() || choice == Apply {
+			continue
+		}
+		held[field.ID], pending[field.ID] = true, c.last.state(field.ID) == sourceChanged
+		nodes := c.nodesOf(config, field)
+		if leave = append(leave, nodes...); choice == Match {
+			match = append(match, nodes...)
+		}
+	}
+	for _, leaf := range c.hold(config, leave) {
+		held[leaf.ID] = true
+	}
+	for _, leaf := range match {
+		if live, exists := fields.Get(c.live.Root, leaf.Path); exists {
+			fields.Set(config, leaf.Path, runtime.DeepCopyJSONValue(live))
+		}
+	}
+	write := Write{Config: config}
+	taken, _ := c.takeover(c.flatten(config))
+	for _, leaf := range leave {
+		if !c.adopted.Has(leaf.Path) {
+			taken = taken.Difference(fieldpath.NewSet(leaf.Path))
+		}
+	}
+	c.stamped(config, held, pending)
+	if taken.Empty() {
+		return write, nil
+	}
+	var err error
+	write.Takeover, err = c.claimsAfter(taken).Patch(c.Live.ResourceVersion)
+	return write, err
+}
+
+// nodesOf finds a field's leaf, with the keys of the absent list items above it, which are not listed.
+func (c *Comparison) nodesOf(config map[string]any, field Field) []*fields.Node {
+	leaf := c.desired.Leaf(field.ID)
+	if leaf == nil {
+		leaf = c.live.Leaf(field.ID)
+	}
+	if leaf == nil {
+		for _, list := range c.desired.Branches {
+			if orderID(list.ID) == field.ID {
+				c.orderAsLive(config, list)
+			}
+		}
+		return nil
+	}
+	nodes := []*fields.Node{leaf}
+	for _, key := range c.desired.Leaves {
+		if key.IsKey && c.live.Leaf(key.ID) == nil && leaf.ID.Under(fields.IDOf(key.Path[:len(key.Path)-1])) {
+			nodes = append(nodes, key)
+		}
+	}
+	return nodes
+}

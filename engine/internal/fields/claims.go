@@ -1,0 +1,103 @@
+package fields
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// Claim is one entry of managedFields.
+type Claim struct {
+	Manager     string                            `json:"manager"`
+	Operation   metav1.ManagedFieldsOperationType `json:"operation"`
+	APIVersion  string                            `json:"apiVersion"`
+	Subresource string                            `json:"subresource,omitempty"`
+	Time        *metav1.Time                      `json:"time,omitempty"`
+	Fields      *fieldpath.Set                    `json:"-"`
+}
+
+// Applied reports whether the claim comes from a server-side apply.
+func (c *Claim) Applied() bool { return c.Operation == metav1.ManagedFieldsOperationApply }
+
+// Claims are an object's managedFields.
+type Claims []*Claim
+
+type storedClaim struct {
+	Claim
+	FieldsType string          `json:"fieldsType"`
+	FieldsV1   json.RawMessage `json:"fieldsV1"`
+}
+
+// ParseClaims reads the managedFields of an object's JSON.
+func ParseClaims(object []byte) (Claims, error) {
+	var stored struct {
+		Metadata struct{ ManagedFields []storedClaim }
+	}
+	if err := json.Unmarshal(object, &stored); err != nil {
+		return nil, fmt.Errorf("reading managedFields: %w", err)
+	}
+	var claims Claims
+	for _, entry := range stored.Metadata.ManagedFields {
+		entry.Fields = fieldpath.NewSet()
+		if len(entry.FieldsV1) > 0 {
+			if err := entry.Fields.FromJSON(bytes.NewReader(entry.FieldsV1)); err != nil {
+				return nil, fmt.Errorf("reading the managedFields of %s: %w", entry.Manager, err)
+			}
+		}
+		claims = append(claims, &entry.Claim)
+	}
+	return claims, nil
+}
+
+// On returns the claims on a field.
+func (claims Claims) On(path Path) Claims {
+	return claims.Where(func(claim *Claim) bool { return claim.Fields.Has(path) })
+}
+
+// Where returns the claims that pass a test.
+func (claims Claims) Where(test func(*Claim) bool) Claims {
+	var found Claims
+	for _, claim := range claims {
+		if test(claim) {
+			found = append(found, claim)
+		}
+	}
+	return found
+}
+
+// Without returns the claims with these fields taken out of those that pass a test.
+func (claims Claims) Without(taken *fieldpath.Set, test func(*Claim) bool) Claims {
+	rest := slices.Clone(claims)
+	for i, claim := range rest {
+		if test(claim) {
+			reduced := *claim
+			reduced.Fields = claim.Fields.Difference(taken)
+			rest[i] = &reduced
+		}
+	}
+	return rest
+}
+
+// Patch is the JSON merge patch that stores the claims, if the object is still at resourceVersion.
+func (claims Claims) Patch(resourceVersion string) (json.RawMessage, error) {
+	var entries []any
+	for _, claim := range claims {
+		if claim.Fields.Empty() {
+			continue
+		}
+		encoded, err := claim.Fields.ToJSON()
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, storedClaim{*claim, "FieldsV1", encoded})
+	}
+	if entries == nil {
+		// The server reads an empty list as "no change", and one empty entry as "none".
+		entries = []any{struct{}{}}
+	}
+	return json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": resourceVersion, "managedFields": entries}})
+}

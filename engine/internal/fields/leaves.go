@@ -1,0 +1,131 @@
+package fields
+
+import (
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// Node is a value in an object. A leaf is one that is owned whole: a scalar, an
+// atomic list or map, or an empty map.
+type Node struct {
+	Path  Path
+	ID    ID
+	Value any
+	Shape Shape
+	// IsKey marks a field that names its list item.
+	IsKey bool
+
+	parent      map[string]any
+	parentShape Shape
+}
+
+// InOpenMap reports whether the node is an entry of a map with free keys, such as labels.
+func (n *Node) InOpenMap() bool { return n.parent != nil && n.parentShape.open() }
+
+// Empty reports whether the node is a map without entries.
+func (n *Node) Empty() bool {
+	entries, isMap := n.Value.(map[string]any)
+	return isMap && len(entries) == 0
+}
+
+// Tree is an object taken apart.
+type Tree struct {
+	Root map[string]any
+	// Leaves and Branches are in document order with sorted keys.
+	Leaves, Branches []*Node
+
+	leaves map[ID]*Node
+}
+
+// Flatten takes an object apart, leaving out the nodes that skip names.
+func Flatten(root map[string]any, shape Shape, skip func(ID) bool) *Tree {
+	tree := &Tree{Root: root, leaves: map[ID]*Node{}}
+	tree.addEntries(&Node{Value: root, Shape: shape}, root, nil, skip)
+	return tree
+}
+
+// Leaf returns the leaf with this ID, or nil.
+func (t *Tree) Leaf(id ID) *Node { return t.leaves[id] }
+
+// Under returns the leaves at or beneath a path.
+func (t *Tree) Under(prefix ID) []*Node {
+	var found []*Node
+	for _, leaf := range t.Leaves {
+		if leaf.ID.Under(prefix) {
+			found = append(found, leaf)
+		}
+	}
+	return found
+}
+
+func (n *Node) child(element fieldpath.PathElement, held any, shape Shape) *Node {
+	return &Node{Path: Child(n.Path, element), ID: n.ID + ID(element.String()+idSeparator), Value: held, Shape: shape}
+}
+
+func (t *Tree) add(node *Node, keys []string, skip func(ID) bool) {
+	if skip != nil && skip(node.ID) {
+		return
+	}
+	switch held := node.Value.(type) {
+	case map[string]any:
+		if len(held) > 0 && !node.Shape.atomicMap() {
+			t.Branches = append(t.Branches, node)
+			t.addEntries(node, held, keys, skip)
+			return
+		}
+	case []any:
+		if node.Shape.associative() {
+			t.Branches = append(t.Branches, node)
+			t.addItems(node, held, skip)
+			return
+		}
+	}
+	t.Leaves = append(t.Leaves, node)
+	t.leaves[node.ID] = node
+}
+
+func (t *Tree) addEntries(parent *Node, entries map[string]any, keys []string, skip func(ID) bool) {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		node := parent.child(fieldpath.FieldNameElement(name), entries[name], parent.Shape.field(name))
+		node.parent, node.parentShape, node.IsKey = entries, parent.Shape, slices.Contains(keys, name)
+		t.add(node, nil, skip)
+	}
+}
+
+func (t *Tree) addItems(parent *Node, items []any, skip func(ID) bool) {
+	nodes, last := make([]*Node, len(items)), make(map[ID]int, len(items))
+	for i, item := range items {
+		nodes[i] = parent.child(parent.Shape.element(item), item, parent.Shape.item())
+		last[nodes[i].ID] = i
+	}
+	for i, node := range nodes {
+		if last[node.ID] == i {
+			t.add(node, parent.Shape.keys(), skip)
+		}
+	}
+}
+
+// ItemNames spells the items of an associative list, in order. It is nil for any other node.
+func (n *Node) ItemNames() []string {
+	if !n.Shape.associative() {
+		return nil
+	}
+	return n.Shape.itemNames(n.Value)
+}
+
+// ItemNamesIn is ItemNames for the same list in another version of the object.
+func (n *Node) ItemNamesIn(root map[string]any) []string {
+	list, _ := Get(root, n.Path)
+	return n.Shape.itemNames(list)
+}
+
+func (s Shape) itemNames(list any) []string {
+	items, _ := list.([]any)
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = s.element(item).String()
+	}
+	return names
+}

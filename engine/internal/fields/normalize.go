@@ -1,0 +1,137 @@
+package fields
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Normalize prepares a manifest for applying, in place. It drops the nulls of
+// declared fields, which mean "not set", and spells out the defaults that are
+// part of a list item's key. Nulls in content without a schema may mean something, and stay.
+func Normalize(content any, shape Shape) {
+	switch content := content.(type) {
+	case map[string]any:
+		for name, held := range content {
+			if _, declared := shape.declared(name); declared && held == nil {
+				delete(content, name)
+			}
+			Normalize(held, shape.field(name))
+		}
+	case []any:
+		for _, item := range content {
+			Normalize(item, shape.item())
+			entry, isMap := item.(map[string]any)
+			for _, key := range shape.keys() {
+				if field, _ := shape.item().declared(key); isMap && entry[key] == nil && meaningful(field.Default) {
+					entry[key] = jsonNumber(field.Default)
+				}
+			}
+		}
+	}
+}
+
+// meaningful tells a real default from the zero that OpenAPI gives every required built-in field.
+func meaningful(preset any) bool {
+	switch preset := preset.(type) {
+	case nil:
+		return false
+	case string:
+		return preset != ""
+	case map[string]any:
+		return len(preset) > 0
+	}
+	return !Equal(preset, int64(0))
+}
+
+func jsonNumber(number any) any {
+	if float, ok := number.(float64); ok && float == float64(int64(float)) {
+		return int64(float)
+	}
+	return number
+}
+
+// Canonical returns a copy of a value in which everything that the server would
+// store alike is spelt alike: quantities in one form, and defaults, nulls and empty parts left out.
+func Canonical(content any, shape Shape) any {
+	switch content := content.(type) {
+	case map[string]any:
+		entries := make(map[string]any, len(content))
+		for name, held := range content {
+			if !isDefault(shape, content, name) {
+				entries[name] = Canonical(held, shape.field(name))
+			}
+		}
+		return entries
+	case []any:
+		items := make([]any, len(content))
+		for i, item := range content {
+			items[i] = Canonical(item, shape.item())
+		}
+		return items
+	}
+	if shape.BuiltIn() == "Quantity" {
+		return canonicalQuantity(content)
+	}
+	return content
+}
+
+func canonicalQuantity(spelt any) any {
+	var wrapper struct {
+		Quantity resource.Quantity `json:"quantity"`
+	}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"quantity": spelt}, &wrapper) != nil {
+		return spelt
+	}
+	// Rebuilding it drops the remembered spelling; like the server, keep the kind of suffix.
+	wrapper.Quantity.RoundUp(resource.Milli)
+	return resource.NewDecimalQuantity(*wrapper.Quantity.AsDec(), wrapper.Quantity.Format).String()
+}
+
+// IsDefault reports whether the object would be stored the same without this leaf.
+func (n *Node) IsDefault() bool {
+	return n.parent != nil && !n.IsKey && isDefault(n.parentShape, n.parent, LastName(n.Path))
+}
+
+// Default is the value that the server gives this field when it is left out, if one is known.
+func (n *Node) Default() any {
+	if n.parent == nil {
+		return nil
+	}
+	return defaultOf(n.parentShape, n.parent, LastName(n.Path))
+}
+
+func isDefault(shape Shape, parent map[string]any, name string) bool {
+	held, child := parent[name], shape.field(name)
+	if _, declared := shape.declared(name); !declared {
+		return false
+	}
+	if held == nil || omitsZero(shape, name, held) {
+		return true
+	}
+	preset := defaultOf(shape, parent, name)
+	return preset != nil && Equal(Canonical(held, child), Canonical(preset, child))
+}
+
+func defaultOf(shape Shape, parent map[string]any, name string) any {
+	if shape.BuiltIn() != "" {
+		if preset := builtInDefault(shape.BuiltIn(), name, parent); preset != nil {
+			return preset
+		}
+	}
+	field, _ := shape.declared(name)
+	return jsonNumber(field.Default)
+}
+
+// Equivalent reports whether two versions of a leaf, either of which may be absent, would be stored alike.
+func Equivalent(a, b *Node) bool {
+	switch {
+	case a == nil && b == nil:
+		return true
+	case a == nil:
+		return b.IsDefault()
+	case b == nil:
+		return a.IsDefault()
+	}
+	return Equal(a.Value, b.Value) || (a.IsDefault() && b.IsDefault() && Equal(a.Default(), b.Default())) ||
+		Equal(Canonical(a.Value, a.Shape), Canonical(b.Value, b.Shape))
+}

@@ -1,0 +1,150 @@
+// Package record is what the cluster remembers of an app: one ConfigMap that
+// teammates and later runs share. It holds no credential and no Secret's value.
+package record
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
+)
+
+const (
+	maxHistory = 20
+	maxDetail  = 600
+)
+
+// Record is one app's stored state.
+type Record struct {
+	Definition *definition.App `json:"definition,omitempty"`
+	// Parent is the namespace/name of the app that renders the definition.
+	Parent string `json:"parent,omitempty"`
+	// Holder is the process that may write the app.
+	Holder *Holder `json:"holder,omitempty"`
+	// Borrower asks the holder to hand the app over for one operation.
+	Borrower *Holder `json:"borrower,omitempty"`
+
+	Pause        *Hold         `json:"pause,omitempty"`
+	SelfHealOff  *Hold         `json:"selfHealOff,omitempty"`
+	ObjectPauses []ObjectHold  `json:"objectPauses,omitempty"`
+	Rules        []ignore.Rule `json:"ignoreDifferences,omitempty"`
+	// Serial counts changes that the holder must obey, and Acknowledged is the last that it does.
+	Serial       int `json:"serial,omitempty"`
+	Acknowledged int `json:"acknowledged,omitempty"`
+	// NeedsSync stops automatic writes until a person syncs.
+	NeedsSync bool     `json:"needsSync,omitempty"`
+	Request   *Request `json:"request,omitempty"`
+
+	LastAttempted string `json:"lastAttemptedRevision,omitempty"`
+	LastApplied   string `json:"lastAppliedRevision,omitempty"`
+	// Unfinished marks a sync with hooks that has begun and not succeeded.
+	Unfinished bool      `json:"unfinished,omitempty"`
+	Rollback   *Rollback `json:"rollback,omitempty"`
+	// History is oldest first.
+	History []Entry `json:"history,omitempty"`
+
+	// Inventory has every object that was or is about to be applied.
+	Inventory map[cluster.Key]Item `json:"-"`
+}
+
+// Item is one object of the inventory.
+type Item struct {
+	// Digest is that of the manifest that was applied; empty until one was. A Secret's covers only its keys.
+	Digest string
+	// Retired marks an object that the source no longer renders, which another app may take over.
+	Retired bool
+}
+
+// Holder names a process by its Lease.
+type Holder struct {
+	Namespace string `json:"namespace"`
+	Lease     string `json:"lease"`
+	// Who describes it for people.
+	Who string `json:"who,omitempty"`
+}
+
+// Hold is a pause, or self-heal switched off.
+type Hold struct {
+	By     string    `json:"by"`
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until,omitzero"`
+}
+
+// Expired reports whether the hold's time is up.
+func (h *Hold) Expired(now time.Time) bool {
+	return h != nil && !h.Until.IsZero() && !now.Before(h.Until)
+}
+
+// ObjectHold pauses one object.
+type ObjectHold struct {
+	Object cluster.Key `json:"object"`
+	Hold
+}
+
+// Request asks the holder for an ordinary sync or a rollback.
+type Request struct {
+	ID      string        `json:"id"`
+	By      string        `json:"by"`
+	Objects []cluster.Key `json:"objects,omitempty"`
+	// Effect is the digest of what the requester previewed.
+	Effect     string `json:"effect,omitempty"`
+	RollbackTo string `json:"rollbackTo,omitempty"`
+	Done       bool   `json:"done,omitempty"`
+	Failure    string `json:"failure,omitempty"`
+	Cause      string `json:"cause,omitempty"`
+}
+
+// Rollback holds an app at the revision To for as long as its source is at From.
+type Rollback struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	By   string `json:"by"`
+}
+
+// Entry is one sync of a revision.
+type Entry struct {
+	Revision string    `json:"revision"`
+	Author   string    `json:"author,omitempty"`
+	Message  string    `json:"message,omitempty"`
+	By       string    `json:"by"`
+	Time     time.Time `json:"time"`
+	Result   string    `json:"result"`
+	Detail   string    `json:"detail,omitempty"`
+}
+
+// Clone returns a copy that may be changed, except behind its pointers. A nil record gives an empty one.
+func (r *Record) Clone() *Record {
+	if r == nil {
+		return &Record{Inventory: map[cluster.Key]Item{}}
+	}
+	clone := *r
+	clone.ObjectPauses, clone.Rules = slices.Clone(r.ObjectPauses), slices.Clone(r.Rules)
+	clone.History, clone.Inventory = slices.Clone(r.History), maps.Clone(r.Inventory)
+	return &clone
+}
+
+// ObjectPause returns the hold on one object, or nil.
+func (r *Record) ObjectPause(key cluster.Key) *Hold {
+	for i := range r.ObjectPauses {
+		if r.ObjectPauses[i].Object == key {
+			return &r.ObjectPauses[i].Hold
+		}
+	}
+	return nil
+}
+
+// Remember adds to the history. A failure that repeats replaces its last entry.
+func (r *Record) Remember(entry Entry) {
+	if detail := []rune(entry.Detail); len(detail) > maxDetail {
+		entry.Detail = string(detail[:maxDetail]) + "…"
+	}
+	if last := len(r.History) - 1; last >= 0 && entry.Detail != "" && r.History[last].Detail != "" && r.History[last].Revision == entry.Revision {
+		r.History = r.History[:last]
+	}
+	r.History = append(r.History, entry)
+	r.History = r.History[max(0, len(r.History)-maxHistory):]
+}
