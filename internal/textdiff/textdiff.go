@@ -2,9 +2,10 @@
 package textdiff
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
 )
@@ -71,13 +72,26 @@ func Fold(lines []Edit, context int) []Edit {
 	return kept
 }
 
-var word = regexp.MustCompile(`(?s)[\pL\pN_]+|.`)
+// splitWords gives runs of letters and digits, and each other character by itself.
+func splitWords(s string) []string {
+	words := make([]string, 0, len(s)/2)
+	for s != "" {
+		size := strings.IndexFunc(s, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+		if size < 0 {
+			size = len(s)
+		} else if size == 0 {
+			_, size = utf8.DecodeRuneInString(s)
+		}
+		words, s = append(words, s[:size]), s[size:]
+	}
+	return words
+}
 
 // Words compares two lines. Leaving out the insertions gives before, and
 // leaving out the deletions gives after.
 func Words(before, after string) []Edit {
 	var runs []Edit
-	for _, edit := range compare(word.FindAllString(before, -1), word.FindAllString(after, -1)) {
+	for _, edit := range compare(splitWords(before), splitWords(after)) {
 		if last := len(runs) - 1; last >= 0 && runs[last].Op == edit.Op {
 			runs[last].Text += edit.Text
 		} else {
@@ -91,7 +105,7 @@ func Words(before, after string) []Edit {
 // cannot match, and a rewritten text is mostly made of them.
 func compare(before, after []string) []Edit {
 	const first = 0xe000 // the library compares runes, and surrogates do not survive it
-	inBefore, runeOf := make(map[string]bool, len(before)), map[string]rune{}
+	inBefore, runeOf := make(map[string]bool, len(before)), make(map[string]rune, len(before))
 	for _, token := range before {
 		inBefore[token] = true
 	}
@@ -102,7 +116,8 @@ func compare(before, after []string) []Edit {
 			shared = append(shared, token)
 		}
 	}
-	encode := func(side []string) (runes []rune) {
+	encode := func(side []string) []rune {
+		runes := make([]rune, 0, len(side))
 		for _, token := range side {
 			if r := runeOf[token]; r != 0 {
 				runes = append(runes, r)
@@ -111,7 +126,7 @@ func compare(before, after []string) []Edit {
 		return runes
 	}
 
-	var edits []Edit
+	edits := make([]Edit, 0, max(len(before), len(after)))
 	emit := func(op Op, side []string, count int) []string {
 		for _, token := range side[:count] {
 			edits = append(edits, Edit{Op: op, Text: token})

@@ -43,6 +43,7 @@ type entry struct {
 	Row
 	passes  bool
 	through []*engine.Resource
+	rows    []Row
 }
 
 // Model is the pane's state.
@@ -68,7 +69,7 @@ type Model struct {
 // New makes an empty pane.
 func New() *Model {
 	m := &Model{snapshot: &engine.Snapshot{Loading: true}, open: map[engine.AppID]bool{}, marks: map[rowID]string{}}
-	m.list.Same = func(a, b Row) bool { return a.id() == b.id() }
+	m.list.Same = func(a, b Row) bool { return a.App.ID == b.App.ID && a.id() == b.id() }
 	return m
 }
 
@@ -132,7 +133,7 @@ func (m *Model) rebuild() {
 
 func (m *Model) flatten() {
 	before, had := m.list.Current()
-	rows := make([]Row, 0, len(m.shown))
+	rows := make([]Row, 0, len(m.list.Items()))
 	for _, e := range m.shown {
 		rows = append(rows, e.Row)
 		if m.isOpen(e) {
@@ -154,6 +155,9 @@ func (m *Model) isOpen(e *entry) bool {
 }
 
 func (e *entry) objects() []Row {
+	if e.rows != nil {
+		return e.rows
+	}
 	resources := e.App.Resources
 	if e.through != nil {
 		resources = e.through
@@ -163,6 +167,7 @@ func (e *entry) objects() []Row {
 		rows[i] = Row{e.App, resource, describe.ResourceSeverity(resource)}
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return int(a.severity - b.severity) })
+	e.rows = rows
 	return rows
 }
 
