@@ -52,6 +52,8 @@ type Model struct {
 	snapshot *engine.Snapshot
 	entries  map[*engine.App]*entry
 	shown    []*entry
+	// spare is the list's previous rows, whose memory the next ones take.
+	spare []Row
 	// open holds the apps that a person has unfolded or folded.
 	open map[engine.AppID]bool
 	// marks hold the UID, so that a mark ends with its object even if the name returns.
@@ -133,7 +135,8 @@ func (m *Model) rebuild() {
 
 func (m *Model) flatten() {
 	before, had := m.list.Current()
-	rows := make([]Row, 0, len(m.list.Items()))
+	rows := m.spare[:0]
+	m.spare = m.list.Items()
 	for _, e := range m.shown {
 		rows = append(rows, e.Row)
 		if m.isOpen(e) {
