@@ -61,6 +61,9 @@ func (e *UnknownKindError) Error() string {
 	return fmt.Sprintf("the cluster has no kind %s in %s", e.Kind.Kind, e.Kind.GroupVersion())
 }
 
+// APIDownError says that a kind's aggregated API does not answer, while the server itself does.
+type APIDownError struct{ *apierrors.StatusError }
+
 type kindTable struct {
 	byVersion map[schema.GroupVersionKind]Type
 	preferred map[schema.GroupKind]Type
@@ -133,7 +136,7 @@ func (t *kindTable) find(kind schema.GroupVersionKind) (Type, error) {
 	}
 	for gv := range t.down {
 		if gv.Group == kind.Group && (kind.Version == "" || gv.Version == kind.Version) {
-			return Type{}, apierrors.NewServiceUnavailable(fmt.Sprintf("the API %s does not answer", gv))
+			return Type{}, &APIDownError{apierrors.NewServiceUnavailable(fmt.Sprintf("the API %s does not answer", gv))}
 		}
 	}
 	unknown := &UnknownKindError{Kind: kind}

@@ -40,6 +40,8 @@ type Preview struct {
 	// Nothing holds when Commit would write nothing.
 	Nothing bool
 
+	// effect identifies what the exported fields may not show, such as a Secret's values.
+	effect string
 	commit func(ctx context.Context, confirmed bool) (*Outcome, error)
 }
 

@@ -94,7 +94,7 @@ const (
 // Loop is the state of an app's reconcile loop.
 type Loop string
 
-// The loop states. Stopped means that no process drives the app automatically.
+// The loop states. Stopped means that no console or runner follows the app.
 const (
 	Running Loop = "Running"
 	Broken  Loop = "Broken"

@@ -137,3 +137,6 @@ func IsSecretValue(key cluster.Key, path fields.Path) bool {
 	copied := strings.Contains(last, "applied") || strings.HasSuffix(last, "/original")
 	return top == "data" || top == "stringData" || (top == "metadata" && copied)
 }
+
+// IsPlumbing reports whether a field names or tracks its object, and so is neither diffed nor listed among its owners'.
+func IsPlumbing(id fields.ID) bool { return unlisted[id] }

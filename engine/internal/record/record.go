@@ -34,6 +34,8 @@ type Record struct {
 	// Serial counts changes that the holder must obey, and Acknowledged is the last that it does.
 	Serial       int `json:"serial,omitempty"`
 	Acknowledged int `json:"acknowledged,omitempty"`
+	// Cancelled is the Serial at which a running sync was told to stop.
+	Cancelled int `json:"cancelled,omitempty"`
 	// NeedsSync stops automatic writes until a person syncs.
 	NeedsSync bool     `json:"needsSync,omitempty"`
 	Request   *Request `json:"request,omitempty"`
@@ -41,7 +43,9 @@ type Record struct {
 	LastAttempted string `json:"lastAttemptedRevision,omitempty"`
 	LastApplied   string `json:"lastAppliedRevision,omitempty"`
 	// Unfinished marks a sync with hooks that has begun and not succeeded.
-	Unfinished bool      `json:"unfinished,omitempty"`
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Installing marks a first sync that has not succeeded yet, whose retry runs Helm's install hooks again.
+	Installing bool      `json:"installing,omitempty"`
 	Rollback   *Rollback `json:"rollback,omitempty"`
 	// History is oldest first.
 	History []Entry `json:"history,omitempty"`
@@ -85,17 +89,16 @@ type ObjectHold struct {
 	Hold
 }
 
-// Request asks the holder for an ordinary sync or a rollback.
+// Request asks the holder for an ordinary sync.
 type Request struct {
 	ID      string        `json:"id"`
 	By      string        `json:"by"`
 	Objects []cluster.Key `json:"objects,omitempty"`
 	// Effect is the digest of what the requester previewed.
-	Effect     string `json:"effect,omitempty"`
-	RollbackTo string `json:"rollbackTo,omitempty"`
-	Done       bool   `json:"done,omitempty"`
-	Failure    string `json:"failure,omitempty"`
-	Cause      string `json:"cause,omitempty"`
+	Effect  string `json:"effect,omitempty"`
+	Done    bool   `json:"done,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	Cause   string `json:"cause,omitempty"`
 }
 
 // Rollback holds an app at the revision To for as long as its source is at From.

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// removal is the verdict's part for an object that the source no longer has.
+type removal struct {
+	// gone says that it no longer exists or is no longer this app's, and may leave the inventory.
+	gone bool
+	// keep is set where it must not be pruned.
+	keep bool
+	// confirm is set where its annotations ask for a person's yes.
+	confirm bool
+	// extraneous ones do not make the app out of sync.
+	extraneous bool
+	pruneWave  int
+	options    definition.Options
+}
+
+// judgeRemoval decides about an object that is in the inventory and not in the source.
+func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
+	v.action = None
+	if v.live == nil || v.live.Record != a.mark() || b.desired.unmanaged[v.key] {
+		v.gone = true
+		return v
+	}
+	if v.live.Terminating {
+		v.keep, v.note = true, "is being deleted"
+		return v
+	}
+	if heir := a.site.otherRenderer(a, v.key); heir != nil {
+		v.keep, v.note = true, "has moved to the app "+heir.id.String()+", whose next sync takes it over"
+		return v
+	}
+	annotations := annotationsOf(v.live.JSON)
+	v.options, _ = b.def.Options.Merge(annotations[argoPrefix+"sync-options"])
+	v.pruneWave, _ = waveOf(annotations)
+	v.extraneous = slices.Contains(splitList(annotations[argoPrefix+"compare-options"]), "IgnoreExtraneous")
+	v.action, v.confirm = Prune, v.options.Prune == definition.Confirm
+	switch {
+	case v.options.Prune == definition.Never:
+		v.keep, v.note = true, "is never pruned (Prune=false)"
+	case annotations["helm.sh/resource-policy"] == "keep":
+		v.keep, v.note = true, "is never pruned (helm.sh/resource-policy: keep)"
+	case v.confirm || takesDataWithIt(v.key):
+		v.note = "is pruned only on a person's yes"
+	}
+	return v
+}
+
+func takesDataWithIt(key ObjectID) bool {
+	return key.Is("", "Namespace") || key.Is(crdGroup, crdKind) || key.Is("", "PersistentVolumeClaim")
+}
+
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
+}
+
+// checkOwner refuses an object that another app renders too.
+func (a *app) checkOwner(ctx context.Context, v *verdict) {
+	if v.live != nil && v.live.Record == a.mark() {
+		return
+	}
+	if other := a.site.otherRenderer(a, v.key); other != nil {
+		v.owner = other.id.String()
+	} else if v.live != nil && v.live.Record != "" {
+		v.owner = a.recordedOwner(ctx, v)
+	}
+	if v.owner != "" {
+		problem := fault.New(fault.Apply, fault.Conflict,
+			"Remove it from one of the two sources, or sync "+a.id.Name+" by hand and confirm that it takes the object over.",
+			"both %s and %s render it", a.id, v.owner)
+		problem.Object = v.key.String()
+		v.problem = problem.At(v.manifest.File, v.manifest.Line)
+	}
+}
+
+// recordedOwner names the app that a live object's annotation points to, unless that app has let go of it.
+func (a *app) recordedOwner(ctx context.Context, v *verdict) string {
+	namespace, name, _ := strings.Cut(v.live.Record, "/")
+	key := configMapType.Key(namespace, name)
+	owner := appOfRecord(a.site, key)
+	if local, err := a.engine.app(owner); err == nil && local.hasDropped(v.key) {
+		return ""
+	}
+	stored, err := a.site.observer.Get(ctx, configMapType, key)
+	if err != nil {
+		return owner.String()
+	}
+	if stored == nil {
+		return ""
+	}
+	if theirs, err := record.Decode(stored.JSON); err == nil {
+		if item, listed := theirs.Inventory[v.key]; !listed || item.Retired {
+			return ""
+		}
+	}
+	return owner.String()
+}
+
+// hasDropped reports whether the app is known for certain not to render an object.
+func (a *app) hasDropped(key ObjectID) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.orphaned || (a.desired != nil && a.readProblem == nil && a.desired.byKey[key] == nil)
+}

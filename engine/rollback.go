@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// History lists an app's syncs, newest first.
+func (e *Engine) History(ctx context.Context, id AppID) ([]HistoryEntry, error) {
+	a, err := e.app(id)
+	if err != nil {
+		return nil, err
+	}
+	a.loadRecord(ctx)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stored.problem != nil {
+		return nil, a.stored.problem
+	}
+	var history []HistoryEntry
+	for _, entry := range slices.Backward(a.basis().record.History) {
+		history = append(history, HistoryEntry(entry))
+	}
+	return history, nil
+}
+
+// desiredAt renders an earlier revision of the tracked history.
+func (a *app) desiredAt(ctx context.Context, b basis, revision string) (*desired, error) {
+	if slices.ContainsFunc(b.def.Sources, sources.IsLocal) {
+		return nil, refusal("Restore the files with your version control, and sync.", "%s is read from a folder, which has no earlier revisions", a.id)
+	}
+	a.mu.Lock()
+	request := a.request()
+	a.mu.Unlock()
+	fetched, err := a.fetchEarlier(ctx, request, revision)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := a.render(ctx, b.def, fetched, b.desired.head)
+	if err != nil {
+		return nil, err
+	}
+	return a.place(ctx, rendered, b)
+}
+
+func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
+	a, err := e.writable(ctx, r.App)
+	if err != nil {
+		return nil, err
+	}
+	b, head, err := a.basisForRollback(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if b.desired, err = a.desiredAt(ctx, b, r.Revision); err != nil {
+		return nil, err
+	}
+	rollback := &record.Rollback{From: head, To: b.desired.revision, By: a.site.person(ctx)}
+	b.record, b.creating = b.record.Clone(), false
+	b.record.Rollback = rollback
+	p := a.planFor(ctx, b, intent{by: rollback.By, changes: true, reverts: true, prune: b.def.Prune})
+	preview := a.describe(ctx, p)
+	preview.Title, preview.Nothing = "Roll "+a.id.Name+" back to "+text.Revision(rollback.To), false
+	if rollback.To == head {
+		rollback = nil
+		preview.Notes = append(preview.Notes, "This is the source's own revision, so the app follows its source again.")
+	} else {
+		preview.Notes = append(preview.Notes, "It stays there, and "+text.Revision(head)+" is skipped, until the source has a newer revision.")
+	}
+	preview.commit = func(ctx context.Context, confirmed bool) (*Outcome, error) {
+		if err := a.instruct(ctx, func(r *record.Record) error { r.Rollback = rollback; return nil }); err != nil {
+			return nil, err
+		}
+		if err := a.current(ctx); err != nil {
+			return nil, err
+		}
+		now, err := a.planByHand(intent{by: p.by})
+		if err != nil {
+			return nil, err
+		}
+		now.confirmed = confirmed && slices.Equal(now.questions(), preview.Confirmations) && len(preview.Confirmations) > 0
+		outcome, err := a.runByHand(ctx, now)
+		if outcome != nil {
+			outcome.Summary = "at " + text.Revision(p.desired.revision) + ": " + outcome.Summary
+		}
+		return outcome, err
+	}
+	return preview, nil
+}
+
+// basisForRollback works even where the newest revision does not render, which is a good reason to roll back.
+func (a *app) basisForRollback(ctx context.Context) (b basis, head string, err error) {
+	a.mu.Lock()
+	b, request := a.basis(), a.request()
+	a.mu.Unlock()
+	fetched, err := a.engine.store.Fetch(ctx, request)
+	if err != nil {
+		return b, "", err
+	}
+	head = strings.Join(fetched.Revisions, revisionJoiner)
+	b.desired = &desired{rendering: &rendering{head: head}}
+	return b, head, nil
+}
+
+// planFor plans a sync to a desired state that the app has not taken in.
+func (a *app) planFor(ctx context.Context, b basis, in intent) *plan {
+	keys := map[ObjectID]bool{}
+	for key := range b.record.Inventory {
+		keys[key] = true
+	}
+	for key := range b.desired.byKey {
+		keys[key] = true
+	}
+	var verdicts []*verdict
+	for key := range keys {
+		previous, _ := a.verdictOf(key)
+		verdicts = append(verdicts, a.judgeLatest(ctx, b, key, previous))
+	}
+	p := newPlan(b, in, verdicts)
+	p.addHooks()
+	p.sort()
+	return p
+}

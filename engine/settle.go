@@ -1,0 +1,306 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+func (v *verdict) field(path string) (diff.Field, error) {
+	for _, field := range v.result.Fields {
+		if field.Path.String() == path {
+			return field, nil
+		}
+	}
+	return diff.Field{}, refusal("`reconsole diff` lists the fields that do.", "%s does not differ in %s", v.key, path)
+}
+
+// FieldOffers lists what can be done about one differing field.
+func (e *Engine) FieldOffers(id AppID, key ObjectID, path string) []Offer {
+	a, err := e.app(id)
+	if err != nil {
+		return nil
+	}
+	v, err := a.verdictOf(key)
+	if err != nil {
+		return nil
+	}
+	field, err := v.field(path)
+	if err != nil {
+		return nil
+	}
+	settle := func(label string, way Way) Offer {
+		return Offer{label, Settle{App: id, Object: key, Path: path, Way: way}}
+	}
+	ignoring := Offer{"Ignore it: keep the live value from now on", AddRules{App: id, Rules: []Rule{ruleFor(key, field.Path)}}}
+	var offers []Offer
+	switch {
+	case field.Fate == diff.Ignored:
+		return nil
+	case field.Fate == diff.Stay:
+		offers = []Offer{settle("Remove it", Drop)}
+	case field.Fate != diff.Conflict:
+		return []Offer{settle("Set the source's value now", Take), ignoring}
+	case field.Autoscaled:
+		ignoring.Label = "Ignore it: leave the replicas to the autoscaler " + v.inputs.autoscaler
+		return []Offer{ignoring, settle("Give it up: end our claim and ignore it", GiveUp)}
+	default:
+		offers = []Offer{
+			settle("Take it: set the source's value and own it", Take), ignoring,
+			settle("Share it: match the live value and own it too", Share), settle("Give it up: end our claim and ignore it", GiveUp),
+		}
+	}
+	for _, owner := range field.Owners {
+		if owner.Manager != manager {
+			offers = append(offers, Offer{"Clear the claims of " + owner.Manager + ", if it is retired", ClearManager{App: id, Object: key, Manager: owner.Manager}})
+		}
+	}
+	return offers
+}
+
+func (s Settle) preview(ctx context.Context, e *Engine) (*Preview, error) {
+	a, err := e.writable(ctx, s.App)
+	if err != nil {
+		return nil, err
+	}
+	v, err := a.verdictOf(s.Object)
+	if err != nil {
+		return nil, err
+	}
+	field, err := v.field(s.Path)
+	if err != nil {
+		return nil, err
+	}
+	var preview *Preview
+	switch {
+	case (s.Way == Drop) != (field.Fate == diff.Stay), field.Fate == diff.Ignored, v.live == nil:
+		return nil, refusal("Only a field that stays can be dropped, and only one that is out of sync taken, shared or given up.", "the fate of %s is %s", s.Path, field.Fate)
+	case s.Way == Take || s.Way == Share:
+		preview, err = a.previewApplying(ctx, v, field, s.Way)
+	case s.Way == Drop:
+		preview, err = a.previewDropping(ctx, v, field)
+	case s.Way == GiveUp:
+		preview, err = a.previewGivingUp(ctx, v, field)
+	default:
+		return nil, refusal("Use take, share, give-up or drop.", "%q is no way to settle a field", s.Way)
+	}
+	if err != nil {
+		return nil, err
+	}
+	resource := v.resource(a.currentBasis())
+	resource.Fields = v.fieldViews([]diff.Field{field})
+	// The value may be large or secret; its digest pins the preview.
+	encoded, _ := json.Marshal(field.Live)
+	preview.App, preview.Resources, preview.effect = a.id, []*Resource{resource}, preview.effect+shortDigest(encoded, []byte(v.live.UID))
+	return preview, nil
+}
+
+func (a *app) previewApplying(ctx context.Context, v *verdict, field diff.Field, way Way) (*Preview, error) {
+	if field.Autoscaled {
+		return nil, refusal("Change the autoscaler's minimum and maximum, or ignore the field.", "%s is scaled by an autoscaler, which would undo this", v.key)
+	}
+	in := intent{by: a.site.person(ctx), only: []ObjectID{v.key}, field: field.ID, fieldChoice: diff.Apply}
+	title, notes := "Take "+field.Path.String(), []string{"The source's value is applied, and the field becomes reconsole's alone. No other field changes."}
+	if way == Share {
+		in.fieldChoice, title = diff.Match, "Share "+field.Path.String()
+		notes = []string{"The live value is applied, so that reconsole owns the field too. No value changes.", "It stays out of sync until the source says the same."}
+	}
+	p, err := a.planByHand(in)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.rehearse(ctx, p, v); err != nil {
+		return nil, err
+	}
+	preview := a.describe(ctx, p)
+	preview.Title, preview.Notes = title, notes
+	if way == Take && field.Fate == diff.Conflict {
+		preview.Warnings = append(preview.Warnings, "If its manager is still running, it may take the field back.")
+	}
+	return preview, nil
+}
+
+// rehearse dry-runs the very write that a plan makes of one object.
+func (a *app) rehearse(ctx context.Context, p *plan, v *verdict) error {
+	comparison, problem := a.prepareChecked(ctx, p.basis, v)
+	if problem != nil {
+		return problem
+	}
+	write, err := comparison.Write(v.result.Fields, func(field diff.Field) diff.Choice { return p.choose(v, field) })
+	if err == nil && write.Takeover == nil {
+		_, err = a.site.client.Patch(ctx, v.served, v.key, types.ApplyYAMLPatchType, write.Config, cluster.WriteOptions{Manager: manager, Force: true, DryRun: true})
+	}
+	if err != nil {
+		return a.explain(ctx, p.basis, v, err, fault.Apply)
+	}
+	return nil
+}
+
+func (a *app) previewDropping(ctx context.Context, v *verdict, field diff.Field) (*Preview, error) {
+	drop := func(ctx context.Context, dryRun bool) error {
+		return a.onLatest(ctx, v, func(live *cluster.Object) error {
+			if now, _ := fields.Get(live.Content(), field.Path); !fields.Equal(now, field.Live) {
+				return ErrPreviewStale
+			}
+			return a.dropFields(ctx, v.served, live, withItsItem(v, field), dryRun)
+		})
+	}
+	return &Preview{
+		Title: "Remove " + field.Path.String(), Notes: []string{"The field is removed from the live object. The source does not set it."},
+		commit: func(ctx context.Context, _ bool) (*Outcome, error) {
+			return &Outcome{Summary: "removed"}, drop(ctx, false)
+		},
+	}, drop(ctx, true)
+}
+
+// withItsItem widens a field to the list item that was added with it, if nothing else of that item is listed.
+func withItsItem(v *verdict, field diff.Field) []diff.Field {
+	source := v.manifest.content()
+	for depth := len(field.Path); depth > 0; depth-- {
+		item := field.Path[:depth]
+		if item[depth-1].Key == nil {
+			continue
+		}
+		alone := !slices.ContainsFunc(v.result.Fields, func(other diff.Field) bool { return other.ID != field.ID && other.ID.Under(fields.IDOf(item)) })
+		claims, _ := fields.ParseClaims(v.live.JSON)
+		ours := slices.ContainsFunc(claims.On(item), func(claim *fields.Claim) bool { return claim.Manager == manager })
+		if !ours && !fields.Has(source, item) && (alone || isRequiredInItem(field.Path[depth:])) {
+			field.Path = item
+		}
+		break
+	}
+	return []diff.Field{field}
+}
+
+// isRequiredInItem reports whether an item means nothing without this part of it.
+func isRequiredInItem(part fields.Path) bool {
+	return len(part) > 0 && slices.Contains([]string{"valueFrom", "image", "name"}, fields.LastName(part[:1]))
+}
+
+func (a *app) dropFields(ctx context.Context, served cluster.Type, live *cluster.Object, dropped []diff.Field, dryRun bool) error {
+	content := live.Content()
+	before, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	for _, field := range dropped {
+		fields.Remove(content, field.Path)
+	}
+	after, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	patch, err := jsonpatch.CreateMergePatch(before, after)
+	if err == nil {
+		patch, err = jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, live.ResourceVersion))
+	}
+	if err != nil {
+		return err
+	}
+	return a.mergePatch(ctx, served, live.Key, patch, dryRun)
+}
+
+func (a *app) mergePatch(ctx context.Context, served cluster.Type, key ObjectID, patch json.RawMessage, dryRun bool) error {
+	written, err := a.site.client.Patch(ctx, served, key, types.MergePatchType, patch, cluster.WriteOptions{Manager: manager, DryRun: dryRun})
+	if err == nil && !dryRun {
+		a.site.observer.Wrote(served, written)
+	}
+	return err
+}
+
+// onLatest makes a guarded write to the object that was previewed, again if its version has moved on.
+func (a *app) onLatest(ctx context.Context, v *verdict, write func(*cluster.Object) error) error {
+	for attempt, live := 1, v.live; ; attempt++ {
+		err := write(live)
+		if isMoved(err) && attempt < writeAttempts {
+			if live, err = a.site.observer.Reread(ctx, v.served, v.key); err == nil && live != nil && live.UID == v.live.UID {
+				continue
+			} else if err == nil {
+				err = ErrPreviewStale
+			}
+		}
+		if err == nil || errors.Is(err, ErrPreviewStale) {
+			return err
+		}
+		return a.explain(ctx, a.currentBasis(), v, err, fault.Apply)
+	}
+}
+
+func (a *app) editClaims(ctx context.Context, v *verdict, dryRun bool, edit func(fields.Claims) fields.Claims) error {
+	return a.onLatest(ctx, v, func(live *cluster.Object) error {
+		claims, err := fields.ParseClaims(live.JSON)
+		if err != nil {
+			return err
+		}
+		patch, err := edit(claims).Patch(live.ResourceVersion)
+		if err != nil {
+			return err
+		}
+		return a.mergePatch(ctx, v.served, v.key, patch, dryRun)
+	})
+}
+
+func (a *app) previewGivingUp(ctx context.Context, v *verdict, field diff.Field) (*Preview, error) {
+	rule := ruleFor(v.key, field.Path)
+	disown := func(claims fields.Claims) fields.Claims {
+		return claims.Without(fieldpath.NewSet(field.Path), func(claim *fields.Claim) bool { return claim.Manager == manager })
+	}
+	return &Preview{
+		Title: "Give up " + field.Path.String(), Text: rule.YAML(),
+		Notes: []string{"The live value stays, reconsole ends any claim on the field, and this rule keeps syncs from it.", "To finish, drop the field from the source; the rule can then go."},
+		commit: func(ctx context.Context, _ bool) (*Outcome, error) {
+			if err := a.addRules(ctx, []Rule{rule}); err != nil {
+				return nil, err
+			}
+			return &Outcome{Summary: "given up"}, a.editClaims(ctx, v, false, disown)
+		},
+	}, a.editClaims(ctx, v, true, disown)
+}
+
+func (c ClearManager) preview(ctx context.Context, e *Engine) (*Preview, error) {
+	a, err := e.writable(ctx, c.App)
+	if err != nil {
+		return nil, err
+	}
+	v, err := a.verdictOf(c.Object)
+	if err != nil {
+		return nil, err
+	}
+	retired := func(claim *fields.Claim) bool { return claim.Manager == c.Manager }
+	var claims fields.Claims
+	if v.live != nil {
+		claims, _ = fields.ParseClaims(v.live.JSON)
+	}
+	if claims = claims.Where(retired); len(claims) == 0 || c.Manager == manager {
+		return nil, refusal("`reconsole owners` lists its managers.", "%s has no claim of %s that can be cleared", v.key, c.Manager)
+	}
+	count, latest := 0, ""
+	for _, claim := range claims {
+		count, latest = count+claim.Fields.Leaves().Size(), latest+fmt.Sprint(claim.Time)
+	}
+	resource := v.resource(a.currentBasis())
+	resource.Fields = v.fieldViews(slices.DeleteFunc(slices.Clone(v.result.Fields), func(field diff.Field) bool { return !slices.ContainsFunc(field.Owners, retired) }))
+	without := func(claims fields.Claims) fields.Claims { return slices.DeleteFunc(claims, retired) }
+	return &Preview{
+		App: a.id, Title: fmt.Sprintf("Clear the claims of %s on %s", c.Manager, v.key), Resources: []*Resource{resource}, effect: v.live.UID + latest,
+		Notes: []string{
+			fmt.Sprintf("%s loses its claim on %s. No value changes by that.", c.Manager, text.Count(count, "field")),
+			"A field that only it held in conflict is then set by the next sync or self-heal.",
+		},
+		commit: func(ctx context.Context, _ bool) (*Outcome, error) {
+			return &Outcome{Summary: "cleared"}, a.editClaims(ctx, v, false, without)
+		},
+	}, a.editClaims(ctx, v, true, without)
+}

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+const (
+	automaticSync = "auto-sync"
+	selfHeal      = "self-heal"
+	// hookRetries bounds the default retries of a sync with hooks, which may not be safe to repeat for ever.
+	hookRetries = 5
+)
+
+// drives reports whether this process writes the app unasked. The caller holds mu.
+func (a *app) drives() bool {
+	return a.from.own && a.def.AutoSync && !a.orphaned && !a.stopped && a.engine.options.Mode != Once && !a.site.client.ReadOnly()
+}
+
+// unusable is why nothing at all may be applied. The caller holds mu.
+func (a *app) unusable() *Problem {
+	problem := cmp.Or(a.readProblem, a.stored.problem, a.placeProblem, a.rulesProblem)
+	if problem == nil && a.desired == nil {
+		problem = fault.New(fault.Read, fault.NotFound, "Restore it, or remove the app.", "the definition of %s is gone", a.id)
+	}
+	return problem
+}
+
+// blocked says why automatic writes wait for a person or for the source. The caller holds mu.
+func (a *app) blocked() string {
+	r, options := cmp.Or(a.stored.record, noRecord), a.engine.options
+	lifted := options.Mode == Headless || (options.Bare.Auto && (options.Yes || a.site.client.Loopback()))
+	switch {
+	case a.vanished || r.NeedsSync:
+		return "its record was deleted, and any pause or ignore rule with it; a sync by hand resumes it"
+	case r.LastAttempted == "" && !lifted:
+		return "nothing is written until you confirm a first sync"
+	case a.desired != nil && a.desired.rendered.Stale != nil && r.LastAttempted != "" && r.LastAttempted != a.desired.revision:
+		return "the source is down, and the cached revision is not the one last applied"
+	}
+	return ""
+}
+
+func (a *app) writingAutomatically() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.running != nil && a.running.automatic
+}
+
+// steer starts whatever the verdicts, the policy and the record call for.
+func (a *app) steer(ctx context.Context) {
+	a.passing.Lock()
+	defer a.passing.Unlock()
+	a.mu.Lock()
+	b, drives, busy := a.basis(), a.drives(), a.running != nil
+	gone := a.settled && a.stored.object == nil && a.stored.problem == nil && (a.orphaned || (a.vanished && a.from.name == knownOrigin(a.site)))
+	waiting := ""
+	if drives {
+		waiting = a.blocked()
+	}
+	if a.waiting != waiting {
+		a.waiting = waiting
+		a.touch()
+	}
+	ready := drives && waiting == "" && a.settled && a.unusable() == nil && !a.holderAlive
+	a.mu.Unlock()
+
+	held := a.site.isOwn(b.record.Holder)
+	switch {
+	case gone:
+		a.engine.drop(a)
+	case busy:
+	case held && !drives:
+		_ = a.editRecord(ctx, func(r *record.Record, _ bool) error { a.release(r); return nil })
+	case held && a.serve(ctx, b.record):
+	case a.expireHolds(ctx, b, ready):
+	case !ready:
+	case !held && b.record != noRecord:
+		a.takeOver(ctx, b)
+	case b.record.Pause == nil:
+		if p := a.planAutomatically(); p != nil {
+			a.launch(p, nil)
+		}
+	}
+}
+
+// takeOver claims an app that has no live holder.
+func (a *app) takeOver(ctx context.Context, b basis) {
+	_, err := a.claim(ctx, func(_ *record.Record, exists bool) error {
+		if !exists {
+			return errHeldBack
+		}
+		return nil
+	})
+	a.mu.Lock()
+	request := a.request()
+	if a.claimProblem = nil; err != nil && !errors.Is(err, errHeldElsewhere) && !errors.Is(err, errHeldBack) {
+		a.claimProblem = fault.From(err, fault.Apply)
+	}
+	a.touch()
+	a.mu.Unlock()
+	if err != nil {
+		a.engine.passes.AddAfter(a, min(a.engine.options.Interval, 4*firstRetry))
+		return
+	}
+	// The last holder may have seen a commit that this process's poll has not. Going back to the older one would undo it.
+	if b.record.LastAttempted != b.desired.revision && b.record.LastAttempted != "" {
+		a.engine.store.Refresh(request)
+		a.requestRead()
+	}
+	a.engine.passes.Add(a)
+}
+
+// planAutomatically returns the sync or the heal that is due, or nil. It looks at unsettled objects only.
+func (a *app) planAutomatically() *plan {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	b := a.basis()
+	if len(a.unsettled) == 0 && !b.record.Unfinished {
+		return nil
+	}
+	heals := b.def.SelfHeal && b.record.SelfHealOff == nil
+	if limit := retryOf(b, a.engine.options.Interval).Limit; a.retry.due() && (limit < 0 || a.retry.failures <= limit) {
+		if p := a.plan(b, intent{by: automaticSync, automatic: true, changes: true, reverts: heals, prune: b.def.Prune}); p.due {
+			return p
+		}
+	}
+	if heals {
+		if p := a.plan(b, intent{by: selfHeal, automatic: true, reverts: true}); len(p.steps) > 0 {
+			return p
+		}
+	}
+	return nil
+}
+
+func retryOf(b basis, interval time.Duration) definition.Retry {
+	switch {
+	case b.def.Retry != nil:
+		return *b.def.Retry
+	case len(b.desired.hooks) > 0:
+		return definition.Retry{Limit: hookRetries, Duration: 5 * time.Second, Factor: 2, MaxDuration: 3 * time.Minute}
+	}
+	return definition.Retry{Limit: -1, Duration: 2 * firstRetry, Factor: 2, MaxDuration: max(interval, 2*firstRetry)}
+}
+
+// wakeAt has the app steered again at a time when nothing else may happen to it.
+func (a *app) wakeAt(when time.Time) {
+	a.engine.drifts.AddAfter(a, time.Until(when)+time.Millisecond)
+}
