@@ -33,7 +33,7 @@ type backend interface {
 	History(context.Context, engine.AppID) ([]engine.HistoryEntry, error)
 }
 
-func newEngine(engine.Options) backend { return any(&engine.Engine{}).(backend) }
+func newEngine(options engine.Options) backend { return engine.New(options) }
 
 // session is one engine. A change of context ends it and starts another.
 type session struct {
