@@ -197,10 +197,11 @@ func (a *app) redraw(key ObjectID) {
 // pruneObject deletes exactly the object that was judged, if it is still this app's and still unwanted.
 func (op *operation) pruneObject(ctx context.Context, s *step) (string, error) {
 	a, v := op.app, s.verdict
-	propagation := metav1.DeletePropagationForeground
+	// Unlike foreground deletion, the default does not hang on a garbage collector that is down.
+	propagation := metav1.DeletePropagationBackground
 	switch v.options.PrunePropagation {
-	case "background":
-		propagation = metav1.DeletePropagationBackground
+	case "foreground":
+		propagation = metav1.DeletePropagationForeground
 	case "orphan":
 		propagation = metav1.DeletePropagationOrphan
 	}
