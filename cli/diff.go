@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+// originBudget bounds the search for lines and commits, which a long history makes slow.
+const originBudget = 10 * time.Second
+
+func (s *session) diffCommand() *cobra.Command {
+	var whole bool
+	command := s.reportCommand(&cobra.Command{
+		Use:   "diff [TARGET...]",
+		Short: "Show each differing field with its owner and its fate",
+		Long: `Show each field that differs: - is the live value and + the source's. Its fate says what a sync does.
+
+  change    the source changed; a sync sets it
+  revert    someone changed or removed it; self-heal or a sync puts it back
+  conflict  another applier or an autoscaler holds it; it is left until you settle it
+  stay      someone added it and the source does not set it; it remains
+  ignored   a rule covers it; no sync touches it
+
+Secret values are masked. The exit status is 0 in sync, 1 with a difference, and 2 when a phase fails.`,
+		Example: `  reconsole diff ./overlays/prod
+  reconsole diff shop --local-diff -o json`,
+		RunE: func(command *cobra.Command, targets []string) error {
+			ctx := command.Context()
+			return s.withApps(ctx, targets, func(e *engine.Engine, snapshot *engine.Snapshot) error {
+				origins := findOrigins(ctx, e, snapshot)
+				if s.asJSON() {
+					return cmp.Or(s.out.json(diffReport(snapshot, origins)), s.verdict(snapshot))
+				}
+				for i, app := range snapshot.Apps {
+					if i > 0 {
+						s.out.line()
+					}
+					s.printDiff(ctx, e, app, origins[app.ID], whole)
+				}
+				return s.verdict(snapshot)
+			})
+		},
+	})
+	command.Flags().BoolVar(&whole, "whole", false, "also print the YAML of objects that would be created or pruned")
+	return command
+}
+
+type fieldID struct {
+	object engine.ObjectID
+	path   string
+}
+
+type origins map[fieldID]engine.Origin
+
+func findOrigins(ctx context.Context, e *engine.Engine, snapshot *engine.Snapshot) map[engine.AppID]origins {
+	ctx, cancel := context.WithTimeout(ctx, originBudget)
+	defer cancel()
+	all := map[engine.AppID]origins{}
+	for _, app := range snapshot.Apps {
+		all[app.ID] = origins{}
+		for _, resource := range app.Resources {
+			for _, field := range resource.Fields {
+				if field.Desired == nil || ctx.Err() != nil {
+					continue
+				}
+				if origin, err := e.Origin(ctx, app.ID, resource.ID, field.Path); err == nil {
+					all[app.ID][fieldID{resource.ID, field.Path}] = origin
+				}
+			}
+		}
+	}
+	return all
+}
+
+func diffReport(snapshot *engine.Snapshot, all map[engine.AppID]origins) reportJSON {
+	report := newReport(snapshot, true)
+	for i, app := range snapshot.Apps {
+		for _, resource := range report.Apps[i].Resources {
+			for j, field := range resource.Fields {
+				resource.Fields[j].Origin = newOrigin(all[app.ID][fieldID{resource.ObjectID, field.Path}])
+			}
+		}
+	}
+	return report
+}
+
+func (s *session) printDiff(ctx context.Context, e *engine.Engine, app *engine.App, found origins, whole bool) {
+	var subject string
+	if app.Commit != nil {
+		subject = app.Commit.Subject
+	}
+	details := sentence("  ", sentence(" ", text.Revision(app.Revision), subject), appNote(app))
+	s.out.line(styled{bold, app.ID.String()}, "  ", state(app.Sync), "  ", state(app.Health), when(details != "", "  "+details))
+	for _, resource := range app.Resources {
+		diffPrinter{s.out, found}.resource(resource)
+		if look := changeLooks[resource.Action]; whole && (resource.Action == engine.Create || resource.Action == engine.Prune) {
+			manifest, err := e.Manifest(ctx, app.ID, resource.ID, resource.Action == engine.Prune)
+			if err != nil {
+				s.warn(app.ID.Name, err.Error())
+			}
+			s.out.indented("      "+look.sign+" ", look.style, manifest)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+func (s *session) ignoreCommand() *cobra.Command {
+	return family(&cobra.Command{Use: "ignore", Short: "Keep fields out of both diffs and syncs"},
+		s.ignoreAddCommand(), s.ignoreRemoveCommand(), s.ignoreListCommand())
+}
+
+// ruleFlags adds the flags that describe rules, and returns what reads them.
+func ruleFlags(command *cobra.Command) func() []engine.Rule {
+	var rule engine.Rule
+	var preset string
+	set := command.Flags()
+	set.StringVar(&rule.Group, "group", "", "the API group, or a pattern; empty is the core group")
+	set.StringVar(&rule.Kind, "kind", "", "the kind, or a pattern")
+	set.StringVar(&rule.Name, "name", "", "only the object of this name")
+	set.StringVar(&rule.Namespace, "object-namespace", "", "only objects in this `namespace`")
+	set.StringArrayVar(&rule.Pointers, "pointer", nil, "a JSON `pointer` to a field; repeatable")
+	set.StringArrayVar(&rule.JQ, "jq", nil, "a jq path `expression`; repeatable")
+	set.StringArrayVar(&rule.Managers, "manager", nil, "every field of this `manager`; repeatable")
+	choiceFlag(command, set, &preset, "preset", "", "ready-made rules, in place of the other flags", "stateful")
+	command.MarkFlagsOneRequired("kind", "preset")
+	command.MarkFlagsOneRequired("pointer", "jq", "manager", "preset")
+	for _, name := range []string{"group", "kind", "name", "object-namespace", "pointer", "jq", "manager"} {
+		command.MarkFlagsMutuallyExclusive("preset", name)
+	}
+	command.Args = arguments("APP")
+	return func() []engine.Rule {
+		if preset != "" {
+			return engine.StatefulPreset()
+		}
+		return []engine.Rule{rule}
+	}
+}
+
+func (s *session) ignoreAddCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "add APP",
+		Short: "Add an ignore rule",
+		Long: `Store an ignore rule in the app's record, after showing what it hides. The live value is then kept.
+
+The stateful preset covers status, a CRD's preserveUnknownFields, a claim's volumeName and
+storageClassName, and a StatefulSet's volumeClaimTemplates.`,
+		Example: `  reconsole ignore add shop --group apps --kind Deployment --name web --pointer /spec/replicas
+  reconsole ignore add shop --group '*' --kind '*' --manager image-updater
+  reconsole ignore add metrics --preset stateful`,
+	}
+	rules := ruleFlags(command)
+	return s.actionCommand(command, func(_ context.Context, _ *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
+		return engine.AddRules{App: app.ID, Rules: rules()}, nil
+	})
+}
+
+func (s *session) ignoreRemoveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "remove APP",
+		Short:   "Remove an ignore rule",
+		Long:    "Remove a rule from the app's record. Give the flags with which it was added.",
+		Example: "  reconsole ignore remove shop --group apps --kind Deployment --name web --pointer /spec/replicas",
+	}
+	rules := ruleFlags(command)
+	s.actionFlags(command)
+	s.appFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		ctx := command.Context()
+		return s.withApp(ctx, args[0], func(e *engine.Engine, app *engine.App) error {
+			stored, err := e.Rules(ctx, app.ID)
+			for _, rule := range storedAmong(rules(), stored) {
+				if err == nil {
+					err = s.perform(ctx, e, engine.RemoveRule{App: app.ID, Rule: rule})
+				}
+			}
+			return err
+		})
+	}
+	return command
+}
+
+// storedAmong lets a preset be removed although a part of it has gone already.
+// If none is stored it returns them all, for the engine to say why.
+func storedAmong(wanted []engine.Rule, statuses []engine.RuleStatus) []engine.Rule {
+	var stored []engine.Rule
+	for _, rule := range wanted {
+		for _, status := range statuses {
+			if status.Source == engine.RuleFromRecord && status.Rule.Equal(rule) {
+				stored = append(stored, rule)
+			}
+		}
+	}
+	if stored == nil {
+		return wanted
+	}
+	return stored
+}
+
+func (s *session) ignoreListCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "list APP",
+		Short:   "List the ignore rules and what they match",
+		Long:    "List each rule, where it comes from and what it matches now. With -o yaml, print the rules for an Application in Git.",
+		Example: "  reconsole ignore list shop\n  reconsole ignore list shop -o yaml",
+		Args:    arguments("APP"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return s.withApp(command.Context(), args[0], func(e *engine.Engine, app *engine.App) error {
+				rules, err := e.Rules(command.Context(), app.ID)
+				switch {
+				case err != nil:
+					return err
+				case s.asJSON():
+					return s.out.json(map[string][]ruleJSON{"rules": mapped(rules, newRule)})
+				case s.output == "yaml":
+					printRulesForGit(s.out, rules)
+				default:
+					printRules(s.out, rules)
+				}
+				return nil
+			})
+		},
+	}
+	s.appFlags(command)
+	s.outputFlag(command, "text", "json", "yaml")
+	return command
+}
+
+func printRules(p *printer, rules []engine.RuleStatus) {
+	for _, rule := range rules {
+		p.line(styled{bold, rule.Summary}, styled{faint, "  (" + string(rule.Source) + ")"})
+		for _, match := range rule.Matches {
+			p.line("  ", match)
+		}
+		if len(rule.Matches) == 0 && rule.Source != engine.RuleBuiltIn {
+			p.line("  ", styled{yellow, sentence(" ", "Matches nothing.", rule.Hint)})
+		}
+	}
+}
+
+func printRulesForGit(p *printer, rules []engine.RuleStatus) {
+	var entries string
+	for _, rule := range rules {
+		entries += when(rule.Source != engine.RuleBuiltIn, rule.YAML)
+	}
+	p.write("ignoreDifferences:" + when(entries == "", " []") + "\n" + text.Inert(entries))
+}
+
+type ruleJSON struct {
+	engine.Rule
+	Source  engine.RuleSource `json:"source"`
+	Matches []string          `json:"matches"`
+	Hint    string            `json:"hint,omitempty"`
+}
+
+func newRule(status engine.RuleStatus) ruleJSON {
+	return ruleJSON{status.Rule, status.Source, append([]string{}, status.Matches...), status.Hint}
+}

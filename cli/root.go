@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/tui"
+)
+
+// version is set by a release's linker flags.
+var version string
+
+func currentVersion() string {
+	var built string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		built = info.Main.Version
+	}
+	return cmp.Or(version, built, "(devel)")
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
+func (s *session) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "reconsole [TARGET...]",
+		Short: "Open the console",
+		Long: `reconsole shows what differs between a source and a cluster, who changed it, and what a sync will do.
+Without a command it opens the console.
+
+A TARGET is a folder, a manifest file, a source URL (URL//path?ref=v1), a file or folder of Argo CD
+Applications, or the [namespace/]name of an app known in the cluster. No TARGET means all known apps.
+An APP is any TARGET that gives one app.
+
+Exit status: 0 for success or in sync, 1 when status or diff finds a difference, 2 for an error.`,
+		Example: `  reconsole demo
+  reconsole ./overlays/dev --auto
+  reconsole apps/ --context prod --read-only`,
+		Version:           currentVersion(),
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: s.completeTargets,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: s.begin,
+		RunE:              s.console,
+	}
+	s.globalFlags(root)
+	s.bareFlags(root)
+	s.diffFlags(root)
+	s.loopFlags(root)
+	s.contextsFlag(root)
+	addGroup(root, "Look", s.statusCommand(), s.diffCommand(), s.renderCommand(), s.ownersCommand(), s.historyCommand())
+	addGroup(root, "Apply", s.syncCommand(), s.runCommand(), s.cancelCommand(), s.rollbackCommand(), s.removeCommand())
+	addGroup(root, "Steer", s.pauseCommand(), s.resumeCommand(), s.selfHealCommand(), s.ignoreCommand(), s.settleCommand())
+	addGroup(root, "Try", s.sandboxCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// family makes a command that only holds others. Cobra would answer a misspelt one with help and success.
+func family(command *cobra.Command, members ...*cobra.Command) *cobra.Command {
+	command.AddCommand(members...)
+	var names, examples []string
+	for _, member := range members {
+		if !member.Hidden {
+			first, _, _ := strings.Cut(member.Example, "\n")
+			names, examples = append(names, member.Name()), append(examples, first)
+		}
+	}
+	command.Example = strings.Join(examples, "\n")
+	command.Args = func(*cobra.Command, []string) error {
+		return fmt.Errorf("%s must be followed by one of %s", command.Name(), strings.Join(names, ", "))
+	}
+	command.Run = func(*cobra.Command, []string) {} // cobra checks the arguments only of a command that runs
+	return command
+}
+
+func (s *session) begin(command *cobra.Command, _ []string) error {
+	if err := cmp.Or(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+		return err
+	}
+	wanted := s.colour != "never" && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	for _, p := range []*printer{s.out, s.messages} {
+		p.colour = s.colour == "always" || wanted && isTerminal(p.w)
+	}
+	s.started = true
+	return nil
+}
+
+func (s *session) console(command *cobra.Command, targets []string) error {
+	if !isTerminal(s.in) || !isTerminal(s.out.w) {
+		return refuse(cmp.Or(misspeltCommand(command, targets),
+			"Use `reconsole status` or `reconsole diff` to look, `reconsole sync` to apply once, or `reconsole run` for the loop without a screen."),
+			"the console needs a terminal")
+	}
+	return tui.Run(command.Context(), tui.Options{Engine: s.engineOptions(engine.Console, targets)})
+}
+
+func misspeltCommand(root *cobra.Command, args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	var names []string
+	for _, command := range root.Commands() {
+		names = append(names, command.Name())
+	}
+	near := text.Nearest(args[0], names)
+	if _, err := os.Stat(args[0]); err == nil || near == "" {
+		return ""
+	}
+	return fmt.Sprintf("%q was taken for a TARGET. Did you mean `reconsole %s`?", args[0], near)
+}

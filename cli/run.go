@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+const (
+	webhookSecretVariable = "RECONSOLE_WEBHOOK_SECRET"
+	requestTimeout        = 30 * time.Second
+	shutdownTimeout       = 5 * time.Second
+)
+
+// loop is the run command.
+type loop struct {
+	*session
+	listen, logFormat, logLevel string
+}
+
+func (s *session) runCommand() *cobra.Command {
+	l := &loop{session: s}
+	command := &cobra.Command{
+		Use:   "run TARGET...",
+		Short: "Run the loop without a screen",
+		Long: `Drive the automated apps among the targets until SIGTERM or Ctrl+C, logging to standard error.
+
+With --listen, push webhooks from GitHub, GitLab and Bitbucket are taken at /webhook. They are
+verified with the secret in ` + webhookSecretVariable + `, and refused without one.`,
+		Example: `  reconsole run apps/ --listen :8080 --log-format json
+  reconsole run 'https://git.example.com/shop.git//overlays/prod?ref=main' --auto --prune --yes`,
+		Args:              someTargets,
+		ValidArgsFunction: s.completeTargets,
+		RunE:              func(command *cobra.Command, targets []string) error { return l.run(command.Context(), targets) },
+	}
+	s.bareFlags(command)
+	s.diffFlags(command)
+	s.loopFlags(command)
+	command.Flags().StringVar(&l.listen, "listen", "", "serve HTTP on this `address`, such as :8080")
+	choiceFlag(command, command.Flags(), &l.logFormat, "log-format", "", "the log's format", "text", "json")
+	choiceFlag(command, command.Flags(), &l.logLevel, "log-level", "", "the least that is logged", "info", "debug", "warn", "error")
+	return command
+}
+
+func (l *loop) logger() *slog.Logger {
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "warn": slog.LevelWarn, "error": slog.LevelError}
+	options := &slog.HandlerOptions{Level: levels[l.logLevel]}
+	if l.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(l.messages.w, options))
+	}
+	return slog.New(slog.NewTextHandler(l.messages.w, options))
+}
+
+func (l *loop) run(ctx context.Context, targets []string) error {
+	var listener net.Listener
+	if l.listen != "" {
+		var err error
+		if listener, err = net.Listen("tcp", l.listen); err != nil {
+			return refuse("Give --listen a free address, such as :8080.", "%v", err)
+		}
+	}
+	options := l.engineOptions(engine.Headless, targets)
+	log := l.logger()
+	options.Logger = log
+	log.Info("starting", "version", currentVersion())
+	e := start(ctx, options)
+	defer e.Close()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if listener != nil {
+		defer serve(listener, routes(e, log), log, fail)()
+	}
+	defer follow(e, firstLook(log, fail))()
+	<-ctx.Done()
+	var problem *engine.Problem
+	if errors.As(context.Cause(ctx), &problem) {
+		log.Error("stopping", "error", problem.Error(), "remedy", problem.Remedy)
+		return exitFailed
+	}
+	log.Info("stopping")
+	return nil
+}
+
+// firstLook ends a loop that starts with nothing to do and a fault that waiting will not cure.
+func firstLook(log *slog.Logger, fail func(error)) func(*engine.Snapshot) {
+	looked := false
+	return func(snapshot *engine.Snapshot) {
+		if looked || snapshot.Loading {
+			return
+		}
+		looked = true
+		for _, problem := range snapshot.Problems {
+			if len(snapshot.Apps) == 0 && !slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause) {
+				fail(problem)
+				return
+			}
+		}
+		if len(snapshot.Apps) > 0 && !slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return app.AutoSync }) {
+			log.Warn("no app has auto-sync, so nothing is applied unasked; give --auto, or set syncPolicy.automated")
+		}
+	}
+}
+
+func routes(e *engine.Engine, log *slog.Logger) *http.ServeMux {
+	mux := http.NewServeMux()
+	if secret := os.Getenv(webhookSecretVariable); secret != "" {
+		mux.Handle("/webhook", e.Webhook(secret))
+	} else {
+		log.Warn("webhooks are refused, because " + webhookSecretVariable + " is not set")
+		mux.HandleFunc("/webhook", func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "no webhook secret is configured", http.StatusForbidden)
+		})
+	}
+	return mux
+}
+
+func serve(listener net.Listener, handler http.Handler, log *slog.Logger, fail func(error)) (stop func()) {
+	server := &http.Server{
+		Handler: handler, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	log.Info("listening", "address", listener.Addr().String())
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			fail(asProblem(err))
+		}
+	}()
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			server.Close()
+		}
+	}
+}
