@@ -224,7 +224,7 @@ func (a *app) findField(key ObjectID, spelt string) (fields.Path, fields.Claims)
 	}
 	claims, _ := fields.ParseClaims(v.live.JSON)
 	for _, claim := range claims {
-		for path := range claim.Fields.All() {
+		for _, path := range fields.Paths(claim.Fields) {
 			for depth := len(path); depth > 0; depth-- {
 				if path[:depth].String() == spelt {
 					return path[:depth].Copy(), claims.On(path[:depth])

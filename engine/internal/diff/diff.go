@@ -182,7 +182,7 @@ func (c *Comparison) proven(config *fields.Tree, takeover *fieldpath.Set) bool {
 			return false
 		}
 	}
-	for path := range c.mine.Leaves().All() {
+	for _, path := range fields.Paths(c.mine.Leaves()) {
 		if !fields.Has(config.Root, path) && !c.hidden(fields.IDOf(path)) {
 			return false
 		}

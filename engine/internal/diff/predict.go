@@ -42,7 +42,7 @@ func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *field
 }
 
 func (c *Comparison) removes(takeover *fieldpath.Set) bool {
-	for path := range takeover.All() {
+	for _, path := range fields.Paths(takeover) {
 		if !fields.Has(c.base, path) && fields.Has(c.live.Root, path) && !c.hidden(fields.IDOf(path)) {
 			return true
 		}

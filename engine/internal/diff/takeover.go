@@ -65,7 +65,7 @@ func (c *Comparison) adoptable() *fieldpath.Set {
 func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []stray) {
 	taken := c.adopted.Copy()
 	// A field that the source drops must go even if kubectl once set the same value.
-	for path := range c.mine.All() {
+	for _, path := range fields.Paths(c.mine) {
 		others := c.others(path)
 		id := fields.IDOf(path)
 		if len(others) > 0 && len(others.Where(isKubectl)) == len(others) && !c.hidden(id) &&

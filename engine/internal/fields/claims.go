@@ -101,3 +101,10 @@ func (claims Claims) Patch(resourceVersion string) (json.RawMessage, error) {
 	}
 	return json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": resourceVersion, "managedFields": entries}})
 }
+
+// Paths lists a set's members. The set's own iterator cannot be left early, and reuses each path's memory.
+func Paths(set *fieldpath.Set) []Path {
+	var paths []Path
+	set.Iterate(func(path Path) { paths = append(paths, path.Copy()) })
+	return paths
+}
