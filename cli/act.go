@@ -175,7 +175,7 @@ func (s *session) perform(ctx context.Context, e *engine.Engine, action engine.A
 	stop := follow(e, newProgress(s.messages, e.Snapshot()).see)
 	outcome, err := s.act(ctx, e, action)
 	stop()
-	if outcome != nil {
+	if outcome != nil && (err == nil || outcome.Operation != nil) {
 		s.out.indented("", plain, outcome.Summary)
 	}
 	return err

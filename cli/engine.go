@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,26 +37,47 @@ func (s *session) withApps(ctx context.Context, targets []string, use func(*engi
 	return use(e, snapshot)
 }
 
-// withApp is withApps for a target that must give one app, not counting its children.
+// withApp calls use with the one app that target gives, not counting its children.
+// It waits for no verdict, so that an app can be paused while its source hangs.
 func (s *session) withApp(ctx context.Context, target string, use func(*engine.Engine, *engine.App) error) error {
-	return s.withApps(ctx, []string{target}, func(e *engine.Engine, snapshot *engine.Snapshot) error {
-		var tops []*engine.App
-		var names []string
-		for _, app := range snapshot.Apps {
-			if app.Parent == nil || snapshot.App(*app.Parent) == nil {
-				tops, names = append(tops, app), append(names, app.ID.String())
-			}
+	e := start(ctx, s.engineOptions(engine.Once, []string{target}))
+	defer e.Close()
+	snapshot, err := loaded(ctx, e)
+	if err != nil {
+		return err
+	}
+	var tops []*engine.App
+	var names []string
+	for _, app := range snapshot.Apps {
+		if app.Parent == nil || snapshot.App(*app.Parent) == nil {
+			tops, names = append(tops, app), append(names, app.ID.String())
 		}
-		switch {
-		case len(tops) == 1:
-			return use(e, tops[0])
-		case s.reportGeneral(snapshot):
-			return exitFailed
-		case len(tops) == 0:
-			return refuse("`reconsole status` lists the known apps.", "this target gives no app")
+	}
+	switch {
+	case len(tops) == 1:
+		return use(e, tops[0])
+	case s.reportGeneral(snapshot):
+		return exitFailed
+	case len(tops) == 0:
+		return refuse("`reconsole status` lists the known apps.", "this target gives no app")
+	}
+	return refuse("Name one of them: "+abridge(names), "this target gives %d apps", len(tops))
+}
+
+// loaded waits until the set of apps is known.
+func loaded(ctx context.Context, e *engine.Engine) (*engine.Snapshot, error) {
+	changed, stop := e.Subscribe()
+	defer stop()
+	for {
+		if snapshot := e.Snapshot(); !snapshot.Loading {
+			return snapshot, nil
 		}
-		return refuse("Name one of them: "+abridge(names), "this target gives %d apps", len(tops))
-	})
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 func abridge(names []string) string {
@@ -157,6 +179,11 @@ func findObject(ctx context.Context, e *engine.Engine, app *engine.App, referenc
 
 // needObject is findObject for an object that must be there.
 func needObject(ctx context.Context, e *engine.Engine, app *engine.App, reference string) (*engine.ObjectID, error) {
+	snapshot, err := e.Settle(ctx)
+	if err != nil {
+		return nil, err
+	}
+	app = cmp.Or(snapshot.App(app.ID), app)
 	id, err := findObject(ctx, e, app, reference)
 	if id != nil || err != nil {
 		return id, err

@@ -127,9 +127,6 @@ func (p *process) exits(status int) *process {
 	if got := p.cmd.ProcessState.ExitCode(); got != status {
 		p.t.Fatalf("exit status %d, want %d: %s", got, status, p)
 	}
-	if testing.Verbose() {
-		p.t.Log(p)
-	}
 	return p
 }
 

@@ -100,7 +100,8 @@ func firstLook(log *slog.Logger, fail func(error)) func(*engine.Snapshot) {
 		}
 		looked = true
 		for _, problem := range snapshot.Problems {
-			if len(snapshot.Apps) == 0 && !slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause) {
+			passing := slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause)
+			if len(snapshot.Clusters) == 0 || len(snapshot.Apps) == 0 && !passing {
 				fail(problem)
 				return
 			}

@@ -49,7 +49,7 @@ func (s *session) verdict(snapshot *engine.Snapshot) error {
 	for _, app := range snapshot.Apps {
 		problems := appProblems(app)
 		for _, problem := range problems {
-			if len(addProblem(slices.Clip(general), problem)) > len(general) {
+			if !explainedBy(general, problem) {
 				s.report(app.ID.Name, problem)
 			}
 		}
@@ -65,6 +65,11 @@ func (s *session) verdict(snapshot *engine.Snapshot) error {
 		s.messages.line("No apps were found. Give a TARGET, such as a folder of manifests, or try `reconsole demo`.")
 	}
 	return nil
+}
+
+// explainedBy spares each app the news that its cluster is down.
+func explainedBy(general []*engine.Problem, problem *engine.Problem) bool {
+	return slices.ContainsFunc(general, func(known *engine.Problem) bool { return known.Message == problem.Message })
 }
 
 func appProblems(app *engine.App) []*engine.Problem {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/internal/testenv"
+	"github.com/reconsole/reconsole/internal/testenv/servers"
 )
 
 func (sh *shell) awaitData(name, key, want string) {
@@ -36,6 +37,20 @@ func TestPauseHoldsARunningLoop(t *testing.T) {
 		sh.awaitData("a", "k", "source")
 	}
 	loop.signal(syscall.SIGTERM).exits(0).says("stopping")
+}
+
+func TestPauseWorksWhileTheSourceHangs(t *testing.T) {
+	sh := online(t)
+	sh.Write("shop/a.yaml", configMap("a", "k: v"))
+	sh.Commit("Open the shop")
+	server := servers.NewGit(t, sh.Dir)
+	sh.run(0, "sync", server.URL+"//shop")
+	server.Hang()
+	sh.run(2, "pause", sh.namespace+"/shop", "--reason", "outage", "--as", "nobody").omits("paused")
+	sh.run(0, "pause", sh.namespace+"/shop", "--reason", "outage").prints("paused")
+	sh.run(0, "history", sh.namespace+"/shop").prints("Open the shop")
+	server.Recover()
+	sh.run(0, "status", sh.namespace+"/shop").prints("paused by " + sh.user.Name + ": outage")
 }
 
 func TestWebhookWakesTheLoop(t *testing.T) {

@@ -56,6 +56,7 @@ type syncRun struct {
 	// chosen holds each app's share of references.
 	chosen   map[engine.AppID][]engine.ObjectID
 	progress *progress
+	general  []*engine.Problem
 
 	mu      sync.Mutex
 	results map[engine.AppID]syncResult
@@ -67,6 +68,7 @@ type syncResult struct {
 }
 
 func (r *syncRun) all(ctx context.Context, snapshot *engine.Snapshot) error {
+	r.general = generalProblems(snapshot)
 	failed := r.reportGeneral(snapshot)
 	if len(snapshot.Apps) == 0 && !failed {
 		return refuse("Give a TARGET, such as a folder of manifests.", "there is no app to sync")
@@ -155,7 +157,9 @@ func (r *syncRun) one(ctx context.Context, app *engine.App) error {
 		problems = addProblem(problems, asProblem(result.err))
 	}
 	for _, problem := range problems {
-		r.report(app.ID.Name, problem)
+		if !explainedBy(r.general, problem) {
+			r.report(app.ID.Name, problem)
+		}
 	}
 	return result.err
 }

@@ -95,7 +95,7 @@ func TestMisuseIsExplained(t *testing.T) {
 		"":                                    "Use `reconsole status`",
 		"stauts":                              "Did you mean `reconsole status`?",
 		"render":                              "TARGET is missing",
-		"diff ./absent":                       "no such file or folder",
+		"render ./absent":                     "no such file or folder",
 		"status -o xml":                       "one of text, json",
 		"sync --nope":                         "See `reconsole sync --help`",
 		"pause shop":                          "--reason is missing",
