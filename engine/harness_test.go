@@ -78,7 +78,9 @@ func (b *bench) file(documents ...string) string {
 }
 
 // shop is a target with one app, shop, whose source is the repository's folder shop.
-func (b *bench) shop(syncPolicy string) string { return b.file(b.application("shop", "shop", syncPolicy)) }
+func (b *bench) shop(syncPolicy string) string {
+	return b.file(b.application("shop", "shop", syncPolicy))
+}
 
 func writeFile(t *testing.T, path, content string) {
 	t.Helper()

@@ -82,7 +82,7 @@ func (e *Engine) site(name string) (*site, error) {
 		refused: map[ObjectID]time.Time{}, allowed: map[ObjectID]bool{},
 	}
 	s.observer = client.Observe(e.ctx, cluster.ObserverOptions{
-		Changed: s.changed, StateChanged: e.changes.notify, WatchFor: min(max(4*e.options.Interval, 2*time.Second), 2*time.Minute),
+		Changed: s.changed, StateChanged: e.changes.notify, WatchFor: e.watchFor(),
 	})
 	s.observer.WantAll(autoscalerKind)
 	s.lease = lease.NewOwn(client, manager, s.reconsiderAll)
