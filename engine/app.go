@@ -20,6 +20,7 @@ type app struct {
 	site   *site
 	id     AppID
 	log    *slog.Logger
+	driver driver
 	// changes signals any change of the app or of an object that it follows.
 	changes broadcast
 
@@ -122,11 +123,13 @@ type basis struct {
 }
 
 func newApp(e *Engine, s *site, id AppID, from origin, def *definition.App) *app {
-	return &app{
+	a := &app{
 		engine: e, site: s, id: id, from: from, def: def,
 		log:     e.log.With("app", id.String(), "context", id.Context),
 		objects: map[ObjectID]*object{}, dirty: map[ObjectID]bool{}, unsettled: map[ObjectID]bool{},
 	}
+	a.driver = native{a}
+	return a
 }
 
 func (a *app) recordKey() ObjectID { return record.Key(a.id.Namespace, a.id.Name) }
@@ -216,10 +219,10 @@ func (a *app) definitionChanged() {
 }
 
 func (a *app) request() sources.Request {
-	return sources.Request{
+	return a.driver.adjust(sources.Request{
 		App: a.id.Name, Namespace: a.id.Namespace, Project: a.def.Project, Sources: a.def.Sources,
 		Untrusted: !a.from.mayReadLocal, Cluster: chartCluster{a.site.client},
-	}
+	})
 }
 
 func (a *app) requestRead() {

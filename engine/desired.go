@@ -125,7 +125,7 @@ func (a *app) place(ctx context.Context, r *rendering, b basis) (*desired, error
 	}
 	namespaced := d.readCRDs()
 	for _, object := range r.rendered.Objects {
-		if isDefinition(object) {
+		if isDefinition(object) && !r.verbatim {
 			continue
 		}
 		key, err := a.keyOf(ctx, object, namespaced, b, d)
@@ -181,7 +181,7 @@ func (a *app) keyOf(ctx context.Context, object *sources.Object, namespaced map[
 		}
 	}
 	if hasNamespace {
-		key.Namespace = cmp.Or(object.Namespace, a.id.Namespace)
+		key.Namespace = cmp.Or(object.Namespace, d.namespace, a.id.Namespace)
 	}
 	return key, nil
 }

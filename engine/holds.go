@@ -90,8 +90,7 @@ func (p Pause) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	return preview, nil
 }
 
-// hold stores a hold, and returns once no automatic write that it forbids can happen.
-func (a *app) hold(ctx context.Context, kind holdKind, reason string, lasting time.Duration) error {
+func (a *app) holdInRecord(ctx context.Context, kind holdKind, reason string, lasting time.Duration) error {
 	hold := &record.Hold{By: a.site.person(ctx), Reason: reason, Since: time.Now().UTC().Truncate(time.Second)}
 	if lasting > 0 {
 		hold.Until = time.Now().UTC().Add(lasting).Round(time.Second)

@@ -102,7 +102,7 @@ func (a *app) judge(ctx context.Context, b basis, key ObjectID, previous *verdic
 	case b.desired == nil:
 		return v.fail(nil)
 	case v.manifest == nil:
-		return a.judgeRemoval(b, v)
+		return a.driver.judgeRemoval(ctx, b, v)
 	}
 	v.inputs = a.inputsOf(ctx, b, v, content)
 	if previous != nil && previous.inputs == v.inputs && previous.problem == nil && previous.action != ChangeUnknown {
@@ -110,7 +110,7 @@ func (a *app) judge(ctx context.Context, b basis, key ObjectID, previous *verdic
 	} else {
 		v.finding = a.compare(ctx, b, v)
 	}
-	a.checkOwner(ctx, v)
+	a.driver.review(ctx, b, v)
 	return v
 }
 
@@ -245,11 +245,11 @@ func (a *app) prepare(ctx context.Context, b basis, v *verdict, since time.Time)
 	if err != nil && !errors.Is(err, cluster.ErrNoSchema) {
 		return nil, diagnose.API(err, fault.Observe, v.key, v.served.Plural)
 	}
-	return diff.Prepare(diff.Input{
+	return diff.Prepare(a.driver.input(diff.Input{
 		Key: v.key, Type: v.served, Schema: schema, Desired: v.manifest.content(), Live: v.live,
 		Manager: manager, Record: a.mark(), Rules: b.rules,
 		Autoscaled: v.inputs.autoscaler != "", AutoscalersUnknown: v.inputs.autoscalersUnknown, IncludeWebhooks: v.inputs.webhooks,
-	})
+	}))
 }
 
 // prepareChecked also holds the manifest against the schema, making sure of a
@@ -352,7 +352,7 @@ func (a *app) foreseeCreation(ctx context.Context, b basis, v *verdict, comparis
 func (a *app) dryRun(v *verdict) diff.DryRun {
 	return func(ctx context.Context, request diff.Request) (map[string]any, error) {
 		var body any = request.Config
-		kind, options := types.ApplyYAMLPatchType, cluster.WriteOptions{Manager: manager, Force: true, DryRun: true}
+		kind, options := types.ApplyYAMLPatchType, cluster.WriteOptions{Manager: a.driver.manager(), Force: true, DryRun: true}
 		if request.MergePatch != nil {
 			body, kind, options.Force = request.MergePatch, types.MergePatchType, false
 		} else if v.live != nil {

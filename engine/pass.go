@@ -22,7 +22,7 @@ const (
 func (a *app) reconcile(ctx context.Context) {
 	a.pass(ctx)
 	if a.engine.options.Mode != Once && ctx.Err() == nil {
-		a.steer(ctx)
+		a.driver.steer(ctx)
 	}
 }
 

@@ -26,6 +26,10 @@ type rendering struct {
 	revision string
 	// head is the source's own revision, which differs while a rollback holds.
 	head string
+	// namespace, when set, is that of the objects that name none.
+	namespace string
+	// verbatim says that Applications are objects like any other, and no child apps.
+	verbatim bool
 }
 
 // read is the read phase, and the render that opens the diff phase.
@@ -45,9 +49,7 @@ func (a *app) read(ctx context.Context) {
 			a.keepWatch(def, &a.stopWatch, a.engine.store.Watch(request, a.requestRead))
 		}
 		request.Progress = a.setActivity
-		if result, err = a.fetchAndRender(ctx, def, request, rollback); err == nil {
-			err = a.defineChildren(result)
-		}
+		result, err = a.driver.produce(ctx, def, request, rollback)
 	}
 	a.finishRead(serving, result, fault.From(err, fault.Read))
 	a.engine.passes.Add(a)

@@ -35,8 +35,8 @@ type storedRecord struct {
 	tracked bool
 }
 
-// loadRecord takes the record from the informer.
-func (a *app) loadRecord(ctx context.Context) {
+// loadOwnRecord takes the record from the informer.
+func (a *app) loadOwnRecord(ctx context.Context) {
 	a.saving.Lock()
 	defer a.saving.Unlock()
 	object, err := a.site.observer.Get(ctx, configMapType, a.recordKey())
@@ -142,6 +142,9 @@ func compileAll(rules []Rule) ([]*ignore.Compiled, error) {
 // editRecord changes the record by compare-and-swap, making it if there is none.
 // edit may be called again after a lost race.
 func (a *app) editRecord(ctx context.Context, edit func(r *record.Record, exists bool) error) error {
+	if err := a.driver.writesRecord(); err != nil {
+		return err
+	}
 	a.saving.Lock()
 	defer a.saving.Unlock()
 	object, err := a.site.observer.Get(ctx, configMapType, a.recordKey())

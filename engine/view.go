@@ -51,6 +51,7 @@ func (a *app) snapshot() *App {
 	}
 	a.addResources(view, b)
 	a.addProblems(view, b)
+	a.driver.complete(view)
 	a.view = view
 	return view
 }
