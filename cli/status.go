@@ -46,16 +46,18 @@ func (s *session) verdict(snapshot *engine.Snapshot) error {
 	s.warnings(snapshot.Apps)
 	general := generalProblems(snapshot)
 	failed, differs := s.reportGeneral(snapshot), false
+	var failures shared[engine.Problem]
 	for _, app := range snapshot.Apps {
 		problems := appProblems(app)
 		for _, problem := range problems {
 			if !explainedBy(general, problem) {
-				s.report(app.ID.Name, problem)
+				failures.add(app, *problem)
 			}
 		}
 		failed = failed || len(problems) > 0 || app.Sync == engine.SyncUnknown
 		differs = differs || app.Sync == engine.OutOfSync
 	}
+	failures.each(func(apps string, problem engine.Problem) { s.report(apps, &problem) })
 	switch {
 	case failed:
 		return exitFailed
@@ -83,20 +85,35 @@ func appProblems(app *engine.App) []*engine.Problem {
 	return problems
 }
 
-// warnings prints each warning once, however many apps share it.
 func (s *session) warnings(apps []*engine.App) {
-	var order []string
-	sharers := map[string][]string{}
+	var warnings shared[string]
 	for _, app := range apps {
 		for _, warning := range append(slices.Clip(app.Warnings), skippedWarning(app.Skipped)...) {
-			if sharers[warning] == nil {
-				order = append(order, warning)
-			}
-			sharers[warning] = append(sharers[warning], app.ID.Name)
+			warnings.add(app, warning)
 		}
 	}
-	for _, warning := range order {
-		s.warn(abridge(sharers[warning]), warning)
+	warnings.each(s.warn)
+}
+
+// shared collects messages, so that each is printed once however many apps have it.
+type shared[T comparable] struct {
+	order []T
+	apps  map[T][]string
+}
+
+func (s *shared[T]) add(app *engine.App, message T) {
+	if s.apps == nil {
+		s.apps = map[T][]string{}
+	}
+	if s.apps[message] == nil {
+		s.order = append(s.order, message)
+	}
+	s.apps[message] = append(s.apps[message], app.ID.Name)
+}
+
+func (s *shared[T]) each(print func(apps string, message T)) {
+	for _, message := range s.order {
+		print(abridge(s.apps[message]), message)
 	}
 }
 

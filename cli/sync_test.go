@@ -71,6 +71,16 @@ func TestDeletingEverythingNeedsAYes(t *testing.T) {
 	equal(t, "a", sh.data("a", "k"), "gone")
 }
 
+func TestAbsentNamespaceIsExplainedOrComesFromTheSource(t *testing.T) {
+	sh := online(t)
+	namespace := sh.namespace + "-new"
+	sh.Write("shop/a.yaml", configMap("a", "k: v"))
+	sh.run(2, "sync", "shop", "-n", namespace).says("Create the namespace " + namespace)
+	sh.Write("shop/namespace.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+"}\n")
+	sh.run(0, "sync", "shop", "-n", namespace)
+	sh.run(0, "diff", "shop", "-n", namespace)
+}
+
 func TestSyncOfChosenObjects(t *testing.T) {
 	sh := online(t)
 	sh.Write("shop/a.yaml", configMap("a", "k: v")+"---\n"+configMap("b", "k: v"))
@@ -93,6 +103,7 @@ func TestChildrenSyncAfterTheirParent(t *testing.T) {
 	}
 	equal(t, "the child's object", sh.data("one", "k"), "v")
 	sh.run(0, "status", "apps.yaml").prints("child")
+	sh.run(2, "status", sh.namespace+"/parent", sh.namespace+"/other").says("--allow-local-sources")
 	sh.run(2, "history", "apps.yaml").says("gives 2 apps")
 }
 

@@ -23,7 +23,7 @@ var (
 	quotaNeeds    = regexp.MustCompile(`failed quota: ([^:]+): must specify (.+)`)
 	outOfRange    = regexp.MustCompile(`(?:maximum|minimum) \S+ usage per \w+ is [^,\s]*[^,.\s]|\S+ max limit to request ratio per \w+ is [^,\s]*[^,.\s]`)
 	fieldConflict = regexp.MustCompile(`Apply failed with \d+ conflicts?: conflicts? with "([^"]+)"`)
-	noNamespace   = regexp.MustCompile(`^namespaces "([^"]+)" not found`)
+	noNamespace   = regexp.MustCompile(`(?:^|: )namespaces "([^"]+)" not found`)
 	immutable     = regexp.MustCompile(`(?i)is immutable|updates to \S+( spec)? (for fields other than|are forbidden)|may not change (once set|fields)|cannot change roleRef|may not be (changed|updated)`)
 )
 
