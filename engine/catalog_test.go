@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/reconsole/reconsole/internal/testenv"
+)
+
+func TestAnAppOfAppsHasChildren(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("root/shop.yaml", b.application("shop", "shop", automated), "root/self.yaml", b.application("root", "root", automated), "shop/a.yaml", configMap("a", "k: v"))
+	p := b.start(Headless, b.file(b.application("root", "root", automated)))
+	if child := p.awaitSynced("shop", revision); child.Parent == nil || *child.Parent != b.id("root") || len(p.Snapshot().Problems) > 0 {
+		t.Errorf("its parent is %v; problems: %v", child.Parent, p.Snapshot().Problems)
+	}
+	b.commit("root/shop.yaml", "")
+	p.await("shop", "orphaned", func(app *App) bool { return app.Orphaned && app.Settled })
+	if deleted := b.deletions(); len(deleted) > 0 {
+		t.Errorf("dropping a child's definition deleted %v", deleted)
+	}
+}
+
+func TestAnApplicationSetFollowsItsRepository(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("apps/one/a.yaml", configMap("a", "k: v"))
+	p := b.start(Headless, b.file(fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: all}
+spec:
+  goTemplate: true
+  generators: [{git: {repoURL: %[1]q, revision: HEAD, directories: [{path: apps/*}]}}]
+  template:
+    metadata: {name: "{{.path.basename}}"}
+    spec:
+      source: {repoURL: %[1]q, path: "{{.path.path}}"}
+      destination: {name: in-cluster, namespace: "%[2]s-{{.path.basename}}"}
+      syncPolicy: {automated: {}, syncOptions: [CreateNamespace=true], managedNamespaceMetadata: {labels: {team: shop}}}
+`, b.repo.URL, b.ns)))
+	p.awaitSynced("one", first)
+	p.awaitSynced("two", b.commit("apps/two/b.yaml", configMap("b", "k: v")))
+	if b.Get(t, b.ns+"-two", "configmap/b") == nil || b.Get(t, "", "namespace/"+b.ns+"-two").GetLabels()["team"] != "shop" {
+		t.Error("the new app's namespace, label or object is missing")
+	}
+}
+
+func TestADestinationIsAKubeconfigContext(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"))
+	config, err := clientcmd.LoadFromFile(b.user.Kubeconfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := b.Proxy(t, b.user)
+	far, err := clientcmd.LoadFromFile(proxy.Kubeconfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	context := far.Contexts[far.CurrentContext]
+	config.Clusters["far"], config.AuthInfos["far"] = far.Clusters[context.Cluster], far.AuthInfos[context.AuthInfo]
+	context.Cluster, context.AuthInfo = "far", "far"
+	config.Contexts["prod-eu"] = context
+	to := func(name, destination string) string {
+		return strings.Replace(b.application(name, "shop", ""), `server: "https://kubernetes.default.svc"`, destination, 1)
+	}
+	options := b.options(Once, b.file(to("by-name", "name: prod-eu"), to("by-server", "server: "+config.Clusters["far"].Server), to("lost", "name: nowhere")))
+	options.Rules.ExplicitPath = filepath.Join(t.TempDir(), "kubeconfig")
+	if err := clientcmd.WriteToFile(*config, options.Rules.ExplicitPath); err != nil {
+		t.Fatal(err)
+	}
+	snapshot := startEngine(t, options).Snapshot()
+	if len(snapshot.Apps) != 2 || snapshot.Apps[0].ID.Context != "prod-eu" || snapshot.Apps[1].ID.Context != "prod-eu" ||
+		len(snapshot.Problems) != 1 || !strings.Contains(snapshot.Problems[0].Message, "nowhere matches no kubeconfig context") {
+		t.Error(describeSnapshot(snapshot))
+	}
+}
+
+func TestAnAppKnownInTheClusterIsShownAndNotDriven(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/a.yaml", configMap("a", "k: v"))
+	runner := b.start(Headless, b.shop(automated))
+	runner.awaitSynced("shop", revision)
+	runner.stop()
+	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", `{"data":{"k":"edited"}}`)
+
+	app := b.start(Once, b.ns+"/shop").named("shop")
+	if problem := app.Phases.Read.Problem; problem == nil || !strings.Contains(problem.Remedy, "--allow-local-sources") || app.Sync != SyncUnknown || resourceNamed(app, "ConfigMap/a").Health != Healthy {
+		t.Errorf("a stored file:// source gave %+v, and %s", problem, app.Sync)
+	}
+	options := b.options(Console, b.ns+"/shop")
+	options.AllowLocalSources = true
+	console := startEngine(t, options)
+	second := b.commit("shop/b.yaml", configMap("b", "k: v"))
+	console.await("shop", "the commit", func(app *App) bool { return app.Revision == second && app.Settled && app.Sync == OutOfSync })
+	if b.text("configmap/a", "data", "k") != "edited" {
+		t.Error("a definition found in the cluster was applied unasked")
+	}
+	console.do(Sync{App: b.id("shop")})
+	testenv.Eventually(t, "the sync by hand", func() bool { return b.text("configmap/a", "data", "k") == "v" })
+}

@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+const claimManifest = `apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+`
+
+func (b *bench) deletions() []string {
+	var names []string
+	for _, request := range b.Writes(b.t, b.user) {
+		if request.Verb == "delete" && request.Resource != "leases" && request.Code < 300 {
+			names = append(names, request.Name)
+		}
+	}
+	return names
+}
+
+// awaitRetired waits until the loop has dealt with an object's absence from the source.
+func (b *bench) awaitRetired(p *process, revision string) *App {
+	return p.await("shop", "the revision's sync", func(app *App) bool { return app.LastAppliedRevision == revision && !app.Phases.Apply.Running })
+}
+
+func TestABrokenOrEmptySourcePrunesNothing(t *testing.T) {
+	b := newBench(t)
+	good := b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/b.yaml", configMap("b", "k: v"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", good)
+
+	b.commit("shop/a.yaml", "", "shop/b.yaml", "kind: ConfigMap\napiVersion: v1\nmetadata: [")
+	p.await("shop", "the render error", func(app *App) bool { return app.Phases.Diff.Problem != nil })
+	b.commit("shop/b.yaml", "", "elsewhere.txt", "x")
+	p.await("shop", "the missing folder", func(app *App) bool { return app.Phases.Read.Problem != nil && app.Phases.Read.Problem.Cause == fault.NotFound })
+	app := b.awaitRetired(p, b.commit("shop/a.yaml.bak", configMap("a", "k: v")))
+	if deleted := b.deletions(); len(deleted) > 0 || app.Sync != OutOfSync || resourceNamed(app, "ConfigMap/a").Action != Prune {
+		t.Fatalf("deleted %v; the app is %s", deleted, app.Sync)
+	}
+
+	if _, err := p.try(Sync{App: b.id("shop")}, false); err == nil || len(b.deletions()) > 0 {
+		t.Fatalf("a sync without a yes gave %v and deleted %v", err, b.deletions())
+	}
+	p.do(Sync{App: b.id("shop")})
+	if deleted := b.deletions(); len(deleted) != 2 {
+		t.Errorf("a sync with a yes deleted %v", deleted)
+	}
+}
+
+func TestAllowEmptyLetsEverythingBePruned(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/README", "x")
+	p := b.start(Headless, b.shop("automated: {prune: true, allowEmpty: true}"))
+	p.awaitSynced("shop", first)
+	if app := p.awaitSynced("shop", b.commit("shop/a.yaml", "")); len(app.Resources) > 0 || b.Get(t, b.ns, "configmap/a") != nil {
+		t.Errorf("it still has %v", app.Resources)
+	}
+}
+
+func TestOnlyWhatIsRecordedMarkedAndUnprotectedIsPruned(t *testing.T) {
+	b := newBench(t)
+	option := func(name, value string) string { return annotated(configMap(name, "k: v"), argoPrefix+value) }
+	first := b.commit("shop/keep.yaml", configMap("keep", "k: v"), "shop/rest.yaml", strings.Join([]string{
+		configMap("plain", "k: v"), configMap("unmarked", "k: v"), configMap("remade", "k: v"), claimManifest,
+		option("never", "sync-options: Prune=false"), option("confirm", "sync-options: Prune=confirm"),
+		annotated(configMap("extraneous", "k: v"), argoPrefix+"sync-options: Prune=false, "+argoPrefix+"compare-options: IgnoreExtraneous"),
+	}, "---\n"))
+	p := b.start(Headless, b.shop("automated: {prune: true}"))
+	p.awaitSynced("shop", first)
+	p.do(Pause{App: b.id("shop"), Reason: "setting the scene"})
+	b.Patch(t, "kubectl-annotate", b.ns, "configmap/unmarked", `{"metadata":{"annotations":{"reconsole.dev/record":null}}}`)
+	b.Delete(t, b.ns, "configmap/remade")
+	b.Apply(t, "someone", b.ns, configMap("remade", "k: v"))
+	b.Apply(t, "someone", b.ns, annotated(configMap("copied", "k: v"), "reconsole.dev/record: "+b.ns+"/reconsole.shop"))
+	second := b.commit("shop/rest.yaml", "")
+	p.await("shop", "the commit", func(app *App) bool { return app.Revision == second && app.Settled })
+	p.do(Resume{App: b.id("shop")})
+
+	app := p.await("shop", "the prune", func(app *App) bool { return resourceNamed(app, "ConfigMap/plain").Action == "" && !app.Phases.Apply.Running })
+	if deleted := b.deletions(); !slices.Equal(deleted, []string{"plain"}) {
+		t.Errorf("the loop deleted %v, want only plain", deleted)
+	}
+	if never, extraneous := resourceNamed(app, "ConfigMap/never"), resourceNamed(app, "ConfigMap/extraneous"); never.Sync != OutOfSync || extraneous.Sync != Synced {
+		t.Errorf("never is %s and extraneous %s", never.Sync, extraneous.Sync)
+	}
+	if asked := p.preview(Sync{App: b.id("shop")}).Confirmations; len(asked) != 2 {
+		t.Errorf("a sync asks %q, want the claim and the object with Prune=confirm", asked)
+	}
+	p.do(Sync{App: b.id("shop")})
+	if deleted := slices.Sorted(slices.Values(b.deletions())); !slices.Equal(deleted, []string{"confirm", "data", "plain"}) {
+		t.Errorf("with a yes, %v are deleted", deleted)
+	}
+}
+
+func TestANamespaceOrCRDGoesOnlyOnAYesThatNamesItsContents(t *testing.T) {
+	b := newBench(t)
+	group, extra := b.ns+".example.com", b.ns+"-extra"
+	first := b.commit("shop/crd.yaml", gadgetCRD(group, "size: {type: integer}"), "shop/ns.yaml", namespaceManifest(extra), "shop/gadget.yaml", gadgetIn(group, extra, "size: 1"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	b.awaitRetired(p, b.commit("shop/crd.yaml", "", "shop/ns.yaml", ""))
+
+	preview := p.preview(Sync{App: b.id("shop")})
+	naming := slices.DeleteFunc(preview.Warnings, func(warning string) bool { return !strings.Contains(warning, "Gadget/"+extra+"/g") })
+	if deleted := b.deletions(); len(deleted) > 0 || len(preview.Confirmations) != 2 || len(naming) != 2 {
+		t.Errorf("deleted %v; asks %q; names the contents in %q", deleted, preview.Confirmations, naming)
+	}
+}
+
+func TestAnObjectThatMovesBetweenAppsIsHandedOver(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/moving.yaml", configMap("moving", "k: v")+"---\n"+claimManifest, "store/b.yaml", configMap("b", "k: v"))
+	// The heir is synced by hand, so the old app is sure to go first.
+	p := b.start(Headless, b.file(b.application("shop", "shop", automated), b.application("store", "store", "")))
+	p.awaitSynced("shop", first)
+	uid := b.text("configmap/moving", "metadata", "uid")
+
+	second := b.commit("shop/moving.yaml", "", "store/moving.yaml", configMap("moving", "k: v")+"---\n"+claimManifest)
+	b.awaitRetired(p, second)
+	p.await("store", "the commit", func(app *App) bool { return app.Revision == second && app.Settled })
+	if _, err := p.try(Sync{App: b.id("store")}, false); err != nil {
+		t.Fatal(err)
+	}
+	p.await("shop", "that it has let go", func(app *App) bool { return len(app.Resources) == 1 && app.Sync == Synced })
+	mark := b.text("configmap/moving", "metadata", "annotations", "reconsole.dev/record")
+	if deleted := b.deletions(); len(deleted) > 0 || b.text("configmap/moving", "metadata", "uid") != uid || mark != b.ns+"/reconsole.store" {
+		t.Errorf("deleted %v; the object now belongs to %s", deleted, mark)
+	}
+}
+
+func TestARenamedAppTakesItsObjectsAlong(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/web.yaml", deployment("web", "web:1"))
+	definitions := b.shop(automated)
+	p := b.start(Headless, definitions)
+	p.awaitSynced("shop", revision)
+	uid := b.text("deployment/web", "metadata", "uid")
+
+	writeFile(t, definitions, b.application("store", "shop", automated))
+	p.awaitSynced("store", revision)
+	p.await("shop", "orphaned", func(app *App) bool { return app.Orphaned })
+	p.do(Remove{App: b.id("shop"), Cascade: true})
+	if deleted := b.deletions(); !slices.Equal(deleted, []string{"reconsole.shop"}) || b.text("deployment/web", "metadata", "uid") != uid {
+		t.Errorf("deleted %v, want only the old record", deleted)
+	}
+	if err := p.changes.until(p.context(), func() bool { return p.named("shop") == nil }); err != nil {
+		t.Error("the removed app is still listed")
+	}
+}
+
+func TestRemovingAnAppLeavesOrDeletesItsObjects(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/kept.yaml", annotated(configMap("kept", "k: v"), argoPrefix+"sync-options: Delete=false"))
+	target := b.shop("")
+	for _, cascade := range []bool{false, true} {
+		p := b.start(Once, target)
+		p.do(Sync{App: b.id("shop")})
+		if _, err := p.try(Remove{App: b.id("shop"), Cascade: cascade}, false); (err != nil) != cascade {
+			t.Fatalf("removing with cascade=%t and without a yes gave %v", cascade, err)
+		}
+		if cascade {
+			p.do(Remove{App: b.id("shop"), Cascade: true})
+		}
+		if gone := b.Get(t, b.ns, "configmap/a") == nil; gone != cascade || b.Get(t, b.ns, "configmap/kept") == nil || b.Get(t, b.ns, "configmap/reconsole.shop") != nil {
+			t.Errorf("with cascade=%t, %v were deleted", cascade, b.deletions())
+		}
+	}
+}
