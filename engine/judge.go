@@ -320,7 +320,7 @@ func (f finding) conclude(v *verdict) finding {
 		f.note = "an immutable field differs, so a sync deletes it and creates it again (Force=true)"
 	}
 	if f.action == Update && v.manifest.Unstable {
-		f.note = "the source renders it differently each time, so only a person's sync writes it"
+		f.note = "the source renders it differently each time, so self-heal leaves it alone"
 	}
 	return f
 }

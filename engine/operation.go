@@ -308,7 +308,6 @@ func (op *operation) end(report *Operation) {
 			retry := retryOf(op.basis, a.engine.options.Interval)
 			a.retry.fail(retry.Duration, retry.MaxDuration, max(retry.Factor, 1))
 			a.syncProblem = report.Problem
-			a.wakeAt(a.retry.next)
 		}
 		if op.cancelled {
 			// Starting again at once would undo the cancel; a new revision or a refresh does start again.

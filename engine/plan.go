@@ -192,7 +192,8 @@ func (p *plan) addObject(v *verdict) {
 			return
 		}
 		p.due = p.due || news
-	case p.automatic && v.manifest.Unstable && (!p.changes || p.record.LastApplied == p.desired.revision):
+	case p.automatic && v.manifest.Unstable && (!p.changes || p.record.LastApplied == p.desired.revision || v.key.Is("", "Secret")):
+		// It would be rewritten without end; and a new revision is no reason for a new password.
 		return
 	case v.recreate && p.automatic && !(p.changes && v.has(diff.Change)):
 		return

@@ -126,7 +126,9 @@ func (a *app) planAutomatically() *plan {
 		return nil
 	}
 	heals := b.def.SelfHeal && b.record.SelfHealOff == nil
-	if limit := retryOf(b, a.engine.options.Interval).Limit; a.retry.due() && (limit < 0 || a.retry.failures <= limit) {
+	if limit := retryOf(b, a.engine.options.Interval).Limit; !a.retry.due() {
+		a.wakeAt(a.retry.next)
+	} else if limit < 0 || a.retry.failures <= limit {
 		if p := a.plan(b, intent{by: automaticSync, automatic: true, changes: true, reverts: heals, prune: b.def.Prune}); p.due {
 			return p
 		}
@@ -150,6 +152,7 @@ func retryOf(b basis, interval time.Duration) definition.Retry {
 }
 
 // wakeAt has the app steered again at a time when nothing else may happen to it.
+// The queue keeps only the earliest time, so each steer asks again for those still to come.
 func (a *app) wakeAt(when time.Time) {
 	a.engine.drifts.AddAfter(a, time.Until(when)+time.Millisecond)
 }
