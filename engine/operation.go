@@ -278,6 +278,11 @@ func (op *operation) view() *Operation {
 	view := &Operation{By: op.by, Revision: op.desired.revision, Started: op.started, Steps: make([]Step, len(op.steps))}
 	for i, s := range op.steps {
 		view.Steps[i] = s.Step
+		if tracked := op.app.objects[s.Object]; op.waiting && s.State == StepDone && tracked != nil && tracked.verdict != nil {
+			if status := Health(tracked.verdict.health.Status); status == Progressing || status == Degraded {
+				view.Steps[i].State, view.Steps[i].Message = StepWaiting, "waiting for health"
+			}
+		}
 	}
 	return view
 }

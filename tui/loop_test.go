@@ -34,7 +34,8 @@ func TestCommitPruneHealAndPauseOnPodinfo(t *testing.T) {
 	c.WaitIn("Applications", "CronJob/warm-cache")
 	repo.Commit("Stop warming the cache")
 	l.waitForValue(c, "<no object>", "cronjob/warm-cache")
-	c.WaitGone("CronJob/warm-cache")
+	c.WaitFor("its row to go", func() bool { return !strings.Contains(c.Box("Applications"), "CronJob/warm-cache") })
+	c.WaitRow("Phases", "CronJob/warm-cache", "pruned")
 
 	// The drift lasts only until the heal lands, so the proxy holds that back.
 	edit := func() { l.Patch(t, "kubectl-edit", l.namespace, "deployment/frontend", "spec: {minReadySeconds: 9}") }

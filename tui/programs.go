@@ -44,6 +44,9 @@ func (m *model) edit(at selection) tea.Cmd {
 func locate(ctx context.Context, b backend, at selection) (engine.Origin, error) {
 	if phase, failing := describe.Failure(at.app); failing && phase.Problem.File != "" && at.path == "" {
 		origin := engine.Origin{File: phase.Problem.File, Line: phase.Problem.Line}
+		if filepath.IsAbs(origin.File) {
+			origin.LocalPath = origin.File
+		}
 		// A source's root may lie above its folder, as with a Kustomize base.
 		folder, _ := filepath.Abs(at.app.Source)
 		if _, err := os.Stat(folder); err != nil {

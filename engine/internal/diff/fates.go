@@ -98,6 +98,9 @@ func bookkeeper(claim *fields.Claim) bool {
 		strings.HasPrefix(claim.Manager, "kube-") || claim.Manager == "kubelet"
 }
 
+// nameLabelID is the label that the server gives each Namespace, in the name of whoever created it.
+var nameLabelID = fields.IDOf(fields.Named("metadata", "labels", "kubernetes.io/metadata.name"))
+
 // additions lists what others have set and the source does not.
 func (c *Comparison) additions(differing []Field) []Field {
 	listed := map[fields.ID]bool{}
@@ -112,7 +115,7 @@ func (c *Comparison) additions(differing []Field) []Field {
 		owners := c.others(leaf.Path).Where(func(claim *fields.Claim) bool {
 			return !bookkeeper(claim) && (c.adopted.Empty() || !c.clientSide(claim))
 		})
-		if len(owners) == 0 || leaf.IsDefault() {
+		if len(owners) == 0 || leaf.IsDefault() || leaf.ID == nameLabelID {
 			continue
 		}
 		field := c.field(leaf, leaf, nil, Stay)

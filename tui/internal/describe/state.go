@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/ui"
@@ -56,11 +57,18 @@ func Phases(app *engine.App) [4]Phase {
 // Failure gives the app's first failing phase.
 func Failure(app *engine.App) (Phase, bool) {
 	for _, phase := range Phases(app) {
-		if phase.Problem != nil {
+		if phase.Problem != nil && !AwaitsDecision(app, phase.Problem) {
 			return phase, true
 		}
 	}
 	return Phase{}, false
+}
+
+// AwaitsDecision reports whether a problem only repeats a field's conflict, which the field shows better.
+func AwaitsDecision(app *engine.App, problem *engine.Problem) bool {
+	return problem.Cause == fault.Conflict && slices.ContainsFunc(app.Resources, func(resource *engine.Resource) bool {
+		return HasConflict(resource) && resource.ID.String() == problem.Object
+	})
 }
 
 // Syncing reports whether a sync is running.

@@ -24,7 +24,7 @@ func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int
 		lines = append(lines, describe.Hold("Self-heal switched off", app.SelfHealOff, now, width)...)
 	}
 	for _, phase := range describe.Phases(app) {
-		if phase.Problem != nil && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
+		if phase.Problem != nil && !describe.AwaitsDecision(app, phase.Problem) && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
 			return r.Problem != nil && r.Problem.Message == phase.Problem.Message
 		}) {
 			lines = append(lines, describe.Problem(phase.Problem, width)...)
