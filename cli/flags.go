@@ -74,7 +74,7 @@ func (f *flags) loopFlags(command *cobra.Command) {
 }
 
 func (f *flags) contextsFlag(command *cobra.Command) {
-	command.Flags().StringSliceVar(&f.options.Contexts, "contexts", nil, "without a TARGET, also show the apps of these kubeconfig `contexts`")
+	command.Flags().StringSliceVar(&f.options.Contexts, "contexts", nil, "further kubeconfig `contexts`: their apps are shown without a TARGET, and an ApplicationSet's clusters generator yields them")
 	_ = command.RegisterFlagCompletionFunc("contexts", f.completeContexts)
 }
 

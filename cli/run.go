@@ -44,6 +44,7 @@ verified with the secret in ` + webhookSecretVariable + `, and refused without o
 		RunE:              func(command *cobra.Command, targets []string) error { return l.run(command.Context(), targets) },
 	}
 	s.bareFlags(command)
+	s.contextsFlag(command)
 	s.diffFlags(command)
 	s.loopFlags(command)
 	command.Flags().StringVar(&l.listen, "listen", "", "serve HTTP on this `address`, such as :8080")

@@ -37,6 +37,7 @@ The exit status is 2 if a sync fails, leaves a conflict, or leaves a deletion un
 		},
 	}
 	s.bareFlags(command)
+	s.contextsFlag(command)
 	s.diffFlags(command)
 	s.actionFlags(command)
 	s.outputFlag(command, "text", "json")

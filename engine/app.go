@@ -45,6 +45,8 @@ type app struct {
 	// rendering is the last good one, and readProblem why there is no newer.
 	rendering   *rendering
 	readProblem *Problem
+	// attemptedAtRead is the record's last attempted revision from before the source last answered.
+	attemptedAtRead string
 
 	stored storedRecord
 	rules  []*ignore.Compiled
@@ -120,6 +122,11 @@ type basis struct {
 	rules   []*ignore.Compiled
 	// creating holds when an automatic sync is about to create what is absent, which makes a dry run of it pointless.
 	creating bool
+}
+
+// supersedesFailure reports whether the source has moved on from a revision that was attempted and not applied.
+func (b basis) supersedesFailure() bool {
+	return b.record.LastAttempted != b.record.LastApplied && b.record.LastAttempted != b.desired.revision
 }
 
 func newApp(e *Engine, s *site, id AppID, from origin, def *definition.App) *app {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -115,7 +116,7 @@ func (e *Engine) defineAll(from origin, apps []*definition.App, sets []*definiti
 			stops = append(stops, e.store.Watch(generatorRequest(repository, from), changed))
 		}
 	}
-	generated, err := generate(e.ctx, e.store, from, sets, e.config)
+	generated, err := e.generate(e.ctx, from, sets, e.config)
 	if err == nil {
 		err = e.define(from, append(generated, apps...))
 	} else if e.options.Mode != Once {
@@ -135,17 +136,20 @@ func generatorRequest(repository sources.Source, from origin) sources.Request {
 }
 
 // generate expands ApplicationSets. config may be nil.
-func generate(ctx context.Context, store *sources.Store, from origin, sets []*definition.Set, config *cluster.Config) ([]*definition.App, error) {
+func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.Set, config *cluster.Config) ([]*definition.App, error) {
 	generators := definition.Generators{
 		Files: func(ctx context.Context, repository sources.Source) (fs.FS, error) {
-			return store.Files(ctx, generatorRequest(repository, from))
+			return e.store.Files(ctx, generatorRequest(repository, from))
 		},
 		Clusters: []definition.Cluster{{Local: true}},
 	}
 	if config != nil {
 		generators.Clusters = nil
 		for i, known := range config.Contexts() {
-			generators.Clusters = append(generators.Clusters, definition.Cluster{Name: known.Name, Server: known.Server, Local: i == 0})
+			// A kubeconfig may hold clusters that the set's author never meant, production among them.
+			if i == 0 || slices.Contains(e.options.Contexts, known.Name) {
+				generators.Clusters = append(generators.Clusters, definition.Cluster{Name: known.Name, Server: known.Server, Local: i == 0})
+			}
 		}
 	}
 	var apps []*definition.App

@@ -136,7 +136,8 @@ func TestAFailedRevisionIsAttemptedAndNotApplied(t *testing.T) {
 	if got := b.text("configmap/a", "data", "k"); got != "two" {
 		t.Errorf("one failing object kept another of its wave at %q", got)
 	}
-	p.awaitSynced("shop", b.commit("shop/web.yaml", deployment("web", "web:1")))
+	// Taking the commit back leaves nothing to write, and still ends the failure.
+	p.awaitSynced("shop", b.commit("shop/web.yaml", ""))
 	p.await("shop", "recovery", func(app *App) bool { return app.Loop == Running })
 }
 
@@ -243,6 +244,8 @@ func TestASourceThatIsDownKeepsItsLastGoodRevision(t *testing.T) {
 	p := b.start(Headless, b.shop(automated))
 	p.awaitSynced("shop", revision)
 
+	unrelated := b.commit("elsewhere.txt", "x")
+	p.await("shop", "a commit that changes nothing", func(app *App) bool { return app.Revision == unrelated && app.Settled })
 	server.Fail(http.StatusBadGateway)
 	p.await("shop", "stale", func(app *App) bool { return app.SourceStale && app.Phases.Read.Problem != nil && app.Sync == Synced })
 	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", `{"data":{"k":"edited"}}`)

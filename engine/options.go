@@ -33,7 +33,8 @@ type Options struct {
 	// read once, so a later change of the current context has no effect.
 	Rules     *clientcmd.ClientConfigLoadingRules
 	Overrides *clientcmd.ConfigOverrides
-	// Contexts are further contexts whose known apps are shown when there is no target.
+	// Contexts are further contexts whose known apps are shown when there is no
+	// target, and which an ApplicationSet's clusters generator yields.
 	Contexts []string
 
 	// ReadOnly refuses every write in the cluster client; ReadOnlyContexts does so for some.

@@ -156,7 +156,7 @@ func (a *app) mayTouch(b basis, tracked *object, in intent) bool {
 
 func newPlan(b basis, in intent, verdicts []*verdict) *plan {
 	in.timeout = cmp.Or(in.timeout, defaultSyncTimeout)
-	p := &plan{intent: in, basis: b, due: in.whole() && b.record.Unfinished && len(b.desired.hooks) > 0}
+	p := &plan{intent: in, basis: b, due: in.whole() && (b.supersedesFailure() || b.record.Unfinished && len(b.desired.hooks) > 0)}
 	slices.SortFunc(verdicts, func(a, b *verdict) int { return a.key.Compare(b.key) })
 	for _, v := range verdicts {
 		switch {

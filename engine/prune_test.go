@@ -38,7 +38,9 @@ func TestABrokenOrEmptySourcePrunesNothing(t *testing.T) {
 	b.commit("shop/a.yaml", "", "shop/b.yaml", "kind: ConfigMap\napiVersion: v1\nmetadata: [")
 	p.await("shop", "the render error", func(app *App) bool { return app.Phases.Diff.Problem != nil })
 	b.commit("shop/b.yaml", "", "elsewhere.txt", "x")
-	p.await("shop", "the missing folder", func(app *App) bool { return app.Phases.Read.Problem != nil && app.Phases.Read.Problem.Cause == fault.NotFound })
+	p.await("shop", "the missing folder", func(app *App) bool {
+		return app.Phases.Read.Problem != nil && app.Phases.Read.Problem.Cause == fault.NotFound
+	})
 	app := b.awaitRetired(p, b.commit("shop/a.yaml.bak", configMap("a", "k: v")))
 	if deleted := b.deletions(); len(deleted) > 0 || app.Sync != OutOfSync || resourceNamed(app, "ConfigMap/a").Action != Prune {
 		t.Fatalf("deleted %v; the app is %s", deleted, app.Sync)
@@ -82,7 +84,9 @@ func TestOnlyWhatIsRecordedMarkedAndUnprotectedIsPruned(t *testing.T) {
 	p.await("shop", "the commit", func(app *App) bool { return app.Revision == second && app.Settled })
 	p.do(Resume{App: b.id("shop")})
 
-	app := p.await("shop", "the prune", func(app *App) bool { return resourceNamed(app, "ConfigMap/plain").Action == "" && !app.Phases.Apply.Running })
+	app := p.await("shop", "the prune", func(app *App) bool {
+		return resourceNamed(app, "ConfigMap/plain").Action == "" && !app.Phases.Apply.Running
+	})
 	if deleted := b.deletions(); !slices.Equal(deleted, []string{"plain"}) {
 		t.Errorf("the loop deleted %v, want only plain", deleted)
 	}

@@ -37,7 +37,7 @@ func (a *app) read(ctx context.Context) {
 	// A rollback decides what to read. If the record is out of reach, the pass says so.
 	a.loadRecord(ctx)
 	a.mu.Lock()
-	serving, def, request, rollback := a.wantedRead, a.def, a.request(), a.basis().record.Rollback
+	serving, def, request, stored := a.wantedRead, a.def, a.request(), a.basis().record
 	skip, needsWatch := a.orphaned || a.stopped, a.stopWatch == nil && a.engine.options.Mode != Once
 	a.phases.Read.Running = !skip
 	a.mu.Unlock()
@@ -49,9 +49,9 @@ func (a *app) read(ctx context.Context) {
 			a.keepWatch(def, &a.stopWatch, a.engine.store.Watch(request, a.requestRead))
 		}
 		request.Progress = a.setActivity
-		result, err = a.driver.produce(ctx, def, request, rollback)
+		result, err = a.driver.produce(ctx, def, request, stored.Rollback)
 	}
-	a.finishRead(serving, result, fault.From(err, fault.Read))
+	a.finishRead(serving, stored, result, fault.From(err, fault.Read))
 	a.engine.passes.Add(a)
 }
 
@@ -125,7 +125,7 @@ func (a *app) render(ctx context.Context, def *definition.App, fetched *sources.
 	return &rendering{def: def, fetched: fetched, rendered: rendered, revision: strings.Join(rendered.Revisions, revisionJoiner), head: head}, nil
 }
 
-func (a *app) finishRead(serving int, result *rendering, problem *Problem) {
+func (a *app) finishRead(serving int, before *record.Record, result *rendering, problem *Problem) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if problem != nil && (a.readProblem == nil || *a.readProblem != *problem) {
@@ -135,7 +135,9 @@ func (a *app) finishRead(serving int, result *rendering, problem *Problem) {
 	a.phases.Read.Running = false
 	switch {
 	case problem == nil:
-		a.rendering, a.readFailures = result, 0
+		if a.rendering, a.readFailures = result, 0; result != nil && result.rendered.Stale == nil {
+			a.attemptedAtRead = before.LastAttempted
+		}
 	case a.engine.options.Mode != Once:
 		// A watch reports a change of the source, but not one of the cluster that a chart looked at.
 		retry := backoff{failures: a.readFailures}

@@ -46,7 +46,7 @@ func (e *Engine) definitionsOf(ctx context.Context, target, namespace string, co
 		return nil, from, err
 	}
 	if loaded.Known == "" {
-		generated, err := generate(ctx, e.store, from, loaded.Sets, config)
+		generated, err := e.generate(ctx, from, loaded.Sets, config)
 		return append(loaded.Apps, generated...), from, err
 	}
 	from.mayReadLocal = e.options.AllowLocalSources

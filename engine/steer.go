@@ -41,10 +41,16 @@ func (a *app) blocked() string {
 		return "its record was deleted, and any pause or ignore rule with it; a sync by hand resumes it"
 	case r.LastAttempted == "" && !lifted:
 		return "nothing is written until you confirm a first sync"
-	case a.desired != nil && a.desired.rendered.Stale != nil && r.LastAttempted != "" && r.LastAttempted != a.desired.revision:
+	case a.desired != nil && a.desired.rendered.Stale != nil && a.mayLag(r):
 		return "the source is down, and the cached revision is not the one last applied"
 	}
 	return ""
+}
+
+// mayLag reports whether another process has attempted a revision since this one last read its source.
+// Applying the one in hand might then undo a newer commit. The caller holds mu.
+func (a *app) mayLag(r *record.Record) bool {
+	return r.LastAttempted != "" && r.LastAttempted != a.desired.revision && r.LastAttempted != a.attemptedAtRead
 }
 
 func (a *app) writingAutomatically() bool {
@@ -82,7 +88,7 @@ func (a *app) steer(ctx context.Context) {
 	case a.expireHolds(ctx, b, ready):
 	case !ready:
 	case !held && b.record != noRecord:
-		a.takeOver(ctx, b)
+		a.takeOver(ctx)
 	case b.record.Pause == nil:
 		if p := a.planAutomatically(); p != nil {
 			a.launch(p, nil)
@@ -91,7 +97,7 @@ func (a *app) steer(ctx context.Context) {
 }
 
 // takeOver claims an app that has no live holder.
-func (a *app) takeOver(ctx context.Context, b basis) {
+func (a *app) takeOver(ctx context.Context) {
 	_, err := a.claim(ctx, func(_ *record.Record, exists bool) error {
 		if !exists {
 			return errHeldBack
@@ -99,7 +105,7 @@ func (a *app) takeOver(ctx context.Context, b basis) {
 		return nil
 	})
 	a.mu.Lock()
-	request := a.request()
+	request, lags := a.request(), a.mayLag(a.basis().record)
 	if a.claimProblem = nil; err != nil && !errors.Is(err, errHeldElsewhere) && !errors.Is(err, errHeldBack) {
 		a.claimProblem = fault.From(err, fault.Apply)
 	}
@@ -109,8 +115,7 @@ func (a *app) takeOver(ctx context.Context, b basis) {
 		a.engine.passes.AddAfter(a, min(a.engine.options.Interval, 4*firstRetry))
 		return
 	}
-	// The last holder may have seen a commit that this process's poll has not. Going back to the older one would undo it.
-	if b.record.LastAttempted != b.desired.revision && b.record.LastAttempted != "" {
+	if lags {
 		a.engine.store.Refresh(request)
 		a.requestRead()
 	}
@@ -122,7 +127,7 @@ func (a *app) planAutomatically() *plan {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	b := a.basis()
-	if len(a.unsettled) == 0 && !b.record.Unfinished {
+	if len(a.unsettled) == 0 && !b.record.Unfinished && !b.supersedesFailure() {
 		return nil
 	}
 	heals := b.def.SelfHeal && b.record.SelfHealOff == nil

@@ -63,7 +63,7 @@ func (a *app) planByHand(in intent) (*plan, error) {
 		in.changes, in.reverts, in.prune = true, true, in.prune || b.def.Prune
 	}
 	p := a.plan(b, in)
-	p.due = p.due || len(p.steps) > 0 || (in.whole() && (b.record.LastAttempted == "" || b.record.NeedsSync))
+	p.due = p.due || len(p.steps) > 0 || (in.whole() && (b.record.LastAttempted != b.desired.revision || b.record.NeedsSync))
 	return p, nil
 }
 

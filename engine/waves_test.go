@@ -225,7 +225,9 @@ func TestPruneLastWaitsForHealth(t *testing.T) {
 
 func TestReplaceAlsoDropsWhatWasAddedByHand(t *testing.T) {
 	b := newBench(t)
-	replaced := func(data string) string { return annotated(configMap("a", data), argoPrefix+"sync-options: Replace=true") }
+	replaced := func(data string) string {
+		return annotated(configMap("a", data), argoPrefix+"sync-options: Replace=true")
+	}
 	first := b.commit("shop/a.yaml", replaced("k: one"))
 	p := b.start(Headless, b.shop(automated))
 	p.awaitSynced("shop", first)

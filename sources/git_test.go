@@ -130,7 +130,6 @@ func TestRenderCache(t *testing.T) {
 	first := get(t, s, r).Objects[0]
 
 	repo.Write("overlays/prod/kustomization.yaml", "resources: [../../base]\n")
-	r.Upgrade = true
 	if pushed().Objects[0] != first {
 		t.Error("a commit to another overlay rendered this one again")
 	}

@@ -29,7 +29,7 @@ func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*part) *job
 	j := &job{reads: map[*part]*tree.Reads{}, Input: render.Input{
 		Source: request.Sources[index], Refs: map[string]*tree.Tree{},
 		App: request.App, Namespace: request.Namespace, Project: request.Project,
-		Cluster: request.Cluster, Upgrade: request.Upgrade, Untrusted: request.Untrusted,
+		Cluster: request.Cluster, Untrusted: request.Untrusted,
 	}}
 	for ref, p := range trees {
 		if ref == "" {
@@ -73,7 +73,7 @@ func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees 
 	output, err := render.Render(ctx, j.Input)
 
 	made := &product{
-		upgrade: j.Upgrade, inCluster: j.Cluster != nil, begun: fetched.begun,
+		inCluster: j.Cluster != nil, begun: fetched.begun,
 		inputs: map[string]*input{}, disk: folder.Interest{}, fetched: j.fetched,
 	}
 	for ref, p := range trees {

@@ -21,7 +21,6 @@ type product struct {
 	*render.Output // nil after a failure
 	digest         string
 	stale          *fault.Error
-	upgrade        bool
 	inCluster      bool
 	inputs         map[string]*input // by ref; "" is the source's own tree
 	disk           folder.Interest
@@ -58,9 +57,6 @@ func (in *input) sameAs(id string) { in.id.Store(&id) }
 // serves reports whether rendering again would give the same output.
 func (p *product) serves(request Request, trees map[string]*part) bool {
 	if p == nil || p.Output == nil || p.Volatile || p.inCluster != (request.Cluster != nil) {
-		return false
-	}
-	if p.upgrade != request.Upgrade && p.inputs[""].HasRead("Chart.yaml") {
 		return false
 	}
 	for ref, in := range p.inputs {

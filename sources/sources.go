@@ -48,8 +48,6 @@ type Request struct {
 	Untrusted bool
 	// Cluster gives Helm its capabilities and lookup. Nil renders as `helm template` does.
 	Cluster Cluster
-	// Upgrade tells a chart that it has been installed before.
-	Upgrade bool
 	// Progress, when set, receives short lines during a long fetch.
 	Progress func(line string)
 }

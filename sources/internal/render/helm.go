@@ -158,7 +158,7 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	}
 	top, err := util.ToRenderValuesWithSchemaValidation(rel.chart, values, common.ReleaseOptions{
 		Name: rel.options.ReleaseName, Namespace: cmp.Or(rel.options.Namespace, "default"),
-		Revision: 1, IsInstall: !rel.Upgrade, IsUpgrade: rel.Upgrade,
+		Revision: 1, IsInstall: true,
 	}, capabilities, true)
 	if err != nil {
 		return nil, rel.failure("Check the values.", "%v", err)

@@ -75,9 +75,9 @@ func TestHelmSeesTheCluster(t *testing.T) {
 		"web/templates/b.yaml": configMap("b") + `data: {a: "{{ .Capabilities.KubeVersion.Minor }} {{ .Capabilities.APIVersions.Has "example.com/v1" }} {{ .Release.IsUpgrade }}"}`,
 		"web/templates/c.yaml": configMap("c") + `data: {day: "{{ now | date "2006-01-02" }}"}`,
 	})
-	in.Cluster, in.Upgrade = fakeCluster{}, true
+	in.Cluster = fakeCluster{}
 	out := mustRender(t, in)
-	wantField(t, out.Objects[1], "data.a", "33 true true")
+	wantField(t, out.Objects[1], "data.a", "33 true false")
 	if !out.Volatile || !out.Objects[0].Unstable || out.Objects[1].Unstable || !out.Objects[2].Unstable {
 		t.Error("want a volatile render in which only the random and the dated objects are unstable")
 	}

@@ -22,8 +22,6 @@ type Input struct {
 	App, Namespace, Project string
 	// Cluster gives Helm its capabilities and lookup. Nil renders as `helm template` does.
 	Cluster Cluster
-	// Upgrade tells a chart that it has been installed before.
-	Upgrade bool
 	// Untrusted forbids reading any local file outside the trees.
 	Untrusted bool
 	Fetch     tree.Fetcher

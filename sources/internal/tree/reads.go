@@ -5,7 +5,6 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"maps"
-	"path"
 	"sync"
 )
 
@@ -129,16 +128,6 @@ func (p Footprint) Holds(f *FS) bool {
 		}
 	}
 	return !p.unsteady
-}
-
-// HasRead reports whether a file of that name was read, in any folder.
-func (p Footprint) HasRead(base string) bool {
-	for _, seen := range p.observed {
-		if seen.op == opRead && path.Base(seen.name) == base {
-			return true
-		}
-	}
-	return false
 }
 
 func (f *FS) sum(asked question) uint64 {
