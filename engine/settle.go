@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -99,12 +98,25 @@ func (s Settle) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	resource := v.resource(a.currentBasis())
-	resource.Fields = v.fieldViews([]diff.Field{field})
-	// The value may be large or secret; its digest pins the preview.
-	encoded, _ := json.Marshal(field.Live)
-	preview.App, preview.Resources, preview.effect = a.id, []*Resource{resource}, preview.effect+shortDigest(encoded, []byte(v.live.UID))
+	if s.Way != Drop {
+		preview.Resources = v.showing(a.currentBasis(), []diff.Field{field})
+	}
+	preview.App, preview.effect = a.id, preview.effect+v.live.UID+valueDigest(field.Live)
 	return preview, nil
+}
+
+// showing is the object with only some of its fields, for a preview.
+func (v *verdict) showing(b basis, shown []diff.Field) []*Resource {
+	resource := v.resource(b)
+	resource.Fields = v.fieldViews(shown)
+	return []*Resource{resource}
+}
+
+// valueDigest pins a preview to a value that may be large or secret.
+func valueDigest(value any) string {
+	// Parsed JSON always encodes.
+	encoded, _ := json.Marshal(value)
+	return shortDigest(encoded)
 }
 
 func (a *app) previewApplying(ctx context.Context, v *verdict, field diff.Field, way Way) (*Preview, error) {
@@ -148,68 +160,50 @@ func (a *app) rehearse(ctx context.Context, p *plan, v *verdict) error {
 	return nil
 }
 
+// previewDropping removes a field that stays, with as little around it as the server accepts.
 func (a *app) previewDropping(ctx context.Context, v *verdict, field diff.Field) (*Preview, error) {
-	drop := func(ctx context.Context, dryRun bool) error {
-		return a.onLatest(ctx, v, func(live *cluster.Object) error {
-			if now, _ := fields.Get(live.Content(), field.Path); !fields.Equal(now, field.Live) {
-				return ErrPreviewStale
-			}
-			return a.dropFields(ctx, v.served, live, withItsItem(v, field), dryRun)
-		})
+	b := a.currentBasis()
+	comparison, problem := a.prepareChecked(ctx, b, v)
+	if problem != nil {
+		return nil, problem
 	}
-	return &Preview{
-		Title: "Remove " + field.Path.String(), Notes: []string{"The field is removed from the live object. The source does not set it."},
-		commit: func(ctx context.Context, _ bool) (*Outcome, error) {
-			return &Outcome{Summary: "removed"}, drop(ctx, false)
-		},
-	}, drop(ctx, true)
-}
-
-// withItsItem widens a field to the list item that was added with it, if nothing else of that item is listed.
-func withItsItem(v *verdict, field diff.Field) []diff.Field {
-	source := v.manifest.content()
-	for depth := len(field.Path); depth > 0; depth-- {
-		item := field.Path[:depth]
-		if item[depth-1].Key == nil {
-			continue
+	err := refusal("Sync the app first.", "%s cannot be removed on its own", field.Path)
+	for _, path := range comparison.Removals(field, v.result.Fields) {
+		seen, _ := fields.Get(v.live.Content(), path)
+		drop := func(ctx context.Context, dryRun bool) error {
+			return a.onLatest(ctx, v, func(live *cluster.Object) error {
+				if now, _ := fields.Get(live.Content(), path); !fields.Equal(now, seen) {
+					return ErrPreviewStale
+				}
+				return a.dropFields(ctx, v, live, []diff.Field{{Path: path}}, dryRun)
+			})
 		}
-		alone := !slices.ContainsFunc(v.result.Fields, func(other diff.Field) bool { return other.ID != field.ID && other.ID.Under(fields.IDOf(item)) })
-		claims, _ := fields.ParseClaims(v.live.JSON)
-		ours := slices.ContainsFunc(claims.On(item), func(claim *fields.Claim) bool { return claim.Manager == manager })
-		if !ours && !fields.Has(source, item) && (alone || isRequiredInItem(field.Path[depth:])) {
-			field.Path = item
+		if err = drop(ctx, true); err == nil {
+			return &Preview{
+				Title: "Remove " + path.String(), Notes: []string{"It is removed from the live object. The source does not set it."},
+				Resources: v.showing(b, diff.Under(v.result.Fields, path)), effect: valueDigest(seen),
+				commit: func(ctx context.Context, _ bool) (*Outcome, error) {
+					return &Outcome{Summary: "removed"}, drop(ctx, false)
+				},
+			}, nil
 		}
-		break
+		if fault.From(err, fault.Apply).Cause != fault.Validation {
+			break
+		}
 	}
-	return []diff.Field{field}
+	return nil, err
 }
 
-// isRequiredInItem reports whether an item means nothing without this part of it.
-func isRequiredInItem(part fields.Path) bool {
-	return len(part) > 0 && slices.Contains([]string{"valueFrom", "image", "name"}, fields.LastName(part[:1]))
-}
-
-func (a *app) dropFields(ctx context.Context, served cluster.Type, live *cluster.Object, dropped []diff.Field, dryRun bool) error {
-	content := live.Content()
-	before, err := json.Marshal(content)
-	if err != nil {
-		return err
-	}
+func (a *app) dropFields(ctx context.Context, v *verdict, live *cluster.Object, dropped []diff.Field, dryRun bool) error {
+	var paths []fields.Path
 	for _, field := range dropped {
-		fields.Remove(content, field.Path)
+		paths = append(paths, field.Path)
 	}
-	after, err := json.Marshal(content)
+	patch, err := diff.RemovalPatch(live, v.manifest.content(), paths)
 	if err != nil {
 		return err
 	}
-	patch, err := jsonpatch.CreateMergePatch(before, after)
-	if err == nil {
-		patch, err = jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, live.ResourceVersion))
-	}
-	if err != nil {
-		return err
-	}
-	return a.mergePatch(ctx, served, live.Key, patch, dryRun)
+	return a.mergePatch(ctx, v.served, live.Key, patch, dryRun)
 }
 
 func (a *app) mergePatch(ctx context.Context, served cluster.Type, key ObjectID, patch json.RawMessage, dryRun bool) error {
@@ -290,11 +284,10 @@ func (c ClearManager) preview(ctx context.Context, e *Engine) (*Preview, error) 
 	for _, claim := range claims {
 		count, latest = count+claim.Fields.Leaves().Size(), latest+fmt.Sprint(claim.Time)
 	}
-	resource := v.resource(a.currentBasis())
-	resource.Fields = v.fieldViews(slices.DeleteFunc(slices.Clone(v.result.Fields), func(field diff.Field) bool { return !slices.ContainsFunc(field.Owners, retired) }))
+	held := slices.DeleteFunc(slices.Clone(v.result.Fields), func(field diff.Field) bool { return !slices.ContainsFunc(field.Owners, retired) })
 	without := func(claims fields.Claims) fields.Claims { return slices.DeleteFunc(claims, retired) }
 	return &Preview{
-		App: a.id, Title: fmt.Sprintf("Clear the claims of %s on %s", c.Manager, v.key), Resources: []*Resource{resource}, effect: v.live.UID + latest,
+		App: a.id, Title: fmt.Sprintf("Clear the claims of %s on %s", c.Manager, v.key), Resources: v.showing(a.currentBasis(), held), effect: v.live.UID + latest,
 		Notes: []string{
 			fmt.Sprintf("%s loses its claim on %s. No value changes by that.", c.Manager, text.Count(count, "field")),
 			"A field that only it held in conflict is then set by the next sync or self-heal.",

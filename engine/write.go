@@ -101,7 +101,7 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 	case len(applied) == 0:
 		return "ownership only", nil
 	case v.manifest.options.Replace && op.changes && v.has(diff.Stay):
-		return "replaced", op.app.dropFields(op.writing, v.served, written, v.withFate(diff.Stay), false)
+		return "replaced", op.app.dropFields(op.writing, v, written, v.withFate(diff.Stay), false)
 	case !op.changes && op.automatic:
 		return "healed", nil
 	}

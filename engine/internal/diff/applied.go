@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
@@ -129,6 +130,22 @@ func (a *applied) match(source sourceDigests) {
 		}
 		for _, id := range group.leaves {
 			a.states[id] = state
+		}
+	}
+}
+
+func (c *Comparison) readApplied() {
+	c.last = parseApplied(annotation(c.live.Root, cluster.AnnotationApplied))
+	c.last.match(c.source)
+	if c.last.members == nil || c.Live.Record != c.Record || c.mine.Has(annotationPath(cluster.AnnotationApplied)) {
+		return
+	}
+	// Someone has put back an older annotation, as `kubectl rollout undo` does along with the
+	// template. It says nothing of the source, so what has been taken from us counts as their edit.
+	c.last.stale = true
+	for _, leaf := range c.desired.Leaves {
+		if c.last.state(leaf.ID) != appliedExactly && !c.mine.Has(leaf.Path) {
+			c.last.states[leaf.ID] = leftAlone
 		}
 	}
 }

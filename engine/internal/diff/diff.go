@@ -5,6 +5,7 @@ package diff
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -112,12 +113,11 @@ func Prepare(in Input) (*Comparison, error) {
 	live := in.Live.Content()
 	fields.Remove(live, managedFieldsPath)
 	c.live = c.flatten(live)
-	c.last = parseApplied(annotation(live, cluster.AnnotationApplied))
-	c.last.match(c.source)
 	c.mine = fieldpath.NewSet()
 	for _, claim := range c.claims.Where(c.isMine) {
 		c.mine = c.mine.Union(claim.Fields)
 	}
+	c.readApplied()
 	c.adopted = c.adoptable()
 	if err := c.holdIgnored(); err != nil {
 		return nil, err
@@ -158,34 +158,24 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 		if err != nil {
 			return Result{}, err
 		}
-		differing = c.differences(config, c.flatten(predicted), takeover, dryRun == nil)
+		differing = prediction{c, config, c.flatten(predicted), takeover, dryRun == nil}.differences()
 		shareFates(differing, strays)
 	}
 	differing = append(differing, c.reordered()...)
-	result := Result{Fields: c.present(append(append(differing, c.ignored...), c.additions(differing)...))}
+	result := Result{Fields: c.present(slices.Concat(differing, c.ignored, c.additions(differing)))}
 	result.OwnershipOnly = c.Record != "" && (c.Live.Record != c.Record || c.last.stale)
 	return result, nil
 }
 
+// proven reports whether managedFields and the annotation alone show that an apply of config would change nothing.
 func (c *Comparison) proven(config *fields.Tree, takeover *fieldpath.Set) bool {
-	if c.last.stale || !takeover.Empty() {
-		return false
+	inDoubt := func(leaf *fields.Node) bool {
+		if leaf.IsKey || c.held[leaf.ID] {
+			return !fields.Alike(leaf.ID, config, c.live)
+		}
+		return !c.untouched(leaf)
 	}
-	for _, leaf := range config.Leaves {
-		if !c.held[leaf.ID] && !leaf.IsKey && !c.untouched(leaf) {
-			return false
-		}
-		if c.held[leaf.ID] && !fields.Equivalent(leaf, c.live.Leaf(leaf.ID)) {
-			return false
-		}
-		if leaf.IsKey && c.live.Leaf(leaf.ID) == nil {
-			return false
-		}
-	}
-	for _, path := range fields.Paths(c.mine.Leaves()) {
-		if !fields.Has(config.Root, path) && !c.hidden(fields.IDOf(path)) {
-			return false
-		}
-	}
-	return true
+	dropped := func(path fields.Path) bool { return !fields.Has(config.Root, path) && !c.hidden(fields.IDOf(path)) }
+	return !c.last.stale && takeover.Empty() &&
+		!slices.ContainsFunc(config.Leaves, inDoubt) && !slices.ContainsFunc(fields.Paths(c.mine.Leaves()), dropped)
 }

@@ -1,78 +1,84 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// differences lists the fields that applying config would change.
-func (c *Comparison) differences(config, predicted *fields.Tree, takeover *fieldpath.Set, local bool) []Field {
-	var found []Field
-	var effects []*fields.Node
-	visit := func(leaf, live, after *fields.Node) {
-		if same(live, after, local) || onlyFilledIn(leaf, c.live, predicted) {
-			return
-		}
-		switch wanted := config.Leaf(leaf.ID); {
+// prediction is what a forced apply of config would make of the live object.
+type prediction struct {
+	*Comparison
+	config, after *fields.Tree
+	takeover      *fieldpath.Set
+	// local says that after is our own merge, which the server has not normalised.
+	local bool
+}
+
+// differences lists the fields that the apply would change.
+func (p prediction) differences() []Field {
+	var found, consequences []Field
+	for _, node := range p.changed() {
+		wanted := p.config.Leaf(node.ID)
+		isLive, remains := p.live.Node(node.ID) != nil, p.after.Node(node.ID) != nil
+		switch {
 		case wanted != nil:
 			// Where the source already matches or nobody has touched the field, only a webhook can differ.
-			if c.IncludeWebhooks && !local || !(c.untouched(wanted) || same(live, wanted, true)) {
-				found = append(found, c.field(leaf, live, after, c.fate(leaf)))
+			if p.showsWebhooks() || (!p.untouched(wanted) && !fields.Alike(node.ID, p.live, p.config)) {
+				found = append(found, p.difference(node, p.fate(node)))
 			}
-		case c.mine.Has(leaf.Path) || takeover.Has(leaf.Path):
-			if live != nil && (after != nil || !live.IsDefault() || c.mine.Has(leaf.Path) && !fields.Has(predicted.Root, leaf.Path[:len(leaf.Path)-1])) {
-				found = append(found, c.field(leaf, live, after, c.fate(leaf)))
-			}
-		case c.IncludeWebhooks && after != nil && !after.IsDefault():
-			found = append(found, c.field(leaf, live, after, Change))
-		case after == nil && !live.IsDefault():
-			effects = append(effects, live)
+		case isLive && (p.mine.Has(node.Path) || p.takeover.Has(node.Path)):
+			found = append(found, p.difference(node, p.fate(node)))
+		case remains && p.showsWebhooks() && !p.after.Node(node.ID).IsDefault():
+			found = append(found, p.difference(node, Change))
+		case isLive && !remains && !node.IsDefault():
+			consequences = append(consequences, p.difference(node, Change))
 		}
 	}
-	for _, live := range c.live.Leaves {
-		visit(live, live, predicted.Leaf(live.ID))
+	// What goes with a real change, such as the rest of a removed item, is part of it.
+	if len(found) > 0 || p.showsWebhooks() {
+		return append(found, consequences...)
 	}
-	for _, after := range predicted.Leaves {
-		if c.live.Leaf(after.ID) == nil {
-			visit(after, nil, after)
-		}
-	}
-	// What goes as a consequence of a real change, such as the rest of a removed item, is part of it.
-	if len(found) > 0 || c.IncludeWebhooks {
-		for _, live := range effects {
-			found = append(found, c.field(live, live, nil, Change))
-		}
-	}
-	return found
+	return nil
 }
 
-// same compares exactly what the server has normalised, and otherwise allows for its normalising.
-func same(live, after *fields.Node, unnormalised bool) bool {
-	if unnormalised {
-		return fields.Equivalent(live, after)
+func (p prediction) showsWebhooks() bool { return p.IncludeWebhooks && !p.local }
+
+// changed lists the leaves that are not the same after the apply. A section that
+// was applied empty counts as one, although the server may have filled it with defaults.
+func (p prediction) changed() []*fields.Node {
+	appliedWhole := p.mine.Leaves()
+	sections := slices.DeleteFunc(slices.Clone(p.live.Branches), func(section *fields.Node) bool { return !appliedWhole.Has(section.Path) })
+	same := fields.Identical
+	if p.local {
+		same = fields.Alike
 	}
-	return live != nil && after != nil && fields.Equal(live.Value, after.Value) ||
-		(live == nil || after == nil) && fields.Equivalent(live, after)
+	seen := map[fields.ID]bool{}
+	return slices.DeleteFunc(slices.Concat(p.live.Leaves, sections, p.after.Leaves, p.config.Leaves), func(node *fields.Node) bool {
+		repeated := seen[node.ID]
+		seen[node.ID] = true
+		return repeated || same(node.ID, p.live, p.after)
+	})
 }
 
-// onlyFilledIn reports whether leaf is an empty map that has entries on the other side; they are the difference.
-func onlyFilledIn(leaf *fields.Node, live, predicted *fields.Tree) bool {
-	return leaf.Empty() && fields.Has(live.Root, leaf.Path) && fields.Has(predicted.Root, leaf.Path) &&
-		(live.Leaf(leaf.ID) == nil || predicted.Leaf(leaf.ID) == nil)
-}
-
-func (c *Comparison) field(leaf, live, after *fields.Node, fate Fate) Field {
-	field := Field{Path: leaf.Path, ID: leaf.ID, Owners: c.claims.On(leaf.Path), Fate: fate}
-	field.Autoscaled = leaf.ID == replicasID && c.autoscaled()
-	if live != nil {
-		field.Live = live.Value
-	}
-	if after != nil {
+func (p prediction) difference(node *fields.Node, fate Fate) Field {
+	field := p.field(node, fate)
+	// The server leaves out a zero that the source spells, and a local merge leaves out defaults.
+	if after := cmp.Or(p.after.Node(node.ID), p.config.Leaf(node.ID)); after != nil {
 		field.Desired = after.Value
+	} else if p.local && fields.Has(p.after.Root, node.Path[:len(node.Path)-1]) {
+		field.Desired = node.Default()
+	}
+	return field
+}
+
+func (c *Comparison) field(node *fields.Node, fate Fate) Field {
+	field := Field{Path: node.Path, ID: node.ID, Owners: c.claims.On(node.Path), Fate: fate, Autoscaled: node.ID == replicasID && c.autoscaled()}
+	if live := c.live.Node(node.ID); live != nil {
+		field.Live = live.Value
 	}
 	return field
 }
@@ -95,7 +101,7 @@ func (c *Comparison) fate(leaf *fields.Node) Fate {
 // bookkeeper reports whether a claim is the control plane's own housekeeping.
 func bookkeeper(claim *fields.Claim) bool {
 	return claim.Subresource == "status" || claim.Subresource == "binding" ||
-		strings.HasPrefix(claim.Manager, "kube-") || claim.Manager == "kubelet"
+		slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "k3s"}, claim.Manager)
 }
 
 // nameLabelID is the label that the server gives each Namespace, in the name of whoever created it.
@@ -118,7 +124,7 @@ func (c *Comparison) additions(differing []Field) []Field {
 		if len(owners) == 0 || leaf.IsDefault() || leaf.ID == nameLabelID {
 			continue
 		}
-		field := c.field(leaf, leaf, nil, Stay)
+		field := c.field(leaf, Stay)
 		if c.covers(leaf) {
 			field.Fate = Ignored
 		}

@@ -80,8 +80,7 @@ func (c *Comparison) holdIgnored() error {
 	}
 	var covered []*fields.Node
 	for _, leaf := range c.desired.Leaves {
-		live := c.live.Leaf(leaf.ID)
-		if c.covers(leaf) && !c.untouched(leaf) && !fields.Equivalent(leaf, live) && !(leaf.Empty() && fields.Has(c.live.Root, leaf.Path)) {
+		if c.covers(leaf) && !c.untouched(leaf) && !fields.Alike(leaf.ID, c.desired, c.live) {
 			covered = append(covered, leaf)
 		}
 	}

@@ -2,6 +2,8 @@ package diff
 
 import (
 	"encoding/base64"
+	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -128,15 +130,27 @@ func SecretValues(secrets ...map[string]any) []string {
 }
 
 // IsSecretValue reports whether the field at a path may hold one of a Secret's values.
+// Only known fields do not, since a misspelt or misplaced stringData is as secret as any.
 func IsSecretValue(key cluster.Key, path fields.Path) bool {
 	if !key.Is("", "Secret") || len(path) == 0 {
 		return false
 	}
-	top, last := fields.LastName(path[:1]), fields.LastName(path)
-	// Several tools keep a copy of the whole manifest in an annotation.
-	copied := strings.Contains(last, "applied") || strings.HasSuffix(last, "/original")
-	return top == "data" || top == "stringData" || (top == "metadata" && copied)
+	top := fields.LastName(path[:1])
+	if top != "metadata" || len(path) == 1 {
+		return !slices.Contains([]string{"apiVersion", "kind", "type", "immutable"}, top)
+	}
+	switch part := fields.LastName(path[1:2]); part {
+	case "annotations", "labels":
+		return len(path) != 3 || copiesSecret.MatchString(fields.LastName(path))
+	case "name", "namespace", "generateName", "finalizers", "ownerReferences":
+		return false
+	default:
+		return !slices.Contains(serverSet, part)
+	}
 }
+
+// copiesSecret matches the annotations in which tools keep a copy of the manifest or of a value.
+var copiesSecret = regexp.MustCompile(`applied|/original|secret\.value$`)
 
 // IsPlumbing reports whether a field names or tracks its object, and so is neither diffed nor listed among its owners'.
 func IsPlumbing(id fields.ID) bool { return unlisted[id] }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -26,11 +27,20 @@ func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *field
 		return merged, err
 	}
 	// A dry run cannot span the two writes of a takeover, so it checks their sum.
-	before, err := json.Marshal(c.live.Root)
+	patch, err := mergePatch(c.live.Root, merged, c.Live.ResourceVersion)
 	if err != nil {
 		return nil, err
 	}
-	after, err := json.Marshal(merged)
+	return dryRun(ctx, Request{MergePatch: patch})
+}
+
+// mergePatch turns one version of an object into another, if it is still at resourceVersion.
+func mergePatch(from, to map[string]any, resourceVersion string) (json.RawMessage, error) {
+	before, err := json.Marshal(from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(to)
 	if err != nil {
 		return nil, err
 	}
@@ -38,16 +48,13 @@ func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *field
 	if err != nil {
 		return nil, err
 	}
-	return dryRun(ctx, Request{MergePatch: patch})
+	return jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, resourceVersion))
 }
 
 func (c *Comparison) removes(takeover *fieldpath.Set) bool {
-	for _, path := range fields.Paths(takeover) {
-		if !fields.Has(c.base, path) && fields.Has(c.live.Root, path) && !c.hidden(fields.IDOf(path)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(fields.Paths(takeover), func(path fields.Path) bool {
+		return !fields.Has(c.base, path) && fields.Has(c.live.Root, path) && !c.hidden(fields.IDOf(path))
+	})
 }
 
 // merge is the server's own algorithm, short of defaulting and admission.

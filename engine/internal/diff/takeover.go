@@ -33,6 +33,9 @@ var alternatives = map[string][]string{
 		"csi", "nfs", "ephemeral", "image"},
 }
 
+// The server keeps a copy of a Pod's account under an older name, and restores a dropped account from it.
+const accountField, accountAlias = "serviceAccountName", "serviceAccount"
+
 // stray is a live field that cannot stand beside the desired field `by`.
 type stray struct{ id, by fields.ID }
 
@@ -75,14 +78,13 @@ func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []stray) {
 	}
 	var strays []stray
 	for _, section := range config.Branches {
-		for name, by := range excluded(section) {
-			path := fields.Child(section.Path, fieldpath.FieldNameElement(name))
-			id := fields.IDOf(path)
+		for name, by := range c.excluded(section) {
+			id := fields.IDOf(fields.Field(section.Path, name))
 			leaves := c.live.Under(id)
 			if len(leaves) == 0 || slices.ContainsFunc(leaves, c.covers) {
 				continue
 			}
-			strays = append(strays, stray{id, fields.IDOf(fields.Child(section.Path, fieldpath.FieldNameElement(by)))})
+			strays = append(strays, stray{id, fields.IDOf(fields.Field(section.Path, by))})
 			for _, node := range slices.Concat(leaves, c.live.Branches) {
 				if node.ID.Under(id) {
 					taken.Insert(node.Path)
@@ -94,13 +96,23 @@ func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []stray) {
 }
 
 // excluded maps the fields that a section rules out to the field that does so.
-func excluded(section *fields.Node) map[string]string {
+func (c *Comparison) excluded(section *fields.Node) map[string]string {
 	entries, _ := section.Value.(map[string]any)
 	kind := section.Shape.BuiltIn()
 	switch kind {
 	case "DeploymentStrategy", "StatefulSetUpdateStrategy", "DaemonSetUpdateStrategy":
-		if (entries["type"] == "Recreate" || entries["type"] == "OnDelete") && entries["rollingUpdate"] == nil {
+		liveType, _ := fields.Get(c.live.Root, fields.Field(section.Path, "type"))
+		if entries["rollingUpdate"] == nil && (entries["type"] == "Recreate" || entries["type"] == "OnDelete") {
 			return map[string]string{"rollingUpdate": "type"}
+		}
+		if entries["rollingUpdate"] != nil && entries["type"] == nil && liveType != "RollingUpdate" {
+			return map[string]string{"type": "rollingUpdate"}
+		}
+	case "PodSpec":
+		account := fields.Field(section.Path, accountField)
+		if entries[accountField] == nil && entries[accountAlias] == nil && (c.mine.Has(account) || c.adopted.Has(account)) &&
+			!slices.ContainsFunc(c.others(account), func(claim *fields.Claim) bool { return !isKubectl(claim) }) {
+			return map[string]string{accountAlias: accountField}
 		}
 	}
 	chosen := slices.IndexFunc(alternatives[kind], func(name string) bool { return entries[name] != nil })

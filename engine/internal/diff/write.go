@@ -55,6 +55,10 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 		if !field.Fate.OutOfSync() || choice == Apply {
 			continue
 		}
+		if field.Fate == Conflict && c.mine.Has(field.Path) && !field.Autoscaled {
+			// A field that is shared stays so.
+			choice = Match
+		}
 		held[field.ID], pending[field.ID] = true, c.last.state(field.ID) == sourceChanged
 		nodes := c.nodesOf(config, field)
 		if leave = append(leave, nodes...); choice == Match {
@@ -89,7 +93,7 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 func (c *Comparison) nodesOf(config map[string]any, field Field) []*fields.Node {
 	leaf := c.desired.Leaf(field.ID)
 	if leaf == nil {
-		leaf = c.live.Leaf(field.ID)
+		leaf = c.live.Node(field.ID)
 	}
 	if leaf == nil {
 		for _, list := range c.desired.Branches {

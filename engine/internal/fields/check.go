@@ -75,7 +75,7 @@ func (s Shape) expected() string {
 
 func checkEntries(entries map[string]any, shape Shape, path Path, location []any) *Violation {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		path, location := Child(path, fieldpath.FieldNameElement(name)), append(slices.Clip(location), name)
+		path, location := Field(path, name), append(slices.Clip(location), name)
 		if _, declared := shape.declared(name); !declared && !shape.open() {
 			return unknownField(name, shape, path, location)
 		}

@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"sync"
@@ -29,7 +30,7 @@ var builtInDefaults = map[string]map[string]any{
 	"CronJobSpec": {"concurrencyPolicy": "Allow", "suspend": false, "successfulJobsHistoryLimit": int64(3), "failedJobsHistoryLimit": int64(1)},
 	"PodSpec": {
 		"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler",
-		"terminationGracePeriodSeconds": int64(30), "securityContext": map[string]any{},
+		"terminationGracePeriodSeconds": int64(30), "securityContext": map[string]any{}, "enableServiceLinks": true,
 	},
 	"Container":                     {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"},
 	"Probe":                         {"timeoutSeconds": int64(1), "periodSeconds": int64(10), "successThreshold": int64(1), "failureThreshold": int64(3)},
@@ -42,6 +43,7 @@ var builtInDefaults = map[string]map[string]any{
 	"ProjectedVolumeSource":         {"defaultMode": int64(0o644)},
 	"ServiceAccountTokenProjection": {"expirationSeconds": int64(3600)},
 	"HostPathVolumeSource":          {"type": ""},
+	"ClientIPConfig":                {"timeoutSeconds": int64(10800)},
 	"ServiceSpec": {
 		"type": "ClusterIP", "sessionAffinity": "None", "internalTrafficPolicy": "Cluster",
 		"externalTrafficPolicy": "Cluster", "allocateLoadBalancerNodePorts": true, "ipFamilyPolicy": "SingleStack",
@@ -79,6 +81,13 @@ func builtInDefault(typeName, field string, siblings map[string]any) any {
 		return siblings["port"]
 	case "PodSpec.serviceAccount":
 		return siblings["serviceAccountName"]
+	case "DeploymentStrategy.rollingUpdate", "DaemonSetUpdateStrategy.rollingUpdate", "StatefulSetUpdateStrategy.rollingUpdate",
+		"StatefulSetSpec.persistentVolumeClaimRetentionPolicy", "CustomResourceDefinitionSpec.conversion":
+		return map[string]any{}
+	case "CustomResourceDefinitionNames.listKind":
+		return fmt.Sprint(siblings["kind"], "List")
+	case "CustomResourceDefinitionNames.singular":
+		return strings.ToLower(fmt.Sprint(siblings["kind"]))
 	case "Subject.apiGroup":
 		if siblings["kind"] != "ServiceAccount" {
 			return rbacGroup

@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,12 +18,23 @@ type Node struct {
 	// IsKey marks a field that names its list item.
 	IsKey bool
 
-	parent      map[string]any
-	parentShape Shape
+	parent *Node
+}
+
+// siblings are the entries of the map that holds the node. They are nil for a list's item.
+func (n *Node) siblings() map[string]any {
+	entries, _ := n.parent.Value.(map[string]any)
+	return entries
 }
 
 // InOpenMap reports whether the node is an entry of a map with free keys, such as labels.
-func (n *Node) InOpenMap() bool { return n.parent != nil && n.parentShape.open() }
+func (n *Node) InOpenMap() bool { return n.siblings() != nil && n.parent.Shape.open() }
+
+// isSection reports whether the node is a map whose entries are owned one by one.
+func (n *Node) isSection() bool {
+	_, isMap := n.Value.(map[string]any)
+	return isMap && !n.Shape.atomicMap()
+}
 
 // Empty reports whether the node is a map without entries.
 func (n *Node) Empty() bool {
@@ -36,18 +48,21 @@ type Tree struct {
 	// Leaves and Branches are in document order with sorted keys.
 	Leaves, Branches []*Node
 
-	leaves map[ID]*Node
+	leaves, branches map[ID]*Node
 }
 
 // Flatten takes an object apart, leaving out the nodes that skip names.
 func Flatten(root map[string]any, shape Shape, skip func(ID) bool) *Tree {
-	tree := &Tree{Root: root, leaves: map[ID]*Node{}}
+	tree := &Tree{Root: root, leaves: map[ID]*Node{}, branches: map[ID]*Node{}}
 	tree.addEntries(&Node{Value: root, Shape: shape}, root, nil, skip)
 	return tree
 }
 
 // Leaf returns the leaf with this ID, or nil.
 func (t *Tree) Leaf(id ID) *Node { return t.leaves[id] }
+
+// Node returns the leaf or branch with this ID, or nil.
+func (t *Tree) Node(id ID) *Node { return cmp.Or(t.leaves[id], t.branches[id]) }
 
 // Under returns the leaves at or beneath a path.
 func (t *Tree) Under(prefix ID) []*Node {
@@ -61,7 +76,7 @@ func (t *Tree) Under(prefix ID) []*Node {
 }
 
 func (n *Node) child(element fieldpath.PathElement, held any, shape Shape) *Node {
-	return &Node{Path: Child(n.Path, element), ID: n.ID + ID(element.String()+idSeparator), Value: held, Shape: shape}
+	return &Node{Path: Child(n.Path, element), ID: n.ID + ID(element.String()+idSeparator), Value: held, Shape: shape, parent: n}
 }
 
 func (t *Tree) add(node *Node, keys []string, skip func(ID) bool) {
@@ -71,13 +86,13 @@ func (t *Tree) add(node *Node, keys []string, skip func(ID) bool) {
 	switch held := node.Value.(type) {
 	case map[string]any:
 		if len(held) > 0 && !node.Shape.atomicMap() {
-			t.Branches = append(t.Branches, node)
+			t.Branches, t.branches[node.ID] = append(t.Branches, node), node
 			t.addEntries(node, held, keys, skip)
 			return
 		}
 	case []any:
 		if node.Shape.associative() {
-			t.Branches = append(t.Branches, node)
+			t.Branches, t.branches[node.ID] = append(t.Branches, node), node
 			t.addItems(node, held, skip)
 			return
 		}
@@ -89,7 +104,7 @@ func (t *Tree) add(node *Node, keys []string, skip func(ID) bool) {
 func (t *Tree) addEntries(parent *Node, entries map[string]any, keys []string, skip func(ID) bool) {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		node := parent.child(fieldpath.FieldNameElement(name), entries[name], parent.Shape.field(name))
-		node.parent, node.parentShape, node.IsKey = entries, parent.Shape, slices.Contains(keys, name)
+		node.IsKey = slices.Contains(keys, name)
 		t.add(node, nil, skip)
 	}
 }

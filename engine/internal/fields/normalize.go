@@ -87,17 +87,34 @@ func canonicalQuantity(spelt any) any {
 	return resource.NewDecimalQuantity(*wrapper.Quantity.AsDec(), wrapper.Quantity.Format).String()
 }
 
-// IsDefault reports whether the object would be stored the same without this leaf.
+// IsDefault reports whether the map that holds this node would be stored the same without it.
 func (n *Node) IsDefault() bool {
-	return n.parent != nil && !n.IsKey && isDefault(n.parentShape, n.parent, LastName(n.Path))
+	return n.siblings() != nil && !n.IsKey && isDefault(n.parent.Shape, n.siblings(), LastName(n.Path))
 }
 
 // Default is the value that the server gives this field when it is left out, if one is known.
 func (n *Node) Default() any {
-	if n.parent == nil {
+	if n.siblings() == nil {
 		return nil
 	}
-	return defaultOf(n.parentShape, n.parent, LastName(n.Path))
+	return defaultOf(n.parent.Shape, n.siblings(), LastName(n.Path))
+}
+
+// impliedIn reports whether an object that lacks this node would be stored as if it had it.
+// A default is not enough: the section that it lies in must exist, or be a default too.
+func (n *Node) impliedIn(other *Tree) bool {
+	if !n.IsDefault() {
+		return false
+	}
+	if n.Value == nil || omitsZero(n.parent.Shape, LastName(n.Path), n.Value) {
+		return true
+	}
+	for section := n.parent; !Has(other.Root, section.Path); section = section.parent {
+		if section.Default() == nil && !omitsZero(section.parent.Shape, LastName(section.Path), map[string]any{}) {
+			return false
+		}
+	}
+	return true
 }
 
 func isDefault(shape Shape, parent map[string]any, name string) bool {
@@ -122,16 +139,28 @@ func defaultOf(shape Shape, parent map[string]any, name string) any {
 	return jsonNumber(field.Default)
 }
 
-// Equivalent reports whether two versions of a leaf, either of which may be absent, would be stored alike.
-func Equivalent(a, b *Node) bool {
-	switch {
+// Alike reports whether two objects would be stored alike at a node, which either may lack.
+func Alike(id ID, first, second *Tree) bool {
+	switch a, b := first.Node(id), second.Node(id); {
 	case a == nil && b == nil:
 		return true
 	case a == nil:
-		return b.IsDefault()
+		return b.impliedIn(first)
 	case b == nil:
-		return a.IsDefault()
+		return a.impliedIn(second)
+	case a.isSection() && b.isSection():
+		// Any difference belongs to their entries.
+		return true
+	default:
+		return Equal(a.Value, b.Value) || (a.IsDefault() && b.IsDefault() && Equal(a.Default(), b.Default())) ||
+			Equal(Canonical(a.Value, a.Shape), Canonical(b.Value, b.Shape))
 	}
-	return Equal(a.Value, b.Value) || (a.IsDefault() && b.IsDefault() && Equal(a.Default(), b.Default())) ||
-		Equal(Canonical(a.Value, a.Shape), Canonical(b.Value, b.Shape))
+}
+
+// Identical is Alike for objects that the server has stored, in which a value has only one spelling.
+func Identical(id ID, first, second *Tree) bool {
+	if a, b := first.Leaf(id), second.Leaf(id); a != nil && b != nil {
+		return Equal(a.Value, b.Value)
+	}
+	return Alike(id, first, second)
 }

@@ -43,6 +43,9 @@ func Child(path Path, element fieldpath.PathElement) Path {
 	return append(slices.Clip(path), element)
 }
 
+// Field extends a path by a map key.
+func Field(path Path, name string) Path { return Child(path, fieldpath.FieldNameElement(name)) }
+
 // Segments spells a path in pieces, each list item joined to its list's name.
 func Segments(path Path) []string {
 	var segments []string

@@ -1,0 +1,231 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// story is what happens to one object, called NAME, between two syncs.
+type story struct {
+	name string
+	// source is synced, and then replaced by next, if that is set. Its first object is the story's.
+	source, next string
+	// patch is an edit by kubectl; applied is what the manager tuner applies, and tuned what it patches.
+	patch, applied, tuned string
+	// rule completes an ignore rule for the object.
+	rule string
+	// before and after are the fates around the second sync, and live is as for wantLive.
+	before, after, live []string
+}
+
+func lines(all ...string) []string { return all }
+
+// tell plays all stories in one app, for someone who may write and someone who may only look.
+func (b *bench) tell(stories []story) {
+	named := func(i int, text string) string {
+		return strings.ReplaceAll(text, "NAME", fmt.Sprintf("%s-%d", b.ns, i))
+	}
+	var first, second []string
+	var ids []ObjectID
+	rules := "  ignoreDifferences:\n"
+	for i, s := range stories {
+		file := fmt.Sprintf("shop/%d.yaml", i)
+		first, second = append(first, file, named(i, s.source)), append(second, file, named(i, cmp.Or(s.next, s.source)))
+		object := parseManifest(b.t, strings.Split(named(i, s.source), "---\n")[0])
+		id := ObjectID{Group: object.GroupVersionKind().Group, Kind: object.GetKind(), Name: object.GetName()}
+		if ids = append(ids, id); s.rule != "" {
+			rules += fmt.Sprintf("  - {group: %q, kind: %s, name: %s, %s}\n", id.Group, id.Kind, id.Name, s.rule)
+		}
+	}
+	b.commit(first...)
+	target := b.file(b.application("shop", "shop", "") + rules)
+	writer := b.start(Once, target)
+	writer.do(Sync{App: b.id("shop")})
+	viewer := b.startViewer(target)
+	for i, s := range stories {
+		if s.patch != "" {
+			b.Patch(b.t, "kubectl-patch", b.ns, refOf(ids[i]), s.patch)
+		}
+		if s.tuned != "" {
+			b.Patch(b.t, "tuner", b.ns, refOf(ids[i]), s.tuned)
+		}
+		b.Apply(b.t, "tuner", b.ns, named(i, s.applied))
+	}
+	revision := b.commit(append(second, "notes.txt", "second")...)
+	b.reread(writer, revision)
+	b.reread(viewer, revision)
+	verdicts := func() (all [][2]*Resource) {
+		for _, id := range ids {
+			all = append(all, [2]*Resource{b.judged(writer, id.Kind+"/"+id.Name), b.judged(viewer, id.Kind+"/"+id.Name)})
+		}
+		return all
+	}
+	before := verdicts()
+	b.syncLeavingConflicts(writer)
+	after := verdicts()
+	for i, s := range stories {
+		b.t.Run(s.name, func(t *testing.T) {
+			for who, method := range []Method{Server, Local} {
+				wantFates(t, before[i][who], s.before...)
+				wantFates(t, after[i][who], s.after...)
+				if before[i][who].Method != method || after[i][who].OwnershipOnly {
+					t.Errorf("the method is %s, want %s; still to be written: %t", before[i][who].Method, method, after[i][who].OwnershipOnly)
+				}
+			}
+			b.wantLive(t, refOf(ids[i]), s.live...)
+		})
+	}
+}
+
+func statefulSet(size, image string) string {
+	return manifestOfKind("apps/v1", "StatefulSet", "NAME", `spec: {replicas: 0, selector: {matchLabels: {app: NAME}},
+  template: {metadata: {labels: {app: NAME}}, spec: {containers: [{name: main, image: "`+image+`"}]}},
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]}`)
+}
+
+func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
+	b := newBench(t)
+	instances := b.installInstances()
+	instance := func(spec string) string { return manifestOfKind(instances, "Instance", "NAME", "spec: {"+spec+"}") }
+	web := func(spec, container string) string { return workload("NAME", spec, container) }
+	secret := func(body string) string { return manifestOfKind("v1", "Secret", "NAME", body) }
+	service := func(spec string) string { return manifestOfKind("v1", "Service", "NAME", "spec: {"+spec+"}") }
+	metric := func(name string) string {
+		return "{type: Resource, resource: {name: " + name + ", target: {type: Utilization, averageUtilization: 70}}}"
+	}
+	const reference = "env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"
+	image, env := mainContainer+".image", mainContainer+".env"
+	b.tell([]story{
+		{
+			name: "a changed source is a change", source: configMap("NAME", "a: one, b: one"), next: configMap("NAME", "a: two, c: one"),
+			before: lines("change .data.a", "change .data.b", "change .data.c"), live: lines(`"data":{"a":"two","c":"one"}`),
+		},
+		{
+			name: "an edit or a removal by hand is reverted", source: configMap("NAME", "a: one, b: one"), patch: "data: {a: edited, b: null}",
+			before: lines("revert .data.a", "revert .data.b"), live: lines(`"data":{"a":"one","b":"one"}`),
+		},
+		{
+			name: "another applier's field is left in conflict while the rest applies", source: configMap("NAME", "a: one, b: one"),
+			applied: configMap("NAME", "a: tuned"), next: configMap("NAME", "a: one, b: two"),
+			before: lines("conflict .data.a", "change .data.b"), after: lines("conflict .data.a"), live: lines(`"data":{"a":"tuned","b":"two"}`),
+		},
+		{
+			name: "a conflict ends when the source drops the field", source: configMap("NAME", "a: one, b: one"),
+			applied: configMap("NAME", "a: tuned"), next: configMap("NAME", "b: one"),
+			before: lines("stay .data.a"), after: lines("stay .data.a"), live: lines(`"a":"tuned"`),
+		},
+		{
+			name: "an added variable and a restart stamp stay", source: web("", ""), next: web("", `image: "web:2"`),
+			patch:  `spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}, spec: {containers: [{name: main, env: [{name: TRACE, value: "1"}]}]}}}`,
+			before: lines("stay .spec.template.metadata.annotations.kubectl.kubernetes.io/restartedAt", "stay "+env+`[name="TRACE"].value`, "change "+image),
+			after:  lines("stay .spec.template.metadata.annotations.kubectl.kubernetes.io/restartedAt", "stay "+env+`[name="TRACE"].value`),
+			live:   lines("TRACE", "restartedAt", "web:2"),
+		},
+		{
+			name: "quantities spelt anew are no difference", source: web("", `resources: {limits: {cpu: 2000m, memory: 1024Mi}, requests: {cpu: 0.5}}`),
+			next: web("", `resources: {limits: {cpu: 2, memory: 1Gi}, requests: {cpu: 500m}}`),
+		},
+		{
+			name: "null, empty and default values are no difference", source: web("", ""),
+			next: strings.Replace(web("replicas: 1, strategy: {}, minReadySeconds: 0", "args: [], env: null, resources: {}, stdin: false"), "metadata: {", "metadata: {annotations: null, ", 2),
+		},
+		{name: "defaults in an atomic list are no difference", source: statefulSet("1024Mi", "db:1"), next: statefulSet("1Gi", "db:2"), before: lines("change " + image)},
+		{
+			name: "a CRD's defaults are no difference", source: instance("size: 1, tier: basic, rules: [{from: a, allow: true}], backup: {days: 7}"),
+			next: instance("size: 1, rules: [{from: a}]"), live: lines(`"tier":"basic"`),
+		},
+		{
+			name: "an autoscaler's metrics are no difference", source: autoscalerFor("NAME", "metrics: ["+metric("cpu")+", "+metric("memory")+"]"),
+			next: autoscalerFor("NAME", "minReplicas: 1, metrics: ["+metric("cpu")+", "+metric("memory")+"]"),
+		},
+		{
+			name: "the order of a keyed list is no difference, and is kept", source: web("", "env: [{name: A}, {name: B}]"), next: web("", "env: [{name: B}, {name: A}]"),
+			live: lines(`[{"name":"A"},{"name":"B"}]`),
+		},
+		{
+			name: "the order of variables that refer to each other is one", source: web("", `env: [{name: B, value: "$(A)"}, {name: A}]`),
+			next: web("", `env: [{name: A}, {name: B, value: "$(A)"}]`), before: lines("change " + env), live: lines(`[{"name":"A"},{"name":"B"`),
+		},
+		{name: "the order of args is one", source: web("", "args: [a, b]"), patch: containerPatch("args: [b, a]"), before: lines("revert " + mainContainer + ".args"), live: lines(`["a","b"]`)},
+		{
+			name: "a key dropped from stringData goes", source: secret("stringData: {old: x, keep: z}"), next: secret("stringData: {keep: z}"),
+			before: lines("change .data.old"), live: lines(`"data":{"keep":"eg=="}`),
+		},
+		{
+			name: "a change in content without a schema shows", source: instance(`free: {image: "db:1", nested: {list: [1]}}`), next: instance(`free: {image: "db:2", nested: {list: [1]}}`),
+			before: lines("change .spec.free.image"), live: lines("db:2"),
+		},
+		{
+			name: "one port may serve TCP and UDP", source: service("ports: [{name: tcp, port: 53}]"), next: service("ports: [{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}]"),
+			before: lines(`change .spec.ports[port=53,protocol="UDP"].name`), live: lines("UDP", "TCP"),
+		},
+		{
+			name: "a switch to Recreate clears the defaulted rollingUpdate", source: web("", ""), next: web("strategy: {type: Recreate}", ""),
+			before: lines("change .spec.strategy.type"),
+			live:   lines(`"strategy":{"type":"Recreate"}`),
+		},
+		{
+			name: "a switch to Recreate by hand is reverted", source: web("strategy: {rollingUpdate: {maxSurge: 2}}", ""), patch: "spec: {strategy: {type: Recreate, rollingUpdate: null}}",
+			before: lines("revert .spec.strategy.rollingUpdate.maxSurge", "revert .spec.strategy.type"), live: lines(`"maxSurge":2`, "!Recreate"),
+		},
+		{
+			name: "a dropped service account really goes", source: strings.Replace(web("", ""), "{containers:", "{serviceAccountName: admin, containers:", 1), next: web("", ""),
+			before: lines("change .spec.template.spec.serviceAccountName"), live: lines("!admin"),
+		},
+		{
+			name: "a new section of nothing but defaults is a change", source: instance("size: 1"), next: instance("size: 1, replica: {lag: 5}"),
+			before: lines("change .spec.replica.lag"), live: lines(`"lag":5`),
+		},
+		{name: "so is a new empty one", source: instance("size: 1"), next: instance("size: 1, replica: {}"), before: lines("change .spec.replica"), live: lines(`"lag":5`)},
+		{name: "so is dropping it", source: instance("size: 1, replica: {}"), next: instance("size: 1"), before: lines("change .spec.replica"), live: lines("!lag")},
+		{
+			name: "a value that displaced valueFrom is removed first", source: web("", reference), patch: containerPatch("env: [{name: A, value: fixed, valueFrom: null}]"),
+			before: lines("revert "+env+`[name="A"].value`, "revert "+env+`[name="A"].valueFrom.fieldRef`), live: lines("fieldRef", "!fixed"),
+		},
+		{
+			name: "dropping replicas warns of the fall to one", source: web("replicas: 8", ""), next: web("", ""),
+			before: lines("change .spec.replicas"), live: lines(`"replicas":1`),
+		},
+		{
+			name: "replicas handed to an autoscaler are kept", source: web("replicas: 8", ""), next: web("", "") + "---\n" + autoscalerFor("NAME", ""),
+			live: lines(`"replicas":8`),
+		},
+		{
+			name: "a pointer binds the apply", source: web("replicas: 2", ""), patch: "spec: {replicas: 5}", next: web("replicas: 2", `image: "web:2"`), rule: "jsonPointers: [/spec/replicas]",
+			before: lines("ignored .spec.replicas", "change "+image), after: lines("ignored .spec.replicas"), live: lines(`"replicas":5`, "web:2"),
+		},
+		{
+			name: "an ignored field that we own alone keeps its value", source: web("replicas: 5", ""), next: web("", `image: "web:2"`), rule: "jsonPointers: [/spec/replicas]",
+			before: lines("ignored .spec.replicas", "change "+image), after: lines("ignored .spec.replicas"), live: lines(`"replicas":5`, "web:2"),
+		},
+		{
+			name: "an ignored immutable field does not stop the rest", source: statefulSet("1Gi", "db:1"), next: statefulSet("2Gi", "db:2"), rule: "jsonPointers: [/spec/volumeClaimTemplates]",
+			before: lines("change "+image, "ignored .spec.volumeClaimTemplates"), after: lines("ignored .spec.volumeClaimTemplates"), live: lines("1Gi", "db:2"),
+		},
+		{
+			name: "a manager's name binds the apply", source: web("", ""), tuned: containerPatch(`image: "web:9"`), next: web("replicas: 2", ""), rule: "managedFieldsManagers: [tuner]",
+			before: lines("change .spec.replicas", "ignored "+image), after: lines("ignored " + image), live: lines(`"replicas":2`, "web:9"),
+		},
+		{
+			name: "an expression binds the apply", source: web("", "env: [{name: A, value: a}, {name: B, value: b}]"), patch: containerPatch("env: [{name: A, value: x}, {name: B, value: x}]"),
+			rule:   `jqPathExpressions: ['.spec.template.spec.containers[].env[] | select(.name == "B")']`,
+			before: lines("revert "+env+`[name="A"].value`, "ignored "+env+`[name="B"].value`), after: lines("ignored " + env + `[name="B"].value`),
+			live: lines(`{"name":"A","value":"a"},{"name":"B","value":"x"}`),
+		},
+		{
+			name: "an ignored field that was removed stays away", source: configMap("NAME", "a: one, b: one"), patch: "data: {a: null}", next: configMap("NAME", "a: one, b: two"),
+			rule: "jsonPointers: [/data/a]", before: lines("ignored .data.a", "change .data.b"), after: lines("ignored .data.a"), live: lines(`"data":{"b":"two"}`),
+		},
+		{
+			name: "a rule reaches into an atomic list", source: web("", "args: [a, b]"), patch: containerPatch("args: [a, x]"), next: web("", "args: [c, b]"),
+			rule:   "jsonPointers: [/spec/template/spec/containers/0/args/1]",
+			before: lines("change "+mainContainer+".args", "ignored "+mainContainer+".args[1]"), after: lines("ignored " + mainContainer + ".args[1]"), live: lines(`["c","x"]`),
+		},
+		{
+			name: "a rule finds a Secret's key where the source spells it", source: secret("stringData: {a: x}"), patch: "stringData: {a: z}", rule: "jsonPointers: [/stringData/a]",
+			before: lines("ignored .data.a"), after: lines("ignored .data.a"), live: lines(`"a":"eg=="`),
+		},
+	})
+}

@@ -1,0 +1,52 @@
+package diff
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// Removals lists what could be removed to be rid of a field that stays, narrowest first:
+// the field, and then each part around it that the source lacks, since half a probe is refused.
+func (c *Comparison) Removals(field Field, differing []Field) []fields.Path {
+	var paths []fields.Path
+	for depth := len(field.Path); depth > 0 && !fields.Has(c.desired.Root, field.Path[:depth]); depth-- {
+		part := field.Path[:depth]
+		inside := Under(differing, part)
+		if slices.ContainsFunc(inside, func(other Field) bool { return other.Fate != Stay }) {
+			break
+		}
+		// A list item goes with its last field, or its bare name would be left.
+		if part[depth-1].Key != nil && len(inside) == 1 {
+			paths = nil
+		}
+		paths = append(paths, part)
+	}
+	return paths
+}
+
+// Under returns the fields at or beneath a path.
+func Under(all []Field, path fields.Path) []Field {
+	prefix := fields.IDOf(path)
+	return slices.DeleteFunc(slices.Clone(all), func(field Field) bool { return !field.ID.Under(prefix) })
+}
+
+// RemovalPatch is the merge patch that removes paths from one version of an object.
+// It keeps the sections that the source has, even if they are left empty.
+func RemovalPatch(live *cluster.Object, source map[string]any, paths []fields.Path) (json.RawMessage, error) {
+	rest := live.Content()
+	for _, path := range paths {
+		parent := path[:len(path)-1]
+		fields.Remove(rest, path)
+		if fields.LastName(path) == accountField {
+			fields.Remove(rest, fields.Field(parent, accountAlias))
+		}
+		wanted, _ := fields.Get(source, parent)
+		if _, isSection := wanted.(map[string]any); isSection && !fields.Has(rest, parent) {
+			fields.Set(rest, parent, map[string]any{})
+		}
+	}
+	return mergePatch(live.Content(), rest, live.ResourceVersion)
+}
