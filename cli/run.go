@@ -115,6 +115,7 @@ func firstLook(log *slog.Logger, fail func(error)) func(*engine.Snapshot) {
 
 func routes(e *engine.Engine, log *slog.Logger) *http.ServeMux {
 	mux := http.NewServeMux()
+	mux.Handle("/", e.Monitor())
 	if secret := os.Getenv(webhookSecretVariable); secret != "" {
 		mux.Handle("/webhook", e.Webhook(secret))
 	} else {

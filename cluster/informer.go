@@ -19,6 +19,8 @@ const (
 	lastRelistDelay  = 5 * time.Second
 	// A refusal may last for good, so it is retried more slowly.
 	lastRefusedDelay = 30 * time.Second
+	// Nothing tells of an event that was lost on its way, so after this many watches the list is read again.
+	watchesPerList = 10
 )
 
 var errStalled = errors.New("the watch stalled")
@@ -135,7 +137,7 @@ func (i *informer) list(ctx context.Context) (string, error) {
 	return position, err
 }
 
-// follow watches until a list is needed. It returns nil if one was asked for.
+// follow watches until a list is needed. It returns nil if one was asked for or is due.
 func (i *informer) follow(ctx context.Context, position string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -143,7 +145,7 @@ func (i *informer) follow(ctx context.Context, position string) error {
 	heard := time.Now()
 	go func() {
 		var err error
-		for err == nil {
+		for n := 0; err == nil && n < watchesPerList; n++ {
 			position, err = i.watch(ctx, position, &heard)
 		}
 		ended <- err
@@ -154,6 +156,9 @@ func (i *informer) follow(ctx context.Context, position string) error {
 		<-ended
 		return nil
 	case err := <-ended:
+		if err == nil {
+			return nil
+		}
 		if !errors.Is(err, errStalled) {
 			heard = time.Now()
 		}
@@ -226,6 +231,28 @@ func (i *informer) get(key Key) (object *Object, exists bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return i.lookUp(key)
+}
+
+// sight is what the informer knows of an object, and as of which resourceVersion.
+type sight struct {
+	object   *Object
+	exists   bool
+	position string
+}
+
+func (i *informer) sight(key Key) sight {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	object, exists := i.lookUp(key)
+	return sight{object, exists, i.position}
+}
+
+// missed reports whether an object that was read after the sight shows that the watch has lost an event.
+func (s sight) missed(read *Object) bool {
+	if read == nil || s.position == "" || newer(read.ResourceVersion, s.position) {
+		return false
+	}
+	return !s.exists || (s.object != nil && newer(read.ResourceVersion, s.object.ResourceVersion))
 }
 
 func (i *informer) kept(namespace string) []*Object {

@@ -138,9 +138,9 @@ func (o *Observer) Kept(ctx context.Context, t Type, namespace string) ([]*Objec
 // Reread gets an object from the server, past a watch that may lag, and caches it.
 func (o *Observer) Reread(ctx context.Context, t Type, key Key) (*Object, error) {
 	informers := o.covering(t, key.Namespace)
-	before := make([]*Object, len(informers))
+	before := make([]sight, len(informers))
 	for i, informer := range informers {
-		before[i], _ = informer.get(key)
+		before[i] = informer.sight(key)
 	}
 	object, err := o.client.Get(ctx, t, key)
 	if err != nil {
@@ -148,9 +148,12 @@ func (o *Observer) Reread(ctx context.Context, t Type, key Key) (*Object, error)
 	}
 	for i, informer := range informers {
 		if object == nil {
-			informer.forget(key, before[i])
+			informer.forget(key, before[i].object)
 		} else {
 			informer.advance(object)
+		}
+		if before[i].missed(object) {
+			informer.relist()
 		}
 	}
 	return object, nil
@@ -208,7 +211,8 @@ func (o *Observer) covering(t Type, namespace string) []*informer {
 // informerFor returns an informer that has listed, falling back to one
 // namespace where the whole cluster may not be read.
 func (o *Observer) informerFor(ctx context.Context, t Type, namespace string) (*informer, error) {
-	informer := o.choose(t, namespace, false)
+	// Every node renews a Lease, so a watch of all namespaces would never rest.
+	informer := o.choose(t, namespace, t.Group == "coordination.k8s.io")
 	err := informer.wait(ctx)
 	if apierrors.IsForbidden(err) && informer.scope.namespace != namespace {
 		informer = o.choose(t, namespace, true)

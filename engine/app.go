@@ -56,6 +56,7 @@ type app struct {
 	vanished bool
 	// holderAlive says whether the other process that the record names is.
 	holderAlive bool
+	tenure      tenure
 
 	desired *desired
 	// placeProblem is why the rendering could not be matched with the cluster's kinds.
@@ -76,6 +77,9 @@ type app struct {
 	waiting string
 	// claimProblem is why this process cannot become the holder.
 	claimProblem *Problem
+
+	readPulse, passPulse pulse
+	tally                tally
 
 	phases Phases
 	view   *App
@@ -255,9 +259,9 @@ func (a *app) setUnread(unread bool) {
 		return
 	}
 	if a.unread = unread; unread {
-		a.engine.unread.Add(1)
+		a.site.unread.Add(1)
 	} else {
-		a.engine.unread.Add(-1)
+		a.site.unread.Add(-1)
 	}
 }
 

@@ -13,10 +13,9 @@ import (
 	"os/user"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -29,8 +28,6 @@ const (
 
 	defaultInterval = 30 * time.Second
 	closeTimeout    = 5 * time.Second
-	readWorkers     = 16
-	passWorkers     = 16
 )
 
 // Engine reconciles apps. Its methods may be called from any goroutine.
@@ -44,9 +41,10 @@ type Engine struct {
 	workers sync.WaitGroup
 	// reads fetch and render. passes judge whole apps, and drifts single objects,
 	// so that a heal never waits behind a large sync.
-	reads, passes, drifts workqueue.TypedDelayingInterface[*app]
-	// unread counts the apps whose sources may have moved on from what they render.
-	unread atomic.Int64
+	reads, passes, drifts *lanes
+	// hangAfter is how long a read or a pass may go without progress.
+	hangAfter time.Duration
+	durations *prometheus.HistogramVec
 
 	mu     sync.Mutex
 	config *cluster.Config
@@ -67,56 +65,39 @@ func New(options Options) *Engine {
 		options:  options,
 		log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		store:    sources.NewStore(sources.Options{CacheDir: options.CacheDir, Interval: options.Interval}),
-		reads:    workqueue.NewTypedDelayingQueue[*app](),
-		passes:   workqueue.NewTypedDelayingQueue[*app](),
-		drifts:   workqueue.NewTypedDelayingQueue[*app](),
 		apps:     map[AppID]*app{},
 		problems: map[string]*Problem{},
 		loading:  1,
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
+	e.hangAfter, e.durations = max(3*options.Interval, shortestHang), newDurations()
+	e.reads = newLanes(e, fault.Read, func(ctx context.Context, a *app) { a.read(ctx) })
+	e.passes = newLanes(e, fault.Observe, func(ctx context.Context, a *app) { a.reconcile(ctx) })
+	e.drifts = newLanes(e, fault.Observe, func(ctx context.Context, a *app) { a.reconcile(cluster.Urgent(ctx)) })
 	return e
 }
 
 // Start loads the targets and runs the loop in the background, until ctx ends or Close is called.
 func (e *Engine) Start(ctx context.Context) {
 	context.AfterFunc(ctx, e.cancel)
-	e.work(e.reads, readWorkers, func(a *app) { a.read(e.ctx) })
-	e.work(e.passes, passWorkers, func(a *app) { a.reconcile(e.ctx) })
-	e.work(e.drifts, passWorkers, func(a *app) { a.reconcile(cluster.Urgent(e.ctx)) })
 	e.workers.Go(e.load)
 	e.workers.Go(e.watchForStuck)
-}
-
-func (e *Engine) work(queue workqueue.TypedDelayingInterface[*app], workers int, handle func(*app)) {
-	for range workers {
-		e.workers.Go(func() {
-			for {
-				a, closed := queue.Get()
-				if closed {
-					return
-				}
-				if e.ctx.Err() == nil {
-					handle(a)
-				}
-				queue.Done(a)
-			}
-		})
-	}
 }
 
 // Close stops the loop and gives up this process's apps.
 func (e *Engine) Close() {
 	e.cancel()
-	e.reads.ShutDown()
-	e.passes.ShutDown()
-	e.drifts.ShutDown()
+	e.reads.shutDown()
+	e.passes.shutDown()
+	e.drifts.shutDown()
 	e.workers.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
+	var releases sync.WaitGroup
 	for _, s := range e.allSites() {
-		s.lease.Release(ctx)
+		releases.Go(func() { s.lease.Release(ctx) })
 	}
+	releases.Wait()
 	e.store.Close()
 }
 

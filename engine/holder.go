@@ -95,7 +95,11 @@ func (a *app) borrow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.keepBorrowed(ctx)
 	err = a.editRecord(ctx, func(r *record.Record, _ bool) error {
+		if r.Holder == nil {
+			return errUnchanged
+		}
 		r.Borrower = self
 		r.Serial++
 		return nil
@@ -126,7 +130,13 @@ func (a *app) awaitHolder(ctx context.Context, timeout time.Duration, done func(
 func (a *app) askHolder(ctx context.Context, p *plan) (*Operation, error) {
 	request := record.Request{ID: rand.Text(), By: p.by, Objects: p.only, Effect: p.effect(false)}
 	started := time.Now()
-	if err := a.editRecord(ctx, func(r *record.Record, _ bool) error { r.Request = &request; return nil }); err != nil {
+	if err := a.editRecord(ctx, func(r *record.Record, _ bool) error {
+		if r.Holder == nil {
+			return errUnchanged
+		}
+		r.Request = &request
+		return nil
+	}); err != nil {
 		return nil, err
 	}
 	r, err := a.awaitHolder(ctx, p.timeout, func(r *record.Record) bool {
@@ -162,6 +172,13 @@ func (a *app) askHolder(ctx context.Context, p *plan) (*Operation, error) {
 
 // serve does what the record asks of its holder. It reports whether that leaves no room for anything else.
 func (a *app) serve(ctx context.Context, r *record.Record) (busy bool) {
+	a.mu.Lock()
+	inherited := a.tenure.inherited
+	a.mu.Unlock()
+	if inherited {
+		a.catchUp()
+		return true
+	}
 	if r.Borrower == nil && r.Acknowledged >= r.Serial {
 		return r.Request != nil && !r.Request.Done && a.serveRequest(*r.Request)
 	}
@@ -181,7 +198,26 @@ func (a *app) serve(ctx context.Context, r *record.Record) (busy bool) {
 	return true
 }
 
+// acknowledgeMeanwhile answers a pause during a person's sync, which no pause stops and which may take minutes.
+func (a *app) acknowledgeMeanwhile(ctx context.Context, r *record.Record) {
+	if r.Acknowledged >= r.Serial || r.Cancelled > r.Acknowledged || a.writingAutomatically() || !a.site.isOwn(r.Holder) {
+		return
+	}
+	if a.editRecord(ctx, func(now *record.Record, _ bool) error {
+		if !a.site.isOwn(now.Holder) || now.Serial != r.Serial {
+			return errUnchanged
+		}
+		now.Acknowledged = now.Serial
+		return nil
+	}) != nil {
+		a.engine.passes.AddAfter(a, firstRetry)
+	}
+}
+
 func (a *app) serveRequest(request record.Request) bool {
+	if !a.isSettled() {
+		return true
+	}
 	answer := func(cause, failure string) {
 		err := a.editRecord(a.engine.ctx, func(r *record.Record, _ bool) error {
 			if r.Request == nil || r.Request.ID != request.ID {
@@ -193,11 +229,21 @@ func (a *app) serveRequest(request record.Request) bool {
 		})
 		if err != nil {
 			a.logProblem(fault.From(err, fault.Apply))
+			a.engine.passes.AddAfter(a, firstRetry)
 		}
 	}
 	p, err := a.planByHand(intent{by: request.By, only: request.Objects})
 	if err != nil || p.effect(false) != request.Effect {
-		answer(staleRequest, "the holder's plan differs from the one that was previewed")
+		// The requester may have seen a commit that this process's poll has not.
+		a.mu.Lock()
+		looked := a.tenure.refreshedFor == request.ID
+		a.tenure.refreshedFor = request.ID
+		a.mu.Unlock()
+		if looked {
+			answer(staleRequest, "the holder's plan differs from the one that was previewed")
+		} else {
+			a.fetchAgain()
+		}
 		return true
 	}
 	a.launch(p, func(report *Operation) {

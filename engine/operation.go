@@ -302,7 +302,11 @@ func (op *operation) end(report *Operation) {
 	failed := report.Problem != nil && !op.halted
 	if len(report.Steps) > 0 || failed {
 		a.last = report
-		a.phases.Apply.note(op.started, !failed)
+		if failed {
+			a.notePhase(fault.Apply, op.started, report.Problem)
+		} else {
+			a.notePhase(fault.Apply, op.started, nil)
+		}
 	}
 	switch {
 	case failed && op.onlyConflicts(report):

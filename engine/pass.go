@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -69,17 +70,21 @@ func (a *app) finishPass(ctx context.Context, began time.Time, read int, judged 
 		a.engine.passes.Add(a)
 		return
 	}
-	failed := map[fault.Phase]bool{fault.Observe: a.stored.problem != nil || a.placeProblem != nil}
+	failed := map[fault.Phase]*Problem{fault.Observe: cmp.Or(a.stored.problem, a.placeProblem)}
 	for _, key := range judged {
 		if tracked := a.objects[key]; tracked != nil && tracked.verdict != nil && tracked.verdict.problem != nil {
-			failed[tracked.verdict.problem.Phase] = true
+			failed[tracked.verdict.problem.Phase] = tracked.verdict.problem
 		}
 	}
-	if len(judged) > 0 || failed[fault.Observe] || !a.settled {
-		a.phases.Observe.note(began, !failed[fault.Observe])
+	if len(judged) > 0 || failed[fault.Observe] != nil || !a.settled {
+		a.notePhase(fault.Observe, began, failed[fault.Observe])
 		if a.desired != nil && a.readProblem == nil {
-			a.phases.Diff.note(began, !failed[fault.Diff])
+			a.notePhase(fault.Diff, began, failed[fault.Diff])
 		}
+	}
+	// A refusal that a dry run foresees may never reach the apply phase, but it is reported there.
+	if refusal := failed[fault.Apply]; refusal != nil {
+		a.count(fault.Apply, refusal)
 	}
 	a.moved = time.Now()
 	if read == a.wantedRead {
@@ -242,7 +247,7 @@ func (a *app) keepVerdict(tracked *object, v *verdict) {
 	if previous == nil || previous.live != v.live || previous.manifest != v.manifest || previous.inputs != v.inputs || !previous.inSync() || !v.inSync() {
 		tracked.view = nil
 	}
-	tracked.verdict = v
+	tracked.verdict, a.passPulse.moved = v, time.Now()
 	if delete(a.unsettled, v.key); !v.inSync() {
 		a.unsettled[v.key] = true
 	} else {

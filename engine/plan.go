@@ -139,7 +139,7 @@ func (a *app) mayTouch(b basis, tracked *object, in intent) bool {
 		if slices.ContainsFunc(b.def.Sources, sources.IsLocal) {
 			notBefore = tracked.absentSince.Add(localAbsence)
 		}
-		if a.engine.unread.Load() > 0 && time.Since(tracked.absentSince) < unreadPatience {
+		if a.site.unread.Load() > 0 && time.Since(tracked.absentSince) < unreadPatience {
 			notBefore = time.Now().Add(remoteAbsence)
 		}
 	case !in.changes && tracked.rewrite.next.After(tracked.fight.delay.next):

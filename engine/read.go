@@ -70,7 +70,7 @@ func (a *app) keepWatch(def *definition.App, slot *func(), stop func()) {
 func (a *app) setActivity(line string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.activity, a.moved = line, time.Now()
+	a.activity, a.moved, a.readPulse.moved = line, time.Now(), time.Now()
 	a.touch()
 }
 
@@ -87,7 +87,11 @@ func (a *app) fetchAndRender(ctx context.Context, def *definition.App, request s
 		}
 	}
 	a.mu.Lock()
-	a.phases.Read.note(began, err == nil && fetched.Stale == nil)
+	if err == nil {
+		a.notePhase(fault.Read, began, fetched.Stale)
+	} else {
+		a.notePhase(fault.Read, began, fault.From(err, fault.Read))
+	}
 	a.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -118,7 +122,7 @@ func (a *app) render(ctx context.Context, def *definition.App, fetched *sources.
 	rendered, err := a.engine.store.Render(ctx, fetched)
 	if err != nil {
 		a.mu.Lock()
-		a.phases.Diff.note(time.Now(), false)
+		a.notePhase(fault.Diff, time.Now(), fault.From(err, fault.Diff))
 		a.mu.Unlock()
 		return nil, fault.From(err, fault.Diff)
 	}

@@ -31,6 +31,8 @@ type storedRecord struct {
 	// record is nil where there is none, or none that can be used.
 	record  *record.Record
 	problem *Problem
+	// existed holds while the last look that succeeded found a record, usable or not.
+	existed bool
 	// tracked is false until the app follows the objects of this inventory and of the desired state.
 	tracked bool
 }
@@ -51,16 +53,22 @@ func (a *app) takeRecord(object *cluster.Object, err error) {
 	defer a.mu.Unlock()
 	if err != nil {
 		// The last known inventory and holds stay on show; the problem stops all writes.
-		a.stored.object, a.stored.problem = nil, diagnose.API(err, fault.Observe, a.recordKey(), configMapType.Plural)
-		a.touch()
+		problem := diagnose.API(err, fault.Observe, a.recordKey(), configMapType.Plural)
+		if a.stored.object = nil; a.stored.problem == nil || *a.stored.problem != *problem {
+			a.stored.problem = problem
+			a.touch()
+		}
 		return
 	}
 	if object == a.stored.object && (object != nil || a.stored.problem == nil) {
 		return
 	}
-	before, had := a.basis().record, a.stored.record != nil
-	a.stored.object = object
+	before, had := a.basis().record, a.stored.existed
+	a.stored.object, a.stored.existed = object, object != nil
 	a.stored.record, a.stored.problem = a.decodeRecord(object)
+	if a.stored.problem != nil {
+		a.logProblem(a.stored.problem)
+	}
 	now := a.basis().record
 	switch {
 	case object == nil && had:
@@ -92,6 +100,12 @@ func (a *app) decodeRecord(object *cluster.Object) (*record.Record, *Problem) {
 }
 
 func (a *app) recordChanged(before, now *record.Record) {
+	if a.site.isOwn(now.Holder) {
+		a.claimProblem = nil
+		a.tenure.inherited = a.tenure.inherited || a.site.isOwn(before.Borrower)
+	} else if now.Holder != nil && !reflect.DeepEqual(before.Holder, now.Holder) {
+		a.claimProblem = nil
+	}
 	if !maps.Equal(before.Inventory, now.Inventory) {
 		a.stored.tracked = false
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,12 +34,13 @@ type site struct {
 	observer *cluster.Observer
 	lease    *lease.Own
 	peers    *lease.Peers
+	// unread counts the apps whose sources may have moved on from what they render.
+	unread atomic.Int64
 
 	mu        sync.Mutex
 	followers map[ObjectID][]follower
 	// scalable has, by namespace, the objects that an autoscaler could target.
 	scalable map[string]map[ObjectID]bool
-	alive    map[ObjectID]bool
 	// refused says when a dry run was last forbidden for a kind in a namespace; allowed, that one was not.
 	refused map[ObjectID]time.Time
 	allowed map[ObjectID]bool
@@ -78,15 +80,15 @@ func (e *Engine) site(name string) (*site, error) {
 	}
 	s := &site{
 		engine: e, name: name, client: client,
-		followers: map[ObjectID][]follower{}, scalable: map[string]map[ObjectID]bool{}, alive: map[ObjectID]bool{},
+		followers: map[ObjectID][]follower{}, scalable: map[string]map[ObjectID]bool{},
 		refused: map[ObjectID]time.Time{}, allowed: map[ObjectID]bool{},
 	}
 	s.observer = client.Observe(e.ctx, cluster.ObserverOptions{
 		Changed: s.changed, StateChanged: e.changes.notify, WatchFor: e.watchFor(),
 	})
 	s.observer.WantAll(autoscalerKind)
-	s.lease = lease.NewOwn(client, manager, s.reconsiderAll)
-	s.peers = lease.NewPeers(s.observer, s.peerChanged)
+	s.lease = lease.NewOwn(client, lease.Options{Manager: manager, Group: e.options.replicaGroup(), Changed: s.reconsiderAll})
+	s.peers = lease.NewPeers(e.ctx, s.observer, s.lease)
 	e.sites = append(e.sites, s)
 	return s, nil
 }
@@ -108,7 +110,6 @@ func (s *site) changed(key ObjectID) {
 			keys = append(keys, target)
 		}
 	}
-	_, isPeer := s.alive[key]
 	recordChanged := s.recordChanged
 	s.mu.Unlock()
 
@@ -117,9 +118,7 @@ func (s *site) changed(key ObjectID) {
 			follower.app.objectChanged(key)
 		}
 	}
-	if isPeer {
-		go s.peerChanged(key)
-	}
+	s.peers.Notice(key)
 	if recordChanged != nil && key.Is("", "ConfigMap") && strings.HasPrefix(key.Name, record.Prefix) {
 		recordChanged(key)
 	}
@@ -197,24 +196,7 @@ func (s *site) autoscalerOf(ctx context.Context, key ObjectID) (name string, err
 
 // holderAlive reports whether another process may still be writing.
 func (s *site) holderAlive(ctx context.Context, holder *record.Holder) bool {
-	key := lease.Type.Key(holder.Namespace, holder.Lease)
-	s.mu.Lock()
-	if _, known := s.alive[key]; !known {
-		s.alive[key] = true
-	}
-	s.mu.Unlock()
-	return s.peers.Alive(ctx, key)
-}
-
-func (s *site) peerChanged(key ObjectID) {
-	alive := s.peers.Alive(s.engine.ctx, key)
-	s.mu.Lock()
-	changed := s.alive[key] != alive
-	s.alive[key] = alive
-	s.mu.Unlock()
-	if changed {
-		s.reconsiderAll()
-	}
+	return s.peers.Alive(ctx, leaseOf(holder))
 }
 
 func (s *site) reconsiderAll() {
@@ -228,7 +210,7 @@ func (s *site) reconsiderAll() {
 
 // isOwn reports whether a holder is this process, with a Lease that is still good.
 func (s *site) isOwn(holder *record.Holder) bool {
-	return holder != nil && s.lease.Check(lease.Type.Key(holder.Namespace, holder.Lease)) == nil
+	return holder != nil && s.lease.Check(leaseOf(holder)) == nil
 }
 
 // person names whoever is using this process, as the cluster knows them.

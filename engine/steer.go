@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/definition"
@@ -74,7 +73,8 @@ func (a *app) steer(ctx context.Context) {
 		a.waiting = waiting
 		a.touch()
 	}
-	ready := drives && waiting == "" && a.settled && a.unusable() == nil && !a.holderAlive
+	ready := drives && waiting == "" && a.settled && a.unusable() == nil
+	elsewhere := a.holderAlive
 	a.mu.Unlock()
 
 	held := a.site.isOwn(b.record.Holder)
@@ -82,11 +82,14 @@ func (a *app) steer(ctx context.Context) {
 	case gone:
 		a.engine.drop(a)
 	case busy:
+		a.acknowledgeMeanwhile(ctx, b.record)
 	case held && !drives:
-		_ = a.editRecord(ctx, func(r *record.Record, _ bool) error { a.release(r); return nil })
+		a.letGo(ctx)
 	case held && a.serve(ctx, b.record):
-	case a.expireHolds(ctx, b, ready):
+	case a.expireHolds(ctx, b, ready && !elsewhere):
 	case !ready:
+	case elsewhere:
+		a.askForShare(ctx, b.record)
 	case !held && b.record != noRecord:
 		a.takeOver(ctx)
 	case b.record.Pause == nil:
@@ -96,45 +99,20 @@ func (a *app) steer(ctx context.Context) {
 	}
 }
 
-// takeOver claims an app that has no live holder.
-func (a *app) takeOver(ctx context.Context) {
-	_, err := a.claim(ctx, func(_ *record.Record, exists bool) error {
-		if !exists {
-			return errHeldBack
-		}
-		return nil
-	})
-	a.mu.Lock()
-	request, lags := a.request(), a.mayLag(a.basis().record)
-	if a.claimProblem = nil; err != nil && !errors.Is(err, errHeldElsewhere) && !errors.Is(err, errHeldBack) {
-		a.claimProblem = fault.From(err, fault.Apply)
-	}
-	a.touch()
-	a.mu.Unlock()
-	if err != nil {
-		a.engine.passes.AddAfter(a, min(a.engine.options.Interval, 4*firstRetry))
-		return
-	}
-	if lags {
-		a.engine.store.Refresh(request)
-		a.requestRead()
-	}
-	a.engine.passes.Add(a)
-}
-
 // planAutomatically returns the sync or the heal that is due, or nil. It looks at unsettled objects only.
 func (a *app) planAutomatically() *plan {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	b := a.basis()
-	if len(a.unsettled) == 0 && !b.record.Unfinished && !b.supersedesFailure() {
+	interrupted := a.interrupted(b)
+	if len(a.unsettled) == 0 && !b.record.Unfinished && !b.supersedesFailure() && !interrupted {
 		return nil
 	}
 	heals := b.def.SelfHeal && b.record.SelfHealOff == nil
 	if limit := retryOf(b, a.engine.options.Interval).Limit; !a.retry.due() {
 		a.wakeAt(a.retry.next)
 	} else if limit < 0 || a.retry.failures <= limit {
-		if p := a.plan(b, intent{by: automaticSync, automatic: true, changes: true, reverts: heals, prune: b.def.Prune}); p.due {
+		if p := a.plan(b, intent{by: automaticSync, automatic: true, changes: true, reverts: heals, prune: b.def.Prune}); p.due || interrupted {
 			return p
 		}
 	}
@@ -144,6 +122,19 @@ func (a *app) planAutomatically() *plan {
 		}
 	}
 	return nil
+}
+
+// interrupted reports a sync that made all its writes, but died or lost the cluster before it could record that. The caller holds mu.
+func (a *app) interrupted(b basis) bool {
+	if b.record.LastAttempted == b.record.LastApplied || b.record.LastAttempted == "" || len(b.desired.hooks) > 0 || len(a.dirty) > 0 {
+		return false
+	}
+	for key := range a.unsettled {
+		if v := a.objects[key].verdict; v.manifest != nil || v.problem != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func retryOf(b basis, interval time.Duration) definition.Retry {

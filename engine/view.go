@@ -10,7 +10,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/health"
 	"github.com/reconsole/reconsole/engine/internal/record"
-	"github.com/reconsole/reconsole/internal/fault"
 )
 
 // The stand-ins for a Secret's values. They differ, so that a changed key shows as changed.
@@ -185,7 +184,7 @@ func ownerViews(claims fields.Claims) []Owner {
 
 // addProblems gives each phase its first problem, and the loop its state.
 func (a *app) addProblems(view *App, b basis) {
-	problems := []*Problem{a.readProblem, a.stored.problem, a.placeProblem, a.rulesProblem, a.claimProblem}
+	problems := []*Problem{a.readPulse.problem, a.passPulse.problem, a.readProblem, a.stored.problem, a.placeProblem, a.rulesProblem, a.claimProblem}
 	if b.desired != nil && a.readProblem == nil {
 		problems = append(problems, b.desired.rendered.Stale)
 	}
@@ -195,14 +194,13 @@ func (a *app) addProblems(view *App, b basis) {
 	if len(a.unsettled) > 0 || b.record.Unfinished || view.Health != Healthy {
 		problems = append(problems, a.syncProblem)
 	}
-	phases := map[fault.Phase]*Phase{fault.Read: &view.Phases.Read, fault.Observe: &view.Phases.Observe, fault.Diff: &view.Phases.Diff, fault.Apply: &view.Phases.Apply}
 	view.Loop = Running
 	if a.engine.options.Mode == Once && !a.holderAlive {
 		view.Loop = Stopped
 	}
 	for _, problem := range problems {
 		if problem != nil {
-			phase := cmp.Or(phases[problem.Phase], &view.Phases.Apply)
+			phase := view.Phases.of(problem.Phase)
 			phase.Problem, view.Loop = cmp.Or(phase.Problem, problem), Broken
 		}
 	}

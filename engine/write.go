@@ -177,6 +177,7 @@ func (a *app) noteWrite(ctx context.Context, op *operation, before *verdict) {
 	if tracked == nil || !op.automatic || (op.changes && !before.has(diff.Revert)) {
 		return
 	}
+	a.tally.heals++
 	tracked.fight.healed(before)
 	if fight := tracked.fight.view(); fight != nil {
 		a.log.Warn("healing backs off from a fight", "object", before.key.String(), "field", fight.Path, "opponent", fight.Opponent)

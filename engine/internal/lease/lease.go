@@ -26,18 +26,35 @@ const (
 	retryEvery = 500 * time.Millisecond
 )
 
+const (
+	prefix         = "reconsole-"
+	managedByLabel = "app.kubernetes.io/managed-by"
+	managedBy      = "reconsole"
+	groupLabel     = "reconsole.dev/replica-group"
+)
+
 // ErrLost refuses a write by a process that cannot show that it still holds its apps.
 var ErrLost = errors.New("this process could not renew its Lease, so another may have taken the app over")
 
 // Type is that of a Lease, which every supported server has.
 var Type = cluster.Type{GroupVersionKind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), Plural: "leases", Namespaced: true}
 
+// Options say what a process's Lease is like.
+type Options struct {
+	Manager string
+	// Group is shared by the replicas of a runner, and empty for other processes.
+	Group string
+	// Changed is called when this process has lost its Lease, or another has died or come back.
+	Changed func()
+}
+
 // Own is this process's Lease in one cluster. It is made when first needed.
 type Own struct {
-	client  *cluster.Client
-	manager string
-	// changed is called when the Lease has become valid or lost.
-	changed func()
+	client   *cluster.Client
+	options  Options
+	acquired func(cluster.Key)
+	// family starts the name of each Lease that this process makes.
+	family string
 
 	acquiring sync.Mutex
 	mu        sync.Mutex
@@ -47,9 +64,14 @@ type Own struct {
 }
 
 // NewOwn prepares a Lease without making it.
-func NewOwn(client *cluster.Client, manager string, changed func()) *Own {
-	return &Own{client: client, manager: manager, changed: changed}
+func NewOwn(client *cluster.Client, options Options) *Own {
+	return &Own{client: client, options: options, acquired: func(cluster.Key) {}, family: prefix + randomName(10)}
 }
+
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+// had reports whether a Lease is this process's, or once was.
+func (o *Own) had(key cluster.Key) bool { return strings.HasPrefix(key.Name, o.family) }
 
 // Key names the Lease; it is zero while there is none. A Lease that has lapsed
 // is never used again, since others may have acted on its end.
@@ -63,11 +85,15 @@ func (o *Own) Key() cluster.Key {
 func (o *Own) Check(key cluster.Key) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// The monotonic clock stands still while a laptop sleeps; the wall clock does not.
-	if key != o.key || key.Name == "" || max(time.Since(o.renewed), time.Since(o.renewed.Round(0))) > validFor {
+	if key != o.key || key.Name == "" || o.timeLeft() <= 0 {
 		return ErrLost
 	}
 	return nil
+}
+
+func (o *Own) timeLeft() time.Duration {
+	// The monotonic clock stands still while a laptop sleeps; the wall clock does not.
+	return validFor - max(time.Since(o.renewed), time.Since(o.renewed.Round(0)))
 }
 
 // Acquire returns the Lease, making it in the first of the namespaces that allows it.
@@ -79,9 +105,9 @@ func (o *Own) Acquire(ctx context.Context, who string, namespaces ...string) (ke
 	}
 	o.release(ctx)
 	for _, namespace := range namespaces {
-		key = Type.Key(namespace, "reconsole-"+strings.ToLower(rand.Text()[:12]))
+		key = Type.Key(namespace, o.family+randomName(6))
 		began := time.Now()
-		_, err = o.client.Create(cluster.Urgent(ctx), Type, namespace, manifest(key, who), cluster.WriteOptions{Manager: o.manager})
+		_, err = o.client.Create(cluster.Urgent(ctx), Type, namespace, o.manifest(key, who), cluster.WriteOptions{Manager: o.options.Manager})
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 			continue
 		}
@@ -91,19 +117,21 @@ func (o *Own) Acquire(ctx context.Context, who string, namespaces ...string) (ke
 			o.key, o.renewed, o.stop = key, began, stop
 			o.mu.Unlock()
 			go o.keep(renewing, key, who)
+			go o.acquired(key)
 		}
 		break
 	}
 	return key, err
 }
 
-func manifest(key cluster.Key, who string) *coordinationv1.Lease {
+func (o *Own) manifest(key cluster.Key, who string) *coordinationv1.Lease {
+	labels := map[string]string{managedByLabel: managedBy}
+	if o.options.Group != "" {
+		labels[groupLabel] = o.options.Group
+	}
 	return &coordinationv1.Lease{
-		TypeMeta: metav1.TypeMeta{APIVersion: Type.APIVersion(), Kind: Type.Kind},
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: key.Namespace, Name: key.Name,
-			Labels: map[string]string{"app.kubernetes.io/managed-by": "reconsole"},
-		},
+		TypeMeta:   metav1.TypeMeta{APIVersion: Type.APIVersion(), Kind: Type.Kind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: labels},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &who, LeaseDurationSeconds: new(int32(duration.Seconds())), RenewTime: new(metav1.NowMicro()),
 		},
@@ -118,25 +146,36 @@ func (o *Own) keep(ctx context.Context, key cluster.Key, who string) {
 		case <-time.After(wait):
 		}
 		if o.Check(key) != nil {
-			o.changed()
+			o.options.Changed()
 			return
 		}
 		began := time.Now()
-		attempt, cancel := context.WithTimeout(ctx, renewEvery/2)
-		// Unlike an update, a patch does not make a deleted Lease again.
-		_, err := o.client.Patch(attempt, Type, key, types.MergePatchType, manifest(key, who), cluster.WriteOptions{Manager: o.manager})
-		cancel()
 		wait = retryEvery
-		o.mu.Lock()
-		switch {
-		case o.key != key:
-		case apierrors.IsNotFound(err):
-			o.renewed = time.Time{}
-		case err == nil:
-			o.renewed, wait = began, renewEvery
+		if o.renew(ctx, key, who) {
+			wait = renewEvery - time.Since(began)
 		}
-		o.mu.Unlock()
 	}
+}
+
+func (o *Own) renew(ctx context.Context, key cluster.Key, who string) bool {
+	began := time.Now()
+	o.mu.Lock()
+	ctx, cancel := context.WithTimeout(ctx, o.timeLeft())
+	o.mu.Unlock()
+	defer cancel()
+	// Unlike an update, a patch does not make a deleted Lease again.
+	_, err := o.client.Patch(ctx, Type, key, types.MergePatchType, o.manifest(key, who), cluster.WriteOptions{Manager: o.options.Manager})
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case o.key != key || o.timeLeft() <= 0:
+	case apierrors.IsNotFound(err):
+		o.renewed = time.Time{}
+	case err == nil:
+		o.renewed = began
+		return true
+	}
+	return false
 }
 
 // Release deletes the Lease, which frees all its apps at once.

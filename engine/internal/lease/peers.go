@@ -1,7 +1,10 @@
 package lease
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,15 +13,20 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 )
 
-// longDead is how old a renewal must be for no clock's skew to explain it.
-const longDead = 10 * time.Minute
+const (
+	// longDead is how old a renewal must be for no clock's skew to explain it.
+	longDead = 10 * time.Minute
+	// rememberGone spares a request for each record that still names a deleted Lease.
+	rememberGone = time.Minute
+	gone         = "gone"
+)
 
 // Peers tells which other processes are alive. It times their renewals by this
 // process's clock, so clocks need not agree.
 type Peers struct {
+	ctx      context.Context
 	observer *cluster.Observer
-	// expired is called when a Lease may have run out.
-	expired func(cluster.Key)
+	own      *Own
 
 	mu    sync.Mutex
 	known map[cluster.Key]*sighting
@@ -27,70 +35,171 @@ type Peers struct {
 type sighting struct {
 	version string
 	since   time.Time
-	timer   *time.Timer
+	// dead holds once the server has confirmed that version as the last; alive is the last answer given.
+	dead, alive bool
+	timer       *time.Timer
 }
 
-// NewPeers follows Leases through an observer.
-func NewPeers(observer *cluster.Observer, expired func(cluster.Key)) *Peers {
-	return &Peers{observer: observer, expired: expired, known: map[cluster.Key]*sighting{}}
+// NewPeers follows Leases through an observer, whose changes must be passed to Notice.
+func NewPeers(ctx context.Context, observer *cluster.Observer, own *Own) *Peers {
+	observer.WantAll(Type.GroupKind())
+	p := &Peers{ctx: ctx, observer: observer, own: own, known: map[cluster.Key]*sighting{}}
+	if own.options.Group != "" {
+		own.acquired = p.sweep
+	}
+	return p
 }
 
 // Alive reports whether a Lease's process may still be writing. One that cannot be read counts as alive.
 func (p *Peers) Alive(ctx context.Context, key cluster.Key) bool {
-	p.follow(key)
+	if p.own.had(key) {
+		return p.own.Check(key) == nil
+	}
+	last := p.follow(key)
+	alive := p.look(ctx, key, last)
+	p.mu.Lock()
+	flipped := last.alive != alive
+	last.alive = alive
+	p.mu.Unlock()
+	if flipped {
+		p.own.options.Changed()
+	}
+	return alive
+}
+
+func (p *Peers) follow(key cluster.Key) *sighting {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.known[key] == nil {
+		p.known[key] = &sighting{alive: true, timer: time.AfterFunc(duration, func() { p.review(key) })}
+		p.observer.Want(key)
+	}
+	return p.known[key]
+}
+
+func (p *Peers) look(ctx context.Context, key cluster.Key, last *sighting) (alive bool) {
 	seen, err := p.observer.Get(ctx, Type, key)
-	if err != nil || p.current(key, seen) {
+	if err != nil {
 		return true
 	}
-	p.mu.Lock()
-	confirmed := p.known[key].timer == nil && p.known[key].version == versionOf(seen)
-	p.mu.Unlock()
-	if confirmed {
-		return false
+	if current, dead := p.sight(last, seen); current || dead {
+		return current
 	}
 	// The watch may lag, so death is confirmed with the server.
-	if seen, err = p.observer.Reread(ctx, Type, key); err != nil || p.current(key, seen) {
+	if seen, err = p.observer.Reread(cluster.Urgent(ctx), Type, key); err != nil {
+		last.timer.Reset(2 * retryEvery)
+		return true
+	}
+	if current, _ := p.sight(last, seen); current {
 		return true
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.known[key].version, p.known[key].timer = versionOf(seen), nil
-	return false
+	if last.dead = last.version == versionOf(seen); last.dead && seen == nil {
+		time.AfterFunc(rememberGone, func() { p.forget(key, last) })
+	}
+	return !last.dead
+}
+
+// sight takes in a version of a Lease, or its absence.
+func (p *Peers) sight(last *sighting, seen *cluster.Object) (current, dead bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if version := versionOf(seen); last.version != version {
+		last.version, last.since, last.dead = version, time.Now(), false
+		if renewed := decode(seen).Spec.RenewTime; seen == nil || (renewed != nil && time.Since(renewed.Time) > longDead) {
+			last.since = time.Time{}
+		} else {
+			last.timer.Reset(duration)
+		}
+	}
+	return time.Since(last.since) < duration, last.dead
+}
+
+func (p *Peers) forget(key cluster.Key, last *sighting) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.known[key] == last && last.dead {
+		last.timer.Stop()
+		delete(p.known, key)
+		p.observer.Release(key)
+	}
 }
 
 func versionOf(seen *cluster.Object) string {
 	if seen == nil {
-		return "gone"
+		return gone
 	}
 	return seen.ResourceVersion
 }
 
-func (p *Peers) follow(key cluster.Key) {
+// decode gives an empty Lease for one that is absent or malformed.
+func decode(seen *cluster.Object) (lease coordinationv1.Lease) {
+	if seen != nil && seen.Decode(&lease) != nil {
+		return coordinationv1.Lease{}
+	}
+	return lease
+}
+
+// Notice takes the news that an object has changed. It does not block.
+func (p *Peers) Notice(key cluster.Key) {
+	if key.GroupKind() != Type.GroupKind() {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.known[key] == nil {
-		p.known[key] = &sighting{}
-		p.observer.Want(key)
+	if p.known[key] != nil || (p.own.options.Group != "" && strings.HasPrefix(key.Name, prefix)) {
+		go p.review(key)
 	}
 }
 
-func (p *Peers) current(key cluster.Key, seen *cluster.Object) bool {
-	var lease coordinationv1.Lease
-	if seen == nil {
+// review looks at a Lease again. A runner deletes the one of a dead process, which also keeps a frozen one from renewing it.
+func (p *Peers) review(key cluster.Key) {
+	if p.ctx.Err() != nil || p.Alive(p.ctx, key) || p.own.options.Group == "" || p.own.Key().Name == "" {
+		return
+	}
+	// A Lease of our own that looks dead may be one that is being made just now.
+	if p.own.had(key) {
+		p.own.acquiring.Lock()
+		defer p.own.acquiring.Unlock()
+	}
+	// A record may name any Lease as its holder, so only ours are deleted.
+	seen, _ := p.observer.Get(p.ctx, Type, key)
+	if decode(seen).Labels[managedByLabel] == managedBy && strings.HasPrefix(key.Name, prefix) && !p.Alive(p.ctx, key) {
+		_ = p.own.client.Delete(p.ctx, Type, seen, cluster.DeleteOptions{})
+	}
+}
+
+// sweep starts to follow the Leases beside this process's, so that those of dead processes go.
+func (p *Peers) sweep(own cluster.Key) {
+	leases, _ := p.observer.Kept(p.ctx, Type, own.Namespace)
+	for _, seen := range leases {
+		p.Notice(seen.Key)
+	}
+}
+
+// Favoured reports whether an app should move from a replica to this process. Of a group's live
+// members, each app favours the one with the highest hash, so few apps move when one comes or goes.
+func (p *Peers) Favoured(ctx context.Context, app string, holder cluster.Key) bool {
+	own := p.own.Key()
+	if own.Name == "" {
 		return false
 	}
-	if seen.Decode(&lease) == nil && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) > longDead {
-		return false
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := p.known[key]
-	if last.version != seen.ResourceVersion {
-		if last.timer != nil {
-			last.timer.Stop()
+	leases, _ := p.observer.Kept(ctx, Type, own.Namespace)
+	isReplica := false
+	for _, seen := range leases {
+		if seen.Key == own || decode(seen).Labels[groupLabel] != p.own.options.Group || !p.Alive(ctx, seen.Key) {
+			continue
 		}
-		last.version, last.since = seen.ResourceVersion, time.Now()
-		last.timer = time.AfterFunc(duration, func() { p.expired(key) })
+		if bytes.Compare(score(app, seen.Key), score(app, own)) > 0 {
+			return false
+		}
+		isReplica = isReplica || seen.Key == holder
 	}
-	return time.Since(last.since) < duration
+	return isReplica
+}
+
+func score(app string, member cluster.Key) []byte {
+	sum := sha256.Sum256([]byte(app + "\x00" + member.Name))
+	return sum[:]
 }

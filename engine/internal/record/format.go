@@ -95,8 +95,8 @@ func Decode(configMap []byte) (*Record, error) {
 	default:
 		return nil, errors.New("it is damaged: it names no format")
 	}
-	r := &Record{Inventory: map[cluster.Key]Item{}}
-	if err := json.Unmarshal([]byte(stored.Data[recordKey]), r); err != nil {
+	var r *Record
+	if err := json.Unmarshal([]byte(stored.Data[recordKey]), &r); err != nil {
 		return nil, fmt.Errorf("it is damaged: %s: %w", recordKey, err)
 	}
 	var inventory io.Reader = strings.NewReader(stored.Data[inventoryKey])
@@ -115,7 +115,14 @@ func Decode(configMap []byte) (*Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: its inventory: %w", err)
 	}
+	if r == nil || items == nil {
+		return nil, errors.New("it is damaged: a part of it is null")
+	}
+	r.Inventory = make(map[cluster.Key]Item, len(items))
 	for _, item := range items {
+		if item.Kind == "" || item.Name == "" {
+			return nil, errors.New("it is damaged: its inventory lists an object without a kind or a name")
+		}
 		r.Inventory[item.Key] = Item{item.Digest, item.Retired}
 	}
 	return r, nil
