@@ -58,7 +58,7 @@ Exit status: 0 for success or in sync, 1 when status or diff finds a difference,
 	addGroup(root, "Look", s.statusCommand(), s.diffCommand(), s.renderCommand(), s.ownersCommand(), s.historyCommand())
 	addGroup(root, "Apply", s.syncCommand(), s.runCommand(), s.cancelCommand(), s.rollbackCommand(), s.removeCommand())
 	addGroup(root, "Steer", s.pauseCommand(), s.resumeCommand(), s.selfHealCommand(), s.ignoreCommand(), s.settleCommand())
-	addGroup(root, "Try", s.sandboxCommand())
+	addGroup(root, "Try", s.demoCommand(), s.sandboxCommand())
 	return root
 }
 

@@ -1,0 +1,134 @@
+// Package demo stages a sandbox and a Git repository with incidents to solve.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/reconsole/reconsole/cluster/sandbox"
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// interval is short, so that a person's commit shows at once.
+const interval = 3 * time.Second
+
+// Demo is a running demo. Its programs and its folder end with this process, however that ends.
+type Demo struct {
+	dir     string
+	sandbox *sandbox.Sandbox
+	release func()
+}
+
+// Start returns once every incident is in place. progress receives a line for each step.
+func Start(ctx context.Context, progress io.Writer) (*Demo, error) {
+	dir, err := os.MkdirTemp("", "reconsole-demo-")
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return nil, fault.New("", fault.Other, "Set TMPDIR to a folder that you can write.", "making the demo's folder: %v", err)
+	}
+	d := &Demo{dir: dir, release: removeAfterExit(dir)}
+	if err := d.start(ctx, progress); err != nil {
+		_ = d.Stop() // the reason for failing matters more
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Demo) start(ctx context.Context, progress io.Writer) error {
+	repo, err := newRepository(d.repository())
+	if err != nil {
+		return fmt.Errorf("making the demo's repository: %w", err)
+	}
+	if d.sandbox, err = sandbox.Start(ctx, sandbox.Options{Dir: d.dir, Progress: progress}); err != nil {
+		return err
+	}
+	fmt.Fprintln(progress, "Deploying the demo's apps")
+	if err := deploy(ctx, d.Options()); err != nil {
+		return fmt.Errorf("deploying the demo's apps: %w", err)
+	}
+	fmt.Fprintln(progress, "Causing the incidents")
+	if err := errors.Join(repo.commitMistakes(), meddle(ctx, d.sandbox.Config())); err != nil {
+		return fmt.Errorf("causing the demo's incidents: %w", err)
+	}
+	return nil
+}
+
+// removeAfterExit has a shell delete dir once its input closes, which the
+// kernel sees to even after a crash. release closes it sooner.
+func removeAfterExit(dir string) (release func()) {
+	// The second try allows for a program that was still writing as it was killed.
+	const script = `trap '' HUP INT QUIT TERM TSTP; read -r line; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }`
+	janitor := exec.Command("/bin/sh", "-c", script, dir)
+	janitor.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	lifeline, err := janitor.StdinPipe()
+	if err != nil || janitor.Start() != nil {
+		return func() {} // without a shell, only Stop deletes it
+	}
+	return func() {
+		lifeline.Close()
+		_ = janitor.Wait() // Stop reports what cannot be deleted
+	}
+}
+
+// Stop ends the sandbox and deletes the demo's folder.
+func (d *Demo) Stop() error {
+	defer d.release()
+	var err error
+	if d.sandbox != nil {
+		err = d.sandbox.Stop()
+	}
+	return errors.Join(err, os.RemoveAll(d.dir))
+}
+
+func (d *Demo) repository() string { return filepath.Join(d.dir, "repo") }
+
+// Options open a console on the demo's apps, and on no other cluster.
+func (d *Demo) Options() engine.Options {
+	return engine.Options{
+		Mode:     engine.Console,
+		Targets:  []string{filepath.Join(d.repository(), "apps")},
+		Rules:    &clientcmd.ClientConfigLoadingRules{ExplicitPath: d.sandbox.Kubeconfig},
+		Interval: interval,
+		CacheDir: filepath.Join(d.dir, "cache"),
+	}
+}
+
+// Welcome introduces the demo, a paragraph each. Commands are indented.
+func (d *Demo) Welcome() []string {
+	return []string{
+		"A real API server with a simulated node; quitting deletes it all. To solve:",
+		"",
+		"payment-service  patched by hand: keep the patch, or turn self-heal on",
+		"storefront       Git and an autoscaler disagree on replicas: ignore them",
+		"gateway          three managers want one Deployment: fix each conflict",
+		"metrics          a StatefulSet runs out of memory: give it 4Gi",
+		"orders-db        a DatabaseInstance has a misspelt field: edit the source",
+		"billing          read fails, as its folder has moved: edit its path",
+		"notifications    observe fails for want of a CRD: sync platform",
+		"catalog          diff fails on a broken commit: roll back, or commit a fix",
+		"search           apply fails on an immutable field: roll back, or ignore it",
+		"",
+		"In another terminal, cause drift with kubectl or commit to the repository:",
+		"  export KUBECONFIG=" + quote(d.sandbox.Kubeconfig),
+		"  cd " + quote(d.repository()),
+	}
+}
+
+func quote(path string) string {
+	if !strings.ContainsAny(path, " \t\n'\"\\$`&|;<>()*?[]{}#!~") {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}
