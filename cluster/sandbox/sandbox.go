@@ -31,6 +31,8 @@ type Options struct {
 	Progress io.Writer
 	// Audit records the requests of every user but the sandbox's own in Sandbox.AuditLog.
 	Audit bool
+	// Inert leaves out the controllers and the node, so that the cluster only stores what it is sent.
+	Inert bool
 }
 
 func (o Options) progress() io.Writer {
@@ -88,15 +90,17 @@ func (s *Sandbox) start(ctx context.Context, home folder, options Options) error
 		return err
 	}
 	fmt.Fprintln(options.progress(), "Starting the sandbox's control plane")
-	s.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: home.state(), Programs: paths, Audit: options.Audit})
+	s.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: home.state(), Programs: paths, Audit: options.Audit, Inert: options.Inert})
 	if err != nil {
 		return fault.New(fault.Observe, fault.Other,
 			"Check that etcd and Kubernetes "+programs.KubernetesVersion+" run on this machine; RECONSOLE_SANDBOX_BIN names a folder of other builds.",
 			"the sandbox did not start: %v", err)
 	}
 	s.onStop(func() error { s.plane.Stop(); return nil })
-	if err := s.startNode(ctx, home); err != nil {
-		return fmt.Errorf("starting the sandbox's node: %w", err)
+	if !options.Inert {
+		if err := s.startNode(ctx, home); err != nil {
+			return fmt.Errorf("starting the sandbox's node: %w", err)
+		}
 	}
 	if options.Audit {
 		s.AuditLog = filepath.Join(home.state(), controlplane.AuditFile)

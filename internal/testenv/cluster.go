@@ -44,7 +44,7 @@ func Shared(t testing.TB) *Cluster {
 	if scratch == "" {
 		t.Fatal("testenv.Shared needs: func TestMain(m *testing.M) { testenv.Main(m) }")
 	}
-	shared.once.Do(func() { shared.cluster, shared.err = startCluster(filepath.Join(scratch, "sandbox")) })
+	shared.once.Do(func() { shared.cluster, shared.err = startCluster(filepath.Join(scratch, "sandbox"), false) })
 	check(t, shared.err)
 	return shared.cluster
 }
@@ -58,14 +58,25 @@ func stopShared() {
 // Fresh starts an empty sandbox for this test alone. That takes seconds, so prefer Shared.
 func Fresh(t testing.TB) *Cluster {
 	t.Helper()
-	c, err := startCluster(t.TempDir())
+	return fresh(t, false)
+}
+
+// Inert is Fresh without the controllers and the node, whose work would blur a measurement.
+func Inert(t testing.TB) *Cluster {
+	t.Helper()
+	return fresh(t, true)
+}
+
+func fresh(t testing.TB, inert bool) *Cluster {
+	t.Helper()
+	c, err := startCluster(t.TempDir(), inert)
 	check(t, err)
 	t.Cleanup(func() { check(t, c.sandbox.Stop()) })
 	return c
 }
 
-func startCluster(dir string) (*Cluster, error) {
-	box, err := sandbox.Start(context.Background(), sandbox.Options{Dir: dir, Audit: true, Progress: os.Stderr})
+func startCluster(dir string, inert bool) (*Cluster, error) {
+	box, err := sandbox.Start(context.Background(), sandbox.Options{Dir: dir, Audit: true, Inert: inert, Progress: os.Stderr})
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ const startTimeout = 3 * time.Minute
 
 // Options say where and how a control plane runs.
 type Options struct {
+	// Inert leaves out the controller manager.
+	Inert    bool
 	Dir      string // an empty private folder
 	Programs programs.Paths
 	Audit    bool
@@ -75,6 +77,9 @@ func (p *Plane) start(ctx context.Context) (err error) {
 	}
 	if err := p.launch(ctx, programs.APIServer, p.apiServerArgs(), p.answers("/readyz")); err != nil {
 		return err
+	}
+	if p.options.Inert {
+		return nil
 	}
 	// No Pod is admitted before the controllers have made this account.
 	return p.launch(ctx, programs.ControllerManager, controllerManagerArgs(),
