@@ -158,6 +158,10 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 			before: lines("change .spec.free.image"), live: lines("db:2"),
 		},
 		{
+			name: "a section that became a single value is one field", source: instance("free: {a: {b: 1}, c: 1}"), patch: "spec: {free: {a: 1, c: {d: 1}}}",
+			before: lines("revert .spec.free.a", "revert .spec.free.c"), live: lines(`"free":{"a":{"b":1},"c":1}`),
+		},
+		{
 			name: "one port may serve TCP and UDP", source: service("ports: [{name: tcp, port: 53}]"), next: service("ports: [{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}]"),
 			before: lines(`change .spec.ports[port=53,protocol="UDP"].name`), live: lines("UDP", "TCP"),
 		},

@@ -215,5 +215,5 @@ func (b *bench) syncLeavingConflicts(p *process) {
 }
 
 func (b *bench) dryRuns() int {
-	return len(slices.DeleteFunc(b.Requests(b.t, b.user), func(r testenv.Request) bool { return !r.DryRun }))
+	return len(slices.DeleteFunc(b.Requests(b.t, b.user), func(r testenv.Request) bool { return !r.DryRun || r.Verb != "patch" }))
 }

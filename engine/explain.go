@@ -23,8 +23,9 @@ var (
 // explain classifies the failure of a request about an object, without a Secret's values and with its place in the source.
 func (a *app) explain(ctx context.Context, b basis, v *verdict, err error, phase fault.Phase) *Problem {
 	problem := *diagnose.API(err, phase, v.key, v.served.Plural)
-	if apierrors.IsNotFound(err) && refersTo(err, "namespaces") && v.key.Namespace != "" {
+	if lacksNamespace(v.key, err) {
 		problem = *missingNamespace(v.key.Namespace)
+		problem.Object = v.key.String()
 	}
 	if v.key.Is("", "Secret") {
 		var secrets []map[string]any
@@ -76,6 +77,10 @@ func (a *app) locate(ctx context.Context, b basis, m *manifest, problem *Problem
 func refersTo(err error, resource string) bool {
 	var status apierrors.APIStatus
 	return errors.As(err, &status) && status.Status().Details != nil && status.Status().Details.Kind == resource
+}
+
+func lacksNamespace(key ObjectID, err error) bool {
+	return key.Namespace != "" && apierrors.IsNotFound(err) && refersTo(err, "namespaces")
 }
 
 func missingNamespace(name string) *Problem {

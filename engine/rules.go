@@ -2,15 +2,12 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/diff"
-	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/text"
@@ -136,9 +133,12 @@ func (e *Engine) Rules(ctx context.Context, id AppID) ([]RuleStatus, error) {
 	for _, rule := range b.record.Rules {
 		all = append(all, a.ruleStatus(ctx, rule, RuleFromRecord))
 	}
-	for _, builtIn := range []struct{ summary, suffix string }{{"the rules of an aggregated ClusterRole", ".rules"}, {"a caBundle that an injector has set", ".caBundle"}} {
-		matches := a.matches(ctx, nil, func(key ObjectID) bool { return key.Namespace == "" })
-		matches = slices.DeleteFunc(matches, func(match string) bool { return !strings.HasSuffix(match, builtIn.suffix) })
+	covered := a.matches(ctx, nil, func(key ObjectID) bool { return key.Namespace == "" })
+	for _, builtIn := range []struct{ summary, suffix string }{
+		{"the rules of an aggregated ClusterRole", ".rules"},
+		{"a caBundle that an injector has set", ".caBundle"},
+	} {
+		matches := slices.DeleteFunc(slices.Clone(covered), func(match string) bool { return !strings.HasSuffix(match, builtIn.suffix) })
 		all = append(all, RuleStatus{Source: RuleBuiltIn, Summary: builtIn.summary, Matches: matches})
 	}
 	return all, nil
@@ -185,94 +185,3 @@ func (a *app) matches(ctx context.Context, rules []*ignore.Compiled, chosen func
 	}
 	return found
 }
-
-// IgnoreOffers builds the rules for a field, for its managers and for its whole kind.
-func (e *Engine) IgnoreOffers(id AppID, key ObjectID, path string) []Offer {
-	var offers []Offer
-	offer := func(label string, rules ...Rule) {
-		offers = append(offers, Offer{label, AddRules{App: id, Rules: rules}})
-	}
-	if a, err := e.app(id); err == nil {
-		if found, owners := a.findField(key, path); found != nil {
-			rule := ruleFor(key, found)
-			offer("Ignore this field of "+key.Kind+"/"+key.Name, rule)
-			for _, owner := range owners {
-				if owner.Manager != manager {
-					offer(fmt.Sprintf("Ignore all that %s manages in %s/%s", owner.Manager, key.Kind, key.Name),
-						Rule{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Managers: []string{owner.Manager}})
-				}
-			}
-			rule.Name, rule.Namespace = "", ""
-			offer("Ignore this field of every "+key.Kind, rule)
-		}
-	}
-	offer("Add the preset for stateful apps", StatefulPreset()...)
-	return offers
-}
-
-// findField turns a spelt path back into a path, from the object's differences or from its claims.
-func (a *app) findField(key ObjectID, spelt string) (fields.Path, fields.Claims) {
-	v, err := a.verdictOf(key)
-	if err != nil {
-		return nil, nil
-	}
-	if field, err := v.field(spelt); err == nil {
-		return field.Path, field.Owners
-	}
-	if v.live == nil {
-		return nil, nil
-	}
-	claims, _ := fields.ParseClaims(v.live.JSON)
-	for _, claim := range claims {
-		for _, path := range fields.Paths(claim.Fields) {
-			for depth := len(path); depth > 0; depth-- {
-				if path[:depth].String() == spelt {
-					return path[:depth].Copy(), claims.On(path[:depth])
-				}
-			}
-		}
-	}
-	return nil, nil
-}
-
-// ruleFor names a field by a pointer, or where it lies in a list, by an expression that survives reordering.
-func ruleFor(key ObjectID, path fields.Path) Rule {
-	rule := Rule{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
-	literal := func(value any) string {
-		encoded, _ := json.Marshal(value)
-		return string(encoded)
-	}
-	var names []string
-	expression, inList := ".", false
-	for _, element := range path {
-		switch {
-		case element.FieldName != nil:
-			names = append(names, *element.FieldName)
-			if plainName.MatchString(*element.FieldName) {
-				expression = strings.TrimSuffix(expression, ".") + "." + *element.FieldName
-			} else {
-				expression += "[" + literal(*element.FieldName) + "]"
-			}
-			continue
-		case element.Key != nil:
-			var tests []string
-			for _, field := range *element.Key {
-				tests = append(tests, fmt.Sprintf(".%s == %s", field.Name, literal(field.Value.Unstructured())))
-			}
-			expression += "[]? | select(" + strings.Join(tests, " and ") + ") | ."
-		case element.Value != nil:
-			expression += "[]? | select(. == " + literal((*element.Value).Unstructured()) + ") | ."
-		default:
-			expression += element.String()
-		}
-		inList = true
-	}
-	if inList {
-		rule.JQ = []string{strings.TrimSuffix(expression, " | .")}
-	} else {
-		rule.Pointers = []string{ignore.Pointer(names...)}
-	}
-	return rule
-}
-
-var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -22,7 +22,7 @@ type prediction struct {
 func (p prediction) differences() []Field {
 	var found, consequences []Field
 	for _, node := range p.changed() {
-		wanted := p.config.Leaf(node.ID)
+		wanted := p.config.Node(node.ID)
 		isLive, remains := p.live.Node(node.ID) != nil, p.after.Node(node.ID) != nil
 		switch {
 		case wanted != nil:
@@ -85,7 +85,14 @@ func (c *Comparison) field(node *fields.Node, fate Fate) Field {
 
 func (c *Comparison) fate(leaf *fields.Node) Fate {
 	others := c.others(leaf.Path)
-	switch state := c.last.state(leaf.ID); {
+	state := c.last.state(leaf.ID)
+	if c.desired.Leaf(leaf.ID) == nil && c.desired.Node(leaf.ID) != nil {
+		// A single value stands where the source has a section.
+		for _, entry := range c.desired.Under(leaf.ID) {
+			state = c.last.state(entry.ID)
+		}
+	}
+	switch {
 	case leaf.ID == replicasID && c.autoscaled(),
 		slices.ContainsFunc(others, func(claim *fields.Claim) bool { return claim.Applied() && !isKubectl(claim) }):
 		return Conflict
@@ -133,21 +140,34 @@ func (c *Comparison) additions(differing []Field) []Field {
 	return found
 }
 
-// present sorts the fields, and drops the keys of list items that other fields already name.
+// present sorts the fields, and drops those that say nothing new: the entries
+// of a section that differs as a whole, and the keys of list items that other fields name.
 func (c *Comparison) present(all []Field) []Field {
-	isKey := func(id fields.ID) bool {
-		live, desired := c.live.Leaf(id), c.desired.Leaf(id)
-		return (live != nil && live.IsKey) || (desired != nil && desired.IsKey)
+	type place struct {
+		id   fields.ID
+		fate Fate
 	}
-	shown := slices.DeleteFunc(slices.Clone(all), func(key Field) bool {
-		if !isKey(key.ID) {
-			return false
+	wholes, named := map[fields.ID]bool{}, map[place]bool{}
+	for _, field := range all {
+		wholes[field.ID] = wholes[field.ID] || field.Fate.OutOfSync()
+		if !c.isKey(field.ID) {
+			for _, id := range field.ID.Ancestors() {
+				named[place{id, field.Fate}] = true
+			}
 		}
-		item := fields.IDOf(key.Path[:len(key.Path)-1])
-		return slices.ContainsFunc(all, func(other Field) bool {
-			return other.ID.Under(item) && other.Fate == key.Fate && !isKey(other.ID)
-		})
+	}
+	all = slices.DeleteFunc(all, func(field Field) bool {
+		ancestors := fields.IDOf(field.Path).Ancestors()
+		if c.isKey(field.ID) && named[place{ancestors[len(ancestors)-1], field.Fate}] {
+			return true
+		}
+		return field.Fate != Ignored && slices.ContainsFunc(ancestors, func(id fields.ID) bool { return wholes[id] })
 	})
-	slices.SortStableFunc(shown, func(a, b Field) int { return a.Path.Compare(b.Path) })
-	return shown
+	slices.SortStableFunc(all, func(a, b Field) int { return a.Path.Compare(b.Path) })
+	return all
+}
+
+func (c *Comparison) isKey(id fields.ID) bool {
+	leaf := cmp.Or(c.live.Leaf(id), c.desired.Leaf(id))
+	return leaf != nil && leaf.IsKey
 }

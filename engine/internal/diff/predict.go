@@ -27,15 +27,15 @@ func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *field
 		return merged, err
 	}
 	// A dry run cannot span the two writes of a takeover, so it checks their sum.
-	patch, err := mergePatch(c.live.Root, merged, c.Live.ResourceVersion)
+	patch, err := mergePatch(c.live.Root, merged)
 	if err != nil {
 		return nil, err
 	}
 	return dryRun(ctx, Request{MergePatch: patch})
 }
 
-// mergePatch turns one version of an object into another, if it is still at resourceVersion.
-func mergePatch(from, to map[string]any, resourceVersion string) (json.RawMessage, error) {
+// mergePatch turns one version of an object into another.
+func mergePatch(from, to map[string]any) (json.RawMessage, error) {
 	before, err := json.Marshal(from)
 	if err != nil {
 		return nil, err
@@ -44,11 +44,7 @@ func mergePatch(from, to map[string]any, resourceVersion string) (json.RawMessag
 	if err != nil {
 		return nil, err
 	}
-	patch, err := jsonpatch.CreateMergePatch(before, after)
-	if err != nil {
-		return nil, err
-	}
-	return jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, resourceVersion))
+	return jsonpatch.CreateMergePatch(before, after)
 }
 
 func (c *Comparison) removes(takeover *fieldpath.Set) bool {

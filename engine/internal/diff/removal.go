@@ -48,5 +48,8 @@ func RemovalPatch(live *cluster.Object, source map[string]any, paths []fields.Pa
 			fields.Set(rest, parent, map[string]any{})
 		}
 	}
-	return mergePatch(live.Content(), rest, live.ResourceVersion)
+	// With the version missing on one side the patch carries it, and so holds only for that version.
+	before := live.Content()
+	fields.Remove(before, fields.Named("metadata", "resourceVersion"))
+	return mergePatch(before, rest)
 }

@@ -76,7 +76,7 @@ func (t *Tree) Under(prefix ID) []*Node {
 }
 
 func (n *Node) child(element fieldpath.PathElement, held any, shape Shape) *Node {
-	return &Node{Path: Child(n.Path, element), ID: n.ID + ID(element.String()+idSeparator), Value: held, Shape: shape, parent: n}
+	return &Node{Path: Child(n.Path, element), ID: n.ID + elementID(element), Value: held, Shape: shape, parent: n}
 }
 
 func (t *Tree) add(node *Node, keys []string, skip func(ID) bool) {

@@ -21,13 +21,31 @@ const idSeparator = "\x00"
 func IDOf(path Path) ID {
 	var id strings.Builder
 	for _, element := range path {
-		id.WriteString(element.String() + idSeparator)
+		id.WriteString(string(elementID(element)))
 	}
 	return ID(id.String())
 }
 
+// separatorEscaper keeps a key in content without a schema from posing as two.
+var separatorEscaper = strings.NewReplacer(idSeparator, "\x01\x02", "\x01", "\x01\x01")
+
+func elementID(element fieldpath.PathElement) ID {
+	return ID(separatorEscaper.Replace(element.String()) + idSeparator)
+}
+
 // Under reports whether the path is prefix or lies beneath it.
 func (id ID) Under(prefix ID) bool { return strings.HasPrefix(string(id), string(prefix)) }
+
+// Ancestors are the IDs of the paths that lead to this one, shortest first.
+func (id ID) Ancestors() []ID {
+	var ancestors []ID
+	for i := range len(id) - 1 {
+		if id[i] == idSeparator[0] {
+			ancestors = append(ancestors, id[:i+1])
+		}
+	}
+	return ancestors
+}
 
 // Named is the path through these map keys.
 func Named(names ...string) Path {

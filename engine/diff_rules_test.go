@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+func TestRulesAreBuiltListedAndRemoved(t *testing.T) {
+	b := newBench(t)
+	const stamp, image = ".metadata.annotations.acme.io/rev", mainContainer + ".image"
+	revision := b.commit("shop/web.yaml", annotated(deployment("web", "web:1"), "acme.io/rev: one"))
+	p, id := b.start(Once, b.file(b.application("shop", "shop", "")+`  ignoreDifferences:
+  - {group: apps, kind: Deployment, jsonPointers: [/metadata/annotations/acme.io/rev]}
+  - {kind: Deployment, jsonPointers: [/spec/replicas]}
+`)), b.id("shop")
+	p.do(Sync{App: id})
+	b.Patch(t, "tuner", b.ns, "deployment/web", "metadata: {annotations: {acme.io/rev: two}}\n"+containerPatch(`image: "web:9"`))
+	web := b.judged(p, "Deployment/web")
+	wantFates(t, web, "revert "+stamp, "revert "+image)
+	if origin, err := p.Origin(p.context(), id, web.ID, image); err != nil || origin.File != "shop/web.yaml" || origin.Line != 11 || origin.Commit.Hash != revision {
+		t.Errorf("the image comes from %+v, %v", origin, err)
+	}
+
+	for path, hidden := range map[string][]int{stamp: {1, 2, 1}, image: {1, 2, 1}} {
+		for i, want := range hidden {
+			offer := p.IgnoreOffers(id, web.ID, path)[i]
+			if preview := p.preview(offer.Action); len(preview.Resources) != 1 || len(preview.Resources[0].Fields) != want || len(preview.Warnings) > 0 {
+				t.Errorf("%s: want %d fields hidden: %+v", offer.Label, want, preview)
+			}
+		}
+	}
+	p.do(p.IgnoreOffers(id, web.ID, stamp)[0].Action)
+	rules, err := p.Rules(p.context(), id)
+	if err != nil || len(rules) != 5 {
+		t.Fatalf("the rules are %+v, %v", rules, err)
+	}
+	if !strings.Contains(rules[0].Hint, "acme.io~1rev") || !strings.Contains(rules[1].Hint, "apps") {
+		t.Errorf("the rules that match nothing have the hints %q and %q", rules[0].Hint, rules[1].Hint)
+	}
+	added := rules[2]
+	if added.Source != RuleFromRecord || !strings.Contains(added.YAML, "acme.io~1rev") || !slices.Equal(added.Matches, lines(web.ID.String()+" "+stamp)) {
+		t.Errorf("the added rule shows as %+v", added)
+	}
+	wantFates(t, b.judged(p, "Deployment/web"), "ignored "+stamp, "revert "+image)
+
+	_, err = p.try(RemoveRule{App: id, Rule: rules[0].Rule}, true)
+	wantProblem(t, err, fault.Other, "comes from the definition")
+	_, err = p.try(AddRules{App: id, Rules: []Rule{{Kind: "*", JQ: lines(".spec | select(")}}}, true)
+	wantProblem(t, err, fault.Render, "jqPathExpressions[0]", "column")
+	p.do(RemoveRule{App: id, Rule: added.Rule})
+	p.do(Sync{App: id})
+	b.wantLive(t, "deployment/web", `"acme.io/rev":"one"`)
+}
