@@ -16,9 +16,6 @@ import (
 )
 
 const (
-	// bulkRequests bounds ordinary requests in flight. Beyond it the server's own
-	// back-pressure, 429 with Retry-After, is the only limit.
-	bulkRequests          = 24
 	defaultRequestTimeout = 45 * time.Second
 	discoveryTimeout      = 15 * time.Second
 	dialTimeout           = 8 * time.Second
@@ -41,7 +38,7 @@ type Client struct {
 
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
-	bulk      chan struct{}
+	throttle  *throttle
 
 	kinds      refreshed[*kindTable]
 	schemas    schemaCache
@@ -61,7 +58,7 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		readOnly: options.ReadOnly,
 		loopback: isLoopback(config.Host),
 		timeout:  defaultRequestTimeout,
-		bulk:     make(chan struct{}, bulkRequests),
+		throttle: newThrottle(),
 	}
 	if config.Timeout > 0 {
 		// Left in the config it would cut watches short too.
@@ -120,28 +117,20 @@ func (c *Client) ReadOnly() bool { return c.readOnly }
 // Loopback reports whether the server is on this machine.
 func (c *Client) Loopback() bool { return c.loopback }
 
-type urgentKey struct{}
-
-// Urgent lets the requests made under ctx pass the queue of bulk work.
-func Urgent(ctx context.Context) context.Context {
-	return context.WithValue(ctx, urgentKey{}, true)
-}
-
 // send runs a request that is not a stream, and returns its body.
 func (c *Client) send(ctx context.Context, request *rest.Request) ([]byte, error) {
-	if ctx.Value(urgentKey{}) == nil {
-		select {
-		case c.bulk <- struct{}{}:
-			defer func() { <-c.bulk }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	done, err := c.throttle.admit(ctx)
+	if err != nil {
+		return nil, err
 	}
+	defer done()
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
+	began := time.Now()
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, err
 	}
+	c.throttle.answered(time.Since(began))
 	return result.Raw()
 }

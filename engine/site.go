@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -34,6 +35,7 @@ type site struct {
 	observer *cluster.Observer
 	lease    *lease.Own
 	peers    *lease.Peers
+	writers  *semaphore.Weighted
 	// unread counts the apps whose sources may have moved on from what they render.
 	unread atomic.Int64
 
@@ -79,7 +81,7 @@ func (e *Engine) site(name string) (*site, error) {
 		return nil, err
 	}
 	s := &site{
-		engine: e, name: name, client: client,
+		engine: e, name: name, client: client, writers: semaphore.NewWeighted(writersAtOnce),
 		followers: map[ObjectID][]follower{}, scalable: map[string]map[ObjectID]bool{},
 		refused: map[ObjectID]time.Time{}, allowed: map[ObjectID]bool{},
 	}

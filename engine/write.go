@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	writersAtOnce     = 48
 	writeAttempts     = 12
 	transientAttempts = 3
 	transientDelay    = 200 * time.Millisecond
@@ -78,6 +79,13 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 	}
 	if err := op.checkAsPlanned(s, v); err != nil {
 		return "", err
+	}
+	if !cluster.IsUrgent(ctx) && !v.recreate {
+		// An object taken apart is large, so only so many wait for the server in that state.
+		if err := op.app.site.writers.Acquire(ctx, 1); err != nil {
+			return "", err
+		}
+		defer op.app.site.writers.Release(1)
 	}
 	comparison, problem := op.app.prepareChecked(ctx, op.app.currentBasis(), v)
 	switch {

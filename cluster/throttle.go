@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	mostInFlight  = 48
+	leastInFlight = 6
+	// perRoundTrip is how much network delay earns one more request in flight.
+	perRoundTrip = time.Millisecond
+	// slowRequest is when one is taken to be waiting, as on a webhook, and not keeping the server busy.
+	slowRequest = 250 * time.Millisecond
+)
+
+type urgentKey struct{}
+
+// Urgent lets the requests made under ctx pass the queue of bulk work.
+func Urgent(ctx context.Context) context.Context {
+	return context.WithValue(ctx, urgentKey{}, true)
+}
+
+// IsUrgent reports whether ctx comes from Urgent.
+func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) != nil }
+
+// throttle keeps enough bulk requests in flight to cover the round trip, and no
+// more: the rest would only queue inside the server, ahead of everybody else's.
+// There is no rate limit but the server's own, 429 with Retry-After.
+type throttle struct {
+	all, brisk *semaphore.Weighted
+	// fastest is the shortest round trip so far, in nanoseconds.
+	fastest atomic.Int64
+}
+
+func newThrottle() *throttle {
+	return &throttle{all: semaphore.NewWeighted(mostInFlight), brisk: semaphore.NewWeighted(mostInFlight)}
+}
+
+// admit waits for a request's turn, and returns what ends it.
+func (t *throttle) admit(ctx context.Context) (done func(), err error) {
+	if IsUrgent(ctx) {
+		return func() {}, nil
+	}
+	if err := t.all.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	weight := max(1, mostInFlight/(leastInFlight+t.fastest.Load()/int64(perRoundTrip)))
+	if err := t.brisk.Acquire(ctx, weight); err != nil {
+		t.all.Release(1)
+		return nil, err
+	}
+	makeRoom := sync.OnceFunc(func() { t.brisk.Release(weight) })
+	timer := time.AfterFunc(slowRequest, makeRoom)
+	return func() {
+		timer.Stop()
+		makeRoom()
+		t.all.Release(1)
+	}, nil
+}
+
+// answered learns from a request that the server has answered.
+func (t *throttle) answered(took time.Duration) {
+	if known := t.fastest.Load(); known == 0 || int64(took) < known {
+		t.fastest.CompareAndSwap(known, int64(took))
+	}
+}
