@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 const (
@@ -80,6 +82,7 @@ func (i *informer) relist() {
 }
 
 func (i *informer) run(ctx context.Context) {
+	defer crash.Guard()
 	delay := firstRelistDelay
 	for ctx.Err() == nil {
 		began := time.Now()
@@ -144,6 +147,7 @@ func (i *informer) follow(ctx context.Context, position string) error {
 	ended := make(chan error, 1)
 	heard := time.Now()
 	go func() {
+		defer crash.Guard()
 		var err error
 		for n := 0; err == nil && n < watchesPerList; n++ {
 			position, err = i.watch(ctx, position, &heard)

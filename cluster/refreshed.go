@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 // failureMemory spares a server that is down one attempt per caller.
@@ -49,6 +51,7 @@ func (r *refreshed[T]) get(ctx context.Context, since time.Time, load func(conte
 }
 
 func (r *refreshed[T]) run(ctx context.Context, attempt *loading[T], load func(context.Context) (T, error)) {
+	defer crash.Guard()
 	value, err := load(Urgent(ctx))
 	r.mu.Lock()
 	attempt.value, attempt.err, attempt.finished = value, err, time.Now()

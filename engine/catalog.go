@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type origin struct {
 	own bool
 	// mayReadLocal lets the definitions name files on this machine.
 	mayReadLocal bool
+	// folder is what the files of a target's definitions are named from.
+	folder string
 }
 
 // load turns the targets into apps, and keeps them current.
@@ -63,7 +66,7 @@ func (e *Engine) load() {
 
 // followTarget defines a target's apps, and again whenever its file or its generators' repositories change.
 func (e *Engine) followTarget(connected *site, target string, loaded *definition.Target) {
-	from := origin{name: "target " + target, own: true, mayReadLocal: true}
+	from := origin{name: "target " + target, own: true, mayReadLocal: true, folder: filepath.Dir(loaded.Definitions)}
 	changed := make(chan struct{}, 1)
 	signal := func() {
 		select {

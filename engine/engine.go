@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -38,7 +39,7 @@ type Engine struct {
 
 	ctx     context.Context
 	cancel  context.CancelFunc
-	workers sync.WaitGroup
+	workers crash.Group
 	// reads fetch and render. passes judge whole apps, and drifts single objects,
 	// so that a heal never waits behind a large sync.
 	reads, passes, drifts *lanes

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -161,6 +162,7 @@ func (op *operation) runGroup(ctx context.Context, steps []*step) error {
 			break
 		}
 		writes.Go(func() error {
+			defer crash.Guard()
 			op.runStep(ctx, s)
 			return nil
 		})

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -52,6 +53,7 @@ func (a *app) pass(ctx context.Context) {
 	group.SetLimit(objectsAtOnce)
 	for _, key := range dirty {
 		group.Go(func() error {
+			defer crash.Guard()
 			a.rejudge(ctx, key)
 			return nil
 		})

@@ -86,7 +86,7 @@ func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
 		now.confirmed = confirmed && slices.Equal(now.questions(), preview.Confirmations) && len(preview.Confirmations) > 0
 		outcome, err := a.runByHand(ctx, now)
 		if outcome != nil {
-			outcome.Summary = "at " + text.Revision(p.desired.revision) + ": " + outcome.Summary
+			outcome.Summary = a.id.Name + " is at " + text.Revision(p.desired.revision) + ": " + outcome.Summary
 		}
 		return outcome, err
 	}

@@ -111,6 +111,8 @@ type App struct {
 	Labels map[string]string
 	// Source is the first source as a person would name it, without credentials.
 	Source string
+	// Definition is the place of an Application that was given as a target.
+	Definition Origin
 
 	// Settled turns true once every object has a verdict or a phase has failed,
 	// and false again while a refresh is under way.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -33,6 +34,9 @@ func (a *app) snapshot() *App {
 		Pause: holdView(b.record.Pause), SelfHealOff: holdView(b.record.SelfHealOff),
 		LastAttemptedRevision: b.record.LastAttempted, LastAppliedRevision: b.record.LastApplied,
 		Phases: a.phases, Operation: a.last, Warnings: b.def.Warnings,
+	}
+	if a.from.folder != "" && b.def.File != "" {
+		view.Definition = Origin{File: b.def.File, Line: b.def.Line, LocalPath: filepath.Join(a.from.folder, b.def.File)}
 	}
 	if a.holderAlive && b.record.Holder != nil {
 		view.Holder = b.record.Holder.Who

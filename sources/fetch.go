@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/git"
 	"github.com/reconsole/reconsole/sources/internal/tree"
@@ -140,7 +141,7 @@ func (s *Store) fetch(ctx context.Context, request Request, source Source) (*par
 	case p.stale != nil:
 		return nil, p.stale
 	}
-	return nil, fault.New(fault.Read, fault.NotFound, "Check the source's path and revision.", "%s has no path %q at %.19s", Redact(source.RepoURL), inner, p.revision)
+	return nil, fault.New(fault.Read, fault.NotFound, "Check the source's path and revision.", "%s has no path %q at %s", Redact(source.RepoURL), inner, text.Revision(p.revision))
 }
 
 // open gets a source's root. A confined local source cannot reach above its folder or work tree.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/remote"
@@ -84,6 +85,7 @@ func (s *Store) Close() {
 }
 
 func (s *Store) run() {
+	defer crash.Guard()
 	defer close(s.stopped)
 	ticker := time.NewTicker(s.interval)
 	defer ticker.Stop()

@@ -57,8 +57,9 @@ func (m *model) counts() []ui.Line {
 	count(describe.Failing, themes.Bad, "broken", func(app *engine.App) bool { return app.Loop == engine.Broken })
 	count(describe.Failing, themes.Bad, "stuck", func(app *engine.App) bool { return app.Loop == engine.Stuck })
 	count(describe.Differing, themes.Warn, "out of sync", func(app *engine.App) bool { return app.Sync == engine.OutOfSync })
-	count(describe.Held, themes.Special, "paused", func(app *engine.App) bool { return app.Pause != nil || app.SelfHealOff != nil })
+	count(describe.Held, themes.Special, "paused", func(app *engine.App) bool { return app.Pause != nil })
 	count(describe.Degraded, themes.Bad, "degraded", func(app *engine.App) bool { return app.Health == engine.Degraded })
+	count(describe.Held, themes.Special, "heal off", func(app *engine.App) bool { return app.Pause == nil && app.SelfHealOff != nil })
 	return counts
 }
 

@@ -30,13 +30,15 @@ type host struct {
 	newEngine  func(engine.Options) backend
 	// clipboard is the desktop's, or nil where there is none.
 	clipboard func(string) error
+	// ownsProcess holds unless several consoles share a process, as in tests.
+	ownsProcess bool
 	// lent holds while another program has the terminal.
 	lent atomic.Bool
 }
 
 func processHost() *host {
 	h := &host{
-		in: os.Stdin, out: os.Stdout, configPath: config.Path(), getenv: os.Getenv, now: time.Now, newEngine: newEngine,
+		in: os.Stdin, out: os.Stdout, configPath: config.Path(), getenv: os.Getenv, now: time.Now, newEngine: newEngine, ownsProcess: true,
 		profile: termenv.NewOutput(os.Stdout, termenv.WithTTY(true)).EnvColorProfile(),
 	}
 	if os.Getenv("SSH_CONNECTION") == "" && !clipboard.Unsupported {

@@ -54,13 +54,15 @@ func (m *model) layout() (boxes [paneCount]rect) {
 func (m *model) stacked(body rect) (boxes [paneCount]rect) {
 	topHeight, ownersHeight := max(body.height*32/100, 7), max(body.height*22/100, 4)
 	switch m.focus {
+	case appsPane:
+		topHeight = max(topHeight, min(len(m.snapshot.Apps)+2, body.height*41/100))
 	case phasesPane:
 		topHeight = body.height - ownersHeight - 4
 	case ownersPane:
 		ownersHeight = body.height - topHeight - max(body.height/4, 5)
 	}
 	top, rest := body.splitRows(topHeight)
-	boxes[appsPane], boxes[phasesPane] = top.splitColumns(top.width * 53 / 100)
+	boxes[appsPane], boxes[phasesPane] = top.splitColumns(top.width * 55 / 100)
 	boxes[diffPane], boxes[ownersPane] = rest.splitRows(rest.height - ownersHeight)
 	return boxes
 }

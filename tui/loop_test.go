@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -158,24 +157,14 @@ spec: {storageClassName: absent, volumeName: absent, accessModes: [ReadWriteOnce
 
 func TestAHalfWrittenFileShowsItsErrorAndOpensThere(t *testing.T) {
 	l := newLab(t, configMap("cart", "a: git"))
-	opened := filepath.Join(t.TempDir(), "opened")
-	l.setup.env = map[string]string{"EDITOR": `sh -c 'echo "$@" > "$0"' ` + opened}
+	edit, file := l.recordEdits(), filepath.Join(l.folder, "app.yaml")
 	c := l.synced()
-	edit := func(line string) {
-		t.Helper()
-		c.Press("e")
-		c.WaitFor("the editor at line "+line, func() bool {
-			arguments, _ := os.ReadFile(opened)
-			return string(arguments) == "+"+line+" "+filepath.Join(l.folder, "app.yaml")+"\n"
-		})
-		c.Wait("Applications")
-	}
 	l.save(configMap("cart", "a: next"))
 	c.WaitRow("Diff", "+ source next", "app.yaml:7")
-	edit("7")
+	edit(c, "+7 "+file)
 	l.save(configMap("cart", "a: next\n  b: c: d"))
 	c.WaitIn("Diff", "diff failed: render", "app.yaml:8", "→")
-	edit("8")
+	edit(c, "+8 "+file)
 	l.wantValue("git", "configmap/cart", "data", "a")
 }
 

@@ -2,13 +2,20 @@ package tui
 
 import (
 	"context"
+	"fmt"
+	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/crash"
+	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/terminal"
 )
 
@@ -21,15 +28,25 @@ func runChild(mode string) error {
 	switch mode {
 	case "panic":
 		s.preview = func(*engine.Preview) { panic("a fault in a preview") }
+	case "panic in the engine":
+		s.preview = func(*engine.Preview) {
+			var workers crash.Group
+			workers.Go(func() { panic("a fault in a worker") })
+			select {}
+		}
+	case "noise":
+		s.preview = func(*engine.Preview) { log.Print("a library's remark") }
+	case "real engine":
+		return Run(context.Background(), withKubeconfig(os.Getenv("KUBECONFIG")))
 	case "never connects":
 		h.newEngine = func(engine.Options) backend { select {} }
 	}
 	return run(context.Background(), Options{}, h)
 }
 
-func child(t testing.TB, mode string, options terminal.Options) *terminal.Terminal {
+func child(t testing.TB, mode string, options terminal.Options, env ...string) *terminal.Terminal {
 	command := exec.Command(os.Args[0])
-	command.Env = append(os.Environ(), childVariable+"="+mode)
+	command.Env = append(append(os.Environ(), childVariable+"="+mode), env...)
 	return terminal.Exec(t, options, command)
 }
 
@@ -57,12 +74,19 @@ func TestTheTerminalIsRestored(t *testing.T) {
 		"SIGTERM": func(c *terminal.Terminal) { c.Signal(syscall.SIGTERM) },
 		"SIGHUP":  func(c *terminal.Terminal) { c.Signal(syscall.SIGHUP) },
 		"panic":   func(c *terminal.Terminal) { c.Press("s") },
+		"panic in the engine": func(c *terminal.Terminal) {
+			c.Press("s")
+			c.WaitFor("the panic, after the console", func() bool {
+				_, after, _ := strings.Cut(c.Output(), ansi.ResetModeAltScreenSaveCursor)
+				return strings.Contains(after, "a fault in a worker")
+			})
+		},
 	} {
 		t.Run("after "+name, func(t *testing.T) {
 			c := child(t, name, terminal.Options{})
 			c.Wait("live")
 			end(c)
-			if err := c.Exited(); (err != nil) != (name == "panic") {
+			if err := c.Exited(); (err != nil) != strings.HasPrefix(name, "panic") {
 				t.Errorf("ended with %v", err)
 			}
 			c.WaitRestored()
@@ -80,6 +104,51 @@ func TestTheTerminalIsRestored(t *testing.T) {
 		c.Press("j")
 		c.WaitSelected("Applications", "payments")
 	})
+}
+
+func TestTheStandardLogStaysOffTheScreen(t *testing.T) {
+	t.Parallel()
+	c := child(t, "noise", terminal.Options{})
+	c.Wait("live")
+	c.Press("s")
+	c.Wait("enter apply")
+	if strings.Contains(c.Output(), "remark") {
+		t.Errorf("the log reached the terminal:\n%s", c.Screen())
+	}
+}
+
+func TestACredentialPluginsComplaintBecomesAMessage(t *testing.T) {
+	t.Parallel()
+	cluster, kubeconfig := testenv.Shared(t), filepath.Join(t.TempDir(), "kubeconfig")
+	writeFile(t, kubeconfig, fmt.Sprintf(`
+current-context: sso
+contexts: [{name: sso, context: {cluster: sso, user: sso}}]
+clusters: [{name: sso, cluster: {server: %q}}]
+users:
+- name: sso
+  user:
+    exec:
+      apiVersion: client.authentication.k8s.io/v1
+      interactiveMode: Never
+      command: sh
+      args: [-c, 'printf "\033]0;title\007Your session has expired" >&2; exit 1']
+`, cluster.User(t, cluster.Namespace(t)).Config.Host))
+	c := child(t, "real engine", terminal.Options{}, "KUBECONFIG="+kubeconfig)
+	c.Wait("Applications")
+	c.WaitFor("the plugin's words among the messages", func() bool {
+		if c.Box("Messages") != "" && !strings.Contains(c.Box("Messages"), "Your session has expired") {
+			c.Press("q")
+			c.WaitGone("─ Messages")
+		}
+		if c.Box("Messages") == "" {
+			c.Press("M")
+			c.Wait("─ Messages")
+		}
+		return strings.Contains(c.Box("Messages"), "Your session has expired")
+	})
+	if strings.Contains(c.Output(), "\x1b]0;title") {
+		t.Error("the plugin wrote to the terminal")
+	}
 }
 
 func TestWithoutATerminalItNamesTheCommandToUse(t *testing.T) {

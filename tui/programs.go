@@ -17,52 +17,74 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 )
 
 // edit opens the source at the error if the app has one in a file, and else at the selection.
 func (m *model) edit(at selection) tea.Cmd {
-	getenv := m.host.getenv
-	return load(m, func(ctx context.Context, b backend) (*exec.Cmd, error) {
-		origin, err := locate(ctx, b, at)
-		if err != nil {
-			return nil, err
-		}
-		if origin.LocalPath == "" {
-			return nil, fmt.Errorf("%s is in %s, which is not a folder on this machine", describe.Place(origin.File, origin.Line), at.app.Source)
-		}
-		return editorCommand(getenv, origin.LocalPath, origin.Line)
-	}, func(editor *exec.Cmd, err error) tea.Cmd {
+	return load(m, func(ctx context.Context, b backend) (engine.Origin, error) {
+		return locate(ctx, b, at)
+	}, func(origin engine.Origin, err error) tea.Cmd {
 		if err != nil {
 			return m.warn("Cannot open the source: " + explain(err))
 		}
-		return m.lend(editor, m.reportExit("The editor"))
+		editor, err := editorCommand(m.host.getenv, origin.LocalPath, origin.Line)
+		if err != nil {
+			return m.warn("Cannot open the source: " + explain(err))
+		}
+		return m.lend(editor, func(err error) tea.Cmd {
+			if tree := workTree(at.app); err == nil && tree != "" && origin != at.app.Definition {
+				return m.tell(at.app.ID.Name + " follows Git. Commit it in " + tree + " for a change to count.")
+			}
+			return m.reportExit("The editor")(err)
+		})
 	})
 }
 
-func locate(ctx context.Context, b backend, at selection) (engine.Origin, error) {
-	if phase, failing := describe.Failure(at.app); failing && phase.Problem.File != "" && at.path == "" {
-		origin := engine.Origin{File: phase.Problem.File, Line: phase.Problem.Line}
-		if filepath.IsAbs(origin.File) {
-			origin.LocalPath = origin.File
+func locate(ctx context.Context, b backend, at selection) (origin engine.Origin, err error) {
+	phase, failing := describe.Failure(at.app)
+	switch failing = failing && at.path == ""; {
+	case failing && phase.Problem.File != "":
+		origin = engine.Origin{File: phase.Problem.File, Line: phase.Problem.Line}
+	case failing && phase.Problem.Phase == fault.Read && at.app.Definition.LocalPath != "":
+		return at.app.Definition, nil
+	case at.object == nil:
+		return origin, errors.New("no object is selected")
+	default:
+		if origin, err = b.Origin(ctx, at.app.ID, at.object.ID, at.path); err != nil {
+			return origin, err
 		}
-		// A source's root may lie above its folder, as with a Kustomize base.
-		folder, _ := filepath.Abs(at.app.Source)
-		if _, err := os.Stat(folder); err != nil {
-			return origin, nil
-		}
-		for ; origin.LocalPath == "" && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-			if info, err := os.Stat(filepath.Join(folder, origin.File)); err == nil && !info.IsDir() {
-				origin.LocalPath = filepath.Join(folder, origin.File)
-			}
-		}
-		return origin, nil
 	}
-	if at.object == nil {
-		return engine.Origin{}, errors.New("no object is selected")
+	if origin.LocalPath = cmp.Or(origin.LocalPath, onDisk(at.app, origin.File)); origin.LocalPath == "" {
+		return origin, fmt.Errorf("%s is in %s, which is not a folder on this machine", describe.Place(origin.File, origin.Line), at.app.Source)
 	}
-	return b.Origin(ctx, at.app.ID, at.object.ID, at.path)
+	return origin, nil
+}
+
+// workTree is the folder of a Git source on this machine, or "".
+func workTree(app *engine.App) string {
+	folder, local := strings.CutPrefix(app.Source, "file://")
+	if !local {
+		return ""
+	}
+	folder, _, _ = strings.Cut(folder, "?")
+	folder, _, _ = strings.Cut(folder, "//")
+	return folder
+}
+
+// onDisk finds a file that the engine has named, or gives "". A folder's files are named as they are opened from here.
+func onDisk(app *engine.App, file string) string {
+	if tree := workTree(app); tree != "" && filepath.IsLocal(file) {
+		file = filepath.Join(tree, file)
+	} else if _, err := os.Stat(app.Source); err != nil {
+		return ""
+	}
+	if info, err := os.Stat(file); err != nil || info.IsDir() {
+		return ""
+	}
+	return file
 }
 
 // editorCommand opens a file at a line in $VISUAL or $EDITOR, which may hold arguments.
@@ -81,9 +103,9 @@ func editorCommand(getenv func(string) string, path string, line int) (*exec.Cmd
 	words[0], line = strings.Trim(words[0], `"`), max(line, 1)
 	switch strings.TrimSuffix(filepath.Base(words[0]), filepath.Ext(words[0])) {
 	case "code", "codium", "code-insiders", "cursor":
-		words = append(words, "--goto", describe.Place(path, line))
+		words = append(words, "--goto", fmt.Sprintf("%s:%d", path, line))
 	case "subl", "hx", "zed":
-		words = append(words, describe.Place(path, line))
+		words = append(words, fmt.Sprintf("%s:%d", path, line))
 	case "notepad":
 		words = append(words, path)
 	default:

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/tui/internal/display"
 	"github.com/reconsole/reconsole/tui/internal/noquery"
@@ -51,7 +53,7 @@ func needTerminal(file *os.File) error {
 		"the console needs a terminal")
 }
 
-func run(ctx context.Context, options Options, host *host) error {
+func run(ctx context.Context, options Options, host *host) (err error) {
 	// A broken file is refused, not skipped: it may be what makes production read-only.
 	settings, err := config.Load(host.configPath)
 	if err != nil {
@@ -60,7 +62,6 @@ func run(ctx context.Context, options Options, host *host) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := newModel(ctx, options, host, settings)
-	defer m.connector.close()
 
 	var program *tea.Program
 	send := func(f callback) { program.Send(f) }
@@ -68,6 +69,14 @@ func run(ctx context.Context, options Options, host *host) error {
 		send(func(m *model) tea.Cmd { return m.setBackground(dark) })
 	}}
 	program = display.NewProgram(ctx, m, host.out, tea.WithInput(input), tea.WithoutSignalHandler())
+	if host.ownsProcess {
+		release, failure := guardScreen(program, host)
+		if failure != nil {
+			return failure
+		}
+		defer func() { release(errors.Is(err, errCrashed)) }()
+	}
+	defer m.connector.close()
 	config.Watch(ctx, host.configPath, func(settings *config.Config, err error) {
 		send(func(m *model) tea.Cmd { return m.reconfigure(settings, err) })
 	})
@@ -75,9 +84,33 @@ func run(ctx context.Context, options Options, host *host) error {
 	defer stop()
 
 	if _, err = program.Run(); errors.Is(err, tea.ErrProgramPanic) {
-		return fault.New("", fault.Other, "Please report this with the trace above.", "the console crashed")
+		return errCrashed
 	}
 	return err
+}
+
+var errCrashed = fault.New("", fault.Other, "Please report this with the trace above.", "the console crashed")
+
+// guardScreen keeps the rest of the process from spoiling the terminal: stray
+// output becomes a message, and a panic in the engine is printed on the main screen.
+func guardScreen(program *tea.Program, host *host) (release func(crashed bool), err error) {
+	stray, err := divertStderr(func(output string) {
+		program.Send(callback(func(m *model) tea.Cmd { return m.warn(output) }))
+	})
+	if err != nil {
+		return nil, err
+	}
+	stop := crash.Before(func() {
+		if !host.lent.Load() {
+			_ = program.ReleaseTerminal() // the panic matters more
+		}
+	})
+	return func(crashed bool) {
+		stop()
+		if output := stray.end(); crashed {
+			fmt.Fprint(os.Stderr, output) // Bubble Tea's stack trace
+		}
+	}, nil
 }
 
 // obeySignals ends the program in an orderly way, so that the terminal is restored.

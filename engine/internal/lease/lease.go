@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 // A process stops writing well before others may take it for dead.
@@ -139,6 +140,7 @@ func (o *Own) manifest(key cluster.Key, who string) *coordinationv1.Lease {
 }
 
 func (o *Own) keep(ctx context.Context, key cluster.Key, who string) {
+	defer crash.Guard()
 	for wait := renewEvery; ; {
 		select {
 		case <-ctx.Done():

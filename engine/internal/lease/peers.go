@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 const (
@@ -155,6 +156,7 @@ func (p *Peers) Notice(key cluster.Key) {
 
 // review looks at a Lease again. A runner deletes the one of a dead process, which also keeps a frozen one from renewing it.
 func (p *Peers) review(key cluster.Key) {
+	defer crash.Guard()
 	if p.ctx.Err() != nil || p.Alive(p.ctx, key) || p.own.options.Group == "" || p.own.Key().Name == "" {
 		return
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 const (
@@ -164,6 +166,7 @@ func (w *Watcher) listen(kernel *fsnotify.Watcher) {
 }
 
 func (w *Watcher) work(events <-chan fsnotify.Event, lost <-chan struct{}) {
+	defer crash.Guard()
 	for {
 		select {
 		case event, open := <-events:
@@ -220,6 +223,7 @@ func (s *Subscription) schedule() {
 }
 
 func (s *Subscription) fire() {
+	defer crash.Guard()
 	s.watcher.mu.Lock()
 	s.timer = nil
 	ended := s.stopped || s.watcher.closed

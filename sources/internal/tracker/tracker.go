@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
@@ -136,6 +137,7 @@ func (t *Tracker) launch(known *target) *flight {
 }
 
 func (t *Tracker) fly(known *target, f *flight) {
+	defer crash.Guard()
 	t.turn.Lock()
 	t.mu.Lock()
 	f.epoch = t.epoch

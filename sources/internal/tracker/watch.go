@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
@@ -55,6 +56,7 @@ func announce(watchers []*Watcher, answer *Answer) {
 	if len(watchers) > 1 && answer.Err == nil {
 		sorted := make(chan struct{})
 		go func() {
+			defer crash.Guard()
 			defer close(sorted)
 			tell(func(watcher *Watcher) bool { return watcher.Affected(answer) })
 		}()

@@ -100,8 +100,10 @@ func SyncedFate(field *engine.Field, force bool) ui.Line {
 // ObjectFate says what will happen to an object that is missing or left over, else nothing.
 func ObjectFate(app *engine.App, resource *engine.Resource) ui.Line {
 	switch {
+	case resource.Action == engine.Create && resource.Problem != nil:
+		return ui.Text(themes.Added, "+ created once the error is fixed")
 	case resource.Action == engine.Create:
-		return ui.Text(themes.Added, "+ will be created")
+		return ui.Text(themes.Added, "+ "+changeWords(app, resource, "creates", "created"))
 	case resource.Action == engine.Prune && app.Prune:
 		return ui.Text(themes.Removed, "- not in the source: will be pruned")
 	case resource.Action == engine.Prune:

@@ -33,6 +33,19 @@ func Value(value any) string {
 	return quoted(value)
 }
 
+// Glimpse gives a value on one line: a map or list as JSON, and the first line of a text.
+func Glimpse(value any) string {
+	switch value.(type) {
+	case map[string]any, []any:
+		return quoted(value)
+	}
+	first, _, more := strings.Cut(Value(value), "\n")
+	if more {
+		return first + themes.Ellipsis
+	}
+	return first
+}
+
 func quoted(value any) string {
 	encoded, err := json.Marshal(value)
 	if err != nil {

@@ -4,6 +4,7 @@ package describe
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -163,8 +164,12 @@ func Hold(what string, hold *engine.Hold, now time.Time, width int) []ui.Line {
 	return ui.Hang(ui.Text(themes.Special, themes.Paused+" "), ui.Separated(who, ui.Text(themes.Text, hold.Reason), term), width)
 }
 
-// Place gives "file:line".
+// Place gives "file:line". A long absolute path keeps its end, since the app's source says the rest.
 func Place(file string, line int) string {
+	const long, kept = 40, 3
+	if parts := strings.Split(filepath.ToSlash(file), "/"); filepath.IsAbs(file) && len(file) > long && len(parts) > kept+1 {
+		file = themes.Ellipsis + "/" + strings.Join(parts[len(parts)-kept:], "/")
+	}
 	if line > 0 {
 		return fmt.Sprintf("%s:%d", file, line)
 	}
@@ -184,7 +189,12 @@ func Problem(problem *engine.Problem, width int) []ui.Line {
 		lines, lead = ui.Hang(lead, head, width), ui.Spaces(2)
 	}
 	lines = append(lines, ui.Paragraph(lead, themes.Text, problem.Message, width)...)
-	return append(lines, ui.Paragraph(ui.Text(themes.Accent, "  "+themes.Arrow+" "), themes.Accent, problem.Remedy, width)...)
+	return append(lines, Remedy(problem.Remedy, width)...)
+}
+
+// Remedy says what to do next.
+func Remedy(sentence string, width int) []ui.Line {
+	return ui.Paragraph(ui.Text(themes.Accent, "  "+themes.Arrow+" "), themes.Accent, sentence, width)
 }
 
 // Warning is a sentence that a person should not miss.

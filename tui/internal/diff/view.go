@@ -23,7 +23,7 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 			if origin := m.origins.known[m.request(resource, field)]; origin.File != "" {
 				return describe.Place(origin.File, origin.Line)
 			}
-			return resource.File
+			return describe.Place(resource.File, 0)
 		},
 	}
 	box := ui.Box{Lines: m.list.Lines(frame, func(r *row, _ int) ui.Line { return r.draw(at).Highlight(m.query) })}

@@ -1,7 +1,6 @@
 package owners
 
 import (
-	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
@@ -55,11 +54,7 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 		}
 		right = describe.Object(engine.ObjectID{Kind: row.reference.Kind, Name: row.reference.Name})
 	case len(row.children) == 0:
-		value, _, more := strings.Cut(describe.Value(row.field.Value), "\n")
-		if more {
-			value += themes.Ellipsis
-		}
-		left, right = left.Add(themes.Muted, "  "+row.label+": ").Add(themes.Text, value), claims(row.field.Owners, now)
+		left, right = left.Add(themes.Muted, "  "+row.label+": ").Add(themes.Text, describe.Glimpse(row.field.Value)), claims(row.field.Owners, now)
 	case m.isFolded(row):
 		left = left.Add(themes.Muted, themes.Folded+" ").Add(themes.Accent, row.label)
 		for _, manager := range row.managers {

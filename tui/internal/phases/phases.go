@@ -4,6 +4,7 @@ package phases
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
@@ -43,15 +44,15 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 		return ui.Box{Lines: ui.Placeholder(frame, "No app is selected.")}
 	}
 	box := ui.Box{Status: describe.Status(m.app.Loop), Note: ui.Text(themes.Muted, describe.Policy(m.app))}
-	for _, line := range m.scroll.Window(m.lines(frame.Now, frame.Width-2, frame.Height), frame.Height) {
+	for _, line := range m.scroll.Window(m.lines(frame), frame.Height) {
 		box.Lines = append(box.Lines, ui.Spaces(1).Join(line))
 	}
 	box.Position = m.scroll.Position()
 	return box
 }
 
-func (m *Model) lines(now time.Time, width, height int) []ui.Line {
-	app := m.app
+func (m *Model) lines(frame ui.Frame) []ui.Line {
+	app, now, width, height := m.app, frame.Now, frame.Width-2, frame.Height
 	var lines []ui.Line
 	roomy := height >= 10
 	if roomy {
@@ -61,7 +62,7 @@ func (m *Model) lines(now time.Time, width, height int) []ui.Line {
 	for _, phase := range describe.Phases(app) {
 		lines = append(lines, phaseLine(app, phase, now, width))
 	}
-	lines = append(lines, revisions(app))
+	lines = append(lines, revisions(app, width))
 	section := func(more []ui.Line) {
 		if roomy && len(more) > 0 {
 			lines = append(lines, nil)
@@ -73,7 +74,11 @@ func (m *Model) lines(now time.Time, width, height int) []ui.Line {
 		section(describe.Operation(app.Operation, now, width, min(max(height-len(lines)-2, 3), maxSteps)))
 	}
 	for _, phase := range describe.Phases(app) {
-		if phase.Problem != nil {
+		switch {
+		case phase.Problem == nil:
+		case describe.AwaitsDecision(app, phase.Problem):
+			section(conflict(phase.Problem, frame.Keys, width))
+		default:
 			section(describe.Problem(phase.Problem, width))
 		}
 	}
@@ -81,6 +86,15 @@ func (m *Model) lines(now time.Time, width, height int) []ui.Line {
 		section(describe.Operation(app.Operation, now, width, maxSteps))
 	}
 	return lines
+}
+
+// conflict names the console's keys, where the problem's own remedy names flags.
+func conflict(problem *engine.Problem, keys *keymap.Map, width int) []ui.Line {
+	remedy := fmt.Sprintf("On the field in Diff, %s settles it and %s ignores it. Or drop it from the source.", keys.Key(keymap.Fix), keys.Key(keymap.Ignore))
+	return slices.Concat(
+		ui.Paragraph(describe.Contested.Glyph().Join(ui.Spaces(1)), themes.Bad, "conflict in "+problem.Object, width),
+		ui.Paragraph(ui.Spaces(2), themes.Text, problem.Message, width),
+		describe.Remedy(remedy, width))
 }
 
 const nameWidth, tookWidth, lastWidth = 10, 6, 8
@@ -91,21 +105,25 @@ func tableRow(name, took, success, last ui.Line, width int) ui.Line {
 }
 
 func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) ui.Line {
-	severity := describe.Fine
+	severity, idle := describe.Fine, "not run yet"
 	switch {
+	case phase.Problem != nil && describe.AwaitsDecision(app, phase.Problem):
+		severity, idle = describe.Contested, "awaits a decision"
 	case phase.Problem != nil:
-		severity = describe.Failing
+		severity, idle = describe.Failing, "blocked"
 	case phase.Running:
 		severity = describe.Progressing
 	case phase.Name == "apply" && app.Pause != nil:
-		severity = describe.Held
+		severity, idle = describe.Held, "paused"
+	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced:
+		idle = "nothing to do"
 	case len(phase.Recent) == 0:
 		severity = describe.Unknown
 	}
 	name := severity.Glyph().Add(themes.Text, " "+phase.Name)
 	last := ui.Text(themes.Muted, cmp.Or(text.Ago(phase.LastSuccess, now), "never"))
 	if len(phase.Recent) == 0 {
-		return tableRow(name, nil, ui.Text(themes.Muted, "not run yet"), nil, width)
+		return tableRow(name, nil, ui.Text(themes.Muted, idle), nil, width)
 	}
 	success := successRate(phase.Recent, width-nameWidth-tookWidth-lastWidth)
 	return tableRow(name, ui.Text(themes.Muted, took(phase.Took)), success, last, width)
@@ -140,11 +158,17 @@ func took(d time.Duration) string {
 	return text.Age(d)
 }
 
-func revisions(app *engine.App) ui.Line {
+func revisions(app *engine.App, width int) ui.Line {
 	role, applied := themes.Text, cmp.Or(text.Revision(app.LastAppliedRevision), "none")
 	if app.LastAttemptedRevision != app.LastAppliedRevision {
 		role = themes.Bad
 	}
-	return ui.Text(themes.Muted, "applied ").Add(themes.Text, applied).
-		Add(themes.Muted, "  attempted ").Add(role, cmp.Or(text.Revision(app.LastAttemptedRevision), "none"))
+	line := func(label string) ui.Line {
+		return ui.Text(themes.Muted, "applied ").Add(themes.Text, applied).
+			Add(themes.Muted, label).Add(role, cmp.Or(text.Revision(app.LastAttemptedRevision), "none"))
+	}
+	if full := line("  attempted "); full.Width() <= width {
+		return full
+	}
+	return line("  tried ")
 }
