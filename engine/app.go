@@ -26,6 +26,8 @@ type app struct {
 
 	// passing is held through a pass, and saving through a write of the record.
 	passing, saving sync.Mutex
+	// storedDefinition, which passing guards, is the last one that the record is known to have.
+	storedDefinition *definition.App
 
 	mu        sync.Mutex
 	from      origin
@@ -131,6 +133,14 @@ type basis struct {
 // supersedesFailure reports whether the source has moved on from a revision that was attempted and not applied.
 func (b basis) supersedesFailure() bool {
 	return b.record.LastAttempted != b.record.LastApplied && b.record.LastAttempted != b.desired.revision
+}
+
+// policy is the definition whose automatic writes count: the stored one, if another process may be the one to make them.
+func (b basis) policy(elsewhere bool) *definition.App {
+	if elsewhere && b.record.Definition != nil {
+		return b.record.Definition
+	}
+	return b.def
 }
 
 func newApp(e *Engine, s *site, id AppID, from origin, def *definition.App) *app {

@@ -102,3 +102,30 @@ func TestAnAppKnownInTheClusterIsShownAndNotDriven(t *testing.T) {
 	console.do(Sync{App: b.id("shop")})
 	testenv.Eventually(t, "the sync by hand", func() bool { return b.text("configmap/a", "data", "k") == "v" })
 }
+
+func TestSomeoneWhoNamesAnAppWithoutAutoSeesItsRunnersPolicy(t *testing.T) {
+	b := newBench(t)
+	dir := filepath.Join(t.TempDir(), "prod")
+	writeFile(t, filepath.Join(dir, "a.yaml"), configMap("a", "k: v"))
+	options := b.options(Headless, dir)
+	options.Bare.Auto = true
+	startEngine(t, options).await("prod", "its first sync", func(app *App) bool { return app.LastAppliedRevision != "" })
+
+	b.start(Once, dir).do(Pause{App: b.id("prod"), Reason: "hotfix"})
+	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", `{"data":{"k":"edited"}}`)
+	p := b.start(Once, dir)
+	if app, asked := p.named("prod"), p.preview(Resume{App: b.id("prod")}).Confirmations; !app.AutoSync || !app.SelfHeal || len(asked) != 1 {
+		t.Errorf("auto-sync %t, self-heal %t; resuming asks %q", app.AutoSync, app.SelfHeal, asked)
+	}
+}
+
+func TestAChangedDefinitionReachesTheRecordWithoutASync(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/a.yaml", configMap("a", "k: v"))
+	definitions := b.shop(automated)
+	b.start(Headless, definitions).awaitSynced("shop", revision)
+	writeFile(t, definitions, b.application("shop", "shop", "automated: {}"))
+	testenv.Eventually(t, "the record has no self-heal", func() bool {
+		return !strings.Contains(b.text("configmap/reconsole.shop", "data", "record.json"), "selfHeal")
+	})
+}

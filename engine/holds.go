@@ -112,7 +112,7 @@ func (r Resume) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	hold := kind.of(b.record)
 	if r.SelfHealOnly && r.Object == nil {
 		preview.Title, summary = "Switch self-heal on for "+a.id.Name, "self-heal is on"
-		if hold == nil && !b.def.SelfHeal {
+		if hold == nil && !b.def.SelfHeal && !b.policy(true).SelfHeal {
 			return nil, refusal("Set syncPolicy.automated.selfHeal in its definition, or pass --auto.", "%s has no self-heal", a.id)
 		}
 	}
@@ -162,7 +162,8 @@ func (a *app) planResuming(kind holdKind) (*plan, *Problem) {
 	if problem := a.unusable(); problem != nil {
 		return nil, problem
 	}
-	b.record = b.record.Clone()
+	// A runner that is just restarting will write too.
+	b.def, b.record = b.policy(a.holderAlive || !b.def.AutoSync), b.record.Clone()
 	kind.set(b.record, nil)
 	var verdicts []*verdict
 	for key := range a.unsettled {

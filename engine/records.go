@@ -194,17 +194,19 @@ func (a *app) saveRecord(ctx context.Context, edit func(r *record.Record, exists
 	if stored.object == nil {
 		edited.NeedsSync = a.vanished
 	}
-	if a.from.own || edited.Definition == nil {
-		if edited.Definition, edited.Parent = a.def.Stored(), ""; a.from.parent != nil {
-			edited.Parent = a.from.parent.String()
-		}
-	}
+	def, from := a.def, a.from
 	a.mu.Unlock()
 	if stored.problem != nil {
 		return stored.problem
 	}
 	if err := edit(edited, stored.object != nil); err != nil {
 		return err
+	}
+	// The definition is the holder's: someone who only pauses the app may have named it without --auto.
+	if edited.Definition == nil || (from.own && a.site.isOwn(edited.Holder)) {
+		if edited.Definition, edited.Parent = def.Stored(), ""; from.parent != nil {
+			edited.Parent = from.parent.String()
+		}
 	}
 	version := ""
 	if stored.object != nil {

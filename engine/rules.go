@@ -104,7 +104,7 @@ func (remove RemoveRule) preview(ctx context.Context, e *Engine) (*Preview, erro
 	if b.rules, err = compileAll(slices.Concat(b.def.Ignore, slices.DeleteFunc(slices.Clone(b.record.Rules), remove.Rule.Equal))); err != nil {
 		return nil, err
 	}
-	if a.describeRuleChange(ctx, preview, b, []Rule{remove.Rule}); len(preview.Resources) > 0 && b.def.AutoSync {
+	if a.describeRuleChange(ctx, preview, b, []Rule{remove.Rule}); len(preview.Resources) > 0 && b.policy(!b.def.AutoSync).AutoSync {
 		preview.Warnings = []string{"The loop may write these fields as soon as the rule is gone."}
 	}
 	preview.commit = func(ctx context.Context, _ bool) (*Outcome, error) {

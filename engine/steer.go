@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/definition"
@@ -92,11 +94,36 @@ func (a *app) steer(ctx context.Context) {
 		a.askForShare(ctx, b.record)
 	case !held && b.record != noRecord:
 		a.takeOver(ctx)
+	case held && a.storeDefinition(ctx, b):
 	case b.record.Pause == nil:
 		if p := a.planAutomatically(); p != nil {
 			a.launch(p, nil)
 		}
 	}
+}
+
+// storeDefinition keeps the record's definition current when a change of it leads to no sync. It reports whether it wrote.
+func (a *app) storeDefinition(ctx context.Context, b basis) bool {
+	if a.storedDefinition == b.def {
+		return false
+	}
+	ours, _ := json.Marshal(b.def.Stored())
+	theirs, _ := json.Marshal(b.record.Definition)
+	if bytes.Equal(ours, theirs) {
+		a.storedDefinition = b.def
+		return false
+	}
+	if a.editRecord(ctx, func(r *record.Record, _ bool) error {
+		if !a.site.isOwn(r.Holder) {
+			return errUnchanged
+		}
+		return nil
+	}) != nil {
+		return false
+	}
+	a.storedDefinition = b.def
+	a.engine.drifts.Add(a)
+	return true
 }
 
 // planAutomatically returns the sync or the heal that is due, or nil. It looks at unsettled objects only.

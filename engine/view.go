@@ -27,10 +27,11 @@ func (a *app) snapshot() *App {
 		return a.view
 	}
 	b := a.basis()
+	policy := b.policy(a.holderAlive)
 	view := &App{
 		ID: a.id, Driver: DriverReconsole, Parent: a.from.parent, Labels: b.def.Labels, Source: b.def.SourceName(),
 		Settled: a.settled, Activity: a.activity, Waiting: a.waiting, Orphaned: a.orphaned,
-		AutoSync: b.def.AutoSync, SelfHeal: b.def.SelfHeal && b.record.SelfHealOff == nil, Prune: b.def.Prune,
+		AutoSync: policy.AutoSync, SelfHeal: policy.SelfHeal && b.record.SelfHealOff == nil, Prune: policy.Prune,
 		Pause: holdView(b.record.Pause), SelfHealOff: holdView(b.record.SelfHealOff),
 		LastAttemptedRevision: b.record.LastAttempted, LastAppliedRevision: b.record.LastApplied,
 		Phases: a.phases, Operation: a.last, Warnings: b.def.Warnings,

@@ -87,10 +87,14 @@ func (t *table) fleet(b *testing.B) {
 	t.add("Server-side diff of the fleet, warm", "1.05 ×", "%s", against(server, median(len(local), func(i int) time.Duration { return local[i] }), "the local method"))
 
 	began := time.Now()
-	console := terminal.Exec(b, terminal.Options{Height: fleetSize + 40, Width: 160}, command(f.user.Kubeconfig, cache, f.definitions))
+	console := terminal.Exec(b, terminal.Options{}, command(f.user.Kubeconfig, cache, f.definitions))
 	console.Wait("Applications")
 	first := time.Since(began)
-	console.WaitFor("every verdict", func() bool { return strings.Count(console.Box("1 Applications"), " Synced") == fleetSize })
+	// The worst app sorts first, so one without a verdict would be in sight.
+	console.WaitFor("every verdict", func() bool {
+		screen := console.Screen()
+		return strings.Contains(screen, fmt.Sprint(fleetSize, " apps")) && strings.Contains(screen, "Synced") && !strings.Contains(screen, "Unknown")
+	})
 	t.add("Console: first frame", "200 ms", "%d ms", first.Milliseconds())
 	t.add("Console: every verdict", "2 s", "%.2f s", time.Since(began).Seconds())
 }
