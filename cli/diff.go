@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 )
 
@@ -16,6 +19,7 @@ const originBudget = 10 * time.Second
 
 func (s *session) diffCommand() *cobra.Command {
 	var whole bool
+	var local string
 	command := s.reportCommand(&cobra.Command{
 		Use:   "diff [TARGET...]",
 		Short: "Show each differing field with its owner and its fate",
@@ -32,6 +36,9 @@ Secret values are masked. The exit status is 0 in sync, 1 with a difference, and
   reconsole diff shop --local-diff -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {
 			ctx := command.Context()
+			if err := s.useWorkingCopy(local, targets); err != nil {
+				return err
+			}
 			return s.withApps(ctx, targets, func(e *engine.Engine, snapshot *engine.Snapshot) error {
 				origins := findOrigins(ctx, e, snapshot)
 				if s.asJSON() {
@@ -48,7 +55,23 @@ Secret values are masked. The exit status is 0 in sync, 1 with a difference, and
 		},
 	})
 	command.Flags().BoolVar(&whole, "whole", false, "also print the YAML of objects that would be created or pruned")
+	command.Flags().StringVar(&local, "local", "", "compare this working `folder` in place of the app's repository")
 	return command
+}
+
+func (s *session) useWorkingCopy(dir string, targets []string) (err error) {
+	if dir == "" {
+		return nil
+	}
+	if len(targets) != 1 {
+		return fault.New(fault.Read, fault.Other, "Name one, as in `reconsole diff shop --local .`.", "--local compares one app, not %d", len(targets))
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fault.New(fault.Read, fault.NotFound, "Give the root of a working copy, or the app's folder in it.", "--local: %s is no folder", dir)
+	}
+	s.options.ReadOnly = true
+	s.options.LocalSource, err = filepath.Abs(dir)
+	return err
 }
 
 type fieldID struct {

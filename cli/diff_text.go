@@ -70,7 +70,7 @@ func location(file string, line int) string {
 
 func (p diffPrinter) field(f engine.Field, origin engine.Origin) {
 	who := sentence("; ", when(f.Autoscaler != "", "scaled by HorizontalPodAutoscaler "+f.Autoscaler), describeOwners(f.Owners),
-		when(f.Fate == engine.FateRevert && f.Live == nil, "removed by someone"))
+		when(f.Fate == engine.FateRevert && f.Live == nil, "removed by someone"), f.Caveat)
 	p.line("    ", f.Path, "  ", styled{fateStyles[f.Fate], string(f.Fate)}, when(who != "", "  "+who))
 	live, desired := displayValues(f.Live, f.Desired)
 	switch f.Fate {

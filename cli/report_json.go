@@ -90,6 +90,7 @@ type fieldJSON struct {
 	Claims     []ownerJSON `json:"claims"`
 	Fate       engine.Fate `json:"fate"`
 	Autoscaler string      `json:"autoscaler,omitempty"`
+	Caveat     string      `json:"caveat,omitempty"`
 	Origin     *originJSON `json:"origin,omitempty"`
 }
 
@@ -197,7 +198,7 @@ func newResource(r *engine.Resource) resourceJSON {
 
 func newField(f engine.Field) fieldJSON {
 	return fieldJSON{
-		Path: f.Path, Live: f.Live, Desired: f.Desired, Fate: f.Fate, Autoscaler: f.Autoscaler,
+		Path: f.Path, Live: f.Live, Desired: f.Desired, Fate: f.Fate, Autoscaler: f.Autoscaler, Caveat: f.Caveat,
 		Owners: mapped(f.Owners, func(o engine.Owner) string { return o.Manager }), Claims: mapped(f.Owners, newOwner),
 	}
 }

@@ -240,10 +240,10 @@ func (a *app) definitionChanged() {
 }
 
 func (a *app) request() sources.Request {
-	return a.driver.adjust(sources.Request{
+	return fromWorkingCopy(a.driver.adjust(sources.Request{
 		App: a.id.Name, Namespace: a.id.Namespace, Project: a.def.Project, Sources: a.def.Sources,
 		Untrusted: !a.from.mayReadLocal, Cluster: chartCluster{a.site.client},
-	})
+	}), a.engine.options.LocalSource)
 }
 
 func (a *app) requestRead() {

@@ -172,6 +172,9 @@ func (e *Engine) define(from origin, definitions []*definition.App) error {
 	sites, namespaces := map[AppID]*site{}, map[*site]map[string]bool{}
 	var failures []error
 	for _, def := range definitions {
+		if e.attachLive(from, def) {
+			continue
+		}
 		s, err := e.destination(def)
 		if err != nil {
 			failures = append(failures, err)

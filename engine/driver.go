@@ -49,10 +49,19 @@ func (n native) produce(ctx context.Context, def *definition.App, request source
 	return result, err
 }
 
-func (n native) review(ctx context.Context, _ basis, v *verdict) { n.checkOwner(ctx, v) }
+func (n native) review(ctx context.Context, _ basis, v *verdict) {
+	if !n.refuseForeign(ctx, v) {
+		n.checkOwner(ctx, v)
+	}
+}
 
-func (n native) judgeRemoval(_ context.Context, b basis, v *verdict) *verdict {
-	return n.app.judgeRemoval(b, v)
+func (n native) judgeRemoval(ctx context.Context, b basis, v *verdict) *verdict {
+	if v = n.app.judgeRemoval(b, v); v.action == Prune {
+		if holder := n.site.foreignHolder(ctx, v.live); holder != "" {
+			v.action, v.keep, v.note = None, true, "is not pruned, since "+holder+" manages it"
+		}
+	}
+	return v
 }
 
 func (n native) hold(ctx context.Context, kind holdKind, reason string, lasting time.Duration) error {

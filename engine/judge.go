@@ -37,6 +37,8 @@ type verdict struct {
 	finding
 	// owner is the other app that holds the object; only a person may take it.
 	owner string
+	// caveats say what another controller makes of a fate.
+	caveats map[diff.Fate]string
 	removal
 }
 

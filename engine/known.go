@@ -20,14 +20,20 @@ import (
 // followKnown shows the apps that have a record in a cluster: those named, or with "" all.
 func (e *Engine) followKnown(s *site, names ...string) {
 	changed := make(chan struct{}, 1)
+	signal := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	s.controllers.mu.Lock()
+	s.controllers.appeared = signal
+	s.controllers.mu.Unlock()
 	s.mu.Lock()
 	s.recordChanged = func(key ObjectID) {
 		// An app that is shown already follows its own record.
 		if _, err := e.app(appOfRecord(s, key)); err != nil {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			signal()
 		}
 	}
 	s.mu.Unlock()
@@ -59,8 +65,8 @@ func appOfRecord(s *site, key ObjectID) AppID {
 func (e *Engine) adoptKnown(s *site, names []string) (err error) {
 	from := origin{name: knownOrigin(s), mayReadLocal: e.options.AllowLocalSources}
 	defer func() { e.report(from.name, err) }()
-	records, err := s.records(e.ctx, names)
-	if err != nil {
+	records, err := s.known(e.ctx, names)
+	if err != nil && len(records) == 0 {
 		return err
 	}
 	for _, name := range names {
@@ -68,6 +74,10 @@ func (e *Engine) adoptKnown(s *site, names []string) (err error) {
 		err = cmp.Or(err, missing)
 		for _, id := range ids {
 			if _, unknown := e.app(id); unknown == nil {
+				continue
+			}
+			if driverOf(records[id].Key) != nil {
+				e.attach(s, id, records[id], from.mayReadLocal)
 				continue
 			}
 			var def *definition.App
@@ -164,7 +174,7 @@ func KnownApps(ctx context.Context, options Options) ([]AppID, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, err := s.records(ctx, []string{""})
+	records, err := s.known(ctx, []string{""})
 	return sortedIDs(records), err
 }
 

@@ -46,6 +46,9 @@ type Options struct {
 	IncludeMutationWebhook bool
 	// LocalDiff uses the local method even where dry runs are allowed.
 	LocalDiff bool
+	// LocalSource is the absolute path of a working copy to read in place of the
+	// apps' repository. It is meant for a ReadOnly engine.
+	LocalSource string
 
 	// Interval is how often remote sources are polled. Zero means 30 seconds.
 	Interval time.Duration

@@ -11,7 +11,7 @@ import (
 
 // Preview works out an action's effect without writing anything.
 func (e *Engine) Preview(ctx context.Context, action Action) (*Preview, error) {
-	preview, err := action.preview(ctx, e)
+	preview, err := e.previewByDriver(ctx, action)
 	if err != nil {
 		return nil, err
 	}

@@ -50,6 +50,10 @@ func (a *app) describeCascade(ctx context.Context, b basis, preview *Preview) (d
 		case !listed || v.live == nil || v.live.Record != a.mark():
 			continue
 		}
+		if holder := a.site.foreignHolder(ctx, v.live); holder != "" {
+			preview.Warnings = append(preview.Warnings, v.key.String()+" stays: "+holder+" manages it.")
+			continue
+		}
 		annotations := annotationsOf(v.live.JSON)
 		options, _ := b.def.Options.Merge(annotations[argoPrefix+"sync-options"])
 		if options.Delete == definition.Never || annotations["helm.sh/resource-policy"] == "keep" || a.site.otherRenderer(a, v.key) != nil {

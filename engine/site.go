@@ -36,6 +36,8 @@ type site struct {
 	lease    *lease.Own
 	peers    *lease.Peers
 	writers  *semaphore.Weighted
+	// controllers has the apps that Argo CD and Flux apply.
+	controllers *controllers
 	// unread counts the apps whose sources may have moved on from what they render.
 	unread atomic.Int64
 
@@ -89,6 +91,7 @@ func (e *Engine) site(name string) (*site, error) {
 		Changed: s.changed, StateChanged: e.changes.notify, WatchFor: e.watchFor(),
 	})
 	s.observer.WantAll(autoscalerKind)
+	s.controllers = newControllers(s)
 	s.lease = lease.NewOwn(client, lease.Options{Manager: manager, Group: e.options.replicaGroup(), Changed: s.reconsiderAll})
 	s.peers = lease.NewPeers(e.ctx, s.observer, s.lease)
 	e.sites = append(e.sites, s)
@@ -105,6 +108,7 @@ func (s *site) view() Cluster {
 
 // changed routes a watch event to the apps that it concerns.
 func (s *site) changed(key ObjectID) {
+	s.controllers.changed(key)
 	keys := []ObjectID{key}
 	s.mu.Lock()
 	if key.GroupKind() == autoscalerKind {

@@ -259,6 +259,8 @@ type Field struct {
 	Fate          Fate
 	// Autoscaler names the HorizontalPodAutoscaler that scales this field.
 	Autoscaler string
+	// Caveat says what Argo CD or Flux does to the field, where Fate alone would mislead.
+	Caveat string
 }
 
 // Owner is one manager's claim on a field.

@@ -160,6 +160,9 @@ func (v *verdict) fieldViews(differing []diff.Field) []Field {
 			Path: field.Path.String(), Segments: fields.Segments(field.Path), Fate: Fate(field.Fate), Owners: ownerViews(field.Owners),
 			Live: masked(v.key, field.Path, field.Live, maskedLive), Desired: masked(v.key, field.Path, field.Desired, maskedDesired),
 		}
+		if field.Fate != diff.Ignored || field.Desired != nil {
+			view.Caveat = v.caveats[field.Fate]
+		}
 		if field.Autoscaled {
 			view.Autoscaler = cmp.Or(v.inputs.autoscaler, "one that cannot be read")
 		}

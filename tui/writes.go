@@ -37,12 +37,20 @@ func (m *model) cancelSync(at selection) tea.Cmd { return m.propose(engine.Cance
 
 func (m *model) refresh(at selection) tea.Cmd {
 	var ids []engine.AppID
+	var requests []engine.Action
 	for _, row := range m.targets(at) {
+		if slices.Contains(ids, row.App.ID) {
+			continue
+		}
 		ids = append(ids, row.App.ID)
+		m.session.engine.Refresh(row.App.ID)
+		if row.App.Driver == engine.DriverArgoCD || row.App.Driver == engine.DriverFlux {
+			requests = append(requests, engine.Refresh{App: row.App.ID})
+		}
 	}
-	ids = slices.Compact(ids)
-	for _, id := range ids {
-		m.session.engine.Refresh(id)
+	// Asking another controller to look again is a write.
+	if len(requests) > 0 {
+		return m.propose(requests...)
 	}
 	if len(ids) == 1 {
 		return m.tell("Refreshing " + ids[0].Name + ".")

@@ -59,6 +59,8 @@ type Input struct {
 	// AutoscalersUnknown that is told from who owns the replicas.
 	Autoscaled, AutoscalersUnknown bool
 	IncludeWebhooks                bool
+	// Habits is set where Manager is another controller.
+	Habits *Habits
 }
 
 // Request is a dry run: an apply of Config, or the merge patch MergePatch where that is set.
@@ -118,7 +120,7 @@ func Prepare(in Input) (*Comparison, error) {
 		c.mine = c.mine.Union(claim.Fields)
 	}
 	c.readApplied()
-	c.adopted = c.adoptable()
+	c.adopted = c.adoptable().Union(c.overruled())
 	if err := c.holdIgnored(); err != nil {
 		return nil, err
 	}

@@ -68,6 +68,9 @@ var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
 
 func (b *build) readLayer(dir place) (*layer, error) {
 	files := kustomizationsIn(dir)
+	if len(files) == 0 && dir == b.dir && b.asFlux() {
+		return b.generateLayer(dir)
+	}
 	if len(files) != 1 {
 		return nil, failure("Give it exactly one kustomization.yaml.", "%s has %d kustomization files", dir, len(files))
 	}

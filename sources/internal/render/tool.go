@@ -51,7 +51,7 @@ func begin(ctx context.Context, in Input) (*run, error) {
 		}
 		r.dir = r.dir.parent()
 	}
-	if r.only == "" {
+	if r.only == "" && !r.asFlux() {
 		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + path.Base(r.App) + ".yaml"} {
 			if err := r.overrideSource(r.dir.child(name)); err != nil {
 				return nil, err
@@ -130,6 +130,8 @@ func (r *run) detect() (Tool, error) {
 	}
 	slices.Sort(chosen)
 	switch {
+	case r.asFlux() && r.only == "":
+		return Kustomize, nil
 	case len(chosen) > 1:
 		return "", failure("Keep one of them.", "the source has options for both %s and %s", chosen[0], chosen[1])
 	case r.only != "" && len(chosen) == 1 && chosen[0] != Directory:
@@ -174,6 +176,9 @@ func kustomizationsIn(dir place) []place {
 
 // expand fills in Argo CD's build environment. As there, $$ is a dollar sign and other variables are empty.
 func (r *run) expand(value string) string {
+	if r.asFlux() {
+		return value
+	}
 	return os.Expand(value, func(name string) string {
 		if length, ok := revisionVariables[name]; ok {
 			r.out.Volatile = true

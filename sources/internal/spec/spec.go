@@ -29,6 +29,10 @@ type Fallback struct {
 	Recurse    bool     `json:"recurse,omitempty"`
 	ValueFiles []string `json:"valueFiles,omitempty"` // absolute local paths, from --values
 	Set        []string `json:"set,omitempty"`        // Helm's --set syntax
+	// Flux builds the folder as a Kustomization of Flux's does, with or without a kustomization
+	// file. Filtered says that Flux leaves some of the source's files out.
+	Flux     bool `json:"flux,omitempty"`
+	Filtered bool `json:"filtered,omitempty"`
 }
 
 // Helm holds a chart's options.

@@ -21,6 +21,9 @@ func paused(app *engine.App, resource *engine.Resource) bool {
 
 // Fate says what will happen to a field, given the state that its app is in.
 func Fate(app *engine.App, resource *engine.Resource, field *engine.Field, now time.Time) ui.Line {
+	if field.Caveat != "" {
+		return ui.Text(themes.Warn, themes.Warning+" "+field.Caveat)
+	}
 	switch field.Fate {
 	case engine.FateRevert:
 		return ui.Text(themes.Warn, themes.Revert+" "+revertWords(app, resource, field, now))
@@ -85,6 +88,8 @@ func opponent(field *engine.Field) string {
 // SyncedFate says what the sync in a preview does to a field.
 func SyncedFate(field *engine.Field, force bool) ui.Line {
 	switch {
+	case field.Caveat != "" && field.Fate != engine.FateRevert:
+		return ui.Text(themes.Warn, themes.Warning+" "+field.Caveat)
 	case field.Fate == engine.FateRevert:
 		return ui.Text(themes.Warn, themes.Revert+" will be reverted")
 	case field.Fate == engine.FateChange && field.Desired == nil:

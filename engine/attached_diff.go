@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// templateOnly is a cluster as Argo CD shows it to a chart: with its capabilities, and without its objects.
+type templateOnly struct{ sources.Cluster }
+
+func (templateOnly) Lookup(context.Context, string, string, string, string) (map[string]any, error) {
+	return nil, nil
+}
+
+func (t *attachment) adjust(request sources.Request) sources.Request {
+	request.App, request.Namespace = t.key.Name, cmp.Or(t.def.Destination.Namespace, "default")
+	request.Pins, request.Cluster = t.state.Recipe.Pins, templateOnly{request.Cluster}
+	return request
+}
+
+func (t *attachment) produce(ctx context.Context, def *definition.App, request sources.Request, _ *record.Rollback) (*rendering, error) {
+	result, err := t.manifests(ctx, def, request)
+	if err != nil {
+		// A diff against an earlier revision would foretell what the controller is not going to do.
+		t.mu.Lock()
+		t.rendering = nil
+		t.mu.Unlock()
+	}
+	return result, err
+}
+
+func (t *attachment) manifests(ctx context.Context, def *definition.App, request sources.Request) (result *rendering, err error) {
+	state := t.present()
+	switch {
+	case state.Recipe.Missing != nil:
+		return nil, state.Recipe.Missing
+	case state.Treatment == nil:
+		return nil, unreadableApp(t.key)
+	case state.Recipe.Stored == nil:
+		if result, err = t.fetchAndRender(ctx, def, request, nil); err != nil {
+			return nil, err
+		}
+	case t.engine.options.LocalSource != "":
+		return nil, refusal("Use `helm diff`.", "--local is not supported for a %s", t.key.Kind)
+	default:
+		result = &rendering{def: def, fetched: &sources.Fetched{}, rendered: &sources.Rendered{}, revision: state.Revision}
+	}
+	if stale := result.rendered.Stale; stale != nil && result.revision != state.Revision {
+		return nil, stale
+	}
+	rendered := *result.rendered
+	if rendered.Objects, err = state.Finish(rendered.Objects); err != nil {
+		return nil, err
+	}
+	result.rendered, result.namespace, result.verbatim = &rendered, request.Namespace, true
+	return result, nil
+}
+
+func (t *attachment) input(in diff.Input) diff.Input {
+	habits := t.present().Prepare(in.Key, in.Desired, in.Live)
+	// They take every field that the source sets, an autoscaler's too.
+	in.Manager, in.Record, in.Habits, in.Autoscaled, in.AutoscalersUnknown = t.manager(), "", &habits, false, false
+	return in
+}
+
+// review gives the fields their fates under the controller's rules.
+func (t *attachment) review(_ context.Context, b basis, v *verdict) {
+	state := t.present()
+	outlook := state.Outlook(v.manifest.content(), v.live)
+	v.result.Fields = slices.Clone(v.result.Fields)
+	for i, field := range v.result.Fields {
+		switch {
+		case !field.Fate.OutOfSync():
+		case outlook.Untouched != "":
+			v.result.Fields[i].Fate = diff.Ignored
+		default:
+			v.result.Fields[i].Fate = t.fateOf(field, b.desired.revision == state.LastApplied)
+		}
+	}
+	if outlook.Untouched != "" {
+		v.action, v.problem, v.note = None, nil, outlook.Untouched
+		return
+	}
+	v.caveats = map[diff.Fate]string{diff.Ignored: outlook.Ignored, diff.Stay: outlook.Added}
+	if state.Automatic {
+		v.caveats[diff.Revert] = t.controller.Reverts(state)
+	}
+}
+
+// fateOf tells a hand's change from the source's by who wrote the field last. A removed one has no owner to go by.
+func (t *attachment) fateOf(field diff.Field, revisionApplied bool) diff.Fate {
+	theirs := slices.ContainsFunc(field.Owners, func(claim *fields.Claim) bool { return claim.Manager == t.manager() })
+	if !theirs && (len(field.Owners) > 0 || revisionApplied) {
+		return diff.Revert
+	}
+	return diff.Change
+}
+
+func (t *attachment) judgeRemoval(_ context.Context, b basis, v *verdict) *verdict {
+	removal := foreign.Removal{Stranger: true}
+	if v.live != nil && !b.desired.unmanaged[v.key] {
+		removal = t.present().Removal(v.live)
+	}
+	if v.action, v.gone = None, removal.Stranger; !v.gone {
+		v.action, v.keep, v.extraneous, v.note = Prune, removal.Keep, removal.Extraneous, removal.Note
+	}
+	return v
+}

@@ -1,0 +1,411 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/argocd"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+const (
+	// parentsReact is how long a parent is given to undo a hold before that counts as having held.
+	parentsReact = 2 * time.Second
+	// terminationTimeout bounds the wait for a controller to end an operation.
+	terminationTimeout = 30 * time.Second
+)
+
+func (p Pause) target() AppID  { return p.App }
+func (r Resume) target() AppID { return r.App }
+
+func annotationOf(selfHealOnly bool) string {
+	if selfHealOnly {
+		return foreign.SelfHealOffAnnotation
+	}
+	return foreign.PauseAnnotation
+}
+
+func storing(annotation string, value any) foreign.Edit {
+	return foreign.Set(value, "metadata", "annotations", annotation)
+}
+
+func storedHold(resource *cluster.Object, annotation string) (*foreign.Hold, error) {
+	hold, err := foreign.DecodeHold(foreign.MetadataOf(resource).Annotations[annotation])
+	if err != nil {
+		return nil, refusal("Undo by hand what it lists, and remove it.", "the annotation %s of %s cannot be used: %v", annotation, resource.Key, err)
+	}
+	return hold, nil
+}
+
+// holdPlan is the edits that pause an app, or switch its self-heal off, so that it stays so.
+type holdPlan struct {
+	*attachment
+	annotation string
+	earlier    *foreign.Hold
+	// exemptions are on the parents, the topmost first, and policy on the app itself.
+	exemptions, policy []foreign.Edit
+	// exposed says which parents cannot be kept from undoing it.
+	exposed []*Problem
+	managed bool
+	others  []foreign.Edit
+	seen    map[string]bool
+}
+
+func (t *attachment) planHold(ctx context.Context, selfHealOnly bool) (*holdPlan, error) {
+	_, live, err := t.fetch(ctx, t.key)
+	if err != nil {
+		return nil, err
+	}
+	p := &holdPlan{attachment: t, annotation: annotationOf(selfHealOnly), seen: map[string]bool{}}
+	if p.earlier, err = storedHold(live, p.annotation); err != nil {
+		return nil, err
+	}
+	p.others = t.site.controllers.heldEdits(t.key, p.annotation)
+	if p.earlier != nil {
+		p.policy, p.exemptions = splitEdits(p.earlier.Edits)
+	}
+	if err := p.choosePolicy(ctx, live, selfHealOnly); err != nil {
+		return nil, err
+	}
+	pointers := []string{storing(p.annotation, nil).Pointer()}
+	for _, edit := range p.policy {
+		pointers = append(pointers, edit.Pointer())
+	}
+	p.exempt(ctx, live, pointers)
+	return p, nil
+}
+
+func splitEdits(edits []foreign.Edit) (own, parents []foreign.Edit) {
+	for _, edit := range edits {
+		if edit.Object == (ObjectID{}) {
+			own = append(own, edit)
+		} else {
+			parents = append(parents, edit)
+		}
+	}
+	return own, parents
+}
+
+// choosePolicy takes the first way that the cluster's version of the resource has.
+func (p *holdPlan) choosePolicy(ctx context.Context, live *cluster.Object, selfHealOnly bool) (err error) {
+	content := live.Content()
+	ways := p.controller.Pause(content)
+	if selfHealOnly {
+		if ways, err = p.controller.SelfHeal(content, false); err != nil {
+			return err
+		}
+	}
+	for _, way := range ways {
+		if err = p.apply(ctx, p.key, true, way); err == nil {
+			if !way.Holds(content) && !slices.ContainsFunc(p.policy, way.Same) {
+				p.policy = append(p.policy, way.Against(content))
+			}
+			break
+		}
+	}
+	return err
+}
+
+// exempt keeps whatever manages a resource from undoing changes at these pointers, and so on upwards.
+func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers []string) {
+	id := fmt.Sprint(child.Key, pointers)
+	if p.seen[id] {
+		return
+	}
+	p.seen[id] = true
+	if set, generated := argocd.SetOf(child.Key, foreign.MetadataOf(child)); generated {
+		p.addExemptions(ctx, child, []foreign.Edit{argocd.ExemptFromSet(set, child.Key, pointers)})
+	}
+	if owner, found := p.site.controllers.ownerOf(ctx, child.Key, child); found {
+		edits := driverOf(owner.key).Exempt(owner.key, child, pointers)
+		if len(edits) > 0 && edits[0].Object != child.Key && (owner.unreadable || owner.elsewhere) {
+			p.exposed = append(p.exposed, fault.New(fault.Apply, fault.RBAC, unreadableApp(owner.key).Remedy, "%s manages %s, and cannot be read", owner, child.Key))
+		} else if len(edits) > 0 {
+			p.addExemptions(ctx, child, edits)
+		}
+	}
+}
+
+// addExemptions takes edits that are all on one resource.
+func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edits []foreign.Edit) {
+	p.managed = true
+	_, parent, err := p.fetch(ctx, edits[0].Object)
+	if err == nil {
+		err = p.apply(ctx, parent.Key, true, edits...)
+	}
+	if err != nil {
+		if problem := fault.From(err, fault.Apply); problem.Cause != fault.NotFound {
+			p.exposed = append(p.exposed, problem)
+		}
+		return
+	}
+	var pointers []string
+	var made []foreign.Edit
+	for _, edit := range edits {
+		// What another hold has put there must outlast that hold.
+		if i := slices.IndexFunc(p.others, edit.Same); i >= 0 {
+			edit = p.others[i]
+		} else if edit.Holds(parent.Content()) {
+			continue
+		} else {
+			edit = edit.Against(parent.Content())
+		}
+		made, pointers = append(made, edit), append(pointers, edit.Pointer())
+	}
+	// An annotation that switches a parent off is the one edit that needs no exemption of its own.
+	if len(made) > 0 && (parent.Key != child.Key || made[0].Append) {
+		p.exempt(ctx, parent, pointers)
+	}
+	for _, edit := range made {
+		if !slices.ContainsFunc(p.exemptions, edit.Same) {
+			p.exemptions = append(p.exemptions, edit)
+		}
+	}
+}
+
+// heldEdits lists the exemptions of all holds but one.
+func (c *controllers) heldEdits(app ObjectID, except string) []foreign.Edit {
+	c.surveying.Lock()
+	defer c.surveying.Unlock()
+	c.survey()
+	var edits []foreign.Edit
+	for key, resource := range c.resources {
+		annotations := foreign.MetadataOf(resource).Annotations
+		for _, name := range []string{foreign.PauseAnnotation, foreign.SelfHealOffAnnotation} {
+			if hold, _ := foreign.DecodeHold(annotations[name]); hold != nil && (key != app || name != except) {
+				_, exemptions := splitEdits(hold.Edits)
+				edits = append(edits, exemptions...)
+			}
+		}
+	}
+	return edits
+}
+
+func (p *holdPlan) describe(preview *Preview) {
+	preview.Text = describeEdits(p.key, slices.Concat(p.exemptions, p.policy), false)
+	if len(p.exemptions) > 0 {
+		preview.Notes = append(preview.Notes, "What manages its "+p.key.Kind+" would undo this, and so gets an exemption for this one app. Resuming takes that back.")
+	}
+	if p.earlier != nil {
+		preview.Warnings = append(preview.Warnings, fmt.Sprintf("This replaces what %s set: %s", p.earlier.By, p.earlier.Reason))
+		preview.effect = p.earlier.Since.String()
+	}
+	for _, problem := range p.exposed {
+		preview.Warnings = append(preview.Warnings, "A parent cannot be exempted: "+problem.Error()+". "+problem.Remedy)
+		preview.Confirmations = []string{"Go ahead although a parent may undo it within seconds"}
+	}
+}
+
+// commit returns once the hold has been seen to hold, and for a pause, once no operation runs.
+func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Duration) error {
+	hold := foreign.Hold{Hold: record.Hold{By: p.site.person(ctx), Reason: reason, Since: time.Now().UTC().Truncate(time.Second)}, Edits: slices.Concat(p.exemptions, p.policy)}
+	if lasting > 0 {
+		hold.Until = time.Now().UTC().Add(lasting).Round(time.Second)
+	}
+	own := append(slices.Clone(p.policy), storing(p.annotation, hold.Encode()))
+	if err := p.write(ctx, own); err != nil {
+		if p.earlier == nil {
+			// Nothing records these exemptions, so nobody else would take them back.
+			_ = p.undoAll(context.WithoutCancel(ctx), p.annotation, p.exemptions)
+		}
+		return err
+	}
+	if p.managed || len(p.exposed) > 0 {
+		pause(ctx, parentsReact)
+	}
+	_, live, err := p.fetch(ctx, p.key)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(own, func(edit foreign.Edit) bool { return !edit.Holds(live.Content()) }) {
+		_ = p.undoAll(ctx, p.annotation, hold.Edits)
+		_ = p.undo(ctx, p.key, own[len(own)-1])
+		return fault.New(fault.Apply, fault.Conflict, "`reconsole owners` shows who writes it. Pause that first.", "it has not held: something has put %s back", p.key)
+	}
+	if p.load(ctx); p.annotation != foreign.PauseAnnotation {
+		return nil
+	}
+	return p.endOperation(ctx)
+}
+
+func (p *holdPlan) write(ctx context.Context, own []foreign.Edit) error {
+	for _, edit := range p.exemptions {
+		if err := p.apply(ctx, edit.Object, false, edit); err != nil {
+			return err
+		}
+	}
+	return p.apply(ctx, p.key, false, own...)
+}
+
+func (t *attachment) endOperation(ctx context.Context) error {
+	if state := t.present(); !state.Busy || state.Suspended {
+		return nil
+	}
+	if err := t.terminate(ctx, false); err != nil {
+		return err
+	}
+	if t.until(ctx, terminationTimeout, func(state *foreign.App) bool { return !state.Busy }) != nil {
+		return fault.New(fault.Apply, fault.Timeout, "Until it does, it may still write. Look at its controller.",
+			"%s is paused, but %s has not ended the running sync", t.id, t.controller.Product())
+	}
+	return nil
+}
+
+// hold pauses the whole app whatever is asked for: nothing less protects a change by hand here.
+func (t *attachment) hold(ctx context.Context, _ holdKind, reason string, lasting time.Duration) error {
+	if t.inferred {
+		return unreadableApp(t.key)
+	}
+	p, err := t.planHold(ctx, false)
+	switch {
+	case err != nil:
+		return err
+	case len(p.exposed) > 0:
+		return p.exposed[0]
+	}
+	return p.commit(ctx, reason, lasting)
+}
+
+func (p Pause) previewAttached(ctx context.Context, t *attachment) (*Preview, error) {
+	product := t.controller.Product()
+	switch {
+	case p.For < 0:
+		return nil, refusal("Give a duration such as 1h, or none.", "a pause cannot last %s", p.For)
+	case p.Object != nil:
+		return nil, refusal("Pause the whole app, or ignore the field.", "pausing one object of %s's app is not supported", product)
+	}
+	plan, err := t.planHold(ctx, p.SelfHealOnly)
+	if err != nil {
+		return nil, err
+	}
+	preview, summary := &Preview{Title: "Pause " + t.id.Name, Notes: []string{t.controller.Pausing()}}, "paused"
+	if p.SelfHealOnly {
+		whole := p
+		whole.SelfHealOnly, summary = false, "self-heal is off"
+		preview = &Preview{
+			Title:    "Switch self-heal off for " + t.id.Name,
+			Warnings: []string{"This does not protect a change by hand: " + product + " reverts it when it next applies any new revision."},
+			Offers:   []Offer{{"Pause the app instead", whole}},
+		}
+	}
+	if p.For > 0 {
+		preview.Notes = append(preview.Notes, fmt.Sprintf("After %s it ends if nothing differs. It cannot expire while no reconsole is running.", text.Age(p.For)))
+	}
+	plan.describe(preview)
+	preview.commit = func(ctx context.Context, _ bool) (*Outcome, error) {
+		return &Outcome{Summary: summary}, plan.commit(ctx, p.Reason, p.For)
+	}
+	return preview, nil
+}
+
+func (r Resume) previewAttached(ctx context.Context, t *attachment) (*Preview, error) {
+	_, live, err := t.fetch(ctx, t.key)
+	if err != nil {
+		return nil, err
+	}
+	annotation, title, summary := annotationOf(r.SelfHealOnly), "Resume "+t.id.Name, "resumed"
+	if r.SelfHealOnly {
+		title, summary = "Switch self-heal on for "+t.id.Name, "self-heal is on"
+	}
+	hold, err := storedHold(live, annotation)
+	if err != nil {
+		return nil, err
+	}
+	var preview *Preview
+	switch {
+	case hold != nil:
+		preview = &Preview{
+			Title: title, Notes: []string{fmt.Sprintf("Held by %s: %s", hold.By, hold.Reason)}, effect: hold.Since.String(),
+			Text: describeEdits(t.key, t.toUndo(annotation, hold.Edits), true),
+			commit: func(ctx context.Context, _ bool) (*Outcome, error) {
+				return &Outcome{Summary: summary}, t.lift(ctx, annotation, hold)
+			},
+		}
+	case r.SelfHealOnly:
+		edits, err := t.controller.SelfHeal(live.Content(), true)
+		if err != nil {
+			return nil, err
+		}
+		if preview, err = t.previewEdits(ctx, title, summary, edits); err != nil {
+			return nil, err
+		}
+	case t.present().Suspended:
+		if preview, err = t.previewEdits(ctx, title, summary, t.controller.Resume()); err != nil {
+			return nil, err
+		}
+	default:
+		return nothing(title, "It is not held"), nil
+	}
+	if b := t.currentBasis(); preview.Nothing || !b.def.AutoSync || (r.SelfHealOnly && b.record.Pause != nil) {
+		return preview, nil
+	}
+	return preview, t.describeResumed(ctx, preview)
+}
+
+func (t *attachment) describeResumed(ctx context.Context, preview *Preview) error {
+	pending, unknown, err := t.pendingWrites(ctx)
+	t.list(preview, pending)
+	reverts := 0
+	for _, v := range pending {
+		if v.has(diff.Revert) {
+			reverts++
+		}
+	}
+	if unknown != nil {
+		preview.Warnings = append(preview.Warnings, unknown.Error())
+		preview.Confirmations = []string{"Resume without knowing what will be written"}
+	} else if reverts > 0 {
+		preview.Confirmations = []string{"Let " + t.controller.Product() + " revert the changes made by hand to " + text.Count(reverts, "object")}
+	}
+	return err
+}
+
+// lift removes the annotation last, so that it can be tried again.
+func (t *attachment) lift(ctx context.Context, annotation string, hold *foreign.Hold) error {
+	_, live, err := t.fetch(ctx, t.key)
+	if err != nil {
+		return err
+	}
+	if now, _ := storedHold(live, annotation); now == nil {
+		return nil
+	} else if now.Encode() != hold.Encode() {
+		return ErrPreviewStale
+	}
+	if err := t.undoAll(ctx, annotation, hold.Edits); err != nil {
+		return err
+	}
+	return t.apply(ctx, t.key, false, storing(annotation, nil))
+}
+
+// toUndo orders a hold's edits for undoing, without those that another hold needs too.
+func (t *attachment) toUndo(annotation string, edits []foreign.Edit) []foreign.Edit {
+	others := t.site.controllers.heldEdits(t.key, annotation)
+	edits = slices.DeleteFunc(slices.Clone(edits), func(edit foreign.Edit) bool { return slices.ContainsFunc(others, edit.Same) })
+	slices.Reverse(edits)
+	return edits
+}
+
+func (t *attachment) undoAll(ctx context.Context, annotation string, edits []foreign.Edit) error {
+	for _, edit := range t.toUndo(annotation, edits) {
+		if err := t.undo(ctx, cmp.Or(edit.Object, t.key), edit); err != nil && fault.From(err, fault.Apply).Cause != fault.NotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *attachment) undo(ctx context.Context, key ObjectID, edit foreign.Edit) error {
+	_, err := t.change(ctx, key, false, func(content map[string]any) error {
+		edit.Undo(content)
+		return nil
+	})
+	return err
+}

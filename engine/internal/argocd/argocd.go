@@ -1,0 +1,185 @@
+// Package argocd reads Argo CD's Applications, and says how to steer them through those alone.
+package argocd
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
+)
+
+const (
+	group              = "argoproj.io"
+	prefix             = "argocd.argoproj.io/"
+	trackingAnnotation = prefix + "tracking-id"
+	respectOption      = "RespectIgnoreDifferences=true"
+)
+
+// Driver is that of Applications.
+type Driver struct{}
+
+// Name is the driver's in reports.
+func (Driver) Name() string { return "argocd" }
+
+// Product is the controller's name.
+func (Driver) Product() string { return "Argo CD" }
+
+// Kind is Application.
+func (Driver) Kind() cluster.Key { return cluster.Key{Group: group, Kind: "Application"} }
+
+// Home is where Argo CD is usually installed.
+func (Driver) Home() string { return "argocd" }
+
+// Manager is the same for client-side and server-side applies.
+func (Driver) Manager() string { return "argocd-controller" }
+
+// Mark reads a tracking id. One that names another object has merely been copied along.
+func (d Driver) Mark(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
+	parts := strings.SplitN(meta.Annotations[trackingAnnotation], ":", 3)
+	if len(parts) != 3 || parts[0] == "" || parts[1] != key.Group+"/"+key.Kind {
+		return cluster.Key{}, false
+	}
+	namespace, name, _ := strings.Cut(parts[2], "/")
+	owner := d.Kind()
+	if owner.Name = parts[0]; strings.Contains(owner.Name, "_") {
+		owner.Namespace, owner.Name, _ = strings.Cut(owner.Name, "_")
+	}
+	return owner, name == key.Name && (key.Namespace == "" || key.Namespace == namespace)
+}
+
+// Inventory is empty for an app that is deployed to another cluster.
+func (Driver) Inventory(resource *cluster.Object) []cluster.Key {
+	var keys []cluster.Key
+	if a := decode(resource.JSON); a.inCluster() {
+		for _, listed := range a.Status.Resources {
+			if !listed.Hook {
+				keys = append(keys, listed.Key)
+			}
+		}
+	}
+	return keys
+}
+
+// SetOf returns the ApplicationSet that generates an Application.
+func SetOf(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
+	for _, owner := range meta.OwnerReferences {
+		if owner.Kind == "ApplicationSet" && strings.HasPrefix(owner.APIVersion, group+"/") {
+			return cluster.Key{Group: group, Kind: owner.Kind, Namespace: key.Namespace, Name: owner.Name}, true
+		}
+	}
+	return cluster.Key{}, false
+}
+
+// application is the part of an Application that the app's definition does not cover.
+type application struct {
+	Metadata foreign.Metadata
+	Spec     struct {
+		Sources        []json.RawMessage
+		SourceHydrator *struct{}
+		Destination    struct{ Server, Name, Namespace string }
+		SyncPolicy     struct {
+			Automated *struct {
+				Enabled         *bool
+				Prune, SelfHeal bool
+			}
+			SyncOptions []string
+			Retry       map[string]any
+		}
+		IgnoreDifferences []ignore.Rule
+	}
+	Operation *operation
+	Status    struct {
+		ControllerNamespace string
+		ReconciledAt        time.Time
+		Sync                struct {
+			Status string
+			revisions
+		}
+		Health     struct{ Status string }
+		Conditions []struct{ Type, Message string }
+		Resources  []struct {
+			cluster.Key
+			Status string
+			Hook   bool
+		}
+		History        []deployment
+		OperationState *operationState
+	}
+}
+
+type revisions struct {
+	Revision  string
+	Revisions []string
+}
+
+func (r revisions) joined() string { return cmp.Or(strings.Join(r.Revisions, ","), r.Revision) }
+
+type operation struct {
+	InitiatedBy initiator
+	Sync        revisions
+}
+
+type initiator struct {
+	Username  string
+	Automated bool
+}
+
+func (i initiator) String() string {
+	if i.Automated {
+		return "auto-sync"
+	}
+	return cmp.Or(i.Username, "someone")
+}
+
+type deployment struct {
+	revisions
+	DeployedAt  time.Time
+	InitiatedBy initiator
+	Source      map[string]any
+	Sources     []any
+}
+
+type operationState struct {
+	Phase, Message        string
+	StartedAt, FinishedAt time.Time
+	Operation             operation
+	SyncResult            struct {
+		revisions
+		Resources []struct {
+			cluster.Key
+			Status, Message, HookType, HookPhase, SyncPhase string
+		}
+	}
+}
+
+func (s *operationState) running() bool {
+	return s != nil && (s.Phase == "Running" || s.Phase == "Terminating")
+}
+
+func decode(data []byte) *application {
+	var a application
+	// The CRD's schema has fixed these fields' types.
+	_ = json.Unmarshal(data, &a)
+	return &a
+}
+
+func decodeContent(content map[string]any) *application {
+	encoded, _ := json.Marshal(content)
+	return decode(encoded)
+}
+
+func (a *application) inCluster() bool {
+	to := a.Spec.Destination
+	return to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
+}
+
+func (a *application) automatic() bool {
+	auto := a.Spec.SyncPolicy.Automated
+	return auto != nil && (auto.Enabled == nil || *auto.Enabled)
+}
+
+func (a *application) healing() bool { return a.automatic() && a.Spec.SyncPolicy.Automated.SelfHeal }

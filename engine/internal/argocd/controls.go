@@ -1,0 +1,147 @@
+package argocd
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
+)
+
+func automated(name string, value any) foreign.Edit {
+	return foreign.Set(value, "spec", "syncPolicy", "automated", name)
+}
+
+// Pause switches auto-sync off, and leaves the rest of the policy for the day that it is on again.
+// Before Argo CD 3.1 there is no such switch, and the policy itself has to go.
+func (Driver) Pause(content map[string]any) []foreign.Edit {
+	if !decodeContent(content).automatic() {
+		return nil
+	}
+	return []foreign.Edit{automated("enabled", false), foreign.Set(nil, "spec", "syncPolicy", "automated")}
+}
+
+// Pausing says what Pause does.
+func (Driver) Pausing() string {
+	return "Argo CD's auto-sync is switched off, and a running sync is ended. A sync by hand still works."
+}
+
+// Reverts names the trap of self-heal off.
+func (Driver) Reverts(app *foreign.App) string {
+	if app.Healing {
+		return ""
+	}
+	return "reverted with the next commit"
+}
+
+// Resume lifts skip-reconcile.
+func (Driver) Resume() []foreign.Edit {
+	return []foreign.Edit{foreign.Set(nil, "metadata", "annotations", prefix+"skip-reconcile")}
+}
+
+// SelfHeal refuses a manual app, for which the setting would switch auto-sync on.
+func (Driver) SelfHeal(content map[string]any, on bool) ([]foreign.Edit, error) {
+	if decodeContent(content).Spec.SyncPolicy.Automated == nil {
+		return nil, foreign.Unsupported("Set spec.syncPolicy.automated in the Application.", "the app is synced by hand, and so has no self-heal")
+	}
+	return []foreign.Edit{automated("selfHeal", on)}, nil
+}
+
+// Refresh has Argo CD compare again; a hard one also renders again.
+func (Driver) Refresh(app *foreign.App, hard bool, _ time.Time) []foreign.Patch {
+	kind := "normal"
+	if hard {
+		kind = "hard"
+	}
+	return []foreign.Patch{{Object: app.Key, Body: map[string]any{"metadata": map[string]any{"annotations": map[string]any{prefix + "refresh": kind}}}}}
+}
+
+// Sync starts an operation, which inherits nothing from the app's policy by itself.
+func (Driver) Sync(app *foreign.App, content map[string]any, request foreign.SyncRequest) (map[string]any, error) {
+	a := decodeContent(content)
+	switch {
+	case app.Suspended:
+		return nil, foreign.Unsupported("Resume it first.", "Argo CD skips this app (%sskip-reconcile)", prefix)
+	case a.Operation != nil || a.Status.OperationState.running():
+		return nil, foreign.Unsupported("Wait for it, or cancel it.", "Argo CD is already syncing this app")
+	}
+	sync := map[string]any{"prune": request.Prune}
+	if request.Rollback {
+		if err := a.rollBack(sync, &request); err != nil {
+			return nil, err
+		}
+	}
+	if request.Revision != "" && (len(a.Spec.Sources) > 0 && sync["source"] == nil || sync["sources"] != nil) {
+		sync["revisions"] = strings.Split(request.Revision, ",")
+	} else if request.Revision != "" {
+		sync["revision"] = request.Revision
+	}
+	if options := a.Spec.SyncPolicy.SyncOptions; len(options) > 0 {
+		sync["syncOptions"] = options
+	}
+	if len(request.Objects) > 0 {
+		sync["resources"] = request.Objects
+	}
+	operation := map[string]any{"initiatedBy": map[string]any{"username": request.By}, "sync": sync}
+	if retry := a.Spec.SyncPolicy.Retry; retry != nil && !request.Rollback {
+		operation["retry"] = retry
+	}
+	return map[string]any{"operation": operation, "status": map[string]any{"operationState": nil}}, nil
+}
+
+// rollBack takes the sources of a deployment from the history, as Argo CD's own rollback does.
+func (a *application) rollBack(sync map[string]any, request *foreign.SyncRequest) error {
+	var found *deployment
+	for _, deployed := range slices.Backward(a.Status.History) {
+		if request.Revision == "" || !strings.HasPrefix(deployed.joined(), request.Revision) || (found != nil && found.joined() == deployed.joined()) {
+			continue
+		}
+		if found != nil {
+			return foreign.Unsupported("Give more of it.", "%s begins several revisions", request.Revision)
+		}
+		if found = &deployed; deployed.joined() == request.Revision {
+			break
+		}
+	}
+	if found == nil {
+		return foreign.Unsupported("`reconsole history` lists the revisions.", "Argo CD's history of the app has no revision %s", request.Revision)
+	}
+	if request.Revision = found.joined(); len(found.Sources) > 0 {
+		sync["sources"] = found.Sources
+	} else if found.Source != nil {
+		sync["source"] = found.Source
+	}
+	return nil
+}
+
+// Terminate asks Argo CD to end a running operation, or withdraws one that it has not started.
+func (Driver) Terminate(content map[string]any) (map[string]any, error) {
+	if decodeContent(content).Status.OperationState.running() {
+		return map[string]any{"status": map[string]any{"operationState": map[string]any{"phase": "Terminating"}}}, nil
+	}
+	return map[string]any{"operation": nil}, nil
+}
+
+// Ignore adds to ignoreDifferences.
+func (Driver) Ignore(rule ignore.Rule) (foreign.Edit, error) {
+	return foreign.Append(rule, "spec", "ignoreDifferences"), nil
+}
+
+// Respect adds the sync option without which rules bind only the diff.
+func (Driver) Respect() []foreign.Edit {
+	return []foreign.Edit{foreign.Append(respectOption, "spec", "syncPolicy", "syncOptions")}
+}
+
+// Exempt has a parent app neither see nor sync those fields of that one object.
+func (d Driver) Exempt(parent cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
+	key := child.Key
+	rule, _ := d.Ignore(ignore.Rule{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Pointers: pointers})
+	return []foreign.Edit{rule.On(parent), d.Respect()[0].On(parent)}
+}
+
+// ExemptFromSet has an ApplicationSet leave those fields of that one Application alone.
+func ExemptFromSet(set, app cluster.Key, pointers []string) foreign.Edit {
+	return foreign.Append(map[string]any{"name": app.Name, "jsonPointers": pointers}, "spec", "ignoreApplicationDifferences").On(set)
+}

@@ -1,0 +1,187 @@
+package argocd
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+const (
+	// pickUp is how long a live controller may take to notice something, and longRun how long a sync may run.
+	pickUp  = 2 * time.Minute
+	longRun = 15 * time.Minute
+)
+
+// Read maps an Application.
+func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App {
+	app, restored := foreign.Begin(resource)
+	a := decode(resource.JSON)
+	home := cmp.Or(a.Status.ControllerNamespace, resource.Key.Namespace)
+	config := readSettings(home, lookup)
+
+	app.Automatic, app.Healing = a.automatic(), a.healing()
+	app.Own, app.Global = a.Spec.IgnoreDifferences, config.rules
+	a.define(app, restored)
+	a.report(app)
+	a.expect(app, home, config)
+	app.Warnings = slices.Concat(app.Warnings, config.warnings, a.traps())
+
+	t := treatment{instance: resource.Key.Name, namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
+	if resource.Key.Namespace != home {
+		t.instance = resource.Key.Namespace + "_" + resource.Key.Name
+	}
+	app.Treatment, app.Recipe.Manner = t, fmt.Sprint(t)
+	return app
+}
+
+func (a *application) define(app *foreign.App, restored map[string]any) {
+	delete(restored, "status")
+	delete(restored, "operation")
+	// Content always encodes.
+	document, _ := json.Marshal(restored)
+	def, _, err := definition.Parse(document, "", 0, "")
+	if err != nil {
+		def, app.Recipe.Missing = &definition.App{Name: app.Key.Name, Labels: a.Metadata.Labels}, fault.From(err, fault.Diff)
+	}
+	policy := decode(document)
+	def.AutoSync, def.SelfHeal = policy.automatic(), policy.healing()
+	def.Prune = def.AutoSync && policy.Spec.SyncPolicy.Automated.Prune
+	// These speak of what our engine would not honour.
+	def.Warnings = nil
+	def.Ignore = app.Global
+	app.Definition = def
+
+	switch to := a.Spec.Destination; {
+	case !a.inCluster():
+		app.Recipe.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.",
+			"its objects are in the cluster %s", cmp.Or(to.Name, to.Server))
+	case a.Spec.SourceHydrator != nil:
+		app.Recipe.Missing = fault.New(fault.Diff, fault.Render, "", "spec.sourceHydrator is not supported")
+	}
+}
+
+func (a *application) report(app *foreign.App) {
+	status := a.Status
+	app.Looked = status.ReconciledAt
+	app.Sync, app.Health, app.Revision = status.Sync.Status, status.Health.Status, status.Sync.joined()
+	for _, listed := range status.Resources {
+		if !listed.Hook && a.inCluster() {
+			app.Objects[listed.Key] = listed.Status
+		}
+	}
+	for _, deployed := range status.History {
+		app.LastApplied = deployed.joined()
+		app.History = append(app.History, record.Entry{Revision: app.LastApplied, By: deployed.InitiatedBy.String(), Time: deployed.DeployedAt, Result: "Succeeded"})
+	}
+	state := status.OperationState
+	if app.Busy = a.Operation != nil || state.running(); app.Busy {
+		app.Activity = "waiting for Argo CD to start the sync"
+	}
+	if state != nil {
+		state.report(app)
+	}
+	for _, condition := range status.Conditions {
+		if phase, failed := phaseOf(condition.Type, condition.Message); failed {
+			app.Problems = append(app.Problems, foreign.Classify(phase, condition.Message))
+		} else {
+			app.Warnings = append(app.Warnings, condition.Message)
+		}
+	}
+}
+
+var renderFailure = regexp.MustCompile("kustomize build|helm template|`helm |[Ff]ailed to unmarshal|error converting YAML|jsonnet")
+
+func phaseOf(condition, message string) (phase fault.Phase, failed bool) {
+	switch {
+	case !strings.HasSuffix(condition, "Error"):
+		return "", false
+	case condition == "SyncError" || condition == "DeletionError":
+		return fault.Apply, true
+	case strings.Contains(message, "ailed to load live state"):
+		return fault.Observe, true
+	case strings.Contains(message, "ailed to compare") || renderFailure.MatchString(message):
+		return fault.Diff, true
+	}
+	return fault.Read, true
+}
+
+func (s *operationState) report(app *foreign.App) {
+	app.LastAttempted = cmp.Or(s.SyncResult.joined(), s.Operation.Sync.joined())
+	op := &foreign.Operation{By: s.Operation.InitiatedBy.String(), Revision: app.LastAttempted, Started: s.StartedAt}
+	if app.Operation = op; s.running() {
+		app.Activity = cmp.Or(s.Message, strings.ToLower(s.Phase))
+	} else {
+		op.Finished = cmp.Or(s.FinishedAt, s.StartedAt)
+	}
+	// A running operation that has finished once awaits its retry.
+	if s.Phase == "Failed" || s.Phase == "Error" || (s.running() && !s.FinishedAt.IsZero()) {
+		op.Problem = foreign.Classify(fault.Apply, s.Message)
+		app.History = append(app.History, record.Entry{Revision: op.Revision, By: op.By, Time: s.StartedAt, Result: "Failed", Detail: s.Message})
+		if app.Sync != "Synced" || app.LastApplied != app.LastAttempted {
+			app.Problems = append(app.Problems, op.Problem)
+		}
+		if app.Healing && !s.running() && app.LastAttempted == app.Revision {
+			app.Warnings = append(app.Warnings, "After a failed sync Argo CD neither tries this revision again nor heals, until someone syncs.")
+		}
+	}
+	for _, result := range s.SyncResult.Resources {
+		step := foreign.Step{
+			Object: result.Key, Stage: result.SyncPhase, State: "done", Message: result.Message,
+			Hook: result.HookType != "", Prune: strings.HasPrefix(result.Status, "Prune"),
+		}
+		switch {
+		case result.Status == "SyncFailed" || result.HookPhase == "Failed" || result.HookPhase == "Error":
+			step.State = "failed"
+		case result.Status == "PruneSkipped":
+			step.State = "skipped"
+		case result.HookPhase == "Running" && s.running():
+			step.State = "waiting"
+		}
+		op.Steps = append(op.Steps, step)
+	}
+}
+
+// expect says by when a live controller will have changed the Application.
+func (a *application) expect(app *foreign.App, home string, config settings) {
+	remedy := "Look at its controller: kubectl -n " + home + " get pods, and kubectl -n " + home + " logs statefulset/argocd-application-controller."
+	due := func(when time.Time, phase fault.Phase, remedy, message string) {
+		if app.Due.IsZero() || when.Before(app.Due) {
+			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, remedy, "%s", message)
+		}
+	}
+	if a.Metadata.Annotations[prefix+"skip-reconcile"] == "true" {
+		app.Suspended = true
+		return
+	}
+	switch at := a.Status.ReconciledAt; {
+	case at.IsZero() && len(a.Status.Conditions) == 0:
+		due(a.Metadata.CreationTimestamp.Add(pickUp), fault.Observe, remedy, "Argo CD has never looked at this app")
+	case !at.IsZero() && config.interval > 0 && !slices.ContainsFunc(a.Status.Conditions, func(c struct{ Type, Message string }) bool { return c.Type == "InvalidSpecError" }):
+		due(at.Add(2*config.interval+pickUp), fault.Observe, remedy, "Argo CD has not looked at this app since "+at.UTC().Format(time.RFC3339))
+	}
+	if state := a.Status.OperationState; state.running() && state.FinishedAt.IsZero() {
+		due(state.StartedAt.Add(longRun), fault.Apply, "Cancel the sync, or mend what it waits for.",
+			"the sync has been running since "+state.StartedAt.UTC().Format(time.RFC3339)+": "+app.Activity)
+	}
+}
+
+func (a *application) traps() []string {
+	var traps []string
+	if a.automatic() && !a.healing() {
+		traps = append(traps, "Self-heal is off, but Argo CD's next sync of any commit reverts every change made by hand. Pause the app to protect one.")
+	}
+	if len(a.Spec.IgnoreDifferences) > 0 && !slices.Contains(a.Spec.SyncPolicy.SyncOptions, respectOption) {
+		traps = append(traps, "Its ignore rules only hide differences: a sync overwrites those fields, unless the app has the sync option "+respectOption+".")
+	}
+	return traps
+}

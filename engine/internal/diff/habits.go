@@ -1,0 +1,69 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
+
+// Habits say how another controller's apply differs from a forced server-side one.
+type Habits struct {
+	// ClientSide removes what the last-applied annotation has and the source has not,
+	// and replaces the lists of a custom resource whole.
+	ClientSide bool
+	// StripsKubectl removes the fields that only kubectl owns.
+	StripsKubectl bool
+}
+
+// overruled is what the controller treats as its own, whoever owns it.
+func (c *Comparison) overruled() *fieldpath.Set {
+	taken := fieldpath.NewSet()
+	if c.Habits == nil {
+		return taken
+	}
+	var last map[string]any
+	if c.Habits.ClientSide && kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &last) == nil && last != nil {
+		normalize(last, c.Key, c.Type, c.shape)
+		taken.Insert(lastAppliedPath)
+	}
+	replacesLists := c.Habits.ClientSide && c.shape.BuiltIn() == ""
+	for _, node := range slices.Concat(c.live.Leaves, c.live.Branches) {
+		isItem := node.Path[len(node.Path)-1].FieldName == nil
+		if node.Empty() || (!isItem && c.live.Leaf(node.ID) == nil) || fields.Has(c.desired.Root, node.Path) {
+			continue
+		}
+		if c.droppedSince(last, node.Path) || (replacesLists && c.inDeclaredList(node.Path)) || (c.Habits.StripsKubectl && c.onlyKubectls(node.Path)) {
+			taken.Insert(node.Path)
+		}
+	}
+	return taken
+}
+
+// droppedSince reports whether the source has dropped a field, or something that holds it, since it applied last.
+func (c *Comparison) droppedSince(last map[string]any, path fields.Path) bool {
+	depth := len(path)
+	for depth > 1 && !fields.Has(c.desired.Root, path[:depth-1]) {
+		depth--
+	}
+	// Labels and annotations always merge by key.
+	if depth == 2 && fields.LastName(path[:1]) == "metadata" {
+		depth = len(path)
+	}
+	return last != nil && fields.Has(last, path[:depth])
+}
+
+func (c *Comparison) inDeclaredList(path fields.Path) bool {
+	item := slices.IndexFunc(path, func(element fieldpath.PathElement) bool { return element.FieldName == nil })
+	return item > 0 && fields.Has(c.desired.Root, path[:item])
+}
+
+func (c *Comparison) onlyKubectls(path fields.Path) bool {
+	owners := c.others(path)
+	return len(owners) > 0 && !slices.Contains(allocated[c.Key.Kind], fields.LastName(path)) && !slices.ContainsFunc(owners, func(claim *fields.Claim) bool {
+		return claim.Subresource != "" || (!strings.HasPrefix(claim.Manager, "kubectl") && claim.Manager != "before-first-apply")
+	})
+}

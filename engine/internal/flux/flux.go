@@ -1,0 +1,232 @@
+// Package flux reads Flux's Kustomizations and HelmReleases, and says how to steer them through those alone.
+package flux
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+const (
+	kustomizeGroup = "kustomize.toolkit.fluxcd.io"
+	helmGroup      = "helm.toolkit.fluxcd.io"
+	sourceGroup    = "source.toolkit.fluxcd.io"
+	requestedAt    = "reconcile.fluxcd.io/requestedAt"
+	// pickUp is how long a live controller may take to notice something.
+	pickUp = 2 * time.Minute
+)
+
+// common is what both drivers do alike.
+type common struct {
+	group, kind, controller string
+	// ignorePath leads to the list of ignore rules.
+	ignorePath []string
+}
+
+func (common) Name() string        { return "flux" }
+func (common) Product() string     { return "Flux" }
+func (common) Home() string        { return "flux-system" }
+func (c common) Manager() string   { return c.controller }
+func (c common) Kind() cluster.Key { return cluster.Key{Group: c.group, Kind: c.kind} }
+
+// Mark takes labels that the controller has not written, such as a Service's on its EndpointSlice, for copies.
+func (c common) Mark(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
+	owner := cluster.Key{Group: c.group, Kind: c.kind, Namespace: meta.Labels[c.group+"/namespace"], Name: meta.Labels[c.group+"/name"]}
+	written := len(meta.OwnerReferences) == 0
+	for _, entry := range meta.ManagedFields {
+		written = written || entry.Manager == c.controller
+	}
+	return owner, written && owner.Namespace != "" && owner.Name != ""
+}
+
+// Inventory is empty for an app that is deployed to another cluster.
+func (common) Inventory(object *cluster.Object) []cluster.Key { return decode(object.JSON).inventory() }
+
+// resource has the fields of a Kustomization, a HelmRelease and a source, whose names do not clash.
+type resource struct {
+	Metadata foreign.Metadata
+	Spec     struct {
+		Suspend           bool
+		Interval, Timeout string
+		KubeConfig        *struct{}
+		TargetNamespace   string
+		kustomizationSpec
+		releaseSpec
+	}
+	Status status
+}
+
+type status struct {
+	ObservedGeneration                         int64
+	Conditions                                 []condition
+	LastAppliedRevision, LastAttemptedRevision string
+	LastHandledReconcileAt, StorageNamespace   string
+	Inventory                                  struct{ Entries []struct{ ID string } }
+	// History is newest first.
+	History []struct {
+		Name, Namespace, ChartVersion, Status, LastReconciledStatus string
+		Version                                                     int
+		LastDeployed, LastReconciled, FirstReconciled               time.Time
+		Metadata                                                    struct{ Revision string }
+	}
+}
+
+type condition struct {
+	Type, Status, Reason, Message string
+	LastTransitionTime            time.Time
+}
+
+type reference struct{ Kind, Name, Namespace string }
+
+func (r reference) key(namespace string) cluster.Key {
+	return cluster.Key{Group: sourceGroup, Kind: r.Kind, Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}
+}
+
+func decode(data []byte) *resource {
+	var r resource
+	// The CRD's schema has fixed these fields' types.
+	_ = json.Unmarshal(data, &r)
+	return &r
+}
+
+func (s status) condition(name string) condition {
+	if i := slices.IndexFunc(s.Conditions, func(c condition) bool { return c.Type == name }); i >= 0 {
+		return s.Conditions[i]
+	}
+	return condition{}
+}
+
+// inventory reads ids of the form namespace_name_group_Kind, in whose name __ is a colon.
+func (r *resource) inventory() []cluster.Key {
+	var keys []cluster.Key
+	for _, entry := range r.Status.Inventory.Entries {
+		if parts := strings.Split(entry.ID, "_"); len(parts) >= 4 && r.Spec.KubeConfig == nil {
+			last := len(parts) - 1
+			name := strings.ReplaceAll(strings.Join(parts[1:last-1], "_"), "__", ":")
+			keys = append(keys, cluster.Key{Namespace: parts[0], Name: name, Group: parts[last-1], Kind: parts[last]})
+		}
+	}
+	return keys
+}
+
+// digestOf takes the commit or digest from a revision such as main@sha1:3f2a.
+func digestOf(revision string) string {
+	return strings.TrimPrefix(revision[strings.LastIndex(revision, "@")+1:], "sha1:")
+}
+
+// read maps what both kinds have.
+func (c common) read(object *cluster.Object) (app *foreign.App, r, restored *resource) {
+	app, content := foreign.Begin(object)
+	// Content always encodes.
+	encoded, _ := json.Marshal(content)
+	r, restored = decode(object.JSON), decode(encoded)
+	app.Definition = &definition.App{Name: object.Key.Name, Labels: r.Metadata.Labels, AutoSync: true}
+	app.Suspended, app.Automatic = r.Spec.Suspend, !r.Spec.Suspend
+	app.LastAttempted, app.LastApplied = digestOf(r.Status.LastAttemptedRevision), digestOf(r.Status.LastAppliedRevision)
+	app.Revision = app.LastAttempted
+	if r.Spec.KubeConfig != nil {
+		app.Recipe.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.", "its objects are in another cluster")
+	}
+	for _, key := range r.inventory() {
+		app.Objects[key] = ""
+	}
+	r.report(app)
+	if !r.Spec.Suspend {
+		c.expect(app, r)
+	}
+	return app, r, restored
+}
+
+var phases = map[string]fault.Phase{
+	"ArtifactFailed": fault.Read, "SourceNotReady": fault.Read, "ValuesError": fault.Read, "AccessDenied": fault.Read,
+	"BuildFailed": fault.Diff, "HealthCheckFailed": fault.Observe,
+}
+
+func (r *resource) report(app *foreign.App) {
+	asked := r.Metadata.Annotations[requestedAt]
+	app.Busy = !r.Spec.Suspend && asked != "" && asked != r.Status.LastHandledReconcileAt
+	switch ready := r.Status.condition("Ready"); {
+	case ready.Status == "True":
+		app.Looked = ready.LastTransitionTime
+		app.Sync, app.Health = "Synced", "Healthy"
+	case ready.Status == "Unknown" || ready.Reason == "DependencyNotReady":
+		app.Health, app.Activity = "Progressing", ready.Message
+	case ready.Status == "False":
+		problem := foreign.Classify(cmp.Or(phases[ready.Reason], fault.Apply), ready.Message)
+		if app.Problems = append(app.Problems, problem); ready.Reason == "HealthCheckFailed" {
+			app.Health, problem.Remedy = "Degraded", "Look at the health of the app's objects."
+		}
+	}
+	if r.Status.condition("Drifted").Status == "True" {
+		app.Sync = "OutOfSync"
+	}
+}
+
+// expect says by when a live controller will have changed the resource.
+func (c common) expect(app *foreign.App, r *resource) {
+	due := func(when time.Time, phase fault.Phase, message string) {
+		if app.Due.IsZero() || when.Before(app.Due) {
+			remedy := "Look at its controller: kubectl -n flux-system get pods, and kubectl -n flux-system logs deploy/" + c.controller + "."
+			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, remedy, "%s", message)
+		}
+	}
+	interval, _ := time.ParseDuration(r.Spec.Interval)
+	timeout, _ := time.ParseDuration(r.Spec.Timeout)
+	timeout = cmp.Or(timeout, max(interval, 5*time.Minute))
+	changed := r.Metadata.CreationTimestamp
+	for _, entry := range r.Metadata.ManagedFields {
+		if entry.Subresource == "" && entry.Time.After(changed) {
+			changed = entry.Time
+		}
+	}
+	switch ready := r.Status.condition("Ready"); {
+	case ready.Status == "Unknown":
+		due(ready.LastTransitionTime.Add(2*timeout+pickUp), fault.Apply, c.controller+" has been at it since "+ready.LastTransitionTime.UTC().Format(time.RFC3339)+": "+ready.Message)
+	case ready.Status == "" || app.Busy || (ready.Status == "True" && r.Status.ObservedGeneration < r.Metadata.Generation):
+		due(changed.Add(pickUp), fault.Observe, c.controller+" has not acted on the last change or request")
+	case ready.Status == "True" && len(r.Status.History) > 0 && !r.Status.History[0].LastReconciled.IsZero():
+		last := r.Status.History[0].LastReconciled
+		due(last.Add(2*interval+pickUp), fault.Observe, c.controller+" has not looked at this app since "+last.UTC().Format(time.RFC3339))
+	}
+}
+
+// source is a GitRepository, an OCIRepository or the like.
+type source struct {
+	Spec struct {
+		URL                     string
+		Ref                     struct{ Branch, Tag, Name, Commit string }
+		Ignore                  *string
+		Include, SparseCheckout []json.RawMessage
+	}
+	Status struct {
+		status
+		Artifact struct{ Revision string }
+	}
+}
+
+// readSource puts a source's failure first, since it is the cause of the app's own.
+func readSource(app *foreign.App, lookup foreign.Lookup) (*source, *fault.Error) {
+	object, err := lookup(app.Source)
+	if err != nil {
+		return nil, fault.From(err, fault.Read)
+	}
+	var s source
+	if object == nil || object.Decode(&s) != nil {
+		return nil, fault.New(fault.Read, fault.NotFound, "Create it, or correct the reference.", "its source %s does not exist", app.Source)
+	}
+	if ready := s.Status.condition("Ready"); ready.Status == "False" {
+		problem := foreign.Classify(fault.Read, ready.Message)
+		if problem.Object = app.Source.String(); ready.Reason == "AuthenticationFailed" {
+			problem.Cause = fault.Credentials
+		}
+		app.Problems = slices.Insert(app.Problems, 0, problem)
+	}
+	return &s, nil
+}

@@ -1,0 +1,143 @@
+package flux
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// Kustomizations is their driver.
+func Kustomizations() foreign.Driver {
+	return kustomizations{common{kustomizeGroup, "Kustomization", "kustomize-controller", []string{"spec", "ignore"}}}
+}
+
+type kustomizations struct{ common }
+
+type kustomizationSpec struct {
+	SourceRef                    reference
+	Path, NamePrefix, NameSuffix string
+	Prune                        bool
+	Images                       []struct{ Name, NewName, NewTag, Digest string }
+	Patches                      []json.RawMessage
+	Components, BuildMetadata    []string
+	IgnoreMissingComponents      bool
+	CommonMetadata               struct{ Labels, Annotations map[string]string }
+	Ignore                       []ignoreRule
+	PostBuild                    struct {
+		Substitute     map[string]string
+		SubstituteFrom []struct {
+			Kind, Name string
+			Optional   bool
+		}
+		SubstituteStrategy string
+	}
+}
+
+func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.App {
+	app, r, _ := k.read(object)
+	spec := r.Spec
+	app.Definition.SelfHeal, app.Definition.Prune, app.Healing = true, spec.Prune, app.Automatic
+	app.Source = spec.SourceRef.key(object.Key.Namespace)
+	for _, entry := range slices.Backward(r.Status.History) {
+		past := record.Entry{Revision: digestOf(entry.Metadata.Revision), By: k.controller, Time: entry.FirstReconciled, Result: "Succeeded"}
+		if !strings.HasSuffix(entry.LastReconciledStatus, "Succeeded") {
+			past.Result, past.Detail = "Failed", entry.LastReconciledStatus
+		}
+		app.History = append(app.History, past)
+	}
+	if from, problem := readSource(app, lookup); problem != nil {
+		missing(app, problem)
+	} else {
+		r.locate(app, from)
+	}
+	readRules(app, spec.Ignore)
+	r.readVariables(app, lookup)
+	app.Recipe.Labels = map[string]string{}
+	maps.Copy(app.Recipe.Labels, spec.CommonMetadata.Labels)
+	app.Recipe.Labels[k.group+"/name"], app.Recipe.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace
+	app.Recipe.Annotations = spec.CommonMetadata.Annotations
+	app.Treatment = built{marked{k.common, object.Key, app.Recipe}, spec.Prune}
+	return app
+}
+
+// locate spells the source as Argo CD would, at the revision that Flux has fetched.
+func (r *resource) locate(app *foreign.App, from *source) {
+	spec, ref := r.Spec, from.Spec.Ref
+	options := &sources.Kustomize{
+		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
+		Patches: spec.Patches, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
+	}
+	for _, image := range spec.Images {
+		spelt := image.Name + "=" + cmp.Or(image.NewName, image.Name)
+		options.Images = append(options.Images, strings.TrimSuffix(strings.TrimSuffix(spelt+":"+image.NewTag, ":")+"@"+image.Digest, "@"))
+	}
+	named, _, _ := strings.Cut(from.Status.Artifact.Revision, "@")
+	app.Definition.Sources = []sources.Source{{
+		RepoURL: from.Spec.URL, Path: strings.TrimPrefix(spec.Path, "./"), Kustomize: options,
+		TargetRevision: cmp.Or(ref.Commit, ref.Name, ref.Tag, ref.Branch, digestOf(named)),
+		Fallback:       &sources.Fallback{Flux: true, Filtered: from.Spec.Ignore != nil},
+	}}
+	app.Revision = digestOf(from.Status.Artifact.Revision)
+	app.Recipe.Pins = []string{app.Revision}
+	switch {
+	case app.Source.Kind != "GitRepository" && app.Source.Kind != "OCIRepository":
+		missing(app, fault.New(fault.Read, fault.Other, "", "a source of kind %s is not supported", app.Source.Kind))
+	case len(from.Spec.Include)+len(spec.BuildMetadata) > 0:
+		missing(app, fault.New(fault.Diff, fault.Other, "", "a source's include and a Kustomization's buildMetadata are not supported"))
+	case app.Revision == "":
+		missing(app, fault.New(fault.Read, fault.NotFound, "", "%s has fetched nothing yet", app.Source))
+	}
+}
+
+func (r *resource) readVariables(app *foreign.App, lookup foreign.Lookup) {
+	post, variables := r.Spec.PostBuild, map[string]string{}
+	for _, from := range post.SubstituteFrom {
+		key := cluster.Key{Kind: from.Kind, Namespace: app.Key.Namespace, Name: from.Name}
+		object, err := lookup(key)
+		var held struct{ Data map[string]string }
+		switch {
+		case err != nil:
+			missing(app, fault.From(err, fault.Read))
+		case object != nil:
+			_ = object.Decode(&held)
+		case !from.Optional:
+			missing(app, fault.New(fault.Read, fault.NotFound, "Create it, or mark it optional.", "%s, which holds its variables, does not exist", key))
+		}
+		for name, value := range held.Data {
+			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && from.Kind == "Secret" {
+				value = string(decoded)
+			}
+			variables[name] = value
+		}
+	}
+	maps.Copy(variables, post.Substitute)
+	if len(variables) > 0 || post.SubstituteStrategy == "Always" {
+		app.Recipe.Variables = variables
+	}
+}
+
+func (kustomizations) SelfHeal(map[string]any, bool) ([]foreign.Edit, error) {
+	return nil, foreign.Unsupported("Pause the app, or ignore the field.", "a Kustomization has no self-heal switch: Flux corrects drift at every interval")
+}
+
+// Exempt is needed only for fields that the parent declares: it leaves others' alone.
+func (k kustomizations) Exempt(_ cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
+	claims, _ := fields.ParseClaims(child.JSON)
+	for _, pointer := range pointers {
+		owners := claims.On(fields.Named(strings.Split(pointer, "/")[1:]...))
+		if slices.ContainsFunc(owners, func(claim *fields.Claim) bool { return claim.Manager == k.controller }) {
+			return []foreign.Edit{foreign.Set("disabled", "metadata", "annotations", kustomizeGroup+"/reconcile").On(child.Key)}
+		}
+	}
+	return nil
+}

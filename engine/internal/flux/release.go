@@ -1,0 +1,159 @@
+package flux
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// maxRelease bounds a stored release once it is unpacked.
+const maxRelease = 64 << 20
+
+// Releases is the driver of HelmReleases.
+func Releases() foreign.Driver {
+	return releases{common{helmGroup, "HelmRelease", "helm-controller", []string{"spec", "driftDetection", "ignore"}}}
+}
+
+type releases struct{ common }
+
+type releaseSpec struct {
+	Chart            struct{ Spec struct{ SourceRef reference } }
+	ChartRef         *reference
+	StorageNamespace string
+	DriftDetection   struct {
+		Mode   string
+		Ignore []ignoreRule
+	}
+}
+
+func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.App {
+	app, r, restored := h.read(object)
+	app.Definition.SelfHeal, app.Definition.Prune = restored.Spec.DriftDetection.Mode == "enabled", true
+	app.Healing = app.Automatic && r.Spec.DriftDetection.Mode == "enabled"
+	app.Source = cmp.Or(r.Spec.ChartRef, &r.Spec.Chart.Spec.SourceRef).key(object.Key.Namespace)
+	// The diff needs no source, but its failure is the app's.
+	_, _ = readSource(app, lookup)
+	for _, entry := range slices.Backward(r.Status.History) {
+		past := record.Entry{Revision: entry.ChartVersion, By: h.controller, Time: entry.LastDeployed, Result: "Failed", Detail: entry.Status}
+		if entry.Status == "deployed" || entry.Status == "superseded" {
+			past.Result, past.Detail, app.LastApplied = "Succeeded", "", entry.ChartVersion
+		}
+		app.History = append(app.History, past)
+	}
+	readRules(app, r.Spec.DriftDetection.Ignore)
+	if problem := r.readRelease(app, lookup); problem != nil {
+		missing(app, problem)
+	}
+	app.Treatment = released{marked{h.common, object.Key, app.Recipe}}
+	return app
+}
+
+func (r *resource) readRelease(app *foreign.App, lookup foreign.Lookup) *fault.Error {
+	if len(r.Status.History) == 0 {
+		return fault.New(fault.Read, fault.NotFound, "", "nothing has been released yet")
+	}
+	latest := r.Status.History[0]
+	key := cluster.Key{
+		Kind: "Secret", Namespace: cmp.Or(r.Status.StorageNamespace, r.Spec.StorageNamespace, app.Key.Namespace),
+		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", latest.Name, latest.Version),
+	}
+	secret, err := lookup(key)
+	if err != nil {
+		return fault.From(err, fault.Read)
+	}
+	if app.Recipe.Stored, err = manifestOf(secret); err != nil {
+		return fault.New(fault.Read, fault.NotFound, "`helm history` shows what is stored.", "the stored release %s is gone or damaged", key)
+	}
+	app.Revision, app.Definition.Destination.Namespace = latest.ChartVersion, latest.Namespace
+	app.Recipe.Labels = map[string]string{"app.kubernetes.io/managed-by": "Helm"}
+	app.Recipe.Annotations = map[string]string{"meta.helm.sh/release-name": latest.Name, "meta.helm.sh/release-namespace": latest.Namespace}
+	return nil
+}
+
+// manifestOf unpacks Helm's record: JSON, gzipped, and in base64 once more than a Secret's data is anyway.
+func manifestOf(secret *cluster.Object) ([]byte, error) {
+	var held struct{ Data struct{ Release []byte } }
+	if secret == nil || secret.Decode(&held) != nil {
+		return nil, errors.New("no release")
+	}
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(held.Data.Release)))
+	if err != nil {
+		return nil, err
+	}
+	var release struct{ Manifest string }
+	err = json.NewDecoder(io.LimitReader(unpacked, maxRelease)).Decode(&release)
+	return append([]byte{}, release.Manifest...), err
+}
+
+func (releases) SelfHeal(_ map[string]any, on bool) ([]foreign.Edit, error) {
+	mode := "warn"
+	if on {
+		mode = "enabled"
+	}
+	return []foreign.Edit{foreign.Set(mode, "spec", "driftDetection", "mode")}, nil
+}
+
+// Exempt stops drift correction for the child. An upgrade still writes the fields that the chart declares.
+func (h releases) Exempt(parent cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
+	entry := ignoreRule{Paths: pointers}
+	entry.Target.Kind, entry.Target.Namespace, entry.Target.Name = child.Key.Kind, child.Key.Namespace, child.Key.Name
+	return []foreign.Edit{foreign.Append(entry, h.ignorePath...).On(parent)}
+}
+
+// released is the treatment of a HelmRelease's objects, which are compared with the stored release.
+type released struct{ marked }
+
+func (r released) Finish([]*sources.Object) ([]*sources.Object, error) {
+	var objects []*sources.Object
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(r.recipe.Stored)))
+	for {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return objects, nil
+		}
+		object := &sources.Object{}
+		if err == nil {
+			object.JSON, err = yaml.YAMLToJSON(document)
+		}
+		if err == nil && string(object.JSON) == "null" {
+			continue
+		}
+		if err != nil || !name(object) {
+			return nil, fault.New(fault.Diff, fault.Render, "`helm get manifest` shows it.", "the stored release holds a document that is no single object")
+		}
+		objects = append(objects, object)
+	}
+}
+
+func (r released) Prepare(_ cluster.Key, manifest map[string]any, _ *cluster.Object) diff.Habits {
+	r.stamp(manifest)
+	return diff.Habits{}
+}
+
+func (r released) Outlook(manifest map[string]any, _ *cluster.Object) foreign.Outlook {
+	outlook := foreign.Outlook{Ignored: "ignored, but an upgrade may overwrite it"}
+	if r.says(manifest, "driftDetection", "disabled") {
+		outlook.Untouched = "drift detection is off for it, so only an upgrade writes it"
+	}
+	return outlook
+}
+
+// Removal has nothing to go by: the inventory may also hold the chart's CRDs, which no release does.
+func (released) Removal(*cluster.Object) foreign.Removal { return foreign.Removal{Stranger: true} }

@@ -1,0 +1,86 @@
+package foreign
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/record"
+)
+
+// The annotations of an app's resource that hold a Hold.
+const (
+	PauseAnnotation       = "reconsole.dev/pause"
+	SelfHealOffAnnotation = "reconsole.dev/self-heal-off"
+
+	holdVersion = 1
+)
+
+// Hold is a pause, or self-heal switched off, with the edits that made it.
+type Hold struct {
+	Version int `json:"version"`
+	record.Hold
+	// Edits are in the order in which they are made: the topmost parent's first.
+	Edits []Edit `json:"edits,omitempty"`
+}
+
+// undoable are the fields that a hold may edit. Its annotation is anybody's
+// input, and is undone with the rights of whoever resumes.
+var undoable = []string{
+	"/spec/syncPolicy/automated/enabled", "/spec/syncPolicy/automated/selfHeal", "/spec/syncPolicy/syncOptions",
+	"/spec/ignoreDifferences", "/spec/ignoreApplicationDifferences", "/spec/suspend", "/spec/driftDetection/mode",
+	"/spec/driftDetection/ignore", "/spec/syncPolicy/automated",
+	"/metadata/annotations/kustomize.toolkit.fluxcd.io~1reconcile",
+}
+
+// Encode gives the annotation's value.
+func (h Hold) Encode() string {
+	h.Version = holdVersion
+	// It holds only plain data.
+	encoded, _ := json.Marshal(h)
+	return string(encoded)
+}
+
+// DecodeHold reads an annotation. An empty one gives nil.
+func DecodeHold(annotation string) (*Hold, error) {
+	if annotation == "" {
+		return nil, nil
+	}
+	var hold Hold
+	if err := json.Unmarshal([]byte(annotation), &hold); err != nil {
+		return nil, err
+	}
+	if hold.Version != holdVersion {
+		return nil, errors.New("another version of reconsole has written it")
+	}
+	for _, edit := range hold.Edits {
+		if !slices.Contains(undoable, edit.Pointer()) || edit.Keep < 0 {
+			return nil, fmt.Errorf("it names %s, which no pause changes", edit.Pointer())
+		}
+	}
+	return &hold, nil
+}
+
+// Begin starts an App with its holds, and returns the resource's content as it would be without them.
+func Begin(resource *cluster.Object) (app *App, restored map[string]any) {
+	app, restored = &App{Key: resource.Key, Objects: map[cluster.Key]string{}}, resource.Content()
+	annotations := MetadataOf(resource).Annotations
+	read := func(name string) *Hold {
+		hold, err := DecodeHold(annotations[name])
+		if err != nil {
+			app.Warnings = append(app.Warnings, fmt.Sprintf("Its annotation %s cannot be used: %v.", name, err))
+		}
+		if hold != nil {
+			for _, edit := range slices.Backward(hold.Edits) {
+				if edit.Object == (cluster.Key{}) {
+					edit.Undo(restored)
+				}
+			}
+		}
+		return hold
+	}
+	app.Pause, app.SelfHealOff = read(PauseAnnotation), read(SelfHealOffAnnotation)
+	return app, restored
+}
