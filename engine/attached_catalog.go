@@ -100,16 +100,19 @@ func (c *controllers) idOf(key ObjectID, taken map[AppID]*cluster.Object) AppID 
 		return t.id
 	}
 	id := AppID{c.site.name, cmp.Or(key.Namespace, c.site.client.Context().Namespace), key.Name}
-	if _, err := c.site.engine.app(id); err == nil || taken[id] != nil {
+	// It may have been attached this very moment.
+	if shown, err := c.site.engine.app(id); (err == nil && shown.originName() != originOf(key)) || (err != nil && taken[id] != nil) {
 		id.Name += "." + strings.ToLower(key.Kind)
 	}
 	return id
 }
 
+func originOf(resource ObjectID) string { return "resource " + resource.String() }
+
 // attach shows the app of a resource, unless that is shown already.
 func (e *Engine) attach(s *site, id AppID, resource *cluster.Object, mayReadLocal bool) {
 	c := s.controllers
-	a := newApp(e, s, id, origin{name: "resource " + resource.Key.String(), mayReadLocal: mayReadLocal}, &definition.App{Name: id.Name})
+	a := newApp(e, s, id, origin{name: originOf(resource.Key), mayReadLocal: mayReadLocal}, &definition.App{Name: id.Name})
 	t := &attachment{app: a, key: resource.Key, controller: driverOf(resource.Key), state: &foreign.App{}, needs: map[ObjectID]bool{}}
 	if t.inferred = resource.JSON == nil; t.inferred {
 		c.surveying.Lock()

@@ -225,7 +225,7 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(own, func(edit foreign.Edit) bool { return !edit.Holds(live.Content()) }) {
+	if !hold.Expired(time.Now()) && slices.ContainsFunc(own, func(edit foreign.Edit) bool { return !edit.Holds(live.Content()) }) {
 		_ = p.undoAll(ctx, p.annotation, hold.Edits)
 		_ = p.undo(ctx, p.key, own[len(own)-1])
 		return fault.New(fault.Apply, fault.Conflict, "`reconsole owners` shows who writes it. Pause that first.", "it has not held: something has put %s back", p.key)
