@@ -39,6 +39,8 @@ type Client struct {
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	throttle  *throttle
+	// plugin is nil unless the credentials come from an exec plugin.
+	plugin *pluginGate
 
 	kinds      refreshed[*kindTable]
 	schemas    schemaCache
@@ -78,7 +80,7 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		return writeGate{next: next, readOnly: options.ReadOnly}
 	})
 
-	httpClient, err := rest.HTTPClientFor(config)
+	httpClient, err := client.httpClientFor(config)
 	if err != nil {
 		return nil, configFault(err)
 	}

@@ -23,6 +23,7 @@ type app struct {
 	driver driver
 	// changes signals any change of the app or of an object that it follows.
 	changes broadcast
+	journal journal
 
 	// passing is held through a pass, and saving through a write of the record.
 	passing, saving sync.Mutex
@@ -99,7 +100,10 @@ type object struct {
 	recheck, rewrite backoff
 	writeProblem     *Problem
 	fight            fight
-	view             *Resource
+	shortfall        shortfall
+	// ailing holds from an announced loss of health until its return.
+	ailing bool
+	view   *Resource
 }
 
 // backoff spaces attempts that keep failing.

@@ -56,7 +56,8 @@ type Engine struct {
 	problems map[string]*Problem
 	loading  int
 
-	changes broadcast
+	changes   broadcast
+	announcer announcer
 }
 
 // New makes an engine without doing any I/O.
@@ -92,6 +93,7 @@ func (e *Engine) Close() {
 	e.passes.shutDown()
 	e.drifts.shutDown()
 	e.workers.Wait()
+	e.flushJournals()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	var releases sync.WaitGroup

@@ -49,6 +49,13 @@ func (k holdKind) subject(id AppID) string {
 	return id.Name
 }
 
+func (k holdKind) name(id AppID) string {
+	if k.selfHealOnly && k.object == nil {
+		return "Self-heal off for " + id.Name
+	}
+	return "The pause of " + k.subject(id)
+}
+
 func holdsOf(r *record.Record) []holdKind {
 	kinds := []holdKind{{}, {selfHealOnly: true}}
 	for _, hold := range r.ObjectPauses {
@@ -207,6 +214,7 @@ func (a *app) expireHolds(ctx context.Context, b basis, ready bool) bool {
 				return errUnchanged
 			}
 			kind.set(r, nil)
+			r.Journal = record.Bounded(r.Journal, record.Moment{Time: time.Now(), Kind: record.Pause, Text: kind.name(a.id) + " expired"})
 			return nil
 		})
 		if err == nil {

@@ -32,6 +32,8 @@ type verdict struct {
 	health   health.Result
 	// workloadProblem is a controller's failure to create Pods, which no sync of ours can mend.
 	workloadProblem *Problem
+	// lacksPods marks a workload whose controller should have made a Pod that it has not.
+	lacksPods bool
 
 	inputs inputs
 	finding
@@ -145,6 +147,7 @@ func (a *app) observe(ctx context.Context, v *verdict) (content map[string]any, 
 	}
 	content = v.live.Content()
 	v.health, v.workloadProblem = health.Of(content), failedCreate(v.key, content)
+	v.lacksPods = health.LacksPods(content)
 	return content, nil
 }
 

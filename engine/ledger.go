@@ -166,9 +166,10 @@ func (op *operation) remember(r *record.Record, failure error) bool {
 	if isHalt(failure) {
 		return false
 	}
-	entry := record.Entry{Revision: op.desired.revision, By: op.by, Time: time.Now().UTC().Truncate(time.Second), Result: "Succeeded"}
+	entry := record.Entry{Revision: op.desired.revision, By: op.by, Time: time.Now().UTC().Truncate(time.Millisecond), Result: "Succeeded"}
 	if commit := op.desired.rendered.Commit; commit != nil {
 		entry.Author, entry.Message = commit.Author, commit.Subject
+		r.Journal = record.Bounded(r.Journal, commitMoment(commit))
 	}
 	if r.Rollback != nil && r.Rollback.From == op.desired.head {
 		entry.Result, entry.By = "RolledBack", r.Rollback.By

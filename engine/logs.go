@@ -14,6 +14,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -205,7 +206,7 @@ type streamEnd struct {
 
 // follow keeps a stream open for each Pod that the tree has, now or later.
 func (r *logReader) follow(ctx context.Context, id AppID, key ObjectID) error {
-	var workers sync.WaitGroup
+	var workers crash.Group
 	defer workers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

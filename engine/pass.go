@@ -217,6 +217,7 @@ func (a *app) rejudge(ctx context.Context, key ObjectID) *verdict {
 	a.mu.Unlock()
 
 	v := a.judgeLatest(ctx, b, key, previous)
+	a.explainShortfall(ctx, &tracked.shortfall, v)
 	if ctx.Err() != nil {
 		return v
 	}
@@ -246,9 +247,10 @@ func (a *app) keepVerdict(tracked *object, v *verdict) {
 	if v.problem != nil && (previous == nil || previous.problem == nil || *previous.problem != *v.problem) {
 		a.logProblem(v.problem)
 	}
-	if previous == nil || previous.live != v.live || previous.manifest != v.manifest || previous.inputs != v.inputs || !previous.inSync() || !v.inSync() {
+	if previous == nil || previous.live != v.live || previous.manifest != v.manifest || previous.inputs != v.inputs || previous.health != v.health || !previous.inSync() || !v.inSync() {
 		tracked.view = nil
 	}
+	a.noteVerdict(tracked, v)
 	tracked.verdict, a.passPulse.moved = v, time.Now()
 	if delete(a.unsettled, v.key); !v.inSync() {
 		a.unsettled[v.key] = true

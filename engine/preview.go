@@ -33,10 +33,12 @@ func (e *Engine) Commit(ctx context.Context, previewed *Preview, confirmed bool)
 	if !fresh.Nothing && (fresh.effect != previewed.effect || !slices.Equal(fresh.Confirmations, previewed.Confirmations)) {
 		return nil, ErrPreviewStale
 	}
+	note := e.noteAction(fresh)
 	outcome, err := fresh.commit(ctx, confirmed)
 	if errors.Is(err, errHeldBack) {
 		err = ErrPreviewStale
 	}
+	note(ctx, outcome, err)
 	return outcome, err
 }
 

@@ -154,6 +154,7 @@ func (a *app) finishRead(serving int, before *record.Record, result *rendering, 
 func (a *app) logProblem(problem *Problem) {
 	if a.engine.ctx.Err() == nil {
 		a.log.Error("phase failed", "phase", problem.Phase, "cause", problem.Cause, "error", problem.Error(), "remedy", problem.Remedy)
+		a.noteFailure(problem)
 	}
 }
 

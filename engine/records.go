@@ -208,6 +208,8 @@ func (a *app) saveRecord(ctx context.Context, edit func(r *record.Record, exists
 			edited.Parent = from.parent.String()
 		}
 	}
+	_, unsaved := a.journal.moments()
+	edited.Journal = record.Bounded(edited.Journal, unsaved...)
 	version := ""
 	if stored.object != nil {
 		version = stored.object.ResourceVersion
@@ -226,6 +228,7 @@ func (a *app) saveRecord(ctx context.Context, edit func(r *record.Record, exists
 		return err
 	}
 	a.site.observer.Wrote(configMapType, saved)
+	a.journal.saved(unsaved)
 	a.takeRecord(saved, nil)
 	return nil
 }

@@ -187,6 +187,7 @@ func (a *app) noteWrite(ctx context.Context, op *operation, before *verdict) {
 	}
 	a.tally.heals++
 	tracked.fight.healed(before)
+	a.noteHeal(op, before, &tracked.fight)
 	if fight := tracked.fight.view(); fight != nil {
 		a.log.Warn("healing backs off from a fight", "object", before.key.String(), "field", fight.Path, "opponent", fight.Opponent)
 		time.AfterFunc(time.Until(fight.NextHeal)+fightWindow+time.Second, func() { a.redraw(before.key) })

@@ -49,6 +49,8 @@ type Record struct {
 	Rollback   *Rollback `json:"rollback,omitempty"`
 	// History is oldest first.
 	History []Entry `json:"history,omitempty"`
+	// Journal has the rest of the timeline, oldest first.
+	Journal []Moment `json:"journal,omitempty"`
 
 	// Inventory has every object that was or is about to be applied.
 	Inventory map[cluster.Key]Item `json:"-"`

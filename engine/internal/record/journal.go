@@ -1,0 +1,81 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+)
+
+const (
+	maxJournal = 100
+	maxText    = 300
+	// sameMoment is how far apart two processes may note one change.
+	sameMoment = 5 * time.Second
+)
+
+// Kind says what sort of thing a Moment is.
+type Kind string
+
+// The kinds.
+const (
+	Commit  Kind = "commit"
+	Sync    Kind = "sync"
+	Drift   Kind = "drift"
+	Heal    Kind = "heal"
+	Fight   Kind = "fight"
+	Pause   Kind = "pause"
+	Health  Kind = "health"
+	Failure Kind = "failure"
+	Action  Kind = "action"
+)
+
+// Moment is one entry of an app's timeline.
+type Moment struct {
+	Time time.Time `json:"time"`
+	Kind Kind      `json:"kind"`
+	// By is a person, a field manager or a part of the loop; empty where nobody did it.
+	By     string      `json:"by,omitempty"`
+	Object cluster.Key `json:"object,omitzero"`
+	Text   string      `json:"text"`
+}
+
+// Trimmed gives the moment as it is stored.
+func (m Moment) Trimmed() Moment {
+	if text := []rune(m.Text); len(text) > maxText {
+		m.Text = string(text[:maxText-1]) + "…"
+	}
+	m.Time = m.Time.UTC().Truncate(time.Millisecond)
+	return m
+}
+
+// observed moments are seen by every process, each at its own time.
+func (m Moment) observed() bool { return m.Kind == Drift || m.Kind == Health || m.Kind == Failure }
+
+func (m Moment) repeats(other Moment) bool {
+	apart := m.Time.Sub(other.Time).Abs()
+	other.Time = m.Time
+	return m == other && (apart == 0 || m.observed() && apart < sameMoment)
+}
+
+// Merge returns journal with the moments that it lacks, oldest first.
+func Merge(journal []Moment, moments ...Moment) []Moment {
+	merged := slices.Clone(journal)
+	for _, moment := range moments {
+		if moment = moment.Trimmed(); !slices.ContainsFunc(merged, moment.repeats) {
+			merged = append(merged, moment)
+		}
+	}
+	slices.SortStableFunc(merged, func(a, b Moment) int { return a.Time.Compare(b.Time) })
+	return merged
+}
+
+// Bounded is Merge for a journal that is kept. The loop's entries go first, so that a fight cannot push out what people did.
+func Bounded(journal []Moment, moments ...Moment) []Moment {
+	journal = Merge(journal, moments...)
+	for len(journal) > maxJournal {
+		oldest := max(0, slices.IndexFunc(journal[:maxJournal/2], func(m Moment) bool { return m.Kind != Action && m.Kind != Pause }))
+		journal = slices.Delete(journal, oldest, oldest+1)
+	}
+	return journal
+}
