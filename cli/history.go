@@ -11,14 +11,23 @@ import (
 )
 
 func (s *session) historyCommand() *cobra.Command {
+	var compare bool
 	command := &cobra.Command{
-		Use:     "history APP",
+		Use:     "history APP [--diff FROM TO]",
 		Short:   "List the revisions that were synced",
-		Long:    "List the revisions that were synced, newest first, with author, message and result.",
-		Example: "  reconsole history shop",
-		Args:    arguments("APP"),
+		Long:    "List the revisions that were synced, newest first, with author, message and result.\nWith --diff, show how any two revisions of the tracked history render differently. A Secret's values are masked.",
+		Example: "  reconsole history shop\n  reconsole history shop --diff 3f2a91c 8be04d7",
+		Args: func(command *cobra.Command, args []string) error {
+			if compare {
+				return arguments("APP", "FROM", "TO")(command, args)
+			}
+			return arguments("APP")(command, args)
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			return s.withApp(command.Context(), args[0], func(e *engine.Engine, app *engine.App) error {
+				if compare {
+					return s.compareRevisions(command.Context(), e, app.ID, args[1], args[2])
+				}
 				entries, err := e.History(command.Context(), app.ID)
 				switch {
 				case err != nil:
@@ -34,6 +43,7 @@ func (s *session) historyCommand() *cobra.Command {
 			})
 		},
 	}
+	command.Flags().BoolVar(&compare, "diff", false, "compare the revisions FROM and TO")
 	s.appFlags(command)
 	s.outputFlag(command, "text", "json")
 	return command

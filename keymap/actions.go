@@ -39,6 +39,10 @@ const (
 	LiveYAML    Action = "live-yaml"
 	DesiredYAML Action = "desired-yaml"
 	History     Action = "history"
+	Tree        Action = "tree"
+	Events      Action = "events"
+	Logs        Action = "logs"
+	Timeline    Action = "timeline"
 	Rules       Action = "rules"
 	Copy        Action = "copy"
 	Edit        Action = "edit"
@@ -88,7 +92,11 @@ var defaults = []Binding{
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),
 	bind(groupInspect, LiveYAML, "yaml", "Show the live object as YAML", "y"),
 	bind(groupInspect, DesiredYAML, "desired yaml", "Show the desired object as YAML", "Y"),
-	bind(groupInspect, History, "history", "Show the history, and roll back", "H"),
+	bind(groupInspect, History, "history", "Show the history, compare revisions, and roll back", "H"),
+	bind(groupInspect, Timeline, "timeline", "Show what happened to the app, and who did it", "t"),
+	bind(groupInspect, Tree, "tree", "Show the app or object down to its Pods", "T"),
+	bind(groupInspect, Events, "events", "Show the Events of the app or object", "E"),
+	bind(groupInspect, Logs, "logs", "Follow the logs of the app or object", "l"),
 	bind(groupInspect, Rules, "rules", "List the ignore rules and what they match", "I"),
 	bind(groupInspect, Edit, "edit source", "Open the source in your editor at this line", "e"),
 	bind(groupInspect, Copy, "copy", "Copy the path, value, diff or equivalent command", "c"),

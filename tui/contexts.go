@@ -80,6 +80,3 @@ func expiredLogin(snapshot *engine.Snapshot) *engine.Cluster {
 func loginNeeded(m *model, _ selection) string {
 	return unless(expiredLogin(m.snapshot) != nil, "no cluster refuses the login")
 }
-
-// login reads the kubeconfig anew, and so picks up credentials that were renewed in another shell.
-func (m *model) login(selection) tea.Cmd { return m.connect(m.session.options) }

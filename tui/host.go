@@ -86,7 +86,9 @@ func (h *host) copy(text string) tea.Cmd {
 
 // lend gives the terminal to a program until it ends.
 func (m *model) lend(command *exec.Cmd, done func(error) tea.Cmd) tea.Cmd {
-	command.Stdin, command.Stdout, command.Stderr = m.host.in, m.host.out, m.host.out
+	if command.Stdin, command.Stderr = m.host.in, m.host.out; command.Stdout == nil {
+		command.Stdout = m.host.out
+	}
 	m.host.lent.Store(true)
 	return tea.ExecProcess(command, func(err error) tea.Msg {
 		return callback(func(m *model) tea.Cmd {

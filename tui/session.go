@@ -17,6 +17,7 @@ import (
 
 // backend is the part of the engine that the console uses.
 type backend interface {
+	watcher
 	Start(context.Context)
 	Close()
 	Snapshot() *engine.Snapshot

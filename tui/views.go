@@ -62,11 +62,11 @@ func (m *model) showHistory(at selection) tea.Cmd {
 	return browse(m, &dialog.Viewer{Title: "History of " + at.app.ID.Name, Empty: "Nothing has been synced yet."},
 		func(ctx context.Context, b backend) ([]engine.HistoryEntry, error) { return b.History(ctx, at.app.ID) },
 		func(entries []engine.HistoryEntry, reload func() tea.Cmd) (rows []dialog.Row) {
-			for _, entry := range entries {
+			for i, entry := range entries {
 				rollBack := dialog.Choice{Action: keymap.Open, Label: "roll back to this", Run: func() tea.Cmd {
 					return m.proposal().then(reload).start(engine.Rollback{App: at.app.ID, Revision: entry.Revision})
 				}}
-				rows = append(rows, dialog.Row{Line: historyLine(entry, m.host.now(), m.width-4), Do: []dialog.Choice{rollBack}})
+				rows = append(rows, dialog.Row{Line: historyLine(entry, m.host.now(), m.width-4), Do: []dialog.Choice{rollBack, m.compareChoice(at.app.ID, entries, i)}})
 				for _, line := range ui.Paragraph(ui.Spaces(2), themes.Muted, entry.Detail, m.width-4) {
 					rows = append(rows, dialog.Row{Line: line, Follows: true})
 				}

@@ -16,6 +16,8 @@ import (
 
 // Row is one line of a Viewer.
 type Row struct {
+	// ID, when set, keeps the cursor on the row while the rows around it change.
+	ID string
 	// Line is the row as it is drawn. Without one, Text is drawn through the viewer's Syntax.
 	Line ui.Line
 	Text string
@@ -75,10 +77,20 @@ type Viewer struct {
 func (v *Viewer) Set(rows []Row, err error) {
 	v.rows, v.err, v.loaded = rows, err, true
 	v.list.Follows = func(row Row) bool { return row.Follows }
+	v.list.Same = func(a, b Row) bool { return a.ID != "" && a.ID == b.ID }
 	if v.Filters && v.query != "" {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return !v.matches(row) })
 	}
 	v.list.Set(rows)
+}
+
+// SetFollowing is Set for a list that grows at its end. A cursor on the last entry stays on the last entry.
+func (v *Viewer) SetFollowing(rows []Row) {
+	after := v.list.Items()[min(v.list.Index()+1, len(v.list.Items())):]
+	following := !slices.ContainsFunc(after, func(row Row) bool { return !row.Follows })
+	if v.Set(rows, nil); following {
+		v.list.Move(keymap.Bottom)
+	}
 }
 
 // Append adds rows and keeps the last limit of them. A cursor on the last row stays on the last row.

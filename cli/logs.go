@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"regexp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+func (s *session) logsCommand() *cobra.Command {
+	var options engine.LogOptions
+	var pattern string
+	var timestamps bool
+	command := s.lookCommand(&cobra.Command{
+		Use:   "logs APP [KIND/NAME]",
+		Short: "Print the logs of an app's or an object's Pods",
+		Long: `Print the logs of an app's Pods, or of one object's. Each line starts with its Pod, unless one Pod was named.
+With --follow they carry on through restarts, and with the new Pods after a rollout.`,
+		Example: "  reconsole logs shop deploy/web --follow --grep 'timeout|refused'\n  reconsole logs shop pod/db-0 --container postgres --previous",
+	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
+		search, err := regexp.Compile(pattern)
+		if err != nil {
+			return refuse("Put a backslash before each character that is meant literally.", "--grep: %v", err)
+		}
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		return e.Logs(ctx, app, object, options, func(line engine.LogLine) {
+			switch {
+			case line.Notice:
+				s.messages.line(styled{yellow, line.Pod + ": "}, line.Text)
+			case !search.MatchString(line.Text):
+			case s.asJSON():
+				_ = s.out.json(line) // strings and a time always encode
+			default:
+				lead := s.out.paint(styled{cyan, when(!object.Is("", "Pod"), line.Pod+" ")}, styled{faint, when(timestamps, line.Time.Format(time.RFC3339Nano)+" ")})
+				s.out.write(lead + text.Inert(line.Text) + "\n")
+			}
+			if s.out.failure() != nil {
+				stop()
+			}
+		})
+	})
+	set := command.Flags()
+	set.StringVarP(&options.Container, "container", "c", "", "the container's `name`; without it, each Pod's default")
+	set.BoolVarP(&options.Follow, "follow", "f", false, "go on until interrupted")
+	set.BoolVarP(&options.Previous, "previous", "p", false, "print the run before the last restart")
+	set.IntVar(&options.Tail, "tail", 0, "print only this many earlier `lines` of each Pod")
+	set.StringVar(&pattern, "grep", "", "print only the lines that match this `regexp`")
+	set.BoolVar(&timestamps, "timestamps", false, "give each line its time")
+	command.MarkFlagsMutuallyExclusive("follow", "previous")
+	s.outputFlag(command, "text", "json")
+	return command
+}

@@ -1,0 +1,160 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/dialog"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// watcher is the part of the engine that feeds the live views.
+type watcher interface {
+	Tree(context.Context, engine.AppID, engine.ObjectID) (*engine.Node, error)
+	WatchTree(context.Context, engine.AppID, engine.ObjectID, func(*engine.Node, error))
+	WatchEvents(context.Context, engine.AppID, engine.ObjectID, func([]engine.Event, error))
+	WatchTimeline(context.Context, engine.AppID, func(*engine.Timeline, error))
+	Logs(context.Context, engine.AppID, engine.ObjectID, engine.LogOptions, func(engine.LogLine)) error
+	Compare(ctx context.Context, app engine.AppID, from, to string) ([]engine.Difference, error)
+	Login(kubeContext string) (*engine.Login, error)
+}
+
+// subject is an object to look at or, without one, a whole app.
+type subject struct {
+	app    engine.AppID
+	object engine.ObjectID
+}
+
+func (s subject) String() string {
+	if s.object.Name == "" {
+		return s.app.Name
+	}
+	return s.object.Kind + "/" + s.object.Name
+}
+
+// onSubject looks at the whole app while the cursor is on its row, and else at the selected object.
+func onSubject(show func(*model, subject) tea.Cmd) handler {
+	return func(m *model, at selection) tea.Cmd {
+		s := subject{app: at.app.ID}
+		if at.object != nil && (m.focus != appsPane || m.apps.Selected().Resource != nil) {
+			s.object = at.object.ID
+		}
+		return show(m, s)
+	}
+}
+
+func (m *model) showTree(s subject) tea.Cmd {
+	viewer := &dialog.Viewer{Title: "Tree of " + s.String(), Empty: "It has no objects."}
+	return monitor(m, viewer, func(ctx context.Context, b backend, see func(*engine.Node, error)) {
+		b.WatchTree(ctx, s.app, s.object, see)
+	}, func(root *engine.Node) { viewer.Set(m.treeRows(s.app, root), nil) })
+}
+
+func (m *model) treeRows(app engine.AppID, root *engine.Node) (rows []dialog.Row) {
+	name := func(node *engine.Node, depth int) ui.Line {
+		label := describe.Object(node.ID)
+		if node.ID.Kind == "" {
+			label = ui.Text(themes.Strong, node.ID.Name)
+		}
+		return ui.Spaces(2*depth).Join(healthSeverity[node.Health].Glyph(), ui.Spaces(1), label)
+	}
+	width := 0
+	root.Walk(func(node *engine.Node, depth int) { width = max(width, name(node, depth).Width()) })
+	var path []string
+	root.Walk(func(node *engine.Node, depth int) {
+		path = append(path[:depth], node.ID.String())
+		line := name(node, depth).Pad(min(width, m.width/2)).Join(ui.Spaces(2), describe.Status(node.Health).Pad(12), nodeDetail(node, m.host.now()))
+		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Do: m.nodeChoices(app, node)})
+		if node.Problem != nil {
+			for _, line := range describe.Problem(node.Problem, m.width-8-2*depth) {
+				rows = append(rows, dialog.Row{Line: ui.Spaces(2*depth + 2).Join(line), Follows: true})
+			}
+		}
+	})
+	return rows
+}
+
+var healthSeverity = map[engine.Health]describe.Severity{
+	engine.Healthy: describe.Fine, engine.Progressing: describe.Progressing, engine.Suspended: describe.Held,
+	engine.Degraded: describe.Failing, engine.Missing: describe.Failing, engine.HealthUnknown: describe.Failing,
+}
+
+func nodeDetail(node *engine.Node, now time.Time) ui.Line {
+	var parts []ui.Line
+	if node.Reason != "" {
+		parts = append(parts, ui.Text(themes.Text, node.Reason))
+	}
+	if restarts := node.Restarts(); restarts > 0 {
+		parts = append(parts, ui.Text(themes.Warn, text.Count(restarts, "restart")))
+	}
+	for _, column := range node.Columns {
+		parts = append(parts, ui.Text(themes.Muted, column.Name+" ").Add(themes.Text, column.Value))
+	}
+	if !node.Created.IsZero() {
+		parts = append(parts, ui.Text(themes.Muted, text.Age(now.Sub(node.Created))))
+	}
+	return ui.Separated(parts...)
+}
+
+func (m *model) nodeChoices(app engine.AppID, node *engine.Node) []dialog.Choice {
+	s := subject{app: app}
+	if node.ID.Kind != "" {
+		s.object = node.ID
+	}
+	choices := []dialog.Choice{
+		{Action: keymap.Logs, Label: "logs", Run: func() tea.Cmd { return m.showLogs(s) }},
+		{Action: keymap.Events, Label: "events", Run: func() tea.Cmd { return m.showEvents(s) }},
+	}
+	if node.UID == "" {
+		return choices
+	}
+	at := selection{app: &engine.App{ID: app}, object: &engine.Resource{ID: node.ID}}
+	return append(choices, dialog.Choice{Action: keymap.LiveYAML, Label: "yaml", Run: func() tea.Cmd { return showYAML(true)(m, at) }})
+}
+
+func (m *model) showEvents(s subject) tea.Cmd {
+	viewer := &dialog.Viewer{Title: "Events of " + s.String(), Empty: "No Events. A cluster keeps them for about an hour."}
+	return monitor(m, viewer, func(ctx context.Context, b backend, see func([]engine.Event, error)) {
+		b.WatchEvents(ctx, s.app, s.object, see)
+	}, func(events []engine.Event) {
+		var rows []dialog.Row
+		for _, event := range events {
+			reason := ui.Text(themes.Good, "  "+event.Reason)
+			if event.Warning {
+				reason = ui.Text(themes.Warn, themes.Warning+" "+event.Reason)
+			}
+			body := describe.Object(event.Object).Add(themes.Text, "  "+event.Message)
+			if event.Count > 1 {
+				body = body.Add(themes.Muted, fmt.Sprintf(" (%d times)", event.Count))
+			}
+			rows = append(rows, m.entryRows(event.UID, m.clock(event.Time).Join(reason.Pad(22), ui.Spaces(1)), body)...)
+		}
+		viewer.SetFollowing(rows)
+	})
+}
+
+// clock gives a local time, with its date unless that is today's.
+func (m *model) clock(at time.Time) ui.Line {
+	layout := "Jan _2 15:04 "
+	if at = at.Local(); at.Format(time.DateOnly) == m.host.now().Local().Format(time.DateOnly) {
+		layout = "    15:04:05 "
+	}
+	return ui.Text(themes.Muted, at.Format(layout))
+}
+
+// entryRows wraps one entry, to be selected as a whole.
+func (m *model) entryRows(id string, lead, body ui.Line) (rows []dialog.Row) {
+	for i, line := range ui.Hang(lead, body, m.width-4) {
+		rows = append(rows, dialog.Row{ID: fmt.Sprint(id, " ", i), Line: line, Follows: i > 0})
+	}
+	return rows
+}
