@@ -6,6 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 )
 
@@ -44,7 +45,10 @@ func feed[T any](m *model, viewer *dialog.Viewer, keep int, produce func(context
 	ctx, stop := context.WithCancel(s.ctx)
 	box := &mailbox[T]{keep: keep, filled: make(chan struct{}, 1)}
 	ended := make(chan error, 1)
-	go func() { ended <- produce(ctx, s.engine, box.put) }()
+	go func() {
+		defer crash.Guard()
+		ended <- produce(ctx, s.engine, box.put)
+	}()
 	var next func() tea.Cmd
 	next = func() tea.Cmd {
 		return load(m, func(context.Context, backend) (over bool, err error) {
