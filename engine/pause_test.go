@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reconsole/reconsole/internal/testenv"
+)
+
+// twoConfigMaps runs the loop on shop, with a and b in sync.
+func (b *bench) twoConfigMaps() *process {
+	revision := b.commit("shop/a.yaml", configMap("a", "k: one"), "shop/b.yaml", configMap("b", "k: one"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", revision)
+	return p
+}
+
+func (b *bench) hotfix(p *process, name string) {
+	b.Patch(b.t, "kubectl-edit", b.ns, "configmap/"+name, "data: {k: hotfix}")
+	p.await("shop", "the hotfix", func(app *App) bool { return resourceNamed(app, "ConfigMap/"+name).Sync == OutOfSync })
+}
+
+func (b *bench) awaitKey(name, want string) {
+	b.t.Helper()
+	testenv.Eventually(b.t, name+" to hold "+want, func() bool { return b.text("configmap/"+name, "data", "k") == want })
+}
+
+// teammate starts a process of another user.
+func (b *bench) teammate(mode Mode) (*process, *testenv.User) {
+	other := *b
+	other.user = b.User(b.t, b.ns)
+	return other.start(mode, b.shop(automated)), other.user
+}
+
+func TestAPauseIsSharedOutlivesARestartAndPreviewsItsEnd(t *testing.T) {
+	b := newBench(t)
+	loop := b.twoConfigMaps()
+	person, user := b.teammate(Once)
+	person.do(Pause{App: b.id("shop"), Reason: "checkout is down", For: time.Hour})
+	// Once the pause has returned, its holder knows of it.
+	hold := loop.named("shop").Pause
+	if hold == nil || hold.By != user.Name || hold.Reason != "checkout is down" || hold.Until.Sub(hold.Since).Round(time.Minute) != time.Hour || hold.Overdue {
+		t.Fatalf("the holder sees %+v", hold)
+	}
+	b.hotfix(loop, "a")
+	loop.stop()
+	revision := b.commit("shop/b.yaml", configMap("b", "k: two"))
+	loop = b.start(Headless, b.shop(automated))
+	loop.await("shop", "the same pause", func(app *App) bool { return app.Revision == revision && app.Pause != nil && *app.Pause == *hold })
+
+	resume := Resume{App: b.id("shop")}
+	if preview := loop.preview(resume); len(preview.Resources) != 2 || !slices.Equal(preview.Confirmations, []string{"Revert the changes made by hand to 1 object"}) {
+		t.Errorf("resuming lists %d objects and asks %q", len(preview.Resources), preview.Confirmations)
+	}
+	if _, err := loop.try(resume, false); err == nil {
+		t.Error("it resumed without a yes")
+	}
+	loop.do(Sync{App: b.id("shop"), Objects: []ObjectID{configMapType.Key(b.ns, "b")}})
+	if a, b := b.text("configmap/a", "data", "k"), b.text("configmap/b", "data", "k"); a != "hotfix" || b != "two" || loop.named("shop").Pause == nil {
+		t.Errorf("after a one-off sync of b, a holds %q and b %q, and the pause is %v", a, b, loop.named("shop").Pause)
+	}
+	loop.do(resume)
+	b.awaitKey("a", "one")
+}
+
+func TestAnExpiredHoldEndsOnlyIfThatWritesNothing(t *testing.T) {
+	t.Parallel()
+	for name, pause := range map[string]func(*bench) Pause{
+		"a pause":           func(*bench) Pause { return Pause{} },
+		"self-heal off":     func(*bench) Pause { return Pause{SelfHealOnly: true} },
+		"an object's pause": func(b *bench) Pause { a := configMapType.Key(b.ns, "a"); return Pause{Object: &a} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			p, action := b.twoConfigMaps(), pause(b)
+			holdOf := func(app *App) *Hold {
+				return cmp.Or(app.Pause, app.SelfHealOff, resourceNamed(app, "ConfigMap/a").Pause)
+			}
+			action.App, action.Reason = b.id("shop"), "looking"
+			p.do(action)
+			b.hotfix(p, "a")
+			action.For = time.Second
+			p.do(action)
+			p.await("shop", "overdue", func(app *App) bool { return holdOf(app) != nil && holdOf(app).Overdue })
+			if got := b.text("configmap/a", "data", "k"); got != "hotfix" {
+				t.Fatalf("the hotfix became %q", got)
+			}
+			b.Patch(t, "kubectl-edit", b.ns, "configmap/a", "data: {k: one}")
+			p.await("shop", "the hold's end", func(app *App) bool { return holdOf(app) == nil })
+			p.awaitMoments(b.id("shop"), "expired")
+		})
+	}
+}
+
+func TestAPausedObjectIsLeftAloneWhileTheRestIsHealedAndSynced(t *testing.T) {
+	b := newBench(t)
+	p, a := b.twoConfigMaps(), configMapType.Key(b.ns, "a")
+	p.do(Pause{App: b.id("shop"), Object: &a, Reason: "tuning"})
+	b.hotfix(p, "a")
+	b.commit("shop/a.yaml", configMap("a", "k: two"), "shop/b.yaml", configMap("b", "k: two"))
+	b.awaitKey("b", "two")
+	b.Patch(t, "kubectl-edit", b.ns, "configmap/b", "data: {k: edited}")
+	b.awaitKey("b", "two")
+	if got := b.text("configmap/a", "data", "k"); got != "hotfix" {
+		t.Errorf("the paused object became %q", got)
+	}
+	resume := Resume{App: b.id("shop"), Object: &a}
+	if preview := p.preview(resume); len(preview.Resources) != 1 || !strings.Contains(preview.Notes[0], "tuning") {
+		t.Errorf("resuming lists %d objects and says %q", len(preview.Resources), preview.Notes)
+	}
+	p.do(resume)
+	b.awaitKey("a", "two")
+}
+
+func TestSelfHealOffKeepsAHotfixThroughACommitAndARestart(t *testing.T) {
+	b := newBench(t)
+	p := b.twoConfigMaps()
+	p.do(Pause{App: b.id("shop"), SelfHealOnly: true, Reason: "more memory"})
+	b.hotfix(p, "a")
+	p.stop()
+	revision := b.commit("shop/a.yaml", configMap("a", "k: one, added: new"))
+	p = b.start(Headless, b.shop(automated))
+	p.await("shop", "the commit", func(app *App) bool { return app.LastAppliedRevision == revision && !app.SelfHeal })
+	if k, added := b.text("configmap/a", "data", "k"), b.text("configmap/a", "data", "added"); k != "hotfix" || added != "new" {
+		t.Errorf("k is %q and added is %q", k, added)
+	}
+	p.do(Resume{App: b.id("shop"), SelfHealOnly: true})
+	b.awaitKey("a", "one")
+}
