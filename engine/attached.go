@@ -37,6 +37,7 @@ type attachment struct {
 	// guardian names what would undo a change to the resource.
 	guardian string
 	deleted  bool
+	loaded   time.Time
 }
 
 func (t *attachment) manager() string { return t.controller.Manager() }
@@ -61,7 +62,7 @@ func (t *attachment) load(ctx context.Context) {
 		t.take(t.present())
 		return
 	}
-	needs := map[ObjectID]bool{}
+	needs, began := map[ObjectID]bool{}, time.Now()
 	lookup := func(key ObjectID) (*cluster.Object, error) {
 		needs[key] = true
 		return t.need(ctx, key)
@@ -71,6 +72,8 @@ func (t *attachment) load(ctx context.Context) {
 	if resource != nil {
 		state = t.controller.Read(resource, lookup)
 		t.findGuardian(ctx, resource)
+		t.findLogins(ctx, state)
+		t.explainStall(ctx, state)
 	}
 	if ctx.Err() != nil {
 		t.stale.Store(true)
@@ -82,6 +85,7 @@ func (t *attachment) load(ctx context.Context) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.loaded = began
 	t.deleted, t.stored.problem = resource == nil && err == nil, fault.From(err, fault.Observe)
 	t.touch()
 }
@@ -194,7 +198,7 @@ func recordOf(state *foreign.App) *record.Record {
 // steer writes nothing but the end of a hold that has expired, where nothing differs.
 func (t *attachment) steer(ctx context.Context) {
 	t.mu.Lock()
-	state, deleted := t.state, t.deleted
+	state, deleted, loaded := t.state, t.deleted, t.loaded
 	quiet := t.settled && t.unusable() == nil && len(t.unsettled)+len(t.dirty) == 0 && !t.site.client.ReadOnly()
 	t.mu.Unlock()
 	if deleted {
@@ -203,10 +207,9 @@ func (t *attachment) steer(ctx context.Context) {
 	}
 	if state.Due.After(time.Now()) {
 		t.engine.passes.AddAfter(t.app, time.Until(state.Due)+time.Millisecond)
-	} else if !state.Due.IsZero() {
-		t.mu.Lock()
-		t.touch()
-		t.mu.Unlock()
+	} else if loaded.Before(state.Due) {
+		t.stale.Store(true)
+		t.load(ctx)
 	}
 	for annotation, hold := range map[string]*foreign.Hold{foreign.PauseAnnotation: state.Pause, foreign.SelfHealOffAnnotation: state.SelfHealOff} {
 		switch {

@@ -23,6 +23,10 @@ func (templateOnly) Lookup(context.Context, string, string, string, string) (map
 func (t *attachment) adjust(request sources.Request) sources.Request {
 	request.App, request.Namespace = t.key.Name, cmp.Or(t.def.Destination.Namespace, "default")
 	request.Pins, request.Cluster = t.state.Recipe.Pins, templateOnly{request.Cluster}
+	request.Sources = slices.Clone(request.Sources)
+	for i, address := range t.state.Recipe.URLs {
+		request.Sources[i].RepoURL = address
+	}
 	return request
 }
 

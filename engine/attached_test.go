@@ -42,6 +42,7 @@ func TestAttached(t *testing.T) {
 		"a pause that is undone is reported and taken back":             argoPauseUndone,
 		"a Kustomization is rendered and judged as Flux would":          fluxFates,
 		"a Kustomization is steered through its resource":               fluxActions,
+		"repository Secrets are read only on request":                   repositorySecrets,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -264,8 +265,12 @@ func argoStatus(b *bench) {
 			return app.Loop == Broken && problem != nil && problem.Cause == c.cause
 		})
 	}
+	b.Apply(t, "installer", b.ns, `{apiVersion: v1, kind: Pod, metadata: {name: argo-0, labels: {app.kubernetes.io/name: argocd-application-controller}},
+  spec: {containers: [{name: main, image: argo}]}}`)
 	b.argoWrites("seen", `status: {conditions: null, reconciledAt: "2020-01-01T00:00:00Z"}`)
-	await("a dead controller", func(app *App) bool { return app.Loop == Stuck && app.Phases.Observe.Problem != nil })
+	await("a dead controller", func(app *App) bool {
+		return app.Loop == Stuck && strings.Contains(fmt.Sprint(app.Phases.Observe.Problem), "Pod argo-0 is")
+	})
 	b.argoLists("seen", "abc", "a")
 	b.argoWrites("seen", `status: {operationState: {phase: Running, startedAt: "2020-01-01T00:00:00Z", operation: {}, message: waiting for a hook}}`)
 	await("an endless sync", func(app *App) bool {

@@ -45,7 +45,7 @@ type controllers struct {
 	// stale is set when a resource has changed since the last survey.
 	stale atomic.Bool
 
-	// surveying guards the fields up to mu.
+	// surveying guards the fields up to selecting.
 	surveying sync.Mutex
 	kinds     map[ObjectID]*surveyedKind
 	resources map[ObjectID]*cluster.Object
@@ -54,6 +54,9 @@ type controllers struct {
 	// named are the namespaces that the user has named, and inferred the apps known only from their objects.
 	named    []string
 	inferred map[ObjectID][]ObjectID
+
+	selecting  sync.Mutex
+	selections map[foreign.Selection]selected
 
 	mu         sync.Mutex
 	attached   map[ObjectID]*attachment
@@ -78,7 +81,7 @@ func newControllers(s *site) *controllers {
 	}
 	return &controllers{
 		site: s, kinds: map[ObjectID]*surveyedKind{}, inventories: map[ObjectID][]ObjectID{}, owners: map[ObjectID][]ObjectID{},
-		attached: map[ObjectID]*attachment{}, dependents: map[ObjectID][]*attachment{},
+		attached: map[ObjectID]*attachment{}, dependents: map[ObjectID][]*attachment{}, selections: map[foreign.Selection]selected{},
 	}
 }
 

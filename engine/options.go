@@ -49,6 +49,8 @@ type Options struct {
 	// LocalSource is the absolute path of a working copy to read in place of the
 	// apps' repository. It is meant for a ReadOnly engine.
 	LocalSource string
+	// RepositorySecrets fetches the sources of Argo CD's and Flux's apps with the logins in those controllers' Secrets.
+	RepositorySecrets bool
 
 	// Interval is how often remote sources are polled. Zero means 30 seconds.
 	Interval time.Duration

@@ -131,6 +131,7 @@ func (c common) read(object *cluster.Object) (app *foreign.App, r, restored *res
 	app.Suspended, app.Automatic = r.Spec.Suspend, !r.Spec.Suspend
 	app.LastAttempted, app.LastApplied = digestOf(r.Status.LastAttemptedRevision), digestOf(r.Status.LastAppliedRevision)
 	app.Revision = app.LastAttempted
+	app.Pods.Namespace, app.Pods.Labels = c.Home(), "app="+c.controller
 	if r.Spec.KubeConfig != nil {
 		app.Recipe.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.", "its objects are in another cluster")
 	}
@@ -203,6 +204,7 @@ type source struct {
 		URL                     string
 		Ref                     struct{ Branch, Tag, Name, Commit string }
 		Ignore                  *string
+		SecretRef               struct{ Name string }
 		Include, SparseCheckout []json.RawMessage
 	}
 	Status struct {

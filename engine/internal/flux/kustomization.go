@@ -88,6 +88,9 @@ func (r *resource) locate(app *foreign.App, from *source) {
 		Fallback:       &sources.Fallback{Flux: true, Filtered: from.Spec.Ignore != nil},
 	}}
 	app.Revision = digestOf(from.Status.Artifact.Revision)
+	if name := from.Spec.SecretRef.Name; name != "" {
+		app.Secrets.Namespace, app.Secrets.Fields = app.Source.Namespace, "metadata.name="+name
+	}
 	app.Recipe.Pins = []string{app.Revision}
 	switch {
 	case app.Source.Kind != "GitRepository" && app.Source.Kind != "OCIRepository":

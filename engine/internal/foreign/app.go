@@ -90,6 +90,8 @@ type App struct {
 	Pause, SelfHealOff            *Hold
 	// Source is the resource that fetches for the app, if there is one.
 	Source cluster.Key
+	// Secrets may hold the logins for its repositories, and Pods are its controller's.
+	Secrets, Pods Selection
 
 	// Sync and Health are the controller's verdicts, and Objects those on each object.
 	Sync, Health string
@@ -121,6 +123,8 @@ type Recipe struct {
 	Missing *fault.Error
 	// Pins are the revisions that the controller has fetched.
 	Pins []string
+	// URLs, when set, are the sources' with the controller's logins.
+	URLs []string
 	// Stored holds manifests that need no rendering.
 	Stored []byte
 	// Variables, unless nil, are substituted after rendering.

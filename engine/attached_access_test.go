@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+)
+
+func TestAStoredPauseIsReadBack(t *testing.T) {
+	sample, err := os.ReadFile("testdata/pause-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := strings.TrimSpace(string(sample))
+	if hold, err := foreign.DecodeHold(stored); err != nil || hold.Encode() != stored {
+		t.Errorf("got %+v, %v", hold, err)
+	}
+	for name, altered := range map[string]string{
+		"another version is refused":                      strings.Replace(stored, `"version":1`, `"version":2`, 1),
+		"a field that no pause changes is not restorable": strings.Replace(stored, `["spec","syncPolicy","automated","enabled"]`, `["spec","source"]`, 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			if hold, err := foreign.DecodeHold(altered); err == nil {
+				t.Errorf("got %+v", hold)
+			}
+		})
+	}
+}
+
+func repositorySecrets(b *bench) {
+	t := b.t
+	revision := b.commit("private/a.yaml", configMap("a", "k: new"))
+	open, _ := url.Parse(b.served())
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: open.Scheme, Host: open.Host})
+	guarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "sesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(guarded.Close)
+	b.repo.URL = guarded.URL + open.Path
+	b.Apply(t, "installer", b.ns, fmt.Sprintf(`apiVersion: v1
+kind: Secret
+metadata: {name: logins, labels: {argocd.argoproj.io/secret-type: repo-creds}}
+stringData: {url: %q, username: argo, password: sesame}`, guarded.URL))
+	b.argoApp("private", "")
+	b.argoApplies("private", "a", `"k":"old"`)
+	b.argoLists("private", revision, "a")
+
+	options := b.options(Once, b.ns+"/private")
+	startEngine(t, options).awaitFates("private", "ConfigMap/a unknown")
+	for _, request := range b.Requests(t, b.user) {
+		if request.Resource == "secrets" {
+			t.Errorf("unasked: %s", request)
+		}
+	}
+	options.RepositorySecrets = true
+	app := startEngine(t, options).awaitFates("private", "ConfigMap/a .data.k change")
+	if shown := fmt.Sprintf("%+v", app); strings.Contains(shown, "sesame") {
+		t.Errorf("the password shows: %s", shown)
+	}
+}
+
+func TestAnObjectOfAnotherClustersArgoCDIsTakenOnlyOnAYes(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: ours"))
+	b.argoApplies("on-the-hub", "a", `"k":"theirs"`)
+	p := b.start(Once, b.shop(""))
+	if _, err := p.try(Sync{App: b.id("shop")}, false); err == nil || b.text("configmap/a", "data", "k") != "theirs" {
+		b.t.Errorf("without a yes the sync gave %v, and left %s", err, b.text("configmap/a", "data", "k"))
+	}
+	p.do(Sync{App: b.id("shop")})
+	b.wantShown("ours", "configmap/a", "data")
+}
