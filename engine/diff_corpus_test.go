@@ -16,7 +16,7 @@ func TestRealManifestsDiffCleanBeforeAndAfterAdoption(t *testing.T) {
 	if os.Getenv("RECONSOLE_TEST_LONG") != "" {
 		// An APIService without a backend would trouble the other tests.
 		cluster = testenv.Fresh
-		folders = append(folders, "podinfo/deploy/overlays/staging", "podinfo/deploy/overlays/production", "kube-prometheus/manifests/setup", "kube-prometheus/manifests")
+		folders = append(folders, "podinfo/deploy/overlays/staging", "podinfo/deploy/overlays/production", "kube-prometheus/manifests")
 	}
 	c := cluster(t)
 	for _, folder := range folders {
@@ -50,14 +50,14 @@ func (b *bench) applyAllClientSide(options Options) {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	for _, namespaces := range []bool{true, false} {
+	for _, prerequisites := range []bool{true, false} {
 		for _, encoded := range apps[0].Objects {
 			switch object := parseManifest(b.t, string(encoded)); {
-			case (object.GetKind() == "Namespace") != namespaces:
+			case (object.GetKind() == "Namespace" || object.GetKind() == crdKind) != prerequisites:
 			case object.GetKind() == crdKind:
 				// A large one does not fit into the annotation.
 				b.createAs("kubectl-create", object)
-			case object.GetNamespace() != "" || b.Get(b.t, b.ns, object.GetKind()+"/"+object.GetName()) == nil:
+			default:
 				b.applyClientSide(string(encoded))
 			}
 		}

@@ -162,6 +162,11 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 			before: lines("revert .spec.free.a", "revert .spec.free.c"), live: lines(`"free":{"a":{"b":1},"c":1}`),
 		},
 		{
+			name: "a removed probe comes back whole with a change to part of it", source: web("", "livenessProbe: {httpGet: {port: 80}, periodSeconds: 5}"),
+			patch: containerPatch("livenessProbe: null"), next: web("", "livenessProbe: {httpGet: {port: 80}, periodSeconds: 6}"),
+			before: lines("change "+mainContainer+".livenessProbe.httpGet.port", "change "+mainContainer+".livenessProbe.periodSeconds"), live: lines(`"periodSeconds":6`),
+		},
+		{
 			name: "one port may serve TCP and UDP", source: service("ports: [{name: tcp, port: 53}]"), next: service("ports: [{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}]"),
 			before: lines(`change .spec.ports[port=53,protocol="UDP"].name`), live: lines("UDP", "TCP"),
 		},

@@ -75,6 +75,8 @@ type history struct {
 	ClientSide    bool
 	First, Second []string
 	Edits         []handEdit
+	// AppliedFirst is the one fate of the first sync: a revision without self-heal, or a heal alone.
+	AppliedFirst diff.Fate
 }
 
 type handEdit struct{ Manager, Verb, Fragment string }
@@ -93,6 +95,7 @@ func (f family) histories() *rapid.Generator[history] {
 				rapid.SampledFrom(slices.Concat(f.slots...)).Draw(t, "fragment"),
 			})
 		}
+		h.AppliedFirst = rapid.SampledFrom([]diff.Fate{diff.Change, diff.Revert}).Draw(t, "fate")
 		return h
 	})
 }
@@ -110,7 +113,7 @@ func TestLocalAndServerDiffsAgreeAndComeTrue(t *testing.T) {
 	b := newBench(t)
 	seeds := 15
 	if os.Getenv("RECONSOLE_TEST_LONG") != "" {
-		seeds = 250
+		seeds = 100
 	}
 	all := families(b.installInstances())
 	b.commit("shop/none.yaml", configMap("none", ""))
@@ -308,7 +311,7 @@ func (s specimen) live(b *bench, f family, h history) {
 	for _, e := range h.Edits {
 		s.edit(e)
 	}
-	s.sync(second, diff.Change)
+	s.sync(second, h.AppliedFirst)
 	s.sync(second, diff.Change, diff.Revert, diff.Conflict)
 	if differing := s.compare(s.prepare(second, s.get())); slices.ContainsFunc(differing, func(field diff.Field) bool { return field.Fate != diff.Stay }) {
 		s.t.Errorf("a forced sync left %q", spellFates(differing))

@@ -161,6 +161,7 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 			return Result{}, err
 		}
 		differing = prediction{c, config, c.flatten(predicted), takeover, dryRun == nil}.differences()
+		c.changeWholeUnits(differing)
 		shareFates(differing, strays)
 	}
 	differing = append(differing, c.reordered()...)

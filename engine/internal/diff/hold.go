@@ -45,6 +45,18 @@ func (c *Comparison) holdLeaf(config map[string]any, leaf *fields.Node, wanted m
 // or section is absent and some of it is to be applied, all of it is: half a
 // container or probe would be refused.
 func (c *Comparison) holdAbsent(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
+	unit := c.absentUnit(leaf)
+	for _, member := range c.desired.Under(fields.IDOf(unit)) {
+		if !wanted[member.ID] && !c.held[member.ID] && !member.IsDefault() {
+			return false
+		}
+	}
+	fields.Remove(config, unit)
+	return true
+}
+
+// absentUnit is the outermost list item or section around a desired leaf that the live object lacks, or else the leaf.
+func (c *Comparison) absentUnit(leaf *fields.Node) fields.Path {
 	depth := len(leaf.Path)
 	for depth > 1 && !fields.Has(c.live.Root, leaf.Path[:depth-1]) {
 		depth--
@@ -53,14 +65,22 @@ func (c *Comparison) holdAbsent(config map[string]any, leaf *fields.Node, wanted
 	for depth < len(leaf.Path) && (leaf.Path[depth].FieldName == nil || (depth == len(leaf.Path)-1 && leaf.InOpenMap())) {
 		depth++
 	}
-	unit := leaf.Path[:depth]
-	for _, member := range c.desired.Under(fields.IDOf(unit)) {
-		if !wanted[member.ID] && !c.held[member.ID] && !member.IsDefault() {
-			return false
+	return leaf.Path[:depth]
+}
+
+// changeWholeUnits marks all of a removed unit as a change if the source has changed some of it, since all of it comes back.
+func (c *Comparison) changeWholeUnits(differing []Field) {
+	changed := map[fields.ID]bool{}
+	for _, field := range differing {
+		if leaf := c.desired.Leaf(field.ID); leaf != nil && field.Fate == Change && field.Live == nil {
+			changed[fields.IDOf(c.absentUnit(leaf))] = true
 		}
 	}
-	fields.Remove(config, unit)
-	return true
+	for i, field := range differing {
+		if field.Fate == Revert && slices.ContainsFunc(field.ID.Ancestors(), func(id fields.ID) bool { return changed[id] }) {
+			differing[i].Fate = Change
+		}
+	}
 }
 
 func (c *Comparison) holdIgnored() error {

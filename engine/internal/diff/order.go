@@ -22,7 +22,7 @@ func orderMatters(list *fields.Node) bool {
 // keepLiveOrder stops an apply from reordering lists, which would restart Pods for no difference.
 func (c *Comparison) keepLiveOrder() {
 	for _, list := range c.desired.Branches {
-		if list.ItemNames() != nil && !orderMatters(list) {
+		if list.ItemNames() != nil && (!orderMatters(list) || c.covers(list)) {
 			c.orderAsLive(c.base, list)
 		}
 	}
@@ -65,7 +65,6 @@ func (c *Comparison) reordered() []Field {
 		}
 		if c.covers(list) {
 			field.Fate = Ignored
-			c.orderAsLive(c.base, list)
 		}
 		found = append(found, field)
 	}

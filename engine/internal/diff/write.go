@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 
@@ -46,7 +47,6 @@ func (c *Comparison) stamped(config map[string]any, held, pending map[fields.ID]
 
 // Write builds the apply for the fields that Compare found.
 func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write, error) {
-	c.reordered()
 	config := runtime.DeepCopyJSON(c.base)
 	held, pending := maps.Clone(c.held), map[fields.ID]bool{}
 	var leave, match []*fields.Node
@@ -89,7 +89,7 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 	return write, err
 }
 
-// nodesOf finds a field's leaf, with the keys of the absent list items above it, which are not listed.
+// nodesOf finds a field's leaf, with the keys of the list items above it that one side lacks, which are not listed.
 func (c *Comparison) nodesOf(config map[string]any, field Field) []*fields.Node {
 	leaf := c.desired.Leaf(field.ID)
 	if leaf == nil {
@@ -104,9 +104,16 @@ func (c *Comparison) nodesOf(config map[string]any, field Field) []*fields.Node 
 		return nil
 	}
 	nodes := []*fields.Node{leaf}
-	for _, key := range c.desired.Leaves {
-		if key.IsKey && c.live.Leaf(key.ID) == nil && leaf.ID.Under(fields.IDOf(key.Path[:len(key.Path)-1])) {
-			nodes = append(nodes, key)
+	for depth, element := range leaf.Path {
+		if element.Key == nil {
+			continue
+		}
+		for _, key := range *element.Key {
+			id := fields.IDOf(fields.Field(leaf.Path[:depth+1], key.Name))
+			desired, live := c.desired.Leaf(id), c.live.Leaf(id)
+			if desired != nil && live == nil || live != nil && desired == nil && (c.mine.Has(live.Path) || c.adopted.Has(live.Path)) {
+				nodes = append(nodes, cmp.Or(desired, live))
+			}
 		}
 	}
 	return nodes
