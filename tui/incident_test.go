@@ -186,3 +186,18 @@ func TestAPluginThatHangsDoesNotHoldTheConsole(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestMarkedAppsArePausedTogetherAndCountDown(t *testing.T) {
+	l := newLab(t, configMap("a", "k: one"))
+	second := filepath.Join(t.TempDir(), "till")
+	writeFile(t, filepath.Join(second, "b.yaml"), configMap("b", "k: one"))
+	l.setup.options.Engine.Targets = append(l.setup.options.Engine.Targets, second)
+	c := l.setup.start(t)
+	c.WaitRow("Applications", "shop", "OutOfSync")
+	c.WaitRow("Applications", "till", "OutOfSync")
+	c.Press("ctrl+a")
+	c.Type("pan outage\t50m\r")
+	c.accept()
+	c.WaitRow("Applications", "shop", "paused 4")
+	c.WaitRow("Applications", "till", "paused 4")
+}
