@@ -31,6 +31,7 @@ type appJSON struct {
 	Prune                 bool                      `json:"prune"`
 	Pause                 *holdJSON                 `json:"pause"`
 	SelfHealOff           *holdJSON                 `json:"selfHealOff"`
+	SafeToResume          bool                      `json:"safeToResume,omitempty"`
 	Waiting               string                    `json:"waiting,omitempty"`
 	Holder                string                    `json:"holder,omitempty"`
 	Orphaned              bool                      `json:"orphaned,omitempty"`
@@ -158,7 +159,7 @@ func newApp(app *engine.App) appJSON {
 		Source: app.Source, SourceStale: app.SourceStale, Sync: app.Sync, Health: app.Health, Loop: app.Loop,
 		AutoSync: app.AutoSync, SelfHeal: app.SelfHeal, Prune: app.Prune,
 		Pause: newHold(app.Pause), SelfHealOff: newHold(app.SelfHealOff),
-		Waiting: app.Waiting, Holder: app.Holder, Orphaned: app.Orphaned,
+		SafeToResume: app.SafeToResume(), Waiting: app.Waiting, Holder: app.Holder, Orphaned: app.Orphaned,
 		Revision: app.Revision, LastAttemptedRevision: app.LastAttemptedRevision, LastAppliedRevision: app.LastAppliedRevision,
 		Phases: map[fault.Phase]phaseJSON{
 			fault.Read: phase(app.Phases.Read), fault.Observe: phase(app.Phases.Observe),

@@ -59,6 +59,7 @@ Exit status: 0 for success or in sync, 1 when status or diff finds a difference,
 	addGroup(root, "Investigate", s.treeCommand(), s.getCommand(), s.eventsCommand(), s.logsCommand(), s.timelineCommand())
 	addGroup(root, "Apply", s.syncCommand(), s.runCommand(), s.cancelCommand(), s.rollbackCommand(), s.removeCommand())
 	addGroup(root, "Steer", s.pauseCommand(), s.resumeCommand(), s.selfHealCommand(), s.ignoreCommand(), s.settleCommand())
+	addGroup(root, "Mend", s.patchCommand(), s.keepCommand(), s.playbookCommand())
 	addGroup(root, "Try", s.demoCommand(), s.sandboxCommand())
 	return root
 }

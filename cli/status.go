@@ -171,7 +171,8 @@ func appNote(app *engine.App) string {
 		failure = string(problems[0].Phase) + " fails: " + string(problems[0].Cause)
 	}
 	behind := app.LastAttemptedRevision != "" && app.LastAttemptedRevision != app.LastAppliedRevision
-	return sentence("; ", failure, holdNote("paused", app.Pause), holdNote("self-heal off", app.SelfHealOff), app.Waiting,
+	return sentence("; ", failure, holdNote("paused", app.Pause), holdNote("self-heal off", app.SelfHealOff),
+		when(app.SafeToResume(), "resuming is safe"), app.Waiting,
 		when(app.Orphaned, "its definition is gone"), when(app.SourceStale, "the source is down"),
 		when(behind, "attempted "+text.Revision(app.LastAttemptedRevision)+", applied "+cmp.Or(text.Revision(app.LastAppliedRevision), "none")),
 		when(app.Holder != "", "driven by "+app.Holder))

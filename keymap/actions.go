@@ -57,6 +57,9 @@ const (
 	Ignore      Action = "ignore"
 	Fix         Action = "fix"
 	Remove      Action = "remove"
+	Patch       Action = "patch"
+	Keep        Action = "keep"
+	Playbook    Action = "playbook"
 
 	Palette  Action = "commands"
 	Help     Action = "help"
@@ -87,6 +90,9 @@ var defaults = []Binding{
 	bind(groupChange, SelfHeal, "self-heal", "Switch self-heal off or on", "h"),
 	bind(groupChange, Ignore, "ignore", "Build an ignore rule for this field or its manager", "i"),
 	bind(groupChange, Fix, "fix", "Revert, take, share, give up or remove this field", "f"),
+	bind(groupChange, Patch, "patch", "Scale, restart or edit this object, or delete a Pod", "P"),
+	bind(groupChange, Keep, "keep in Git", "Write live changes back to the source", "w"),
+	bind(groupChange, Playbook, "run a playbook", "Mend a workload's memory, volume or claim templates", "b"),
 	bind(groupChange, Remove, "remove", "Remove the app, with or without its objects", "ctrl+d"),
 
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),

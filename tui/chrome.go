@@ -93,11 +93,11 @@ func (m *model) freshness() ui.Line {
 // footerActions are each pane's keys, the most useful first. Those that cannot act now are left out.
 var footerActions = [paneCount][]keymap.Action{
 	appsPane: {
-		keymap.Login, keymap.CancelSync, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.Ignore, keymap.Filter, keymap.Refresh, keymap.Fix,
+		keymap.Login, keymap.CancelSync, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.Ignore, keymap.Keep, keymap.Filter, keymap.Refresh, keymap.Fix,
 		keymap.LiveYAML, keymap.History, keymap.NextProblem, keymap.Mark, keymap.Sort, keymap.Zoom, keymap.Contexts,
 	},
 	diffPane: {
-		keymap.NextMatch, keymap.Fix, keymap.Ignore, keymap.Sync, keymap.Pause, keymap.Edit, keymap.Copy, keymap.SideBySide,
+		keymap.NextMatch, keymap.Fix, keymap.Ignore, keymap.Keep, keymap.Sync, keymap.Pause, keymap.Edit, keymap.Copy, keymap.SideBySide,
 		keymap.Filter, keymap.Zoom, keymap.LiveYAML, keymap.DesiredYAML, keymap.Rules, keymap.FoldAll,
 	},
 	ownersPane: {keymap.Manager, keymap.Fix, keymap.Ignore, keymap.Filter, keymap.Copy, keymap.FoldAll, keymap.Zoom, keymap.LiveYAML},

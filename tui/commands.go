@@ -44,6 +44,9 @@ func builtIn() map[keymap.Action]command {
 		keymap.SelfHeal:    when(healing.toggleTargets, someTargets).labelled(healing.label),
 		keymap.Ignore:      when((*model).ignore, aField, writable),
 		keymap.Fix:         when((*model).fix, somethingToFix, writable),
+		keymap.Patch:       when((*model).patch, anObject, writable),
+		keymap.Keep:        when((*model).keep, aLiveChange, writable),
+		keymap.Playbook:    when((*model).playbook, anObject, writable),
 		keymap.Remove:      when((*model).remove, anApp, writable),
 
 		keymap.Refresh:     when((*model).refresh, anApp),

@@ -76,6 +76,7 @@ type model struct {
 	notices   notices
 	// lastReason is the default for the next pause.
 	lastReason string
+	draft      draft
 }
 
 func newModel(ctx context.Context, options Options, host *host, settings *config.Config) *model {
@@ -134,6 +135,7 @@ func (m *model) show(snapshot *engine.Snapshot) tea.Cmd {
 	before := m.snapshot
 	m.snapshot = snapshot
 	m.apps.Show(snapshot)
+	m.tellCaughtUp(before)
 	if expiredLogin(before) == nil && expiredLogin(snapshot) != nil {
 		m.warn("The cluster refuses the login. " + m.keys.Key(keymap.Login) + " logs in again.")
 	}

@@ -8,15 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/anmitsu/go-shlex"
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/internal/editor"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
@@ -30,11 +29,11 @@ func (m *model) edit(at selection) tea.Cmd {
 		if err != nil {
 			return m.warn("Cannot open the source: " + explain(err))
 		}
-		editor, err := editorCommand(m.host.getenv, origin.LocalPath, origin.Line)
+		program, err := editor.Command(m.host.getenv, origin.LocalPath, origin.Line)
 		if err != nil {
 			return m.warn("Cannot open the source: " + explain(err))
 		}
-		return m.lend(editor, func(err error) tea.Cmd {
+		return m.lend(program, func(err error) tea.Cmd {
 			if tree := workTree(at.app); err == nil && tree != "" && origin != at.app.Definition {
 				return m.tell(at.app.ID.Name + " follows Git. Commit it in " + tree + " for a change to count.")
 			}
@@ -85,33 +84,6 @@ func onDisk(app *engine.App, file string) string {
 		return ""
 	}
 	return file
-}
-
-// editorCommand opens a file at a line in $VISUAL or $EDITOR, which may hold arguments.
-func editorCommand(getenv func(string) string, path string, line int) (*exec.Cmd, error) {
-	posix, fallback := runtime.GOOS != "windows", "vi"
-	if !posix {
-		fallback = "notepad"
-	}
-	words, err := shlex.Split(cmp.Or(getenv("VISUAL"), getenv("EDITOR"), fallback), posix)
-	if err != nil || len(words) == 0 {
-		return nil, errors.New("$VISUAL or $EDITOR does not name a program")
-	}
-	if path, err = filepath.Abs(path); err != nil { // never to be taken for an option
-		return nil, err
-	}
-	words[0], line = strings.Trim(words[0], `"`), max(line, 1)
-	switch strings.TrimSuffix(filepath.Base(words[0]), filepath.Ext(words[0])) {
-	case "code", "codium", "code-insiders", "cursor":
-		words = append(words, "--goto", fmt.Sprintf("%s:%d", path, line))
-	case "subl", "hx", "zed":
-		words = append(words, fmt.Sprintf("%s:%d", path, line))
-	case "notepad":
-		words = append(words, path)
-	default:
-		words = append(words, fmt.Sprintf("+%d", line), path)
-	}
-	return exec.Command(words[0], words[1:]...), nil
 }
 
 func (m *model) reportExit(program string) func(error) tea.Cmd {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"golang.org/x/sync/errgroup"
@@ -133,6 +134,11 @@ func (p *proposal) each(step func(context.Context, backend, *dialog.Write), done
 	})
 }
 
+// hasMoreToSay reports whether a write's result is more than a line of the footer can tell.
+func hasMoreToSay(write dialog.Write) bool {
+	return write.Err != nil || write.Outcome != nil && (len(write.Outcome.Next) > 0 || strings.Contains(write.Outcome.Summary, "\n"))
+}
+
 func isStale(write dialog.Write) bool { return errors.Is(write.Err, engine.ErrPreviewStale) }
 
 func (p *proposal) preview(notice string) tea.Cmd {
@@ -198,7 +204,7 @@ func (p *proposal) finish() tea.Cmd {
 		return tea.Batch(after, p.preview("The effect changed before it was applied. This is the new preview."))
 	}
 	p.report()
-	if slices.ContainsFunc(p.writes, func(w dialog.Write) bool { return w.Err != nil || w.Outcome != nil && len(w.Outcome.Next) > 0 }) {
+	if slices.ContainsFunc(p.writes, hasMoreToSay) {
 		p.notices.dismiss()
 		p.show(dialog.Finished, "")
 	} else {

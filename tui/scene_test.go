@@ -114,6 +114,10 @@ func (s *scene) FieldOffers(engine.AppID, engine.ObjectID, string) []engine.Offe
 func (s *scene) IgnoreOffers(engine.AppID, engine.ObjectID, string) []engine.Offer { return nil }
 func (s *scene) Rules(context.Context, engine.AppID) ([]engine.RuleStatus, error)  { return nil, nil }
 
+func (s *scene) Patchable(context.Context, engine.AppID, engine.ObjectID) (*engine.Patchable, error) {
+	return &engine.Patchable{}, nil
+}
+
 func (s *scene) History(context.Context, engine.AppID) ([]engine.HistoryEntry, error) {
 	return nil, nil
 }

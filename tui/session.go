@@ -31,6 +31,7 @@ type backend interface {
 	Owners(ctx context.Context, kubeContext string, object engine.ObjectID) (*engine.Ownership, error)
 	Manifest(ctx context.Context, app engine.AppID, object engine.ObjectID, live bool) (string, error)
 	Origin(ctx context.Context, app engine.AppID, object engine.ObjectID, path string) (engine.Origin, error)
+	Patchable(context.Context, engine.AppID, engine.ObjectID) (*engine.Patchable, error)
 	History(context.Context, engine.AppID) ([]engine.HistoryEntry, error)
 }
 

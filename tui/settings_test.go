@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/editor"
 	"github.com/reconsole/reconsole/keymap"
 )
 
@@ -91,14 +92,14 @@ func TestSwitchingContextLeavesTargetsAndCredentialsBehind(t *testing.T) {
 }
 
 func TestEditorsAreToldTheLineInTheirOwnWay(t *testing.T) {
-	for editor, want := range map[string]string{
+	for setting, want := range map[string]string{
 		"":                       "vi|+7|/a b.yaml",
 		"code --wait":            "code|--wait|--goto|/a b.yaml:7",
 		`"/opt/my editor/hx" -v`: "/opt/my editor/hx|-v|/a b.yaml:7",
 	} {
-		command, err := editorCommand(func(string) string { return editor }, "/a b.yaml", 7)
+		command, err := editor.Command(func(string) string { return setting }, "/a b.yaml", 7)
 		if err != nil || strings.Join(command.Args, "|") != want {
-			t.Errorf("%q gave %v, %v", editor, command, err)
+			t.Errorf("%q gave %v, %v", setting, command, err)
 		}
 	}
 }

@@ -70,7 +70,8 @@ func (r *Repo) Owns(revision, name string) bool {
 
 // Propose commits in a repository of its own under home, since the cache may be cleared at any time.
 func (r *Repo) Propose(ctx context.Context, home string, proposal Proposal) (*Branch, error) {
-	name := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + cache.Digest([]byte(r.address.String()))[:8] + ".git"
+	digest := strings.TrimPrefix(cache.Digest([]byte(r.address.String())), "sha256:")
+	name := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + digest[:12] + ".git"
 	b := &Branch{Dir: filepath.Join(home, name), repo: r, ref: plumbing.NewBranchReferenceName(proposal.Branch)}
 	if b.ref.Validate() != nil || strings.HasPrefix(proposal.Branch, "-") {
 		return nil, refused("Choose a name such as fix/memory.", "%q is not a valid branch name", proposal.Branch)

@@ -23,6 +23,9 @@ func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int
 	if app.SelfHealOff != nil {
 		lines = append(lines, describe.Hold("Self-heal switched off", app.SelfHealOff, now, width)...)
 	}
+	if app.SafeToResume() {
+		lines = append(lines, ui.Paragraph(ui.Text(themes.Good, themes.OK+" "), themes.Good, "The source matches the cluster: resuming is safe.", width)...)
+	}
 	for _, phase := range describe.Phases(app) {
 		if phase.Problem != nil && !describe.AwaitsDecision(app, phase.Problem) && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
 			return r.Problem != nil && r.Problem.Message == phase.Problem.Message
