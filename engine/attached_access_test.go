@@ -81,3 +81,19 @@ func TestAnObjectOfAnotherClustersArgoCDIsTakenOnlyOnAYes(t *testing.T) {
 	p.do(Sync{App: b.id("shop")})
 	b.wantShown("ours", "configmap/a", "data")
 }
+
+func emergencyPatch(b *bench) {
+	b.argoApp("hotfix", "automated: {}")
+	b.Apply(b.t, "argocd-controller", b.ns, deployment("web", "web:1"))
+	p := b.attach("hotfix")
+	patch := Patch{App: b.id("hotfix"), Object: ObjectID{Group: "apps", Kind: "Deployment", Namespace: b.ns, Name: "web"}, Edit: Scale{Replicas: 0}}
+	preview := p.preview(patch)
+	if len(preview.Confirmations) != 1 || len(preview.Offers) != 1 {
+		b.t.Fatalf("self-heal off passes for protection: %+v", preview)
+	}
+	if outcome := p.do(preview.Offers[0].Action); !strings.HasPrefix(outcome.Summary, "the app is paused") {
+		b.t.Errorf("the outcome is %q", outcome.Summary)
+	}
+	b.wantShown("false", "applications.argoproj.io/hotfix", "spec", "syncPolicy", "automated", "enabled")
+	b.wantShown("0", "deployment/web", "spec", "replicas")
+}

@@ -261,17 +261,23 @@ func (t *attachment) endOperation(ctx context.Context) error {
 
 // hold pauses the whole app whatever is asked for: nothing less protects a change by hand here.
 func (t *attachment) hold(ctx context.Context, _ holdKind, reason string, lasting time.Duration) error {
-	if t.inferred {
-		return unreadableApp(t.key)
-	}
-	p, err := t.planHold(ctx, false)
-	switch {
-	case err != nil:
+	p, err := t.planFirmPause(ctx)
+	if err != nil {
 		return err
-	case len(p.exposed) > 0:
-		return p.exposed[0]
 	}
 	return p.commit(ctx, reason, lasting)
+}
+
+// planFirmPause refuses a pause that a parent may undo.
+func (t *attachment) planFirmPause(ctx context.Context) (*holdPlan, error) {
+	if t.inferred {
+		return nil, unreadableApp(t.key)
+	}
+	p, err := t.planHold(ctx, false)
+	if err == nil && len(p.exposed) > 0 {
+		return nil, p.exposed[0]
+	}
+	return p, err
 }
 
 func (p Pause) previewAttached(ctx context.Context, t *attachment) (*Preview, error) {

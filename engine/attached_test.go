@@ -43,6 +43,7 @@ func TestAttached(t *testing.T) {
 		"a Kustomization is rendered and judged as Flux would":          fluxFates,
 		"a Kustomization is steered through its resource":               fluxActions,
 		"repository Secrets are read only on request":                   repositorySecrets,
+		"an emergency patch pauses the app, even with self-heal off":    emergencyPatch,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,6 +27,8 @@ type driver interface {
 	judgeRemoval(ctx context.Context, b basis, v *verdict) *verdict
 	steer(ctx context.Context)
 	hold(ctx context.Context, kind holdKind, reason string, lasting time.Duration) error
+	// foretell says what the loop will make of an emergency patch, and reports whether a hold is to come first.
+	foretell(ctx context.Context, w *patching, p Patch, preview *Preview) (holds bool)
 	// complete has the last word on the app's view. The caller holds mu.
 	complete(view *App)
 }
@@ -66,6 +68,10 @@ func (n native) judgeRemoval(ctx context.Context, b basis, v *verdict) *verdict 
 
 func (n native) hold(ctx context.Context, kind holdKind, reason string, lasting time.Duration) error {
 	return n.holdInRecord(ctx, kind, reason, lasting)
+}
+
+func (n native) foretell(ctx context.Context, w *patching, p Patch, preview *Preview) bool {
+	return w.foretell(ctx, p, preview)
 }
 
 // loadRecord brings the app's inventory, holds and history up to date.

@@ -73,7 +73,7 @@ func (p Patch) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	if err := w.checkPods(ctx, preview); err != nil {
 		return nil, err
 	}
-	holds := w.foretell(ctx, p, preview)
+	holds := a.driver.foretell(ctx, w, p, preview)
 	preview.effect = fmt.Sprint(p.UID, holds, preview.Text)
 	preview.commit = func(ctx context.Context, confirmed bool) (*Outcome, error) {
 		if len(preview.Confirmations) > 0 && !confirmed {
@@ -227,9 +227,6 @@ func (w *patching) foretell(ctx context.Context, p Patch, preview *Preview) (hol
 		preview.Notes = append(preview.Notes, "Self-heal is not at work here, so this stays until someone syncs or resumes. Keep it in Git before then.")
 	case p.StopSelfHeal:
 		preview.Notes = append(preview.Notes, threat+" So it is first switched off for "+w.id.Name+", and this is written once that has taken hold.")
-		if w.driver.writesRecord() != nil {
-			preview.Notes = append(preview.Notes, "Under Argo CD and Flux that pauses the whole app.")
-		}
 		return true
 	default:
 		p.StopSelfHeal = true
@@ -248,7 +245,11 @@ func (w *patching) commit(ctx context.Context, p Patch, holds bool) (*Outcome, e
 		if err := w.hold(ctx, holdKind{selfHealOnly: true}, reason, p.For); err != nil {
 			return nil, err
 		}
-		outcome, summary = &Outcome{Summary: "self-heal is off, but the patch was not written"}, "self-heal is off, and "+summary
+		held := "self-heal is off"
+		if w.currentBasis().record.Pause != nil {
+			held = "the app is paused"
+		}
+		outcome, summary = &Outcome{Summary: held + ", but the patch was not written"}, held+", and "+summary
 	}
 	err := w.site.atLatest(ctx, w.served, w.live, func(live *cluster.Object) error {
 		content := live.Content()

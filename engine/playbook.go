@@ -61,7 +61,7 @@ func previewPlaybook(ctx context.Context, e *Engine, id AppID, title string, boo
 		preview.Title, preview.Notes, preview.Offers = title, now.notes, now.offers
 		return idle(preview, now.label), nil
 	default:
-		if preview, err = now.action.preview(ctx, e); err != nil {
+		if preview, err = e.previewByDriver(ctx, now.action); err != nil {
 			return nil, err
 		}
 	}

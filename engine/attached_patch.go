@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// foretell takes any automatic sync for a threat, since self-heal off lets the next commit revert a patch.
+func (t *attachment) foretell(ctx context.Context, _ *patching, p Patch, preview *Preview) (holds bool) {
+	product, state := t.controller.Product(), t.present()
+	if !t.inferred && !state.Automatic && !state.Busy {
+		preview.Notes = append(preview.Notes, product+" does not sync the app by itself now, so this stays until someone syncs or resumes. Keep it in Git before then.")
+		return false
+	}
+	threat := product + " may revert this, at the latest with the next commit."
+	plan, err := t.planFirmPause(ctx)
+	switch {
+	case err != nil:
+		problem := fault.From(err, fault.Apply)
+		preview.Warnings = append(preview.Warnings, threat, "The app cannot be paused: "+problem.Error()+". "+problem.Remedy)
+		preview.Confirmations = []string{"Write it without a pause"}
+	case p.StopSelfHeal:
+		preview.Notes = append(preview.Notes, threat+" So the app is paused first.", t.controller.Pausing())
+		patch := preview.Text
+		plan.describe(preview)
+		preview.Text = strings.TrimRight(patch+"\n\n"+preview.Text, "\n")
+		return true
+	default:
+		p.StopSelfHeal = true
+		preview.Warnings = append(preview.Warnings, threat)
+		preview.Confirmations = []string{"Write it without a pause"}
+		preview.Offers = []Offer{{"Pause the app, then write it", p}}
+	}
+	return false
+}
