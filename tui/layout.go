@@ -39,7 +39,7 @@ func (m *model) layout() (boxes [paneCount]rect) {
 	case m.width < 120:
 		return m.stacked(body)
 	default:
-		left, right := body.splitColumns(min(max(m.width*34/100, 44), 66))
+		left, right := body.splitColumns(min(max(m.width*34/100, 46), 66))
 		boxes[appsPane], boxes[phasesPane] = left.splitRows(left.height - min(max(left.height*2/5, 8), 22))
 		if m.width >= 240 {
 			boxes[diffPane], boxes[ownersPane] = right.splitColumns(right.width * 55 / 100)

@@ -108,7 +108,7 @@ func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) 
 	severity, idle := describe.Fine, "not run yet"
 	switch {
 	case phase.Problem != nil && describe.AwaitsDecision(app, phase.Problem):
-		severity, idle = describe.Contested, "awaits a decision"
+		severity, idle = describe.Contested, "in conflict"
 	case phase.Problem != nil:
 		severity, idle = describe.Failing, "blocked"
 	case phase.Running:

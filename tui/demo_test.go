@@ -1,0 +1,82 @@
+package tui
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/reconsole/reconsole/internal/demo"
+)
+
+// only narrows Applications to one app, and waits until it is in this state.
+func (c console) only(app, state string) {
+	c.t.Helper()
+	if strings.Contains(c.Box("Applications"), "· /") {
+		c.Press("1", "esc")
+		c.WaitFor("the filter to go", func() bool { return !strings.Contains(c.Box("Applications"), "· /") })
+	}
+	c.Type("/" + app + "\r")
+	c.WaitIn("Applications", "1 of 11")
+	c.Press("g")
+	c.WaitRow("Applications", "│▌", app, state)
+}
+
+func TestTheDemosIncidentsAreSolvedFromTheConsole(t *testing.T) {
+	t.Parallel()
+	staged, err := demo.Start(t.Context(), io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := staged.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	// The editor's first argument is the line, and its second the file.
+	const editor = `sh -c 'fixed=$(sed "s/Retension/Retention/; s|path: billing|path: finance/billing|" "$1") && echo "$fixed" > "$1"'`
+	c := setup{options: Options{Engine: staged.Options()}, env: map[string]string{"EDITOR": editor}}.start(t)
+	solved := func(app string) { c.WaitRow("Applications", app, " Synced") }
+
+	c.only("payment-service", "heal off")
+	c.WaitRow("Diff", "limits.memory", "kept while self-heal is off")
+	c.Press("h")
+	c.accept()
+	solved("payment-service")
+
+	c.only("storefront", "conflict")
+	c.WaitRow("Diff", "spec.replicas", "autoscaler storefront")
+	c.Press("i", "enter")
+	c.accept()
+	solved("storefront")
+
+	c.only("gateway", "conflict")
+	for _, manager := range []string{"image-updater", "rightsizer"} {
+		c.WaitSelected("Diff", "left to "+manager)
+		c.Press("f")
+		c.choose("take")
+		c.accept()
+	}
+	solved("gateway")
+
+	for app, cause := range map[string]string{"orders-db": "schema", "billing": "not-found"} {
+		c.only(app, cause)
+		c.Press("e")
+		solved(app)
+	}
+
+	c.only("notifications", "missing-crd")
+	c.only("platform", "OutOfSync")
+	c.Press("s")
+	c.accept()
+	c.only("notifications", " Synced")
+
+	for app, cause := range map[string]string{"catalog": "render", "search": "immutable"} {
+		c.only(app, cause)
+		c.Press("H")
+		c.WaitSelected("History of "+app, "Move the shop's manifests")
+		c.Press("enter")
+		c.accept()
+		c.Press("q")
+		solved(app)
+	}
+}
