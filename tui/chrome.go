@@ -104,6 +104,20 @@ var footerActions = [paneCount][]keymap.Action{
 	phasesPane: {keymap.CancelSync, keymap.Refresh, keymap.Sync, keymap.History, keymap.Pause, keymap.Copy, keymap.Zoom},
 }
 
+// waysOut are the keys for what is wrong with the selected app, which a narrow footer must not lose.
+func (m *model) waysOut(at selection) []keymap.Action {
+	if at.app == nil || m.focus != appsPane {
+		return nil
+	}
+	if _, failing := describe.Failure(at.app); failing && expiredLogin(m.snapshot) == nil {
+		return []keymap.Action{keymap.CancelSync, keymap.Edit, keymap.History, keymap.Refresh}
+	}
+	if at.field != nil && at.field.Fate == engine.FateConflict {
+		return []keymap.Action{keymap.Fix, keymap.Ignore}
+	}
+	return nil
+}
+
 func (m *model) footer() ui.Line {
 	if len(m.dialogs) > 0 {
 		return nil
@@ -115,8 +129,9 @@ func (m *model) footer() ui.Line {
 	at := m.selection()
 	hint := func(action keymap.Action) ui.Line { return ui.Hint(m.keys.Key(action), m.label(action, at)) }
 	var hints []ui.Line
-	for _, action := range footerActions[m.focus] {
-		if m.refusal(action, at) == "" {
+	actions := slices.Concat(m.waysOut(at), footerActions[m.focus])
+	for i, action := range actions {
+		if m.refusal(action, at) == "" && !slices.Contains(actions[:i], action) {
 			hints = append(hints, hint(action))
 		}
 	}

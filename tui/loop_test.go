@@ -1,12 +1,15 @@
 package tui
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -187,6 +190,31 @@ func TestReadOnlyWritesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAReadOnlyClientRefusesWhatNoKeyGuards(t *testing.T) {
+	l := newLab(t, "")
+	l.Apply(t, "kubectl", l.namespace, configMap("cart", "a: live"))
+	config, err := cluster.LoadConfig(l.setup.options.Engine.Rules, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, err := config.Connect(config.Current().Name, cluster.ClientOptions{ReadOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	served, err := client.TypeNamed(t.Context(), "configmap")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for dryRun, want := range map[bool]error{true: nil, false: cluster.ErrReadOnly} {
+		patch := map[string]any{"data": map[string]any{"a": "written"}}
+		_, err := client.Patch(t.Context(), served, served.Key(l.namespace, "cart"), types.MergePatchType, patch, cluster.WriteOptions{DryRun: dryRun})
+		if !errors.Is(err, want) {
+			t.Errorf("a patch with DryRun %v gave %v, want %v", dryRun, err, want)
+		}
+	}
+	l.wantValue("live", "configmap/cart", "data", "a")
 }
 
 func TestTheConsoleStaysOnItsContextUntilItIsSwitched(t *testing.T) {

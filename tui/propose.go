@@ -230,7 +230,7 @@ func (p *proposal) report() {
 			p.notify(themes.Bad, themes.Failed, write.Preview.Title+": "+explain(write.Err), next...)
 		case write.Outcome != nil:
 			done++
-			p.notify(themes.Good, themes.OK, write.Outcome.Summary, next...)
+			p.notify(themes.Good, themes.OK, summary(write), next...)
 		}
 	}
 	if failed > 0 && done+failed > 1 {
@@ -238,6 +238,14 @@ func (p *proposal) report() {
 	} else if done > 1 {
 		p.tell(text.Count(done, "action") + " done.")
 	}
+}
+
+// summary names the app where an outcome only counts objects.
+func summary(write dialog.Write) string {
+	if name := write.Preview.App.Name; write.Outcome.Operation != nil && !strings.Contains(write.Outcome.Summary, name) {
+		return name + ": " + write.Outcome.Summary
+	}
+	return write.Outcome.Summary
 }
 
 // offer lets a person choose among actions on the selected object, and previews the choice.
