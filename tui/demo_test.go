@@ -8,7 +8,7 @@ import (
 	"github.com/reconsole/reconsole/internal/demo"
 )
 
-// only narrows Applications to one app, and waits until it is in this state.
+// only narrows Applications to an app, and waits until it is in this state.
 func (c console) only(app, state string) {
 	c.t.Helper()
 	if strings.Contains(c.Box("Applications"), "· /") {
@@ -16,7 +16,7 @@ func (c console) only(app, state string) {
 		c.WaitFor("the filter to go", func() bool { return !strings.Contains(c.Box("Applications"), "· /") })
 	}
 	c.Type("/" + app + "\r")
-	c.WaitIn("Applications", "1 of 11")
+	c.WaitIn("Applications", "/"+app+" ─")
 	c.Press("g")
 	c.WaitRow("Applications", "│▌", app, state)
 }

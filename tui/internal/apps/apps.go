@@ -216,11 +216,15 @@ func (m *Model) ClearMarks() bool {
 // Query is the filter.
 func (m *Model) Query() string { return m.query }
 
-// SetQuery filters the apps.
+// SetQuery filters the apps. If that hides the selection, the first match takes its place.
 func (m *Model) SetQuery(query string) {
+	before := m.Selected()
 	m.query, m.entries = query, nil
 	m.terms, m.filterError = parseFilter(query)
 	m.rebuild()
+	if now := m.Selected(); query != "" && (now.App != before.App || now.Resource != before.Resource) {
+		m.list.GoTo(0)
+	}
 }
 
 // Click selects a row, and reports whether it was selected already.
