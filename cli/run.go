@@ -35,8 +35,9 @@ func (s *session) runCommand() *cobra.Command {
 		Short: "Run the loop without a screen",
 		Long: `Drive the automated apps among the targets until SIGTERM or Ctrl+C, logging to standard error.
 
-With --listen, push webhooks from GitHub, GitLab and Bitbucket are taken at /webhook. They are
-verified with the secret in ` + webhookSecretVariable + `, and refused without one.`,
+With --listen, /healthz, /readyz and Prometheus /metrics are served, and push webhooks from
+GitHub, GitLab and Bitbucket are taken at /webhook. Webhooks are verified with the secret in
+` + webhookSecretVariable + `, and refused without one.`,
 		Example: `  reconsole run apps/ --listen :8080 --log-format json
   reconsole run 'https://git.example.com/shop.git//overlays/prod?ref=main' --auto --prune --yes`,
 		Args:              someTargets,

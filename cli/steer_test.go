@@ -80,6 +80,15 @@ func TestWebhookWakesTheLoop(t *testing.T) {
 	equal(t, "the status class for a wrong secret", push("wrong"), 4)
 	equal(t, "the status class", push("shared"), 2)
 	sh.awaitData("a", "k", "two")
+	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+path, nil)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		equal(t, "the status of "+path, response.StatusCode, http.StatusOK)
+	}
 	loop.signal(syscall.SIGTERM).exits(0).omits("shared")
 }
 

@@ -149,7 +149,7 @@ func (p *Peers) Notice(key cluster.Key) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.known[key] != nil || (p.own.options.Group != "" && strings.HasPrefix(key.Name, prefix)) {
+	if p.known[key] != nil {
 		go p.review(key)
 	}
 }
@@ -172,11 +172,20 @@ func (p *Peers) review(key cluster.Key) {
 	}
 }
 
-// sweep starts to follow the Leases beside this process's, so that those of dead processes go.
+// sweep goes through the cached Leases beside this process's for as long as that lasts, so that those of dead processes go.
 func (p *Peers) sweep(own cluster.Key) {
-	leases, _ := p.observer.Kept(p.ctx, Type, own.Namespace)
-	for _, seen := range leases {
-		p.Notice(seen.Key)
+	for p.own.Check(own) == nil {
+		leases, _ := p.observer.Kept(p.ctx, Type, own.Namespace)
+		for _, seen := range leases {
+			if strings.HasPrefix(seen.Key.Name, prefix) {
+				p.review(seen.Key)
+			}
+		}
+		select {
+		case <-p.ctx.Done():
+			return
+		case <-time.After(renewEvery):
+		}
 	}
 }
 

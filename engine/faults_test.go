@@ -1,0 +1,336 @@
+package engine
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/testenv"
+	"github.com/reconsole/reconsole/internal/testenv/servers"
+)
+
+// beforeFault commits the revision that a fault finds applied.
+func (b *bench) beforeFault() string {
+	b.Apply(b.t, "someone", b.ns, configMap("bystander", "k: theirs"))
+	return b.commit("shop/a.yaml", configMap("a", "k: one"), "shop/b.yaml", configMap("b", "k: one"))
+}
+
+// duringFault commits a change, a removal and an addition.
+func (b *bench) duringFault() string {
+	return b.commit("shop/a.yaml", configMap("a", "k: two"), "shop/b.yaml", "", "shop/c.yaml", configMap("c", "k: two"))
+}
+
+// wantConverged checks that duringFault's revision is applied and recorded, and that only b is gone.
+func (b *bench) wantConverged(p *process, revision string) {
+	b.t.Helper()
+	p.awaitSynced("shop", revision)
+	p.await("shop", "a loop without problems", func(app *App) bool { return app.Loop == Running })
+	for name, want := range map[string]string{"a": "two", "b": "", "c": "two", "bystander": "theirs"} {
+		if got := b.text("configmap/"+name, "data", "k"); got != want {
+			b.t.Errorf("%s holds %q, want %q", name, got, want)
+		}
+	}
+	if wrong := slices.DeleteFunc(b.deletions(), func(name string) bool { return name == "b" || name == "hook" }); len(wrong) > 0 {
+		b.t.Errorf("deleted %v", wrong)
+	}
+	b.wantAllRecorded("a", "b", "c")
+}
+
+func (b *bench) wantAllRecorded(names ...string) {
+	b.t.Helper()
+	for _, name := range names {
+		if b.Get(b.t, b.ns, "configmap/"+name) == nil {
+			continue
+		}
+		if _, listed := b.storedRecord("shop").Inventory[configMapType.Key(b.ns, name)]; !listed {
+			b.t.Errorf("%s exists and is not in the inventory", name)
+		}
+	}
+}
+
+func TestACrashAfterAnyWriteOfASyncLosesNothing(t *testing.T) {
+	t.Parallel()
+	for n, crashed := 1, true; crashed && !t.Failed(); n++ {
+		crashed = false
+		t.Run(fmt.Sprint("after write ", n), onShared(func(b *bench) { crashed = crashAfter(b, n) }))
+	}
+}
+
+// crashAfter kills a runner at its nth write, in a first sync or in an upgrade with a hook. It reports whether there were that many.
+func crashAfter(b *bench, n int) bool {
+	first, target := b.beforeFault(), b.shop(automated)
+	var counting sync.Mutex
+	doomed := b.startProxied(func(p *proxied, request testenv.Request) (fault testenv.Fault) {
+		counting.Lock()
+		defer counting.Unlock()
+		if !request.IsWrite() || request.Resource == "leases" {
+			return fault
+		}
+		if n--; n == 0 {
+			p.dead.Store(true)
+		}
+		return testenv.Fault{DropAfter: n == 0, DropBefore: n < 0}
+	}, target)
+	p, crashed := doomed.process, false
+	reach := func(revision string) {
+		testenv.Eventually(b.t, "the sync or the crash", func() bool {
+			app := p.named("shop")
+			return doomed.dead.Load() || (app.Sync == Synced && app.LastAppliedRevision == revision && !app.Phases.Apply.Running)
+		})
+		if doomed.dead.Load() && !crashed {
+			crashed = true
+			doomed.kill()
+			b.wantAllRecorded("a", "b", "c")
+			b.expireLeases()
+			p = b.start(Headless, target)
+		}
+		if crashed {
+			p.awaitSynced("shop", revision)
+		}
+	}
+	reach(first)
+	b.repo.Write("shop/hook.yaml", asHook(configMap("hook", "k: ran"), "PostSync", "BeforeHookCreation"))
+	second := b.duringFault()
+	reach(second)
+	if !crashed {
+		doomed.proxy.Intercept(nil)
+	}
+	b.wantConverged(p, second)
+	b.awaitValue("hook", "ran")
+	return crashed
+}
+
+func TestTheLoopConvergesThroughFaults(t *testing.T) {
+	// injected has the first of the chosen requests that a sync makes, and every other one after it, meet a fault.
+	injected := func(fault testenv.Fault, times int32, chosen func(testenv.Request) bool) func(*testing.T) {
+		return onShared(func(b *bench) {
+			first := b.beforeFault()
+			p := b.startProxied(nil, b.shop(automated))
+			p.awaitSynced("shop", first)
+			var seen atomic.Int32
+			p.proxy.Intercept(func(request testenv.Request) testenv.Fault {
+				if request.Resource == "configmaps" && chosen(request) {
+					if n := seen.Add(1); n%2 == 1 && n < 2*times {
+						return fault
+					}
+				}
+				return testenv.Fault{}
+			})
+			second := b.duringFault()
+			p.awaitSynced("shop", second)
+			p.proxy.Intercept(nil)
+			b.wantConverged(p.process, second)
+			if seen.Load() == 0 {
+				b.t.Error("no request met the fault")
+			}
+		})
+	}
+	disturbed := func(disturb func(*testenv.Proxy)) func(*testing.T) {
+		return onShared(func(b *bench) {
+			first := b.beforeFault()
+			p := b.startProxied(nil, b.shop(automated))
+			p.awaitSynced("shop", first)
+			testenv.Eventually(b.t, "an open watch", func() bool { return p.proxy.Watches("configmaps") > 0 })
+			p.proxy.StallWatches()
+			b.editByHand("a", "unseen")
+			b.Delete(b.t, b.ns, "configmap/b")
+			disturb(p.proxy)
+			b.awaitValue("a", "one")
+			b.awaitValue("b", "one")
+			p.proxy.StallWatches()
+			b.editByHand("a", "unseen again")
+			b.wantConverged(p.process, b.duringFault())
+		})
+	}
+	every := func(testenv.Request) bool { return true }
+	together(t, map[string]func(*testing.T){
+		"429 with Retry-After":          injected(testenv.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}, 3, every),
+		"5xx":                           injected(testenv.Fault{Status: http.StatusInternalServerError}, 6, every),
+		"slow replies":                  injected(testenv.Fault{Delay: 3 * testInterval}, 3, every),
+		"writes whose replies are lost": injected(testenv.Fault{DropAfter: true}, 5, testenv.Request.IsWrite),
+		"a watch that stalls":           disturbed(func(*testenv.Proxy) {}),
+		"a watch that expires":          disturbed(func(proxy *testenv.Proxy) { proxy.ExpireWatches() }),
+		"rights revoked and restored":   onShared(revokedRights),
+		"a rotated token":               onShared(rotatedToken),
+		"a CRD deleted and restored":    onShared(deletedCRD),
+		"a Git server that hangs":       onShared(hangingGitServer),
+		"a corrupt or unwritable cache": onShared(spoiledCache),
+	})
+}
+
+func (p *process) awaitBroken(cause fault.Cause) {
+	p.t.Helper()
+	p.await("shop", "a failure with the cause "+string(cause), func(app *App) bool {
+		return slices.ContainsFunc(allPhases, func(phase fault.Phase) bool {
+			problem := app.Phases.of(phase).Problem
+			return problem != nil && (problem.Cause == cause || cause == "")
+		})
+	})
+}
+
+func lostEvent(b *bench) {
+	first := b.beforeFault()
+	p := b.startProxied(nil, b.shop(automated))
+	p.awaitSynced("shop", first)
+	testenv.Eventually(b.t, "an open watch", func() bool { return p.proxy.Watches("configmaps") > 0 })
+	p.proxy.LoseEvents(1, "configmaps")
+	b.editByHand("a", "unseen")
+	// A later event moves the watch past the lost one.
+	b.editByHand("b", "seen")
+	b.awaitValue("b", "one")
+	b.awaitValue("a", "one")
+}
+
+func apiServerRestart(t *testing.T) {
+	b := benchOn(t, testenv.Fresh(t))
+	first := b.beforeFault()
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	second := b.duringFault()
+	b.RestartAPIServer(t)
+	b.wantConverged(p, second)
+	b.editByHand("a", "edited")
+	b.awaitValue("a", "two")
+}
+
+func revokedRights(b *bench) {
+	b.user = b.RestrictedUser(b.t, b.ns)
+	b.Grant(b.t, b.user, b.ns, testenv.Rule("coordination.k8s.io", "leases", "*"))
+	revoke := b.Grant(b.t, b.user, b.ns, testenv.Rule("", "configmaps", "*"))
+	first := b.beforeFault()
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	revoke()
+	second := b.duringFault()
+	p.awaitBroken(fault.RBAC)
+	b.Grant(b.t, b.user, b.ns, testenv.Rule("", "configmaps", "*"))
+	b.wantConverged(p, second)
+}
+
+// editKubeconfig changes a kubeconfig file in place.
+func editKubeconfig(t *testing.T, path string, edit func(*api.Config)) {
+	t.Helper()
+	config, err := clientcmd.LoadFromFile(path)
+	if err == nil {
+		edit(config)
+		err = clientcmd.WriteToFile(*config, path)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func rotatedToken(b *bench) {
+	proxy, credential := b.Proxy(b.t, b.user), filepath.Join(b.t.TempDir(), "credential")
+	issue := func(token string) {
+		writeFile(b.t, credential, `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+token+`"}}`)
+	}
+	issue(proxy.Config.BearerToken)
+	editKubeconfig(b.t, proxy.Kubeconfig, func(config *api.Config) {
+		config.AuthInfos[b.user.Name] = &api.AuthInfo{Exec: &api.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{credential}, InteractiveMode: api.NeverExecInteractiveMode,
+		}}
+	})
+	first, options := b.beforeFault(), b.options(Headless, b.shop(automated))
+	options.Rules.ExplicitPath = proxy.Kubeconfig
+	p := startEngine(b.t, options)
+	p.awaitSynced("shop", first)
+	token := proxy.RotateToken()
+	second := b.duringFault()
+	p.awaitBroken("")
+	issue(token)
+	b.wantConverged(p, second)
+}
+
+func deletedCRD(b *bench) {
+	group := b.ns + ".faults.example.com"
+	crd := gadgetCRD(group, "size: {type: integer}")
+	b.Apply(b.t, "operator", "", crd)
+	b.repo.Write("shop/gadget.yaml", gadgetIn(group, b.ns, "size: 1"))
+	first := b.beforeFault()
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	b.Delete(b.t, "", "customresourcedefinition/gadgets."+group)
+	testenv.Eventually(b.t, "the CRD to go", func() bool { return b.Get(b.t, "", "customresourcedefinition/gadgets."+group) == nil })
+	p.awaitBroken(fault.MissingCRD)
+	b.Apply(b.t, "operator", "", crd)
+	b.wantConverged(p, b.duringFault())
+	if b.Get(b.t, b.ns, "gadgets."+group+"/g") == nil {
+		b.t.Error("the custom resource was not made again")
+	}
+}
+
+// serveRepo has the bench's apps fetch over HTTP.
+func (b *bench) serveRepo() *servers.Git {
+	server := servers.NewGit(b.t, b.repo.Dir)
+	b.repo.URL = server.URL
+	return server
+}
+
+func hangingGitServer(b *bench) {
+	first, server := b.beforeFault(), b.serveRepo()
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	var hanging atomic.Bool
+	over := make(chan struct{})
+	server.Override(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hanging.Store(true)
+		select {
+		case <-over:
+		case <-r.Context().Done():
+		}
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	testenv.Eventually(b.t, "a poll to hang", hanging.Load)
+	second := b.duringFault()
+	b.editByHand("a", "edited")
+	b.awaitValue("a", "one")
+	server.Recover()
+	close(over)
+	b.wantConverged(p, second)
+}
+
+func spoiledCache(b *bench) {
+	first := b.beforeFault()
+	b.serveRepo()
+	options := b.options(Headless, b.shop(automated))
+	p := startEngine(b.t, options)
+	p.awaitSynced("shop", first)
+	p.stop()
+	spoiled := 0
+	if err := filepath.WalkDir(options.CacheDir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		spoiled++
+		_ = os.Remove(path) // it may be read-only
+		return os.WriteFile(path, []byte(strings.Repeat("garbage", 40)), 0o600)
+	}); err != nil || spoiled == 0 {
+		b.t.Fatalf("spoiled %d files: %v", spoiled, err)
+	}
+	p = startEngine(b.t, options)
+	p.awaitSynced("shop", first)
+	p.stop()
+
+	// With a file in its place, every write to the cache fails, as on a full disk.
+	options.CacheDir = filepath.Join(b.t.TempDir(), "cache")
+	writeFile(b.t, options.CacheDir, "")
+	second := b.duringFault()
+	p = startEngine(b.t, options)
+	p.await("shop", "an error, or a sync without the cache", func(app *App) bool { return app.Loop == Broken || app.LastAppliedRevision == second })
+	if err := os.Remove(options.CacheDir); err != nil {
+		b.t.Fatal(err)
+	}
+	b.wantConverged(p, second)
+}

@@ -1,0 +1,132 @@
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/reconsole/reconsole/cluster"
+)
+
+func sample(t testing.TB) *corev1.ConfigMap {
+	t.Helper()
+	stored := &corev1.ConfigMap{}
+	content, err := os.ReadFile("testdata/format-1.yaml")
+	if err = errors.Join(err, yaml.UnmarshalStrict(content, stored)); err != nil {
+		t.Fatal(err)
+	}
+	return stored
+}
+
+func decode(stored *corev1.ConfigMap) (*Record, error) {
+	encoded, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(encoded)
+}
+
+func roundTrip(t *testing.T, r *Record) (*corev1.ConfigMap, *Record) {
+	t.Helper()
+	stored, err := r.Encode(Key("shop", "shop"), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := decode(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stored, again
+}
+
+func TestTheSampleIsReadWholeAndWrittenBackAlike(t *testing.T) {
+	want := sample(t)
+	r, err := decode(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := roundTrip(t, r)
+	if !reflect.DeepEqual(got.ObjectMeta, want.ObjectMeta) || len(got.Data) != len(want.Data) {
+		t.Errorf("written as %+v", got)
+	}
+	for key := range want.Data {
+		var written, read any
+		if err := errors.Join(json.Unmarshal([]byte(got.Data[key]), &written), json.Unmarshal([]byte(want.Data[key]), &read)); err != nil || !reflect.DeepEqual(written, read) {
+			t.Errorf("%s is written as %s (%v)", key, got.Data[key], err)
+		}
+	}
+}
+
+func TestWhatIsDamagedOrNewerIsRefused(t *testing.T) {
+	for name, spoil := range map[string][2]string{
+		"a newer format":           {formatKey, "2"},
+		"no format":                {formatKey, ""},
+		"a record cut short":       {recordKey, `{"pause":{`},
+		"a null record":            {recordKey, "null"},
+		"a field of another type":  {recordKey, `{"pause":true}`},
+		"no inventory":             {inventoryKey, ""},
+		"a null inventory":         {inventoryKey, "null"},
+		"an object without a name": {inventoryKey, `[{"kind":"Namespace"}]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stored := sample(t)
+			stored.Data[spoil[0]] = spoil[1]
+			if _, err := decode(stored); err == nil || errors.Is(err, ErrNewerFormat) != (name == "a newer format") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestTenThousandObjectsFit(t *testing.T) {
+	r, err := decode(sample(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range 10_000 {
+		// Names of 63 random characters compress worse than any that people choose.
+		noise := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i)))
+		digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(noise)))
+		r.Inventory[cluster.Key{Group: "apps", Kind: "Deployment", Namespace: fmt.Sprint("team-", i%200), Name: noise[:63]}] = Item{Digest: digest}
+	}
+	stored, again := roundTrip(t, r)
+	if size := len(stored.BinaryData[packedKey]) + len(stored.Data[recordKey]) + len(stored.Data[inventoryKey]); size > corev1.MaxSecretSize*3/4 {
+		t.Errorf("it takes %d bytes, too near a ConfigMap's limit", size)
+	}
+	if !maps.Equal(again.Inventory, r.Inventory) {
+		t.Error("the inventory came back changed")
+	}
+	packed := stored.BinaryData[packedKey]
+	stored.BinaryData[packedKey] = packed[:len(packed)-4]
+	if _, err := decode(stored); err == nil {
+		t.Error("a packed inventory that is cut short was accepted")
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	seed := sample(f)
+	f.Add(format, seed.Data[recordKey], seed.Data[inventoryKey], []byte{})
+	f.Add(format, "{}", "[]", []byte("\x1f\x8b\x08"))
+	f.Add("2", "null", "null", []byte{})
+	f.Fuzz(func(t *testing.T, version, body, inventory string, packed []byte) {
+		stored := &corev1.ConfigMap{Data: map[string]string{formatKey: version, recordKey: body, inventoryKey: inventory}}
+		if len(packed) > 0 {
+			stored.BinaryData = map[string][]byte{packedKey: packed}
+		}
+		r, err := decode(stored)
+		if err != nil {
+			return
+		}
+		if _, again := roundTrip(t, r.Clone()); !maps.Equal(again.Inventory, r.Inventory) || (again.Pause == nil) != (r.Pause == nil) {
+			t.Errorf("%+v came back as %+v", r, again)
+		}
+	})
+}
