@@ -84,7 +84,9 @@ func (c console) step(next string, texts ...string) {
 		if strings.Contains(screen, "Next: ") {
 			c.Press("1")
 			c.WaitGone("Next: ")
-			c.WaitFor("a preview", func() bool { return strings.Contains(c.Screen(), "enter apply") || strings.Contains(c.Screen(), "enter close") })
+			c.WaitFor("a preview", func() bool {
+				return strings.Contains(c.Screen(), "enter apply") || strings.Contains(c.Screen(), "enter close")
+			})
 		}
 		if screen = c.Screen(); !strings.Contains(screen, "This step writes nothing") {
 			c.Wait(next)
