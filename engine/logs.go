@@ -96,7 +96,7 @@ func checkLoggable(root *Node, options LogOptions) error {
 	switch mayGetPods := root.ID.Kind == "" || isCustom(root.ID) || ownedKinds[root.ID.GroupKind().String()] != nil; {
 	case len(names) == 0 && root.firstProblem() != nil:
 		return root.firstProblem()
-	case len(names) == 0 && !(options.Follow && mayGetPods):
+	case len(names) == 0 && (!options.Follow || !mayGetPods):
 		return fault.New(fault.Observe, fault.Other, "Its Events may say why.", "%s has no Pods", strings.TrimPrefix(root.ID.String(), "/"))
 	case len(names) > 0 && options.Container != "" && !slices.Contains(names, options.Container):
 		return fault.New(fault.Observe, fault.Other, "Choose one of "+strings.Join(names, ", ")+".", "no Pod has a container %q", options.Container)

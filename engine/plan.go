@@ -195,7 +195,7 @@ func (p *plan) addObject(v *verdict) {
 	case p.automatic && v.manifest.Unstable && (!p.changes || p.record.LastApplied == p.desired.revision || v.key.Is("", "Secret")):
 		// It would be rewritten without end; and a new revision is no reason for a new password.
 		return
-	case v.recreate && p.automatic && !(p.changes && v.has(diff.Change)):
+	case v.recreate && p.automatic && (!p.changes || !v.has(diff.Change)):
 		return
 	case len(applied) > 0:
 		p.due = p.due || v.has(diff.Change) || v.result.OwnershipOnly

@@ -74,7 +74,7 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 		return "", missingKind(v.manifest, &cluster.UnknownKindError{Kind: kindOf(v.manifest.Object)})
 	}
 	applied := op.applied(v)
-	if v.live != nil && len(applied) == 0 && !(v.result.OwnershipOnly && op.changes) {
+	if v.live != nil && len(applied) == 0 && (!v.result.OwnershipOnly || !op.changes) {
 		return "unchanged", nil
 	}
 	if err := op.checkAsPlanned(s, v); err != nil {

@@ -88,7 +88,7 @@ func checkEntries(entries map[string]any, shape Shape, path Path, location []any
 
 func unknownField(name string, shape Shape, path Path, location []any) *Violation {
 	var names []string
-	for _, field := range shape.atom.Map.Fields {
+	for _, field := range shape.atom.Fields {
 		names = append(names, field.Name)
 	}
 	if nearest := text.Nearest(name, names); nearest != "" {

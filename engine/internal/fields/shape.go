@@ -55,7 +55,7 @@ func (s Shape) declared(name string) (schema.StructField, bool) {
 	if s.atom.Map == nil {
 		return schema.StructField{}, false
 	}
-	return s.atom.Map.FindField(name)
+	return s.atom.FindField(name)
 }
 
 func (s Shape) field(name string) Shape {
@@ -92,7 +92,7 @@ func (s Shape) keys() []string {
 	if !s.associative() {
 		return nil
 	}
-	return s.atom.List.Keys
+	return s.atom.Keys
 }
 
 // element names an item of an associative list.
