@@ -1,15 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
-	"github.com/reconsole/reconsole/engine/internal/argocd"
-	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -112,81 +109,6 @@ func (p *holdPlan) choosePolicy(ctx context.Context, live *cluster.Object, selfH
 		}
 	}
 	return err
-}
-
-// exempt keeps whatever manages a resource from undoing changes at these pointers, and so on upwards.
-func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers []string) {
-	id := fmt.Sprint(child.Key, pointers)
-	if p.seen[id] {
-		return
-	}
-	p.seen[id] = true
-	if set, generated := argocd.SetOf(child.Key, foreign.MetadataOf(child)); generated {
-		p.addExemptions(ctx, child, []foreign.Edit{argocd.ExemptFromSet(set, child.Key, pointers)})
-	}
-	if owner, found := p.site.controllers.ownerOf(ctx, child.Key, child); found {
-		edits := driverOf(owner.key).Exempt(owner.key, child, pointers)
-		if len(edits) > 0 && edits[0].Object != child.Key && (owner.unreadable || owner.elsewhere) {
-			p.exposed = append(p.exposed, fault.New(fault.Apply, fault.RBAC, unreadableApp(owner.key).Remedy, "%s manages %s, and cannot be read", owner, child.Key))
-		} else if len(edits) > 0 {
-			p.addExemptions(ctx, child, edits)
-		}
-	}
-}
-
-// addExemptions takes edits that are all on one resource.
-func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edits []foreign.Edit) {
-	p.managed = true
-	_, parent, err := p.fetch(ctx, edits[0].Object)
-	if err == nil {
-		err = p.apply(ctx, parent.Key, true, edits...)
-	}
-	if err != nil {
-		if problem := fault.From(err, fault.Apply); problem.Cause != fault.NotFound {
-			p.exposed = append(p.exposed, problem)
-		}
-		return
-	}
-	var pointers []string
-	var made []foreign.Edit
-	for _, edit := range edits {
-		// What another hold has put there must outlast that hold.
-		if i := slices.IndexFunc(p.others, edit.Same); i >= 0 {
-			edit = p.others[i]
-		} else if edit.Holds(parent.Content()) {
-			continue
-		} else {
-			edit = edit.Against(parent.Content())
-		}
-		made, pointers = append(made, edit), append(pointers, edit.Pointer())
-	}
-	// An annotation that switches a parent off is the one edit that needs no exemption of its own.
-	if len(made) > 0 && (parent.Key != child.Key || made[0].Append) {
-		p.exempt(ctx, parent, pointers)
-	}
-	for _, edit := range made {
-		if !slices.ContainsFunc(p.exemptions, edit.Same) {
-			p.exemptions = append(p.exemptions, edit)
-		}
-	}
-}
-
-// heldEdits lists the exemptions of all holds but one.
-func (c *controllers) heldEdits(app ObjectID, except string) []foreign.Edit {
-	c.surveying.Lock()
-	defer c.surveying.Unlock()
-	c.survey()
-	var edits []foreign.Edit
-	for key, resource := range c.resources {
-		annotations := foreign.MetadataOf(resource).Annotations
-		for _, name := range []string{foreign.PauseAnnotation, foreign.SelfHealOffAnnotation} {
-			if hold, _ := foreign.DecodeHold(annotations[name]); hold != nil && (key != app || name != except) {
-				_, exemptions := splitEdits(hold.Edits)
-				edits = append(edits, exemptions...)
-			}
-		}
-	}
-	return edits
 }
 
 func (p *holdPlan) describe(preview *Preview) {
@@ -310,108 +232,4 @@ func (p Pause) previewAttached(ctx context.Context, t *attachment) (*Preview, er
 		return &Outcome{Summary: summary}, plan.commit(ctx, p.Reason, p.For)
 	}
 	return preview, nil
-}
-
-func (r Resume) previewAttached(ctx context.Context, t *attachment) (*Preview, error) {
-	_, live, err := t.fetch(ctx, t.key)
-	if err != nil {
-		return nil, err
-	}
-	annotation, title, summary := annotationOf(r.SelfHealOnly), "Resume "+t.id.Name, "resumed"
-	if r.SelfHealOnly {
-		title, summary = "Switch self-heal on for "+t.id.Name, "self-heal is on"
-	}
-	hold, err := storedHold(live, annotation)
-	if err != nil {
-		return nil, err
-	}
-	var preview *Preview
-	switch {
-	case hold != nil:
-		preview = &Preview{
-			Title: title, Notes: []string{fmt.Sprintf("Held by %s: %s", hold.By, hold.Reason)}, effect: hold.Since.String(),
-			Text: describeEdits(t.key, t.toUndo(annotation, hold.Edits), true),
-			commit: func(ctx context.Context, _ bool) (*Outcome, error) {
-				return &Outcome{Summary: summary}, t.lift(ctx, annotation, hold)
-			},
-		}
-	case r.SelfHealOnly:
-		edits, err := t.controller.SelfHeal(live.Content(), true)
-		if err != nil {
-			return nil, err
-		}
-		if preview, err = t.previewEdits(ctx, title, summary, edits); err != nil {
-			return nil, err
-		}
-	case t.present().Suspended:
-		if preview, err = t.previewEdits(ctx, title, summary, t.controller.Resume()); err != nil {
-			return nil, err
-		}
-	default:
-		return nothing(title, "It is not held"), nil
-	}
-	if b := t.currentBasis(); preview.Nothing || !b.def.AutoSync || (r.SelfHealOnly && b.record.Pause != nil) {
-		return preview, nil
-	}
-	return preview, t.describeResumed(ctx, preview)
-}
-
-func (t *attachment) describeResumed(ctx context.Context, preview *Preview) error {
-	pending, unknown, err := t.pendingWrites(ctx)
-	t.list(preview, pending)
-	reverts := 0
-	for _, v := range pending {
-		if v.has(diff.Revert) {
-			reverts++
-		}
-	}
-	if unknown != nil {
-		preview.Warnings = append(preview.Warnings, unknown.Error())
-		preview.Confirmations = []string{"Resume without knowing what will be written"}
-	} else if reverts > 0 {
-		preview.Confirmations = []string{"Let " + t.controller.Product() + " revert the changes made by hand to " + text.Count(reverts, "object")}
-	}
-	return err
-}
-
-// lift removes the annotation last, so that it can be tried again.
-func (t *attachment) lift(ctx context.Context, annotation string, hold *foreign.Hold) error {
-	_, live, err := t.fetch(ctx, t.key)
-	if err != nil {
-		return err
-	}
-	if now, _ := storedHold(live, annotation); now == nil {
-		return nil
-	} else if now.Encode() != hold.Encode() {
-		return ErrPreviewStale
-	}
-	if err := t.undoAll(ctx, annotation, hold.Edits); err != nil {
-		return err
-	}
-	return t.apply(ctx, t.key, false, storing(annotation, nil))
-}
-
-// toUndo orders a hold's edits for undoing, without those that another hold needs too.
-func (t *attachment) toUndo(annotation string, edits []foreign.Edit) []foreign.Edit {
-	others := t.site.controllers.heldEdits(t.key, annotation)
-	edits = slices.DeleteFunc(slices.Clone(edits), func(edit foreign.Edit) bool { return slices.ContainsFunc(others, edit.Same) })
-	slices.Reverse(edits)
-	return edits
-}
-
-func (t *attachment) undoAll(ctx context.Context, annotation string, edits []foreign.Edit) error {
-	for _, edit := range t.toUndo(annotation, edits) {
-		if err := t.undo(ctx, cmp.Or(edit.Object, t.key), edit); err != nil && fault.From(err, fault.Apply).Cause != fault.NotFound {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *attachment) undo(ctx context.Context, key ObjectID, edit foreign.Edit) error {
-	_, err := t.change(ctx, key, false, func(content map[string]any) error {
-		edit.Undo(content)
-		return nil
-	})
-	return err
 }
