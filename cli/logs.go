@@ -26,6 +26,9 @@ With --follow they carry on through restarts, and with the new Pods after a roll
 		if err != nil {
 			return refuse("Put a backslash before each character that is meant literally.", "--grep: %v", err)
 		}
+		if options.Controller && object != (engine.ObjectID{}) {
+			return refuse("Leave out one of them.", "--controller takes no object")
+		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		return e.Logs(ctx, app, object, options, func(line engine.LogLine) {
@@ -50,6 +53,7 @@ With --follow they carry on through restarts, and with the new Pods after a roll
 	set.BoolVarP(&options.Previous, "previous", "p", false, "print the run before the last restart")
 	set.IntVar(&options.Tail, "tail", 0, "print only this many earlier `lines` of each Pod")
 	set.StringVar(&pattern, "grep", "", "print only the lines that match this `regexp`")
+	set.BoolVar(&options.Controller, "controller", false, "print the log of the Argo CD or Flux controller that applies the app")
 	set.BoolVar(&timestamps, "timestamps", false, "give each line its time")
 	command.MarkFlagsMutuallyExclusive("follow", "previous")
 	s.outputFlag(command, "text", "json")

@@ -48,6 +48,13 @@ func (t *attachment) present() *foreign.App {
 	return t.state
 }
 
+// reload has the next pass load the app again.
+func (t *attachment) reload() {
+	t.stale.Store(true)
+	t.changes.notify()
+	t.engine.passes.Add(t.app)
+}
+
 func (t *attachment) load(ctx context.Context) {
 	t.saving.Lock()
 	defer t.saving.Unlock()
@@ -55,7 +62,7 @@ func (t *attachment) load(ctx context.Context) {
 		return
 	}
 	if t.inferred {
-		t.take(t.present())
+		t.loadInferred()
 		return
 	}
 	needs, began := map[ObjectID]bool{}, time.Now()
@@ -201,11 +208,16 @@ func (t *attachment) steer(ctx context.Context) {
 		t.detach()
 		return
 	}
-	if state.Due.After(time.Now()) {
-		t.engine.passes.AddAfter(t.app, time.Until(state.Due)+time.Millisecond)
-	} else if loaded.Before(state.Due) {
-		t.stale.Store(true)
-		t.load(ctx)
+	if again := state.Due; !again.IsZero() {
+		// No watch is kept on a controller's Pods, so an app that is overdue looks at them each interval.
+		if loaded.After(again) {
+			again = loaded.Add(t.engine.options.Interval)
+		}
+		if wait := time.Until(again); wait > 0 {
+			t.engine.passes.AddAfter(t.app, wait+time.Millisecond)
+		} else {
+			t.reload()
+		}
 	}
 	for annotation, hold := range map[string]*foreign.Hold{foreign.PauseAnnotation: state.Pause, foreign.SelfHealOffAnnotation: state.SelfHealOff} {
 		switch {

@@ -15,12 +15,6 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// inferredFrom are the kinds whose tracking metadata is searched for apps that cannot be read.
-var inferredFrom = []string{
-	"deployments.apps", "statefulsets.apps", "daemonsets.apps", "cronjobs.batch", "jobs.batch", "services", "configmaps", "serviceaccounts",
-	"persistentvolumeclaims", "ingresses.networking.k8s.io", "horizontalpodautoscalers.autoscaling", "poddisruptionbudgets.policy",
-}
-
 // known lists a cluster's apps, each with its record or its resource. An error comes with what could be found.
 func (s *site) known(ctx context.Context, names []string) (map[AppID]*cluster.Object, error) {
 	apps, err := s.records(ctx, names)
@@ -47,12 +41,16 @@ func (c *controllers) all(ctx context.Context, names []string) (all []*cluster.O
 		}
 	}
 	c.survey()
+	restricted := false
 	for _, kind := range c.kinds {
 		if kind.err != nil {
 			err = diagnose.API(kind.err, fault.Observe, ObjectID{}, kind.served.Plural)
-		} else if !slices.Contains(kind.readable, "") && c.inferred == nil {
-			c.infer(ctx)
+		} else if !slices.Contains(kind.readable, "") {
+			restricted = true
 		}
+	}
+	if restricted || c.inferred != nil {
+		c.infer(ctx)
 	}
 	all = slices.Collect(maps.Values(c.resources))
 	for key := range c.inferred {
@@ -67,28 +65,6 @@ func (c *controllers) all(ctx context.Context, names []string) (all []*cluster.O
 
 func rankOf(key ObjectID) int {
 	return slices.IndexFunc(foreignDrivers, func(d foreign.Driver) bool { return d.Kind().GroupKind() == key.GroupKind() })
-}
-
-// infer groups the objects of the context's namespace by the unreadable apps that they name. The caller holds surveying.
-func (c *controllers) infer(ctx context.Context) {
-	c.inferred = map[ObjectID][]ObjectID{}
-	for _, name := range inferredFrom {
-		served, err := c.site.client.TypeNamed(ctx, name)
-		if err != nil {
-			continue
-		}
-		objects, _ := c.site.client.List(ctx, served, c.site.client.Context().Namespace, cluster.ListOptions{})
-		for _, object := range objects {
-			meta := foreign.MetadataOf(object)
-			for _, d := range foreignDrivers {
-				if mark, marked := d.Mark(object.Key, meta); marked {
-					if owner, found := c.resolve(mark); found && owner.unreadable {
-						c.inferred[mark] = append(c.inferred[mark], object.Key)
-					}
-				}
-			}
-		}
-	}
 }
 
 // idOf names an app after its resource. Where another app has that name, its kind is added.
@@ -114,11 +90,7 @@ func (e *Engine) attach(s *site, id AppID, resource *cluster.Object, mayReadLoca
 	c := s.controllers
 	a := newApp(e, s, id, origin{name: originOf(resource.Key), mayReadLocal: mayReadLocal}, &definition.App{Name: id.Name})
 	t := &attachment{app: a, key: resource.Key, controller: driverOf(resource.Key), state: &foreign.App{}, needs: map[ObjectID]bool{}}
-	if t.inferred = resource.JSON == nil; t.inferred {
-		c.surveying.Lock()
-		t.state = inferredApp(t.key, c.inferred[t.key])
-		c.surveying.Unlock()
-	}
+	t.inferred = resource.JSON == nil
 	t.stale.Store(true)
 	// Its objects are observed from the start, since the source may be slow or out of reach.
 	a.driver, a.wantedRead, a.doneRead = t, 1, 1
@@ -135,25 +107,6 @@ func (e *Engine) attach(s *site, id AppID, resource *cluster.Object, mayReadLoca
 		a.start()
 		e.passes.Add(a)
 	}
-}
-
-func inferredApp(key ObjectID, objects []ObjectID) *foreign.App {
-	app := &foreign.App{Key: key, Definition: &definition.App{Name: key.Name}, Objects: map[ObjectID]string{}}
-	for _, object := range objects {
-		app.Objects[object] = ""
-	}
-	app.Recipe.Missing = unreadableApp(key)
-	return app
-}
-
-func unreadableApp(key ObjectID) *Problem {
-	where := "the namespace " + key.Namespace
-	if key.Namespace == "" {
-		where = driverOf(key).Product() + "'s namespace"
-	}
-	return fault.New(fault.Observe, fault.RBAC,
-		"Ask for list, watch and patch on "+strings.ToLower(key.Kind)+"s."+key.Group+" in "+where+".",
-		"you may not read %s, so fates are unknown, and reconsole cannot pause or sync it", foreignOwner{key: key})
 }
 
 // attachLive attaches to the Application that a definition stands for, if the connected cluster has it.

@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
@@ -60,16 +62,49 @@ func (t *attachment) manifests(ctx context.Context, def *definition.App, request
 	if stale := result.rendered.Stale; stale != nil && result.revision != state.Revision {
 		return nil, stale
 	}
-	rendered := *result.rendered
-	if rendered.Objects, err = state.Finish(rendered.Objects); err != nil {
+	if err := t.finish(result); err != nil {
 		return nil, err
 	}
-	result.rendered, result.namespace, result.verbatim = &rendered, request.Namespace, true
+	return result, nil
+}
+
+func (t *attachment) finish(result *rendering) (err error) {
+	rendered := *result.rendered
+	rendered.Objects, err = t.present().Finish(rendered.Objects)
+	result.rendered, result.namespace, result.verbatim = &rendered, cmp.Or(result.def.Destination.Namespace, "default"), true
+	return err
+}
+
+// rendered gives the objects as the controller would apply them, with its tracking metadata.
+func (t *attachment) rendered(ctx context.Context) (RenderedApp, error) {
+	if err := t.current(ctx); err != nil {
+		return RenderedApp{}, err
+	}
+	t.mu.Lock()
+	d, problem := t.desired, t.unusable()
+	t.mu.Unlock()
+	if problem != nil {
+		return RenderedApp{}, problem
+	}
+	result := RenderedApp{Name: t.id.Name, Warnings: d.rendered.Warnings, Skipped: d.rendered.Skipped}
+	for _, m := range slices.Concat(d.order, d.hooks) {
+		var live *cluster.Object
+		if v, err := t.verdictOf(m.key); err == nil {
+			live = v.live
+		}
+		content := m.content()
+		t.present().Prepare(m.key, content, live)
+		// Parsed JSON always encodes.
+		encoded, _ := json.Marshal(content)
+		result.Objects = append(result.Objects, encoded)
+	}
 	return result, nil
 }
 
 func (t *attachment) input(in diff.Input) diff.Input {
-	habits := t.present().Prepare(in.Key, in.Desired, in.Live)
+	state := t.present()
+	habits := state.Prepare(in.Key, in.Desired, in.Live)
+	in.Rules = slices.Concat(in.Rules, state.Rules(in.Key, in.Desired))
 	// They take every field that the source sets, an autoscaler's too.
 	in.Manager, in.Record, in.Habits, in.Autoscaled, in.AutoscalersUnknown = t.manager(), "", &habits, false, false
 	return in

@@ -48,7 +48,7 @@ func (b *bench) served() string {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + b.repo.Dir, "GIT_HTTP_EXPORT_ALL=1"}})
+	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + b.repo.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=anyone"}})
 	b.t.Cleanup(server.Close)
 	return server.URL + "/.git"
 }
@@ -56,14 +56,15 @@ func (b *bench) served() string {
 func fluxFates(b *bench) {
 	t := b.t
 	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/built"
-	first := b.commit("shop/a.yaml", configMap("a", `k: "${tier}", region: "${region:=eu}", tuned: x`), "shop/deep/web.yaml", deployment("web", "web:1"),
+	first := b.commit("shop/a.yaml", configMap("a", `k: "${tier}", region: "${region:=eu}", tuned: x, scoped: x`), "shop/deep/web.yaml", deployment("web", "web:1"),
 		"shop/off.yaml", configMap("left", "k: one"))
 	// Flux has not fetched this one.
 	b.commit("shop/later.yaml", configMap("later", "k: one"))
 	b.fluxFetches(first)
 	b.Apply(t, "installer", b.ns, configMap("vars", "tier: gold")+"---\n"+b.kustomization("built",
-		"images: [{name: web, newTag: '2'}], postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}, ignore: [{paths: [/data/tuned]}]"))
-	for _, manifest := range []string{configMap("a", "k: gold, region: eu, tuned: x"), deployment("web", "web:2"), configMap("left", "k: one"), configMap("old", "k: one")} {
+		"images: [{name: web, newTag: '2'}], postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}, "+
+			"ignore: [{paths: [/data/tuned]}, {paths: [/data/scoped], target: {kind: Config.*, version: v1}}, {paths: [/data/k], target: {labelSelector: absent}}]"))
+	for _, manifest := range []string{configMap("a", "k: gold, region: eu, tuned: x, scoped: x"), deployment("web", "web:2"), configMap("left", "k: one"), configMap("old", "k: one")} {
 		b.Apply(t, "kustomize-controller", b.ns, b.fluxLabelled("built", manifest))
 	}
 	b.Patch(t, "kustomize-controller", b.ns, ref, fmt.Sprintf(`status: {%s, lastAppliedRevision: "main@sha1:%s", inventory: {entries: [{id: %s_old__ConfigMap, v: v1}]}}`,
@@ -72,14 +73,17 @@ func fluxFates(b *bench) {
 	if app := p.awaitFates("built", "ConfigMap/old prune"); app.Driver != DriverFlux || app.LastAppliedRevision != first || app.Revision != first {
 		t.Errorf("the app is %+v", app)
 	}
+	if apps, err := Render(t.Context(), b.options(Once, b.ns+"/built")); err != nil || !strings.Contains(fmt.Sprintf("%s", apps[0].Objects), `"k":"gold"`) {
+		t.Errorf("it renders as %v, %v", apps, err)
+	}
 
-	b.Patch(t, "kubectl-edit", b.ns, "configmap/a", `data: {byKubectl: x, tuned: hot}`)
+	b.Patch(t, "kubectl-edit", b.ns, "configmap/a", `data: {byKubectl: x, tuned: hot, scoped: hot}`)
 	b.Patch(t, "operator", b.ns, "configmap/a", `data: {byOperator: x}`)
 	b.Patch(t, "kubectl-set", b.ns, "deployment/web", `spec: {template: {spec: {containers: [{name: main, env: [{name: TRACE, value: "1"}]}]}}}`)
 	b.Patch(t, "operator", b.ns, "configmap/left", `{metadata: {annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}}, data: {k: hot}}`)
 	b.Patch(t, "installer", b.ns, "configmap/vars", `data: {tier: silver}`)
 	p.awaitFates("built", "ConfigMap/old prune", "ConfigMap/a .data.byKubectl revert", "ConfigMap/a .data.byOperator stay", "ConfigMap/a .data.tuned ignored",
-		"ConfigMap/a .data.k change", `Deployment/web .spec.template.spec.containers[name="main"].env[name="TRACE"].value revert`,
+		"ConfigMap/a .data.scoped ignored", "ConfigMap/a .data.k change", `Deployment/web .spec.template.spec.containers[name="main"].env[name="TRACE"].value revert`,
 		"ConfigMap/left .data.k ignored", "ConfigMap/left .metadata.annotations.kustomize.toolkit.fluxcd.io/reconcile stay")
 
 	b.Patch(t, "kustomize-controller", b.ns, ref, "status: {"+ready("False", "BuildFailed", "no kustomization")+"}", "status")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -112,7 +113,7 @@ func (p *holdPlan) choosePolicy(ctx context.Context, live *cluster.Object, selfH
 }
 
 func (p *holdPlan) describe(preview *Preview) {
-	preview.Text = describeEdits(p.key, slices.Concat(p.exemptions, p.policy), false)
+	preview.Text = strings.Trim(preview.Text+"\n\n"+describeEdits(p.key, slices.Concat(p.exemptions, p.policy), false), "\n")
 	if len(p.exemptions) > 0 {
 		preview.Notes = append(preview.Notes, "What manages its "+p.key.Kind+" would undo this, and so gets an exemption for this one app. Resuming takes that back.")
 	}

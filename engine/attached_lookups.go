@@ -2,16 +2,12 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
 // selected is the answer to a Selection, which all apps of a controller share for an interval.
@@ -49,47 +45,4 @@ func (t *attachment) findLogins(ctx context.Context, state *foreign.App) {
 	for _, source := range state.Definition.Sources {
 		state.Recipe.URLs = append(state.Recipe.URLs, state.WithLogin(source.RepoURL, secrets))
 	}
-}
-
-// explainStall adds the state of the controller's Pods, where they can be read, to an app that is overdue.
-func (t *attachment) explainStall(ctx context.Context, state *foreign.App) {
-	if state.Due.IsZero() || state.Due.After(time.Now()) {
-		return
-	}
-	pods, err := t.site.controllers.selectFrom(ctx, "Pod", state.Pods)
-	if err != nil {
-		return
-	}
-	var described []string
-	for _, pod := range pods {
-		described = append(described, describeControllerPod(pod))
-	}
-	if slices.Sort(described); described == nil {
-		described = []string{"the namespace " + state.Pods.Namespace + " has no Pod with the label " + state.Pods.Labels}
-	}
-	state.Stalled.Message += "; " + strings.Join(described, "; ")
-}
-
-func describeControllerPod(object *cluster.Object) string {
-	var pod struct {
-		Status struct {
-			Phase             string
-			ContainerStatuses []struct {
-				RestartCount     int
-				State, LastState struct{ Waiting, Terminated struct{ Reason string } }
-			}
-		}
-	}
-	// The server has validated the Pod.
-	_ = object.Decode(&pod)
-	state, restarts, last := pod.Status.Phase, 0, ""
-	for _, container := range pod.Status.ContainerStatuses {
-		if restarts += container.RestartCount; container.State.Waiting.Reason != "" {
-			state = container.State.Waiting.Reason
-		}
-		if reason := container.LastState.Terminated.Reason; reason != "" {
-			last = ", the last for " + reason
-		}
-	}
-	return fmt.Sprintf("the controller's Pod %s is %s, with %s%s", object.Key.Name, state, text.Count(restarts, "restart"), last)
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 
 	"github.com/reconsole/reconsole/internal/fault"
 )
@@ -23,9 +22,7 @@ func (t *attachment) foretell(ctx context.Context, _ *patching, p Patch, preview
 		preview.Confirmations = []string{"Write it without a pause"}
 	case p.StopSelfHeal:
 		preview.Notes = append(preview.Notes, threat+" So the app is paused first.", t.controller.Pausing())
-		patch := preview.Text
 		plan.describe(preview)
-		preview.Text = strings.TrimRight(patch+"\n\n"+preview.Text, "\n")
 		return true
 	default:
 		p.StopSelfHeal = true

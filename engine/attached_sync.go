@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -145,9 +147,13 @@ func (r Rollback) previewAttached(ctx context.Context, t *attachment) (*Preview,
 		return nil, err
 	}
 	preview := &Preview{
-		Title:    "Roll " + t.id.Name + " back to " + text.Revision(r.Revision),
-		Notes:    []string{t.controller.Product() + " is asked to sync that revision with the options that it had then. Nothing is pruned."},
-		Warnings: []string{"What that will change is not worked out here."},
+		Title: "Roll " + t.id.Name + " back to " + text.Revision(r.Revision),
+		Notes: []string{t.controller.Product() + " is asked to sync that revision with the options that it had then. Nothing is pruned."},
+	}
+	if pending, err := t.writesOfRollback(ctx, r.Revision); err != nil {
+		preview.Warnings = []string{"What that will change cannot be told: " + err.Error()}
+	} else {
+		t.list(preview, pending)
 	}
 	var pausing *holdPlan
 	if t.present().Automatic {
@@ -167,6 +173,30 @@ func (r Rollback) previewAttached(ctx context.Context, t *attachment) (*Preview,
 		return &Outcome{Summary: t.controller.Product() + " has been asked to roll back"}, t.requestSync(ctx, request, false)
 	}
 	return preview, nil
+}
+
+// writesOfRollback compares the cluster with an earlier revision.
+func (t *attachment) writesOfRollback(ctx context.Context, revision string) (pending []*verdict, err error) {
+	state := t.present()
+	if state.Recipe.Missing != nil {
+		return nil, state.Recipe.Missing
+	}
+	if slices.ContainsFunc(state.Redefined, func(deployed string) bool { return strings.HasPrefix(deployed, revision) }) {
+		return nil, errors.New("the app had another source or other options then")
+	}
+	b, _, err := t.basisForRollback(ctx)
+	if err == nil {
+		b.desired, err = t.desiredAt(ctx, b, revision)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range b.desired.order {
+		if v := t.judgeLatest(ctx, b, m.key, nil); v.action != None {
+			pending = append(pending, v)
+		}
+	}
+	return pending, nil
 }
 
 func (Cancel) previewAttached(ctx context.Context, t *attachment) (*Preview, error) {

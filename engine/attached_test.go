@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,22 +14,10 @@ import (
 
 // TestAttached runs on a sandbox of its own, with the real CRDs and no controllers: each test plays the controller.
 func TestAttached(t *testing.T) {
-	crds, _ := filepath.Glob(filepath.Join(testenv.Corpus(t, "crds"), "[af][rl]*", "*.yaml"))
+	testenv.Corpus(t, "crds")
 	t.Parallel()
 	c := testenv.Fresh(t)
-	for _, path := range crds {
-		manifest, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		c.Apply(t, "installer", "", string(manifest))
-	}
-	testenv.Eventually(t, "the CRDs are served", func() bool {
-		_, lists, _ := c.Client.Discovery().ServerGroupsAndResources()
-		served := fmt.Sprint(lists)
-		return !slices.ContainsFunc([]string{"applications", "applicationsets", "kustomizations", "helmreleases", "gitrepositories"},
-			func(plural string) bool { return !strings.Contains(served, "Name:"+plural+",") })
-	})
+	installedLater(benchOn(t, c))
 	for name, test := range map[string]func(*bench){
 		"our engine neither applies nor prunes what a live app manages": neverTwoWriters,
 		"an owner that cannot be read counts as live, and is inferred":  unreadableOwner,
@@ -51,6 +38,21 @@ func TestAttached(t *testing.T) {
 			test(benchOn(t, c))
 		})
 	}
+}
+
+// installedLater installs the CRDs under a running console.
+func installedLater(b *bench) {
+	p := b.start(Console)
+	defer p.stop()
+	b.InstallCRDs(b.t, "argo")
+	b.InstallCRDs(b.t, "flux")
+	b.argoApp("late", "")
+	b.Apply(b.t, "installer", b.ns, b.kustomization("later", ""))
+	for _, name := range []string{"late", "later"} {
+		p.await(name, "an app of a new kind", func(*App) bool { return true })
+	}
+	b.Delete(b.t, b.ns, "applications.argoproj.io/late")
+	b.Delete(b.t, b.ns, "kustomizations.kustomize.toolkit.fluxcd.io/later")
 }
 
 func TestAClusterWithoutControllersIsNotAskedForTheirApps(t *testing.T) {
@@ -202,6 +204,13 @@ func unreadableOwner(b *bench) {
 		t.Errorf("the inferred app is %+v", app)
 	}
 	p.wantRefusal(Pause{App: app.ID}, "cannot pause")
+
+	b.argoApplies("hidden", "b", `"k":"theirs"`)
+	p.awaitFates("hidden", "ConfigMap/a unknown", "ConfigMap/b unknown")
+	b.Apply(t, "argocd-controller", b.ns, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {app.kubernetes.io/instance: by-label}}}")
+	p.awaitFates("by-label", "ConfigMap/c unknown")
+	b.Delete(t, b.ns, "configmap/c")
+	testenv.Eventually(t, "the app has gone with its last object", func() bool { return p.named("by-label") == nil })
 }
 
 func fileAttaches(b *bench) {
@@ -266,12 +275,16 @@ func argoStatus(b *bench) {
 			return app.Loop == Broken && problem != nil && problem.Cause == c.cause
 		})
 	}
-	b.Apply(t, "installer", b.ns, `{apiVersion: v1, kind: Pod, metadata: {name: argo-0, labels: {app.kubernetes.io/name: argocd-application-controller}},
+	b.Apply(t, "installer", b.ns, `{apiVersion: v1, kind: Pod, metadata: {name: argo-0, annotations: {sandbox.reconsole.dev/log: redis is down}, labels: {app.kubernetes.io/name: argocd-application-controller}},
   spec: {containers: [{name: main, image: argo}]}}`)
 	b.argoWrites("seen", `status: {conditions: null, reconciledAt: "2020-01-01T00:00:00Z"}`)
 	await("a dead controller", func(app *App) bool {
-		return app.Loop == Stuck && strings.Contains(fmt.Sprint(app.Phases.Observe.Problem), "Pod argo-0 is")
+		return app.Loop == Stuck && strings.Contains(fmt.Sprint(app.Phases.Observe.Problem), "Pod argo-0 is Running, with 0 restarts, and last wrote: ")
 	})
+	log := ""
+	if err := p.Logs(p.context(), app.ID, ObjectID{}, LogOptions{Controller: true}, func(line LogLine) { log += line.Text }); err != nil || !strings.Contains(log, "redis is down") {
+		t.Errorf("the controller's log is %q, %v", log, err)
+	}
 	b.argoLists("seen", "abc", "a")
 	b.argoWrites("seen", `status: {operationState: {phase: Running, startedAt: "2020-01-01T00:00:00Z", operation: {}, message: waiting for a hook}}`)
 	await("an endless sync", func(app *App) bool {

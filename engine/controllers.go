@@ -3,16 +3,19 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/argocd"
 	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 // The drivers of apps that another controller applies.
@@ -23,6 +26,8 @@ const (
 
 // mostProbes bounds the namespaces that are tried one by one for a user who may not list apps everywhere.
 const mostProbes = 100
+
+var apiServiceKind = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 
 var foreignDrivers = []foreign.Driver{argocd.Driver{}, flux.Kustomizations(), flux.Releases()}
 
@@ -49,11 +54,13 @@ type controllers struct {
 	// inventories has each app's objects, and owners each object's apps.
 	inventories, owners map[ObjectID][]ObjectID
 	// named are the namespaces that the user has named, and inferred the apps known only from their objects.
-	named    []string
-	inferred map[ObjectID][]ObjectID
+	named     []string
+	inferred  map[ObjectID][]ObjectID
+	inference inference
 
 	selecting  sync.Mutex
 	selections map[foreign.Selection]selected
+	quotes     map[ObjectID]quote
 
 	mu         sync.Mutex
 	attached   map[ObjectID]*attachment
@@ -78,25 +85,70 @@ func newControllers(s *site) *controllers {
 	}
 	return &controllers{
 		site: s, kinds: map[ObjectID]*surveyedKind{}, inventories: map[ObjectID][]ObjectID{}, owners: map[ObjectID][]ObjectID{},
-		attached: map[ObjectID]*attachment{}, dependents: map[ObjectID][]*attachment{}, selections: map[foreign.Selection]selected{},
+		attached: map[ObjectID]*attachment{}, dependents: map[ObjectID][]*attachment{},
+		selections: map[foreign.Selection]selected{}, quotes: map[ObjectID]quote{},
 	}
 }
 
 // changed takes a watch event.
 func (c *controllers) changed(key ObjectID) {
 	c.mu.Lock()
-	dependents, appeared, known := c.dependents[key], c.appeared, c.attached[key] != nil
+	dependents, t := c.dependents[key], c.attached[key]
 	c.mu.Unlock()
 	if driverOf(key) != nil {
-		if c.stale.Store(true); appeared != nil && !known {
-			appeared()
+		if c.stale.Store(true); t == nil || t.inferred {
+			c.announce()
 		}
 	}
-	for _, t := range dependents {
-		t.stale.Store(true)
-		t.changes.notify()
-		t.engine.passes.Add(t.app)
+	if key.GroupKind() == apiServiceKind {
+		c.noticeGroup(key.Name)
 	}
+	for _, t := range dependents {
+		t.reload()
+	}
+}
+
+// announce says that there may be an app that is not attached yet.
+func (c *controllers) announce() {
+	c.mu.Lock()
+	appeared := c.appeared
+	c.mu.Unlock()
+	if appeared != nil {
+		appeared()
+	}
+}
+
+// watchForKinds notices a controller that is installed later. The server registers an APIService
+// for each group of custom resources, and those are far smaller than the CRDs.
+func (c *controllers) watchForKinds(ctx context.Context) {
+	c.surveying.Lock()
+	complete := len(c.kinds) == len(foreignDrivers)
+	c.surveying.Unlock()
+	if served, err := c.site.client.TypeSince(ctx, apiServiceKind.WithVersion(""), time.Time{}); err == nil && !complete {
+		c.site.observer.WantAll(apiServiceKind)
+		// A refusal leaves it at the kinds that are known.
+		_, _ = c.site.observer.Kept(ctx, served, "")
+	}
+}
+
+// noticeGroup looks for a group's kinds for a while, since they arrive one by one.
+func (c *controllers) noticeGroup(apiService string) {
+	_, group, _ := strings.Cut(apiService, ".")
+	i := slices.IndexFunc(foreignDrivers, func(d foreign.Driver) bool { return d.Kind().Group == group })
+	if i < 0 {
+		return
+	}
+	go func() {
+		defer crash.Guard()
+		ctx, kind := c.site.engine.ctx, foreignDrivers[i].Kind().GroupKind().WithVersion("")
+		for wait := firstRetry; wait < time.Minute && ctx.Err() == nil; wait *= 2 {
+			if _, err := c.site.client.Type(ctx, kind); err == nil {
+				c.announce()
+				return
+			}
+			pause(ctx, wait)
+		}
+	}()
 }
 
 // survey brings the resources and their inventories up to date. Where the

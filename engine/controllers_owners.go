@@ -28,17 +28,10 @@ func (o foreignOwner) String() string {
 
 // ownerOf finds the live app that manages an object, which need not exist.
 func (c *controllers) ownerOf(ctx context.Context, key ObjectID, live *cluster.Object) (owner foreignOwner, found bool) {
-	var meta foreign.Metadata
-	if live != nil {
-		meta = foreign.MetadataOf(live)
-	}
-	var marks []ObjectID
-	for _, d := range foreignDrivers {
-		if mark, ok := d.Mark(key, meta); ok {
-			// Discovery looks again for a kind that it lacks.
-			_, _ = c.site.client.Type(ctx, mark.GroupKind().WithVersion(""))
-			marks = append(marks, mark)
-		}
+	marks := marksOf(key, live)
+	for _, mark := range marks {
+		// Discovery looks again for a kind that it lacks.
+		_, _ = c.site.client.Type(ctx, mark.GroupKind().WithVersion(""))
 	}
 	c.surveying.Lock()
 	defer c.surveying.Unlock()
@@ -58,6 +51,20 @@ func (c *controllers) ownerOf(ctx context.Context, key ObjectID, live *cluster.O
 		}
 	}
 	return owner, found
+}
+
+// marksOf lists the apps that an object's tracking metadata names. live may be nil.
+func marksOf(key ObjectID, live *cluster.Object) (marks []ObjectID) {
+	if live == nil {
+		return nil
+	}
+	meta := foreign.MetadataOf(live)
+	for _, d := range foreignDrivers {
+		if mark, ok := d.Mark(key, meta); ok {
+			marks = append(marks, mark)
+		}
+	}
+	return marks
 }
 
 func isNamed(app, mark ObjectID) bool {
@@ -84,7 +91,7 @@ func (c *controllers) resolve(mark ObjectID) (foreignOwner, bool) {
 // refuseForeign keeps the engine from an object that Argo CD or Flux manages, and reports whether it did.
 func (a *app) refuseForeign(ctx context.Context, v *verdict) bool {
 	owner, found := a.site.controllers.ownerOf(ctx, v.key, v.live)
-	if !found || (owner.elsewhere && (v.live.Record != "" || !hasManager(v.live, driverOf(owner.key).Manager()))) {
+	if !found || (owner.elsewhere && (v.live.Record != "" || !foreign.MetadataOf(v.live).WrittenBy(driverOf(owner.key).Manager()))) {
 		return false
 	}
 	problem := fault.New(fault.Apply, fault.Conflict,
@@ -100,15 +107,6 @@ func (a *app) refuseForeign(ctx context.Context, v *verdict) bool {
 	}
 	problem.Object, v.problem = v.key.String(), problem
 	return true
-}
-
-func hasManager(live *cluster.Object, name string) bool {
-	for _, entry := range foreign.MetadataOf(live).ManagedFields {
-		if entry.Manager == name {
-			return true
-		}
-	}
-	return false
 }
 
 // foreignHolder names the live app of Argo CD or Flux for whose sake an object must not be deleted.

@@ -19,6 +19,8 @@ type driver interface {
 	// adjust completes a request for the app's sources. The caller holds mu.
 	adjust(request sources.Request) sources.Request
 	produce(ctx context.Context, def *definition.App, request sources.Request, rollback *record.Rollback) (*rendering, error)
+	// finish does to a rendering what the app's controller would.
+	finish(result *rendering) error
 	// manager is the field manager of the app's applies, and input says how they treat an object.
 	manager() string
 	input(in diff.Input) diff.Input
@@ -41,6 +43,7 @@ func (n native) writesRecord() error                            { return nil }
 func (n native) adjust(request sources.Request) sources.Request { return request }
 func (n native) manager() string                                { return manager }
 func (n native) input(in diff.Input) diff.Input                 { return in }
+func (n native) finish(*rendering) error                        { return nil }
 func (n native) complete(*App)                                  {}
 
 func (n native) produce(ctx context.Context, def *definition.App, request sources.Request, rollback *record.Rollback) (*rendering, error) {

@@ -45,8 +45,14 @@ func (l *lens) events(ctx context.Context, key ObjectID) ([]Event, error) {
 		return nil, err
 	}
 	about := subjects{}
-	if key == (ObjectID{}) {
+	t, attached := l.app.driver.(*attachment)
+	switch {
+	case key != (ObjectID{}):
+	case !attached:
 		about.add(l.app.recordKey())
+	// The app's resource may be in a namespace whose Events are not for this user.
+	case !t.inferred && l.list(ctx, listingKey{eventType.GroupKind(), t.key.Namespace}).problem == nil:
+		about.add(t.key)
 	}
 	root.Walk(func(node *Node, _ int) { about.add(node.ID) })
 	var events []Event

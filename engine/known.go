@@ -42,7 +42,11 @@ func (e *Engine) followKnown(s *site, names ...string) {
 	e.workers.Go(func() {
 		err := e.adoptKnown(s, names)
 		e.addLoading(-1)
-		for e.options.Mode != Once {
+		for watching := false; e.options.Mode != Once; {
+			if err == nil && !watching && names[0] == "" {
+				watching = true
+				s.controllers.watchForKinds(e.ctx)
+			}
 			var retry <-chan time.Time
 			if err != nil {
 				retry = time.After(time.Second)

@@ -35,6 +35,8 @@ type LogOptions struct {
 	Previous bool
 	// Tail, when above zero, is how many earlier lines of each Pod are read.
 	Tail int
+	// Controller reads the Pods of the Argo CD or Flux controller that applies the app, instead of the app's own.
+	Controller bool
 }
 
 // LogLine is one line that a container wrote.
@@ -53,7 +55,13 @@ func (e *Engine) Logs(ctx context.Context, id AppID, key ObjectID, options LogOp
 	if err != nil {
 		return err
 	}
-	root, err := newLens(a).tree(ctx, key, false)
+	look := func(ctx context.Context, l *lens) (*Node, error) {
+		if options.Controller {
+			return l.controllerTree(ctx)
+		}
+		return l.tree(ctx, key, false)
+	}
+	root, err := look(ctx, newLens(a))
 	if err != nil {
 		return err
 	}
@@ -63,7 +71,7 @@ func (e *Engine) Logs(ctx context.Context, id AppID, key ObjectID, options LogOp
 	}
 	r := &logReader{site: a.site, options: options, see: see, streams: map[streamID]*logStream{}}
 	if options.Follow {
-		return r.follow(ctx, id, key)
+		return r.follow(ctx, id, look)
 	}
 	for _, pod := range root.Pods() {
 		if container, has := r.containerOf(pod); has && r.hasLog(pod, container) {
@@ -205,7 +213,7 @@ type streamEnd struct {
 }
 
 // follow keeps a stream open for each Pod that the tree has, now or later.
-func (r *logReader) follow(ctx context.Context, id AppID, key ObjectID) error {
+func (r *logReader) follow(ctx context.Context, id AppID, look func(context.Context, *lens) (*Node, error)) error {
 	var workers crash.Group
 	defer workers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -213,7 +221,7 @@ func (r *logReader) follow(ctx context.Context, id AppID, key ObjectID) error {
 	trees, ended := make(chan []*Node), make(chan streamEnd)
 	workers.Go(func() {
 		defer cancel()
-		keepLooking(ctx, r.site.engine, id, func(ctx context.Context, l *lens) (*Node, error) { return l.tree(ctx, key, false) }, func(root *Node, err error) {
+		keepLooking(ctx, r.site.engine, id, look, func(root *Node, err error) {
 			if err == nil {
 				send(ctx, trees, root.Pods())
 			}

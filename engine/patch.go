@@ -268,10 +268,15 @@ func (w *patching) commit(ctx context.Context, p Patch, holds bool) (*Outcome, e
 		return outcome, err
 	}
 	outcome = &Outcome{Summary: summary}
-	if _, restarts := p.Edit.(Restart); !restarts && w.live.Record == w.mark() {
+	if _, restarts := p.Edit.(Restart); !restarts && w.inSource(p.Object) {
 		outcome.Next = []Offer{{"Keep it in Git", Keep{App: p.App, Object: &p.Object}}}
 	}
 	return outcome, nil
+}
+
+func (a *app) inSource(key ObjectID) bool {
+	d := a.currentBasis().desired
+	return d != nil && d.byKey[key] != nil
 }
 
 // offerBounds turns a scale, which an autoscaler would undo, into changes of the autoscaler.

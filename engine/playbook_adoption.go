@@ -91,10 +91,10 @@ func (r *replacing) previewFinishing(ctx context.Context) (*Preview, error) {
 	if _, err := r.latestVerdict(ctx, r.key); err != nil {
 		return nil, err
 	}
-	kind, paused := holdKind{object: &r.key}, r.pausedByPlaybook()
 	preview := &Preview{App: r.id, Notes: []string{"The saved copy is deleted, and the playbook's pause ends."}}
-	if paused {
-		r.describeResuming(preview, kind)
+	resume, err := r.previewResuming(ctx, preview)
+	if err != nil {
+		return nil, err
 	}
 	// What follows from the source alone needs no second look.
 	preview.effect = r.live.UID
@@ -105,8 +105,8 @@ func (r *replacing) previewFinishing(ctx context.Context) (*Preview, error) {
 		if r.saved != nil && r.live.UID != string(r.saved.Set.GetUID()) {
 			err = r.restoreOwners(ctx, r.live)
 		}
-		if err == nil && paused {
-			err = r.instruct(ctx, func(stored *record.Record) error { kind.set(stored, nil); return nil })
+		if err == nil {
+			err = resume(ctx)
 		}
 		if err == nil && r.stored != nil {
 			err = r.explained(r.site.client.Delete(ctx, configMapType, r.stored, cluster.DeleteOptions{}))
@@ -117,4 +117,27 @@ func (r *replacing) previewFinishing(ctx context.Context) (*Preview, error) {
 		return &Outcome{Summary: "the playbook is done"}, nil
 	}
 	return preview, nil
+}
+
+// previewResuming adds to a preview what the end of the playbook's own pause writes, and returns what ends it.
+func (r *replacing) previewResuming(ctx context.Context, preview *Preview) (func(context.Context) error, error) {
+	if !r.pausedByPlaybook() {
+		return func(context.Context) error { return nil }, nil
+	}
+	if r.attached() == nil {
+		kind := holdKind{object: &r.key}
+		r.describeResuming(preview, kind)
+		return func(ctx context.Context) error {
+			return r.instruct(ctx, func(stored *record.Record) error { kind.set(stored, nil); return nil })
+		}, nil
+	}
+	resuming, err := r.engine.previewByDriver(ctx, Resume{App: r.id})
+	if err != nil {
+		return nil, err
+	}
+	preview.Text, preview.Resources, preview.Warnings, preview.Confirmations = resuming.Text, resuming.Resources, resuming.Warnings, resuming.Confirmations
+	return func(ctx context.Context) error {
+		_, err := resuming.commit(ctx, true)
+		return err
+	}, nil
 }

@@ -47,9 +47,6 @@ func (t ReplaceTemplates) preview(ctx context.Context, e *Engine) (*Preview, err
 	if !t.Object.Is("apps", "StatefulSet") {
 		return nil, refusal("Name a StatefulSet.", "%s has no volumeClaimTemplates", t.Object)
 	}
-	if a, err := e.app(t.App); err == nil && a.driver.writesRecord() != nil {
-		return nil, refusal("Pause the app, delete the StatefulSet with `kubectl delete --cascade=orphan`, and sync.", "this playbook is for apps that reconsole applies")
-	}
 	return previewPlaybook(ctx, e, t.App, "Replace the claim templates", t)
 }
 
@@ -96,8 +93,23 @@ func (r *replacing) read(ctx context.Context) (err error) {
 	return nil
 }
 
+// attached is nil for an app that the engine applies.
+func (r *replacing) attached() *attachment {
+	t, _ := r.driver.(*attachment)
+	return t
+}
+
+// guard is the pause that keeps syncs from the StatefulSet. Argo CD and Flux can only pause a whole app.
+func (r *replacing) guard() *record.Hold {
+	stored := r.currentBasis().record
+	if r.attached() != nil {
+		return stored.Pause
+	}
+	return stored.ObjectPause(r.key)
+}
+
 func (r *replacing) pausedByPlaybook() bool {
-	hold := r.currentBasis().record.ObjectPause(r.key)
+	hold := r.guard()
 	return hold != nil && hold.Reason == replacingReason
 }
 
@@ -146,14 +158,25 @@ func (r *replacing) previewDeleting(ctx context.Context, v *verdict) (*Preview, 
 		return nil, err
 	}
 	field, _ := v.field(claimTemplates.String())
+	paused := kindAndName(r.key) + " is paused, so that no sync creates it meanwhile, and saved"
+	if r.attached() != nil {
+		paused = "the app is paused, so that no sync creates " + kindAndName(r.key) + " meanwhile, and that is saved"
+	}
 	preview := &Preview{App: r.id, Text: yamlChange(field.Live, field.Desired), Notes: []string{
 		"The server refuses these templates as an update, and a dry run accepts them in a new StatefulSet.",
-		"First " + kindAndName(r.key) + " is paused, so that no sync creates it meanwhile, and saved in " + workloads.SavedKey(r.key).String() + ".",
+		"First " + paused + " in " + workloads.SavedKey(r.key).String() + ".",
 		"Its " + text.Count(len(saved.Pods), "Pod") + " and their claims stay as they are. Until the next step, nothing replaces a Pod that fails.",
 	}}
 	named := func(a, b corev1.PersistentVolumeClaim) bool { return a.Name == b.Name }
 	if !slices.EqualFunc(workloadOf(r.live).Spec.VolumeClaimTemplates, workloadOf(&cluster.Object{JSON: v.manifest.JSON}).Spec.VolumeClaimTemplates, named) {
 		preview.Warnings = []string{"The templates' names change. A Pod gets other claims only when it is replaced, and new claims are empty."}
+	}
+	if t := r.attached(); t != nil && !r.guardLasts() {
+		plan, err := t.planFirmPause(ctx)
+		if err != nil {
+			return nil, err
+		}
+		plan.describe(preview)
 	}
 	preview.effect = fmt.Sprint(r.live.UID, saved.Set.GetGeneration(), preview.Text)
 	orphan := func(ctx context.Context, dryRun bool) error {
@@ -180,10 +203,18 @@ func (r *replacing) previewDeleting(ctx context.Context, v *verdict) (*Preview, 
 
 // pause returns once no sync can write the StatefulSet. A pause without an end that someone else has set stays theirs.
 func (r *replacing) pause(ctx context.Context) error {
-	if hold := r.currentBasis().record.ObjectPause(r.key); hold != nil && hold.Until.IsZero() {
-		return r.instruct(ctx, func(*record.Record) error { return nil })
+	switch t := r.attached(); {
+	case !r.guardLasts():
+		return r.hold(ctx, holdKind{object: &r.key}, replacingReason, 0)
+	case t != nil:
+		return t.endOperation(ctx)
 	}
-	return r.hold(ctx, holdKind{object: &r.key}, replacingReason, 0)
+	return r.instruct(ctx, func(*record.Record) error { return nil })
+}
+
+func (r *replacing) guardLasts() bool {
+	hold := r.guard()
+	return hold != nil && hold.Until.IsZero()
 }
 
 // save stores the very version that is about to be deleted.

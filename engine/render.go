@@ -13,6 +13,8 @@ import (
 
 // Render gives the targets' desired objects. It asks a cluster only for the definition of an app that is given by name.
 func Render(ctx context.Context, options Options) ([]RenderedApp, error) {
+	// An attached app renders through its loop, which is not to go on, nor to make dry runs.
+	options.Mode, options.LocalDiff = Once, true
 	e := New(options)
 	defer e.Close()
 	config, _ := cluster.LoadConfig(options.Rules, options.Overrides)
@@ -24,46 +26,62 @@ func Render(ctx context.Context, options Options) ([]RenderedApp, error) {
 	}
 	var all []RenderedApp
 	for _, target := range options.Targets {
-		apps, from, err := e.definitionsOf(ctx, target, namespace, config)
-		if err != nil {
+		rendered, err := e.renderTarget(ctx, target, namespace, config)
+		if all = append(all, rendered...); err != nil {
 			return all, err
-		}
-		for _, def := range apps {
-			rendered, err := e.renderOne(ctx, def, from, namespace)
-			if err != nil {
-				return all, err
-			}
-			all = append(all, rendered)
 		}
 	}
 	return all, nil
 }
 
-func (e *Engine) definitionsOf(ctx context.Context, target, namespace string, config *cluster.Config) ([]*definition.App, origin, error) {
+func (e *Engine) renderTarget(ctx context.Context, target, namespace string, config *cluster.Config) ([]RenderedApp, error) {
 	from := origin{name: "target " + target, mayReadLocal: true}
 	loaded, err := definition.Load(target, definition.Bare(e.options.Bare), namespace)
 	if err != nil {
-		return nil, from, err
+		return nil, err
 	}
-	if loaded.Known == "" {
-		generated, err := e.generate(ctx, from, loaded.Sets, config)
-		return append(loaded.Apps, generated...), from, err
+	if loaded.Known != "" {
+		rendered, err := e.renderKnown(ctx, loaded.Known, namespace)
+		if err != nil {
+			return nil, err
+		}
+		return []RenderedApp{rendered}, nil
 	}
-	from.mayReadLocal = e.options.AllowLocalSources
+	generated, err := e.generate(ctx, from, loaded.Sets, config)
+	if err != nil {
+		return nil, err
+	}
+	var all []RenderedApp
+	for _, def := range append(loaded.Apps, generated...) {
+		rendered, err := e.renderOne(ctx, def, from, namespace)
+		if err != nil {
+			return all, err
+		}
+		all = append(all, rendered)
+	}
+	return all, nil
+}
+
+func (e *Engine) renderKnown(ctx context.Context, name, namespace string) (RenderedApp, error) {
 	s, err := e.site("")
 	if err != nil {
-		return nil, from, fault.New(fault.Read, fault.NotFound, "Check the path.", "%s is neither a file, a folder nor a URL, and there is no cluster to ask for an app of that name", target)
+		return RenderedApp{}, fault.New(fault.Read, fault.NotFound, "Check the path.", "%s is neither a file, a folder nor a URL, and there is no cluster to ask for an app of that name", name)
 	}
-	records, err := s.records(ctx, []string{loaded.Known})
-	if err != nil {
-		return nil, from, err
+	known, err := s.known(ctx, []string{name})
+	ids, missing := named(known, name, namespace)
+	if missing != nil {
+		return RenderedApp{}, cmp.Or(err, missing)
 	}
-	ids, err := named(records, loaded.Known, namespace)
-	if err != nil {
-		return nil, from, err
+	id := ids[0]
+	if driverOf(known[id].Key) != nil {
+		e.attach(s, id, known[id], e.options.AllowLocalSources)
+		return e.attachment(id).rendered(ctx)
 	}
-	def, _ := storedDefinition(ids[0], records[ids[0]])
-	return []*definition.App{def}, from, renderable(def)
+	def, _ := storedDefinition(id, known[id])
+	if err := renderable(def); err != nil {
+		return RenderedApp{}, err
+	}
+	return e.renderOne(ctx, def, origin{mayReadLocal: e.options.AllowLocalSources}, namespace)
 }
 
 func (e *Engine) renderOne(ctx context.Context, def *definition.App, from origin, namespace string) (RenderedApp, error) {

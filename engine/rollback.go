@@ -42,6 +42,9 @@ func (a *app) desiredAt(ctx context.Context, b basis, revision string) (*desired
 		return nil, err
 	}
 	rendered, err := a.render(ctx, b.def, fetched, b.desired.head)
+	if err == nil {
+		err = a.driver.finish(rendered)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,14 @@ const (
 )
 
 func (m *model) showLogs(s subject) tea.Cmd {
-	return m.showLogsWith(s, engine.LogOptions{Follow: true, Tail: earlierLogLines})
+	// It is the controller that has failed an app which is stuck.
+	app := m.snapshot.App(s.app)
+	stuck := hasController(app) && app.Loop == engine.Stuck && s.object == (engine.ObjectID{})
+	return m.showLogsWith(s, engine.LogOptions{Follow: true, Tail: earlierLogLines, Controller: stuck})
+}
+
+func hasController(app *engine.App) bool {
+	return app != nil && (app.Driver == engine.DriverArgoCD || app.Driver == engine.DriverFlux)
 }
 
 func (m *model) showLogsWith(s subject, options engine.LogOptions) tea.Cmd {
@@ -33,6 +40,13 @@ func (m *model) showLogsWith(s subject, options engine.LogOptions) tea.Cmd {
 	viewer.Do = []dialog.Choice{
 		{Action: keymap.Pause, Label: otherLabel, Closes: true, Run: func() tea.Cmd { return m.showLogsWith(s, other) }},
 		{Action: keymap.Open, Label: "container", Run: func() tea.Cmd { return m.chooseContainer(viewer, s, options) }},
+	}
+	if hasController(m.snapshot.App(s.app)) {
+		switched, label := engine.LogOptions{Follow: true, Tail: earlierLogLines, Controller: !options.Controller}, "controller's log"
+		if options.Controller {
+			viewer.Title, viewer.Do, label = "Logs of the controller of "+s.app.Name, viewer.Do[:1], "logs of "+s.String()
+		}
+		viewer.Do = append(viewer.Do, dialog.Choice{Action: keymap.Logs, Label: label, Closes: true, Run: func() tea.Cmd { return m.showLogsWith(s, switched) }})
 	}
 	viewer.Set(nil, nil)
 	return feed(m, viewer, keptLogLines, func(ctx context.Context, b backend, put func(engine.LogLine)) error {

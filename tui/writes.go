@@ -44,7 +44,7 @@ func (m *model) refresh(at selection) tea.Cmd {
 		}
 		ids = append(ids, row.App.ID)
 		m.session.engine.Refresh(row.App.ID)
-		if row.App.Driver == engine.DriverArgoCD || row.App.Driver == engine.DriverFlux {
+		if hasController(row.App) {
 			requests = append(requests, engine.Refresh{App: row.App.ID})
 		}
 	}

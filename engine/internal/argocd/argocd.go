@@ -4,6 +4,7 @@ package argocd
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ const (
 	group              = "argoproj.io"
 	prefix             = "argocd.argoproj.io/"
 	trackingAnnotation = prefix + "tracking-id"
+	instanceLabel      = "app.kubernetes.io/instance"
 	respectOption      = "RespectIgnoreDifferences=true"
 )
 
@@ -37,18 +39,31 @@ func (Driver) Home() string { return "argocd" }
 // Manager is the same for client-side and server-side applies.
 func (Driver) Manager() string { return "argocd-controller" }
 
-// Mark reads a tracking id. One that names another object has merely been copied along.
+// Mark falls back on the label by which Argo CD tracked before 3.0. Charts set that too, so it counts only where Argo CD has written.
 func (d Driver) Mark(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
+	if meta.Annotations[trackingAnnotation] == "" {
+		return d.appOf(meta.Labels[instanceLabel]), meta.Labels[instanceLabel] != "" && meta.WrittenBy(d.Manager())
+	}
+	return d.trackedBy(key, meta)
+}
+
+// appOf reads an app's name in tracking metadata.
+func (d Driver) appOf(instance string) cluster.Key {
+	owner := d.Kind()
+	if owner.Name = instance; strings.Contains(instance, "_") {
+		owner.Namespace, owner.Name, _ = strings.Cut(instance, "_")
+	}
+	return owner
+}
+
+// trackedBy reads a tracking id. One that names another object has merely been copied along.
+func (d Driver) trackedBy(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	parts := strings.SplitN(meta.Annotations[trackingAnnotation], ":", 3)
 	if len(parts) != 3 || parts[0] == "" || parts[1] != key.Group+"/"+key.Kind {
 		return cluster.Key{}, false
 	}
 	namespace, name, _ := strings.Cut(parts[2], "/")
-	owner := d.Kind()
-	if owner.Name = parts[0]; strings.Contains(owner.Name, "_") {
-		owner.Namespace, owner.Name, _ = strings.Cut(owner.Name, "_")
-	}
-	return owner, name == key.Name && (key.Namespace == "" || key.Namespace == namespace)
+	return d.appOf(parts[0]), name == key.Name && (key.Namespace == "" || key.Namespace == namespace)
 }
 
 // Inventory is empty for an app that is deployed to another cluster.
@@ -78,7 +93,8 @@ func SetOf(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 type application struct {
 	Metadata foreign.Metadata
 	Spec     struct {
-		Sources        []json.RawMessage
+		Source         map[string]any
+		Sources        []any
 		SourceHydrator *struct{}
 		Destination    struct{ Server, Name, Namespace string }
 		SyncPolicy     struct {
@@ -175,6 +191,13 @@ func decodeContent(content map[string]any) *application {
 func (a *application) inCluster() bool {
 	to := a.Spec.Destination
 	return to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
+}
+
+func (a *application) hasSourcesOf(deployed deployment) bool {
+	if len(a.Spec.Sources)+len(deployed.Sources) > 0 {
+		return reflect.DeepEqual(a.Spec.Sources, deployed.Sources)
+	}
+	return reflect.DeepEqual(a.Spec.Source, deployed.Source)
 }
 
 func (a *application) automatic() bool {

@@ -35,7 +35,7 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 	app.Pods.Namespace, app.Pods.Labels = home, "app.kubernetes.io/name=argocd-application-controller"
 	a.define(app, restored)
 	a.report(app)
-	a.expect(app, home, config)
+	a.expect(app, config)
 	app.Warnings = slices.Concat(app.Warnings, config.warnings, a.traps())
 
 	t := treatment{instance: resource.Key.Name, namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
@@ -84,6 +84,9 @@ func (a *application) report(app *foreign.App) {
 	for _, deployed := range status.History {
 		app.LastApplied = deployed.joined()
 		app.History = append(app.History, record.Entry{Revision: app.LastApplied, By: deployed.InitiatedBy.String(), Time: deployed.DeployedAt, Result: "Succeeded"})
+		if !a.hasSourcesOf(deployed) {
+			app.Redefined = append(app.Redefined, app.LastApplied)
+		}
 	}
 	state := status.OperationState
 	if app.Busy = a.Operation != nil || state.running(); app.Busy {
@@ -154,8 +157,8 @@ func (s *operationState) report(app *foreign.App) {
 }
 
 // expect says by when a live controller will have changed the Application.
-func (a *application) expect(app *foreign.App, home string, config settings) {
-	remedy := "Look at its controller: kubectl -n " + home + " get pods, and kubectl -n " + home + " logs statefulset/argocd-application-controller."
+func (a *application) expect(app *foreign.App, config settings) {
+	remedy := app.ReadLogs()
 	due := func(when time.Time, phase fault.Phase, remedy, message string) {
 		if app.Due.IsZero() || when.Before(app.Due) {
 			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, remedy, "%s", message)
@@ -170,6 +173,9 @@ func (a *application) expect(app *foreign.App, home string, config settings) {
 		due(a.Metadata.CreationTimestamp.Add(pickUp), fault.Observe, remedy, "Argo CD has never looked at this app")
 	case !at.IsZero() && config.interval > 0 && !slices.ContainsFunc(a.Status.Conditions, func(c struct{ Type, Message string }) bool { return c.Type == "InvalidSpecError" }):
 		due(at.Add(2*config.interval+pickUp), fault.Observe, remedy, "Argo CD has not looked at this app since "+at.UTC().Format(time.RFC3339))
+	}
+	if state := a.Status.OperationState; a.Metadata.Annotations[prefix+"refresh"] != "" || (a.Operation != nil && !state.running()) || (state != nil && state.Phase == "Terminating") {
+		due(a.Metadata.Changed().Add(pickUp), fault.Observe, remedy, "Argo CD has not acted on the last request")
 	}
 	if state := a.Status.OperationState; state.running() && state.FinishedAt.IsZero() {
 		due(state.StartedAt.Add(longRun), fault.Apply, "Cancel the sync, or mend what it waits for.",

@@ -37,7 +37,7 @@ func readSettings(namespace string, lookup foreign.Lookup) settings {
 		s.warnings = []string{"The ConfigMap " + namespace + "/argocd-cm cannot be read, so fields that its global rules ignore show as differences."}
 	}
 	data := config.Data
-	s.tracking = tracking{data["application.resourceTrackingMethod"], cmp.Or(data["application.instanceLabelKey"], "app.kubernetes.io/instance"), data["installationID"]}
+	s.tracking = tracking{data["application.resourceTrackingMethod"], cmp.Or(data["application.instanceLabelKey"], instanceLabel), data["installationID"]}
 	if interval, err := time.ParseDuration(data["timeout.reconciliation"]); err == nil {
 		if s.interval = interval; interval > 0 {
 			jitter, _ := time.ParseDuration(data["timeout.reconciliation.jitter"])

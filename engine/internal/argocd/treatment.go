@@ -12,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -24,6 +25,8 @@ type treatment struct {
 }
 
 func (treatment) Finish(objects []*sources.Object) ([]*sources.Object, error) { return objects, nil }
+
+func (treatment) Rules(cluster.Key, map[string]any) []*ignore.Compiled { return nil }
 
 // option gives a sync option's value for an object, whose own wins over the app's.
 func (t treatment) option(object map[string]any, name string) string {
@@ -79,7 +82,7 @@ func (t treatment) Outlook(manifest map[string]any, _ *cluster.Object) foreign.O
 
 func (t treatment) Removal(live *cluster.Object) foreign.Removal {
 	meta := foreign.MetadataOf(live)
-	owner, marked := Driver{}.Mark(live.Key, meta)
+	owner, marked := Driver{}.trackedBy(live.Key, meta)
 	tracked := marked && strings.TrimPrefix(owner.Namespace+"_"+owner.Name, "_") == t.instance
 	removal := foreign.Removal{
 		Stranger:   !tracked && (marked || meta.Labels[t.label] != t.instance),

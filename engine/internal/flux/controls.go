@@ -1,14 +1,10 @@
 package flux
 
 import (
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
-	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -66,53 +62,6 @@ func (common) Terminate(map[string]any) (map[string]any, error) {
 }
 
 func (common) Respect() []foreign.Edit { return nil }
-
-// ignoreRule is an entry of spec.ignore or spec.driftDetection.ignore.
-type ignoreRule struct {
-	Paths  []string `json:"paths"`
-	Target struct {
-		Group              string `json:"group,omitempty"`
-		Version            string `json:"version,omitempty"`
-		Kind               string `json:"kind,omitempty"`
-		Name               string `json:"name,omitempty"`
-		Namespace          string `json:"namespace,omitempty"`
-		LabelSelector      string `json:"labelSelector,omitempty"`
-		AnnotationSelector string `json:"annotationSelector,omitempty"`
-	} `json:"target,omitzero"`
-}
-
-func (c common) Ignore(rule ignore.Rule) (foreign.Edit, error) {
-	group, kind := strings.TrimPrefix(rule.Group, "*"), strings.TrimPrefix(rule.Kind, "*")
-	if len(rule.JQ)+len(rule.Managers) > 0 || strings.ContainsAny(rule.Group+rule.Kind, "?[{") || strings.Contains(group+kind, "*") {
-		return foreign.Edit{}, foreign.Unsupported("Name the field by a JSON pointer, such as /spec/replicas.", "Flux's ignore rules know no jq expressions, managers or globs")
-	}
-	entry := ignoreRule{Paths: rule.Pointers}
-	entry.Target.Group, entry.Target.Kind, entry.Target.Name, entry.Target.Namespace = group, kind, rule.Name, rule.Namespace
-	return foreign.Append(entry, c.ignorePath...), nil
-}
-
-var plainName = regexp.MustCompile(`^[\w.:-]*$`)
-
-// readRules gives up on the diff at a rule that it cannot follow, since its fates would be wrong.
-func readRules(app *foreign.App, entries []ignoreRule) {
-	for _, entry := range entries {
-		to := entry.Target
-		rule := ignore.Rule{Group: anyIfEmpty(to.Group), Kind: anyIfEmpty(to.Kind), Name: to.Name, Namespace: to.Namespace, Pointers: entry.Paths}
-		if _, err := ignore.Compile(rule); err != nil || to.Version+to.LabelSelector+to.AnnotationSelector != "" ||
-			!plainName.MatchString(to.Group+to.Kind+to.Name+to.Namespace) || slices.Contains(entry.Paths, "") {
-			missing(app, fault.New(fault.Diff, fault.Other, "", "an ignore rule with a selector, a version, a pattern or an empty path is not supported"))
-			continue
-		}
-		app.Own = append(app.Own, rule)
-	}
-}
-
-func anyIfEmpty(name string) string {
-	if name == "" {
-		return "*"
-	}
-	return name
-}
 
 // missing keeps the first reason why there is no diff.
 func missing(app *foreign.App, why *fault.Error) {

@@ -39,11 +39,7 @@ func (c common) Kind() cluster.Key { return cluster.Key{Group: c.group, Kind: c.
 // Mark takes labels that the controller has not written, such as a Service's on its EndpointSlice, for copies.
 func (c common) Mark(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	owner := cluster.Key{Group: c.group, Kind: c.kind, Namespace: meta.Labels[c.group+"/namespace"], Name: meta.Labels[c.group+"/name"]}
-	written := len(meta.OwnerReferences) == 0
-	for _, entry := range meta.ManagedFields {
-		written = written || entry.Manager == c.controller
-	}
-	return owner, written && owner.Namespace != "" && owner.Name != ""
+	return owner, (len(meta.OwnerReferences) == 0 || meta.WrittenBy(c.controller)) && owner.Namespace != "" && owner.Name != ""
 }
 
 // Inventory is empty for an app that is deployed to another cluster.
@@ -174,24 +170,17 @@ func (r *resource) report(app *foreign.App) {
 func (c common) expect(app *foreign.App, r *resource) {
 	due := func(when time.Time, phase fault.Phase, message string) {
 		if app.Due.IsZero() || when.Before(app.Due) {
-			remedy := "Look at its controller: kubectl -n flux-system get pods, and kubectl -n flux-system logs deploy/" + c.controller + "."
-			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, remedy, "%s", message)
+			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, app.ReadLogs(), "%s", message)
 		}
 	}
 	interval, _ := time.ParseDuration(r.Spec.Interval)
 	timeout, _ := time.ParseDuration(r.Spec.Timeout)
 	timeout = cmp.Or(timeout, max(interval, 5*time.Minute))
-	changed := r.Metadata.CreationTimestamp
-	for _, entry := range r.Metadata.ManagedFields {
-		if entry.Subresource == "" && entry.Time.After(changed) {
-			changed = entry.Time
-		}
-	}
 	switch ready := r.Status.condition("Ready"); {
 	case ready.Status == "Unknown":
 		due(ready.LastTransitionTime.Add(2*timeout+pickUp), fault.Apply, c.controller+" has been at it since "+ready.LastTransitionTime.UTC().Format(time.RFC3339)+": "+ready.Message)
 	case ready.Status == "" || app.Busy || (ready.Status == "True" && r.Status.ObservedGeneration < r.Metadata.Generation):
-		due(changed.Add(pickUp), fault.Observe, c.controller+" has not acted on the last change or request")
+		due(r.Metadata.Changed().Add(pickUp), fault.Observe, c.controller+" has not acted on the last change or request")
 	case ready.Status == "True" && len(r.Status.History) > 0 && !r.Status.History[0].LastReconciled.IsZero():
 		last := r.Status.History[0].LastReconciled
 		due(last.Add(2*interval+pickUp), fault.Observe, c.controller+" has not looked at this app since "+last.UTC().Format(time.RFC3339))

@@ -60,13 +60,13 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	} else {
 		r.locate(app, from)
 	}
-	readRules(app, spec.Ignore)
+	scoped := readRules(app, spec.Ignore)
 	r.readVariables(app, lookup)
 	app.Recipe.Labels = map[string]string{}
 	maps.Copy(app.Recipe.Labels, spec.CommonMetadata.Labels)
 	app.Recipe.Labels[k.group+"/name"], app.Recipe.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace
 	app.Recipe.Annotations = spec.CommonMetadata.Annotations
-	app.Treatment = built{marked{k.common, object.Key, app.Recipe}, spec.Prune}
+	app.Treatment = built{marked{k.common, object.Key, app.Recipe, scoped}, spec.Prune}
 	return app
 }
 

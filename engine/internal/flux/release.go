@@ -57,11 +57,11 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 		}
 		app.History = append(app.History, past)
 	}
-	readRules(app, r.Spec.DriftDetection.Ignore)
+	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	if problem := r.readRelease(app, lookup); problem != nil {
 		missing(app, problem)
 	}
-	app.Treatment = released{marked{h.common, object.Key, app.Recipe}}
+	app.Treatment = released{marked{h.common, object.Key, app.Recipe, scoped}}
 	return app
 }
 
@@ -147,9 +147,9 @@ func (r released) Prepare(_ cluster.Key, manifest map[string]any, _ *cluster.Obj
 	return diff.Habits{}
 }
 
-func (r released) Outlook(manifest map[string]any, _ *cluster.Object) foreign.Outlook {
+func (r released) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
 	outlook := foreign.Outlook{Ignored: "ignored, but an upgrade may overwrite it"}
-	if r.says(manifest, "driftDetection", "disabled") {
+	if r.says(manifest, "driftDetection", "disabled") || r.ignoresWhole(manifest, live) {
 		outlook.Untouched = "drift detection is off for it, so only an upgrade writes it"
 	}
 	return outlook

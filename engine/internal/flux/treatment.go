@@ -21,6 +21,7 @@ type marked struct {
 	common
 	app    cluster.Key
 	recipe foreign.Recipe
+	scoped []scopedRule
 }
 
 func (m marked) stamp(manifest map[string]any) {

@@ -71,6 +71,27 @@ type Metadata struct {
 	CreationTimestamp time.Time
 }
 
+// WrittenBy reports whether a manager owns any field.
+func (m Metadata) WrittenBy(manager string) bool {
+	for _, entry := range m.ManagedFields {
+		if entry.Manager == manager {
+			return true
+		}
+	}
+	return false
+}
+
+// Changed is when the object was last written, other than through a subresource.
+func (m Metadata) Changed() time.Time {
+	changed := m.CreationTimestamp
+	for _, entry := range m.ManagedFields {
+		if entry.Subresource == "" && entry.Time.After(changed) {
+			changed = entry.Time
+		}
+	}
+	return changed
+}
+
 // MetadataOf reads an object's.
 func MetadataOf(object *cluster.Object) Metadata {
 	var header struct{ Metadata Metadata }
@@ -99,7 +120,9 @@ type App struct {
 	// Revision is the compared one.
 	Revision, LastAttempted, LastApplied string
 	// History is oldest first.
-	History   []record.Entry
+	History []record.Entry
+	// Redefined are the revisions of History that were deployed from other sources, or with other options, than the app has now.
+	Redefined []string
 	Operation *Operation
 	// Busy holds from a request for an operation until that has ended.
 	Busy     bool
@@ -115,6 +138,11 @@ type App struct {
 	Own, Global []ignore.Rule
 	Warnings    []string
 	Treatment
+}
+
+// ReadLogs is the remedy for a controller that is silent.
+func (a *App) ReadLogs() string {
+	return "Read its controller's log: `reconsole logs " + a.Key.Namespace + "/" + a.Key.Name + " --controller`, or the app's logs in the console."
 }
 
 // Recipe is how the controller comes by an app's manifests. Apps with equal recipes and definitions render alike.
@@ -141,6 +169,8 @@ type Treatment interface {
 	Finish(objects []*sources.Object) ([]*sources.Object, error)
 	// Prepare adds the controller's metadata to a manifest, and says how it is applied. live may be nil.
 	Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits
+	// Rules are those of the app's ignore rules that Own cannot spell, and that select a prepared manifest.
+	Rules(key cluster.Key, manifest map[string]any) []*ignore.Compiled
 	// Outlook says what else there is to know about an object's differences.
 	Outlook(manifest map[string]any, live *cluster.Object) Outlook
 	// Removal says what happens to an object that the source no longer has.

@@ -1,0 +1,111 @@
+package flux
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// ignoreRule is an entry of spec.ignore or spec.driftDetection.ignore.
+type ignoreRule struct {
+	Paths  []string `json:"paths"`
+	Target struct {
+		Group              string `json:"group,omitempty"`
+		Version            string `json:"version,omitempty"`
+		Kind               string `json:"kind,omitempty"`
+		Name               string `json:"name,omitempty"`
+		Namespace          string `json:"namespace,omitempty"`
+		LabelSelector      string `json:"labelSelector,omitempty"`
+		AnnotationSelector string `json:"annotationSelector,omitempty"`
+	} `json:"target,omitzero"`
+}
+
+func (c common) Ignore(rule ignore.Rule) (foreign.Edit, error) {
+	group, kind := strings.TrimPrefix(rule.Group, "*"), strings.TrimPrefix(rule.Kind, "*")
+	if len(rule.JQ)+len(rule.Managers) > 0 || strings.ContainsAny(rule.Group+rule.Kind, "?[{") || strings.Contains(group+kind, "*") {
+		return foreign.Edit{}, foreign.Unsupported("Name the field by a JSON pointer, such as /spec/replicas.", "Flux's ignore rules know no jq expressions, managers or globs")
+	}
+	entry := ignoreRule{Paths: rule.Pointers}
+	entry.Target.Group, entry.Target.Kind, entry.Target.Name, entry.Target.Namespace = group, kind, rule.Name, rule.Namespace
+	return foreign.Append(entry, c.ignorePath...), nil
+}
+
+var plainName = regexp.MustCompile(`^[\w.:-]*$`)
+
+// scopedRule is one that Argo CD's format cannot spell: it has a pattern, a version or a selector, or ignores whole objects.
+type scopedRule struct {
+	// patterns are for the group, version, kind, namespace and name.
+	patterns            []*regexp.Regexp
+	labels, annotations labels.Selector
+	// fields is nil where the whole object is ignored.
+	fields *ignore.Compiled
+}
+
+// readRules gives up on the diff at a rule that is malformed, as Flux does.
+func readRules(app *foreign.App, entries []ignoreRule) (scoped []scopedRule) {
+	app.Recipe.Manner = fmt.Sprint(entries)
+	for _, entry := range entries {
+		to := entry.Target
+		rule := ignore.Rule{Group: cmp.Or(to.Group, "*"), Kind: cmp.Or(to.Kind, "*"), Name: to.Name, Namespace: to.Namespace, Pointers: entry.Paths}
+		if _, err := ignore.Compile(rule); err == nil && to.Version+to.LabelSelector+to.AnnotationSelector == "" &&
+			plainName.MatchString(to.Group+to.Kind+to.Name+to.Namespace) && !slices.Contains(entry.Paths, "") {
+			app.Own = append(app.Own, rule)
+		} else if compiled, err := entry.compile(); err == nil {
+			scoped = append(scoped, compiled)
+		} else {
+			missing(app, fault.New(fault.Diff, fault.Render, "Correct it in the "+app.Key.Kind+".", "an ignore rule cannot be used: %v", err))
+		}
+	}
+	return scoped
+}
+
+func (r ignoreRule) compile() (scoped scopedRule, err error) {
+	to := r.Target
+	for _, pattern := range []string{to.Group, to.Version, to.Kind, to.Namespace, to.Name} {
+		compiled, err := regexp.Compile("^(?:" + cmp.Or(pattern, ".*") + ")$")
+		if err != nil {
+			return scoped, err
+		}
+		scoped.patterns = append(scoped.patterns, compiled)
+	}
+	if scoped.labels, err = labels.Parse(to.LabelSelector); err == nil {
+		scoped.annotations, err = labels.Parse(to.AnnotationSelector)
+	}
+	if err == nil && !slices.Contains(r.Paths, "") {
+		scoped.fields, err = ignore.Compile(ignore.Rule{Group: "*", Kind: "*", Pointers: r.Paths})
+	}
+	return scoped, err
+}
+
+func (r scopedRule) selects(key cluster.Key, manifest map[string]any) bool {
+	object := unstructured.Unstructured{Object: manifest}
+	for i, value := range []string{key.Group, object.GroupVersionKind().Version, key.Kind, key.Namespace, key.Name} {
+		if !r.patterns[i].MatchString(value) {
+			return false
+		}
+	}
+	return r.labels.Matches(labels.Set(object.GetLabels())) && r.annotations.Matches(labels.Set(object.GetAnnotations()))
+}
+
+func (m marked) Rules(key cluster.Key, manifest map[string]any) (rules []*ignore.Compiled) {
+	for _, rule := range m.scoped {
+		if rule.fields != nil && rule.selects(key, manifest) {
+			rules = append(rules, rule.fields)
+		}
+	}
+	return rules
+}
+
+func (m marked) ignoresWhole(manifest map[string]any, live *cluster.Object) bool {
+	return live != nil && slices.ContainsFunc(m.scoped, func(rule scopedRule) bool { return rule.fields == nil && rule.selects(live.Key, manifest) })
+}

@@ -1,0 +1,138 @@
+package testenv
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// ArgoNamespace is where StartArgoCD installs Argo CD.
+const ArgoNamespace = "argocd"
+
+// Program returns the path in an environment variable, and skips the test if that is empty.
+func Program(t testing.TB, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		t.Skipf("%s names no program", variable)
+	}
+	return path
+}
+
+// InstallCRDs installs the corpus's CRDs of "argo" or "flux", and waits until they are served.
+func (c *Cluster) InstallCRDs(t testing.TB, product string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(Corpus(t, "crds/"+product), "*.yaml"))
+	check(t, err)
+	var names []string
+	for _, path := range paths {
+		manifest, err := os.ReadFile(path)
+		check(t, err)
+		names = append(names, c.Apply(t, "installer", "", string(manifest))[0].GetName())
+	}
+	Eventually(t, "the CRDs of "+product+" are served", func() bool {
+		_, lists, _ := c.Client.Discovery().ServerGroupsAndResources()
+		served := map[string]bool{}
+		for _, list := range lists {
+			group, _, _ := strings.Cut(list.GroupVersion, "/")
+			for _, resource := range list.APIResources {
+				served[resource.Name+"."+group] = true
+			}
+		}
+		return !slices.ContainsFunc(names, func(name string) bool { return !served[name] })
+	})
+}
+
+// StartArgoCD runs Argo CD's repo server, application controller and ApplicationSet controller until the test ends.
+// It needs redis-server, and the helm and kustomize that Argo CD calls, in PATH or beside program.
+// settings are the entries of argocd-cm's data.
+func (c *Cluster) StartArgoCD(t testing.TB, program, settings string) {
+	t.Helper()
+	c.InstallCRDs(t, "argo")
+	c.Apply(t, "installer", ArgoNamespace, fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}, data: {%s}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: argocd-secret, labels: {app.kubernetes.io/part-of: argocd}}, stringData: {server.secretkey: test}}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: default}
+spec: {sourceRepos: ["*"], sourceNamespaces: ["*"], destinations: [{server: "*", namespace: "*"}], clusterResourceWhitelist: [{group: "*", kind: "*"}]}
+`, ArgoNamespace, settings))
+
+	// A socket's path must be short, which a test's own folder is not.
+	sockets, err := os.MkdirTemp("", "argo")
+	check(t, err)
+	t.Cleanup(func() { os.RemoveAll(sockets) })
+	redis, repo := freePort(t), freePort(t)
+	kubeconfig := c.User(t, ArgoNamespace).Kubeconfig
+	part := func(name string, args ...string) {
+		run(t, name, program, []string{
+			"ARGOCD_BINARY_NAME=" + name, "KUBECONFIG=" + kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
+			"ARGOCD_PLUGINSOCKFILEPATH=" + sockets, "ARGOCD_ASK_PASS_SOCK=" + filepath.Join(sockets, "ask"),
+			"PATH=" + filepath.Dir(program) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		}, append(args, "--loglevel", "warn")...)
+	}
+	server := filepath.Join(filepath.Dir(program), "redis-server")
+	if !exists(server) {
+		server = "redis-server"
+	}
+	run(t, "redis", server, nil, "--bind", loopback, "--port", redis, "--save", "")
+	part("argocd-repo-server", "--address", loopback, "--port", repo, "--metrics-address", loopback, "--metrics-port", freePort(t),
+		"--disable-tls", "--client-ca-path", "", "--redis", local(redis))
+	Eventually(t, "the repo server listens", func() bool {
+		connection, err := net.Dial("tcp", local(repo))
+		return err == nil && connection.Close() == nil
+	})
+	part("argocd-application-controller", "--repo-server", local(repo), "--repo-server-plaintext", "--redis", local(redis),
+		"--metrics-port", freePort(t), "--application-namespaces", "*", "--repo-error-grace-period-seconds", "0")
+	part("argocd-applicationset-controller", "--argocd-repo-server", local(repo), "--repo-server-plaintext", "--enable-scm-providers=false",
+		"--metrics-addr", local(freePort(t)), "--probe-addr", local(freePort(t)), "--webhook-addr", local(freePort(t)))
+}
+
+// StartFlux runs one of Flux's controllers until the test ends. Its CRDs must be installed.
+func (c *Cluster) StartFlux(t testing.TB, program string) {
+	t.Helper()
+	run(t, filepath.Base(program), program, []string{"KUBECONFIG=" + c.User(t, "default").Kubeconfig, "RUNTIME_NAMESPACE=default"},
+		"--metrics-addr", local(freePort(t)), "--health-addr", local(freePort(t)), "--concurrent", "8", "--log-level", "error")
+}
+
+const loopback = "127.0.0.1"
+
+func local(port string) string { return net.JoinHostPort(loopback, port) }
+
+func freePort(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", local("0"))
+	check(t, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// run starts a program, and shows the end of its output if the test fails.
+func run(t testing.TB, name, program string, env []string, args ...string) {
+	t.Helper()
+	const shown = 4000
+	dir := t.TempDir()
+	log, err := os.Create(filepath.Join(dir, name+".log"))
+	check(t, err)
+	command := exec.Command(program, args...)
+	command.Dir, command.Stdout, command.Stderr = dir, log, log
+	command.Env = slices.Concat(os.Environ(), env, []string{"TMPDIR=" + dir})
+	check(t, command.Start())
+	t.Cleanup(func() {
+		_ = command.Process.Kill() // fails only when it has ended already
+		_ = command.Wait()
+		log.Close()
+		if output, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("%s wrote:\n%s", name, output[max(0, len(output)-shown):])
+		}
+	})
+}
