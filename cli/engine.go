@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/text"
@@ -74,6 +75,7 @@ func loaded(ctx context.Context, e *engine.Engine) (*engine.Snapshot, error) {
 		}
 		select {
 		case <-changed:
+			time.Sleep(snapshotGap)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -88,6 +90,9 @@ func abridge(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// snapshotGap coalesces a busy engine's changes, since each snapshot takes time from the work that it shows.
+const snapshotGap = 25 * time.Millisecond
+
 // follow shows see each new snapshot, and a last one when stop is called.
 func follow(e *engine.Engine, see func(*engine.Snapshot)) (stop func()) {
 	changed, unsubscribe := e.Subscribe()
@@ -98,6 +103,10 @@ func follow(e *engine.Engine, see func(*engine.Snapshot)) (stop func()) {
 			select {
 			case <-changed:
 				see(e.Snapshot())
+			case <-stopping:
+			}
+			select {
+			case <-time.After(snapshotGap):
 			case <-stopping:
 				see(e.Snapshot())
 				return

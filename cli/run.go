@@ -82,7 +82,9 @@ func (l *loop) run(ctx context.Context, targets []string) error {
 	if listener != nil {
 		defer serve(listener, routes(e, log), log, fail)()
 	}
-	defer follow(e, firstLook(log, fail))()
+	if snapshot, err := loaded(ctx, e); err == nil {
+		firstLook(snapshot, log, fail)
+	}
 	<-ctx.Done()
 	var problem *engine.Problem
 	if errors.As(context.Cause(ctx), &problem) {
@@ -94,23 +96,16 @@ func (l *loop) run(ctx context.Context, targets []string) error {
 }
 
 // firstLook ends a loop that starts with nothing to do and a fault that waiting will not cure.
-func firstLook(log *slog.Logger, fail func(error)) func(*engine.Snapshot) {
-	looked := false
-	return func(snapshot *engine.Snapshot) {
-		if looked || snapshot.Loading {
+func firstLook(snapshot *engine.Snapshot, log *slog.Logger, fail func(error)) {
+	for _, problem := range snapshot.Problems {
+		passing := slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause)
+		if len(snapshot.Clusters) == 0 || len(snapshot.Apps) == 0 && !passing {
+			fail(problem)
 			return
 		}
-		looked = true
-		for _, problem := range snapshot.Problems {
-			passing := slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause)
-			if len(snapshot.Clusters) == 0 || len(snapshot.Apps) == 0 && !passing {
-				fail(problem)
-				return
-			}
-		}
-		if len(snapshot.Apps) > 0 && !slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return app.AutoSync }) {
-			log.Warn("no app has auto-sync, so nothing is applied unasked; give --auto, or set syncPolicy.automated")
-		}
+	}
+	if len(snapshot.Apps) > 0 && !slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return app.AutoSync }) {
+		log.Warn("no app has auto-sync, so nothing is applied unasked; give --auto, or set syncPolicy.automated")
 	}
 }
 

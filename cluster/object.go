@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -32,24 +35,43 @@ type Object struct {
 }
 
 type objectHeader struct {
-	Metadata struct {
-		Name, Namespace, UID, ResourceVersion string
-		DeletionTimestamp                     *string
-		Annotations                           struct {
-			Record string `json:"reconsole.dev/record"`
-		}
-		Labels struct {
-			Record *string `json:"reconsole.dev/record"`
-		}
+	Name, Namespace, UID, ResourceVersion string
+	DeletionTimestamp                     *string
+	Annotations                           struct {
+		Record string `json:"reconsole.dev/record"`
+	}
+	Labels struct {
+		Record *string `json:"reconsole.dev/record"`
 	}
 }
 
+// DecodeMetadata fills a struct from the metadata of an object's JSON, without reading on to the spec, which may be huge.
+func DecodeMetadata(object []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return cmp.Or(err, errors.New("it is not a JSON object"))
+	}
+	for decoder.More() {
+		name, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		if name == "metadata" {
+			return decoder.Decode(into)
+		}
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// parseObject takes JSON that is known to be whole.
 func parseObject(t Type, raw []byte) (*Object, error) {
-	var header objectHeader
-	if err := json.Unmarshal(raw, &header); err != nil {
+	var meta objectHeader
+	if err := DecodeMetadata(raw, &meta); err != nil {
 		return nil, fmt.Errorf("reading a %s from the server: %w", t.Kind, err)
 	}
-	meta := header.Metadata
 	return &Object{
 		Key:             t.Key(meta.Namespace, meta.Name),
 		APIVersion:      t.APIVersion(),

@@ -47,6 +47,9 @@ func (c *Client) object(ctx context.Context, t Type, request *rest.Request) (*Ob
 	if err != nil {
 		return nil, err
 	}
+	if !json.Valid(body) {
+		return nil, fmt.Errorf("reading a %s from the server: the reply is not JSON, or was cut short", t.Kind)
+	}
 	// The reply's buffer has slack that a cached object would hold on to.
 	return parseObject(t, append(make([]byte, 0, len(body)), body...))
 }

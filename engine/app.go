@@ -340,7 +340,7 @@ func (a *app) pending() {
 
 func (a *app) stuck() bool {
 	since := a.moved
-	if op := a.running; op != nil && !op.waiting && (since.IsZero() || op.moved.Before(since)) {
+	if op := a.running; op != nil && !op.waiting() && (since.IsZero() || op.moved.Before(since)) {
 		since = op.moved
 	}
 	return !since.IsZero() && time.Since(since) > 2*a.engine.options.Interval

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -20,13 +21,25 @@ const (
 	foreignKindTimeout = time.Minute
 )
 
+// wait is one of an operation's waits, of which several may run at once.
+type wait struct{ activity string }
+
+// waiting reports whether the operation waits for the cluster. The caller holds mu.
+func (op *operation) waiting() bool { return len(op.waits) > 0 }
+
 // await waits for the cluster, which does not count as being stuck.
 func (op *operation) await(ctx context.Context, what func() string, holds func() bool) error {
 	if holds() {
 		return nil
 	}
-	op.update(func() { op.waiting = true })
-	defer op.update(func() { op.waiting, op.app.activity = false, "" })
+	self := new(wait)
+	op.update(func() { op.waits = append(op.waits, self) })
+	defer op.update(func() {
+		op.waits = slices.DeleteFunc(op.waits, func(w *wait) bool { return w == self })
+		if op.app.activity = ""; op.waiting() {
+			op.app.activity = op.waits[0].activity
+		}
+	})
 	err := op.app.changes.until(ctx, func() bool {
 		if holds() {
 			return true
@@ -34,7 +47,8 @@ func (op *operation) await(ctx context.Context, what func() string, holds func()
 		activity := "waiting for " + what()
 		op.app.mu.Lock()
 		defer op.app.mu.Unlock()
-		if op.app.activity != activity {
+		// Only the oldest wait speaks: each announcement wakes the others, who would answer for ever.
+		if self.activity = activity; op.waits[0] == self && op.app.activity != activity {
 			op.app.activity = activity
 			op.app.touch()
 		}

@@ -67,13 +67,11 @@ func (m *manifest) content() map[string]any {
 }
 
 func annotationsOf(object []byte) map[string]string {
-	var header struct {
-		Metadata struct{ Annotations map[string]json.RawMessage }
-	}
+	var metadata struct{ Annotations map[string]json.RawMessage }
 	// Annotations of the wrong type are for the schema check to report.
-	_ = json.Unmarshal(object, &header)
+	_ = cluster.DecodeMetadata(object, &metadata)
 	annotations := map[string]string{}
-	for name, raw := range header.Metadata.Annotations {
+	for name, raw := range metadata.Annotations {
 		if strings.HasPrefix(name, argoPrefix) || strings.HasPrefix(name, "helm.sh/") {
 			var text string
 			if json.Unmarshal(raw, &text) != nil {

@@ -35,9 +35,10 @@ type operation struct {
 	writing context.Context
 	self    *record.Holder
 
-	started, moved             time.Time
-	waiting, halted, cancelled bool
-	followed                   []ObjectID
+	started, moved    time.Time
+	halted, cancelled bool
+	waits             []*wait
+	followed          []ObjectID
 }
 
 // begin makes a plan the app's running operation. The caller holds mu, and has seen that none is running.
@@ -280,7 +281,7 @@ func (op *operation) view() *Operation {
 	view := &Operation{By: op.by, Revision: op.desired.revision, Started: op.started, Steps: make([]Step, len(op.steps))}
 	for i, s := range op.steps {
 		view.Steps[i] = s.Step
-		if tracked := op.app.objects[s.Object]; op.waiting && s.State == StepDone && tracked != nil && tracked.verdict != nil {
+		if tracked := op.app.objects[s.Object]; op.waiting() && s.State == StepDone && tracked != nil && tracked.verdict != nil {
 			if status := Health(tracked.verdict.health.Status); status == Progressing || status == Degraded {
 				view.Steps[i].State, view.Steps[i].Message = StepWaiting, "waiting for health"
 			}

@@ -133,7 +133,7 @@ func (a *app) takeRendering(ctx context.Context) {
 	a.desired, a.stored.tracked = placed, false
 	if placed == nil || b.desired == nil || placed.revision != b.desired.revision || placed.def != b.desired.def {
 		a.retry = backoff{}
-		if op := a.running; op != nil && (op.automatic || op.waiting) && (placed == nil || !slices.Equal(placed.order, op.desired.order)) {
+		if op := a.running; op != nil && (op.automatic || op.waiting()) && (placed == nil || !slices.Equal(placed.order, op.desired.order)) {
 			op.halt(errSuperseded)
 		}
 	}

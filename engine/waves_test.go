@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
@@ -248,4 +250,28 @@ func TestSkipDryRunWaitsForAKindThatSomeoneElseBrings(t *testing.T) {
 	}
 	b.Apply(t, "operator", "", gadgetCRD(group, "size: {type: integer}"))
 	p.awaitSynced("shop", revision)
+}
+
+func TestWaitsThatOverlapDoNotWakeEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &app{engine: &Engine{}}
+		op := &operation{app: a}
+		wait := func(what string) (end func()) {
+			ctx, cancel := context.WithCancel(t.Context())
+			go func() { _ = op.await(ctx, func() string { return what }, func() bool { return false }) }()
+			// This returns only once every wait is at rest.
+			synctest.Wait()
+			return func() { cancel(); synctest.Wait() }
+		}
+		endFirst, endSecond := wait("one CRD"), wait("another")
+		if a.activity != "waiting for one CRD" {
+			t.Errorf("two waits show as %q", a.activity)
+		}
+		if endFirst(); a.activity != "waiting for another" || !op.waiting() {
+			t.Errorf("the second wait alone shows as %q", a.activity)
+		}
+		if endSecond(); a.activity != "" || op.waiting() {
+			t.Errorf("no wait shows as %q", a.activity)
+		}
+	})
 }

@@ -8,6 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconsole/reconsole/cluster"
 )
 
 // Claim is one entry of managedFields.
@@ -34,14 +36,12 @@ type storedClaim struct {
 
 // ParseClaims reads the managedFields of an object's JSON.
 func ParseClaims(object []byte) (Claims, error) {
-	var stored struct {
-		Metadata struct{ ManagedFields []storedClaim }
-	}
-	if err := json.Unmarshal(object, &stored); err != nil {
+	var stored struct{ ManagedFields []storedClaim }
+	if err := cluster.DecodeMetadata(object, &stored); err != nil {
 		return nil, fmt.Errorf("reading managedFields: %w", err)
 	}
 	var claims Claims
-	for _, entry := range stored.Metadata.ManagedFields {
+	for _, entry := range stored.ManagedFields {
 		entry.Fields = fieldpath.NewSet()
 		if len(entry.FieldsV1) > 0 {
 			if err := entry.Fields.FromJSON(bytes.NewReader(entry.FieldsV1)); err != nil {

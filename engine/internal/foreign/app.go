@@ -94,10 +94,10 @@ func (m Metadata) Changed() time.Time {
 
 // MetadataOf reads an object's.
 func MetadataOf(object *cluster.Object) Metadata {
-	var header struct{ Metadata Metadata }
-	// The server has validated the metadata.
-	_ = object.Decode(&header)
-	return header.Metadata
+	var metadata Metadata
+	// The server has validated it.
+	_ = cluster.DecodeMetadata(object.JSON, &metadata)
+	return metadata
 }
 
 // App is what a custom resource, and those that it refers to, say of an app.
