@@ -155,7 +155,7 @@ func (f *fleet) crowd(b *testing.B, count int) {
 // untilSetting times an action until an app's settings, on a watch, have the given mode.
 func (f *fleet) untilSetting(b *testing.B, app, mode string, act func()) time.Duration {
 	maps := f.Client.CoreV1().ConfigMaps(app)
-	current, err := maps.Get(b.Context(), "settings", metav1.GetOptions{})
+	current, err := maps.List(b.Context(), metav1.ListOptions{})
 	must(b, err)
 	watch, err := maps.Watch(b.Context(), metav1.ListOptions{ResourceVersion: current.ResourceVersion, TimeoutSeconds: new(int64(60))})
 	must(b, err)
