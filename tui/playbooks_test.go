@@ -74,8 +74,8 @@ func (c console) step(next string, texts ...string) {
 		c.accept()
 		return
 	}
-	c.Press("enter")
 	for {
+		c.answer("enter")
 		var screen string
 		c.WaitFor("the step after "+texts[0], func() bool {
 			screen = c.Screen()
@@ -83,16 +83,15 @@ func (c console) step(next string, texts ...string) {
 		})
 		if strings.Contains(screen, "Next: ") {
 			c.Press("1")
-			c.WaitGone("Next: ")
 			c.WaitFor("a preview", func() bool {
-				return strings.Contains(c.Screen(), "enter apply") || strings.Contains(c.Screen(), "enter close")
+				screen = c.Screen()
+				return !strings.Contains(screen, "Next: ") && (strings.Contains(screen, "enter apply") || strings.Contains(screen, "enter close"))
 			})
 		}
-		if screen = c.Screen(); !strings.Contains(screen, "This step writes nothing") {
+		if again := strings.Contains(screen, texts[0]) && strings.Contains(screen, "This is the new preview"); !again && !strings.Contains(screen, "This step writes nothing") {
 			c.Wait(next)
 			return
 		}
-		c.Press("enter")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconsole/reconsole/internal/testenv"
@@ -97,6 +98,37 @@ func (l *lab) wantValue(want, ref string, path ...string) {
 	}
 }
 
+// dialogText is the text of the dialog that is on top, less its ages. Its hints are what no pane has.
+func (c console) dialogText() string {
+	rows := strings.Split(c.Screen(), "\n")
+	for y, row := range rows {
+		at := dialogHints.FindStringIndex(row)
+		if at == nil {
+			continue
+		}
+		left, right := ansi.StringWidth(row[:at[0]]), ansi.StringWidth(row[:at[1]])
+		var text string
+		for ; y >= 0 && !strings.HasPrefix(text, "╭"); y-- {
+			text = ansi.Cut(rows[y], left, right) + "\n" + text
+		}
+		return age.ReplaceAllString(text, "")
+	}
+	return ""
+}
+
+var (
+	dialogHints = regexp.MustCompile(`╰─ (?:enter|y yes|esc)[^╯]*╯`)
+	age         = regexp.MustCompile(`\d+[smh]\b| `)
+)
+
+// answer presses a key in a dialog and waits for its effect, so that no second key lands on what comes next.
+func (c console) answer(key string) {
+	c.t.Helper()
+	before := c.dialogText()
+	c.Press(key)
+	c.WaitFor("an answer to "+key, func() bool { return c.dialogText() != before })
+}
+
 // accept applies the open preview, again if it turns out stale, and says yes to what it asks.
 func (c console) accept() {
 	c.t.Helper()
@@ -110,11 +142,7 @@ func (c console) accept() {
 			if strings.Contains(screen, " failed: ") && hint == "─ enter close" {
 				c.t.Fatalf("the write failed:\n%s", screen)
 			}
-			from := len(c.Output())
-			c.Press(key)
-			c.WaitFor("an answer to "+key, func() bool {
-				return !strings.Contains(c.Screen(), hint) || strings.Contains(c.Output()[from:], "new preview")
-			})
+			c.answer(key)
 			return false
 		}
 		return !strings.Contains(screen, "In context")

@@ -12,11 +12,13 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 	"golang.org/x/term"
@@ -45,6 +47,8 @@ type Terminal struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	output   bytes.Buffer
+	// pending is the output that the emulator has not had yet.
+	pending []byte
 	// painted is closed and replaced whenever output arrives.
 	painted chan struct{}
 	// arrived is when the latest output was read.
@@ -122,7 +126,24 @@ func (w screenWriter) Write(p []byte) (int, error) {
 	close(w.painted)
 	w.painted = make(chan struct{})
 	w.output.Write(p)
-	return w.emulator.Write(p)
+	w.pending = append(w.pending, p...)
+	whole := wholeFrames(w.pending)
+	_, err := w.emulator.Write(w.pending[:whole])
+	w.pending = w.pending[whole:]
+	return len(p), err
+}
+
+// wholeFrames counts the bytes before a synchronized update that has not ended, so that no check sees half a frame.
+func wholeFrames(output []byte) int {
+	begun := bytes.LastIndex(output, []byte(ansi.SetModeSynchronizedOutput))
+	if begun > bytes.LastIndex(output, []byte(ansi.ResetModeSynchronizedOutput)) {
+		return begun
+	}
+	// A read may also end inside the sequence that begins one.
+	if last := bytes.LastIndexByte(output, ansi.ESC); last >= 0 && strings.HasPrefix(ansi.SetModeSynchronizedOutput, string(output[last:])) {
+		return last
+	}
+	return len(output)
 }
 
 func (s *Terminal) supervise(wait func() error, stop func()) {

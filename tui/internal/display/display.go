@@ -127,6 +127,7 @@ func (s *screen) paint() {
 	if s.shown = rows; changes.Len() > 0 {
 		// Without wrapping, a terminal that measures an emoji otherwise spoils one row at most.
 		// One that has gone away ends the program through its input.
-		_, _ = s.File.WriteString(ansi.ResetModeAutoWrap + changes.String() + ansi.SetModeAutoWrap)
+		_, _ = s.File.WriteString(ansi.SetModeSynchronizedOutput + ansi.ResetModeAutoWrap + changes.String() +
+			ansi.SetModeAutoWrap + ansi.ResetModeSynchronizedOutput)
 	}
 }
