@@ -92,7 +92,7 @@ var defaults = []Binding{
 	bind(groupChange, Fix, "fix", "Revert, take, share, give up or remove this field", "f"),
 	bind(groupChange, Patch, "patch", "Scale, restart or edit this object, or delete a Pod", "P"),
 	bind(groupChange, Keep, "keep in Git", "Write live changes back to the source", "w"),
-	bind(groupChange, Playbook, "run a playbook", "Mend a workload's memory, volume or claim templates", "b"),
+	bind(groupChange, Playbook, "playbooks", "Mend a workload's memory, volume or claim templates", "b"),
 	bind(groupChange, Remove, "remove", "Remove the app, with or without its objects", "ctrl+d"),
 
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),

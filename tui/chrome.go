@@ -94,7 +94,7 @@ func (m *model) freshness() ui.Line {
 var footerActions = [paneCount][]keymap.Action{
 	appsPane: {
 		keymap.Login, keymap.CancelSync, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.Ignore, keymap.Keep, keymap.Filter, keymap.Refresh, keymap.Fix,
-		keymap.LiveYAML, keymap.History, keymap.NextProblem, keymap.Mark, keymap.Sort, keymap.Zoom, keymap.Contexts,
+		keymap.Logs, keymap.LiveYAML, keymap.History, keymap.Timeline, keymap.NextProblem, keymap.Mark, keymap.Sort, keymap.Zoom, keymap.Contexts,
 	},
 	diffPane: {
 		keymap.NextMatch, keymap.Fix, keymap.Ignore, keymap.Keep, keymap.Sync, keymap.Pause, keymap.Edit, keymap.Copy, keymap.SideBySide,
@@ -114,6 +114,9 @@ func (m *model) waysOut(at selection) []keymap.Action {
 	}
 	if at.field != nil && at.field.Fate == engine.FateConflict {
 		return []keymap.Action{keymap.Fix, keymap.Ignore}
+	}
+	if isUnwell(at.object) && at.field == nil {
+		return []keymap.Action{keymap.CancelSync, keymap.Logs, keymap.Tree, keymap.Playbook, keymap.Patch}
 	}
 	return nil
 }

@@ -43,6 +43,10 @@ func TestTheDemosIncidentsAreSolvedFromTheConsole(t *testing.T) {
 	c.accept()
 	solved("payment-service")
 
+	c.only("metrics", "Progressing")
+	c.WaitRow("Diff", "Pod/storegateway-0", "OOMKilled")
+	c.Wait("b playbooks")
+
 	c.only("storefront", "conflict")
 	c.WaitRow("Diff", "spec.replicas", "autoscaler storefront")
 	c.Press("i", "enter")

@@ -6,6 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 )
 
@@ -30,7 +31,7 @@ func (m *model) keep(at selection) tea.Cmd {
 		name, before := resource.ID.Kind+"/"+resource.ID.Name, len(fields)
 		for _, field := range resource.Fields {
 			if isLiveChange(field) {
-				fields = append(fields, item(name, field.Path, &resource.ID, field.Path))
+				fields = append(fields, item(name, describe.Path(&field).String(), &resource.ID, field.Path))
 			}
 		}
 		if len(fields) > before+1 {

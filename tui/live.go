@@ -35,13 +35,21 @@ func (b *mailbox[T]) take() (items []T) {
 	return items
 }
 
-// feed opens a viewer and runs produce until the viewer is closed. show gets
-// what has come since its last call, at most keep items, and done the producer's end.
+// feed opens a viewer and streams into it until it is closed.
 func feed[T any](m *model, viewer *dialog.Viewer, keep int, produce func(context.Context, backend, func(T)) error, show func([]T), done func(error)) tea.Cmd {
-	s := m.session
-	if s == nil {
+	if m.session == nil {
 		return nil
 	}
+	cmd, stop := stream(m, keep, produce, show, done)
+	viewer.Copy, viewer.OnClose = m.copyText, stop
+	m.open(viewer)
+	return cmd
+}
+
+// stream runs produce on the present engine until stop is called. show gets what
+// has come since its last call, at most keep items, and done the producer's end.
+func stream[T any](m *model, keep int, produce func(context.Context, backend, func(T)) error, show func([]T), done func(error)) (cmd tea.Cmd, stop func()) {
+	s := m.session
 	ctx, stop := context.WithCancel(s.ctx)
 	box := &mailbox[T]{keep: keep, filled: make(chan struct{}, 1)}
 	ended := make(chan error, 1)
@@ -69,9 +77,7 @@ func feed[T any](m *model, viewer *dialog.Viewer, keep int, produce func(context
 			return nil
 		})
 	}
-	viewer.Copy, viewer.OnClose = m.copyText, stop
-	m.open(viewer)
-	return next()
+	return next(), stop
 }
 
 // monitor is feed for a state, of which only the latest counts.

@@ -65,6 +65,7 @@ type model struct {
 	diff   *diff.Model
 	owners *owners.Model
 	phases *phases.Model
+	ailing *ailing
 
 	width, height int
 	focus         paneID
@@ -92,6 +93,7 @@ func newModel(ctx context.Context, options Options, host *host, settings *config
 // reset forgets everything that came from an engine.
 func (m *model) reset() {
 	m.apps, m.diff, m.owners, m.phases = apps.New(), diff.New(), owners.New(), &phases.Model{}
+	m.ailing = &ailing{}
 	m.diff.SetSideBySide(m.settings.SideBySide)
 	m.snapshot, m.dialogs, m.query, m.focus = &engine.Snapshot{Loading: true}, nil, nil, appsPane
 }
@@ -146,6 +148,9 @@ func (m *model) show(snapshot *engine.Snapshot) tea.Cmd {
 func (m *model) follow() tea.Cmd {
 	row := m.apps.Selected()
 	subject := diff.Subject{App: row.App, Resource: row.Resource, Problems: slices.Clone(m.snapshot.Problems)}
+	if row.App != nil && row.App.ID == m.ailing.subject.app {
+		subject.Tree = m.ailing.tree
+	}
 	for _, cluster := range m.snapshot.Clusters {
 		if cluster.Problem != nil && (row.App == nil || row.App.ID.Context == cluster.Context) {
 			subject.Problems = append(subject.Problems, cluster.Problem)
@@ -153,13 +158,14 @@ func (m *model) follow() tea.Cmd {
 	}
 	m.diff.Show(subject, m.diffWidth()-2, m.host.now())
 	m.phases.Show(row.App)
-	if object, field := m.shownObject(); object != nil {
+	object, field := m.shownObject()
+	if object != nil {
 		context := row.App.ID.Context
 		m.owners.Show(context, m.cluster(context).Problem == nil, object, field)
 	} else {
 		m.owners.Show("", false, nil, nil)
 	}
-	return tea.Batch(m.loadOwners(), m.loadOrigin())
+	return tea.Batch(m.loadOwners(), m.loadOrigin(), m.followAiling(row.App, object))
 }
 
 func (m *model) loadOwners() tea.Cmd {

@@ -9,7 +9,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/describe"
@@ -65,14 +64,14 @@ func (m *model) treeRows(app engine.AppID, root *engine.Node) (rows []dialog.Row
 		if node.ID.Kind == "" {
 			label = ui.Text(themes.Strong, node.ID.Name)
 		}
-		return ui.Spaces(2*depth).Join(healthSeverity[node.Health].Glyph(), ui.Spaces(1), label)
+		return ui.Spaces(2*depth).Join(describe.HealthGlyph(node.Health), ui.Spaces(1), label)
 	}
 	width := 0
 	root.Walk(func(node *engine.Node, depth int) { width = max(width, name(node, depth).Width()) })
 	var path []string
 	root.Walk(func(node *engine.Node, depth int) {
 		path = append(path[:depth], node.ID.String())
-		line := name(node, depth).Pad(min(width, m.width/2)).Join(ui.Spaces(2), describe.Status(node.Health).Pad(12), nodeDetail(node, m.host.now()))
+		line := name(node, depth).Pad(min(width, m.width/2)).Join(ui.Spaces(2), describe.Status(node.Health).Pad(12), describe.Node(node, m.host.now()))
 		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Do: m.nodeChoices(app, node)})
 		if node.Problem != nil {
 			for _, line := range describe.Problem(node.Problem, m.width-8-2*depth) {
@@ -81,28 +80,6 @@ func (m *model) treeRows(app engine.AppID, root *engine.Node) (rows []dialog.Row
 		}
 	})
 	return rows
-}
-
-var healthSeverity = map[engine.Health]describe.Severity{
-	engine.Healthy: describe.Fine, engine.Progressing: describe.Progressing, engine.Suspended: describe.Held,
-	engine.Degraded: describe.Failing, engine.Missing: describe.Failing, engine.HealthUnknown: describe.Failing,
-}
-
-func nodeDetail(node *engine.Node, now time.Time) ui.Line {
-	var parts []ui.Line
-	if node.Reason != "" {
-		parts = append(parts, ui.Text(themes.Text, node.Reason))
-	}
-	if restarts := node.Restarts(); restarts > 0 {
-		parts = append(parts, ui.Text(themes.Warn, text.Count(restarts, "restart")))
-	}
-	for _, column := range node.Columns {
-		parts = append(parts, ui.Text(themes.Muted, column.Name+" ").Add(themes.Text, column.Value))
-	}
-	if !node.Created.IsZero() {
-		parts = append(parts, ui.Text(themes.Muted, text.Age(now.Sub(node.Created))))
-	}
-	return ui.Separated(parts...)
 }
 
 func (m *model) nodeChoices(app engine.AppID, node *engine.Node) []dialog.Choice {

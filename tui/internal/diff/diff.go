@@ -17,6 +17,8 @@ import (
 type Subject struct {
 	App      *engine.App
 	Resource *engine.Resource
+	// Tree, if there is one, is that of one of the app's objects.
+	Tree *engine.Node
 	// Problems belong to no app.
 	Problems []*engine.Problem
 }
@@ -65,7 +67,7 @@ func New() *Model {
 func (m *Model) Show(subject Subject, width int, now time.Time) {
 	width, now = max(width-2, 20), now.Truncate(time.Second)
 	if subject.App == m.subject.App && subject.Resource == m.subject.Resource && slices.Equal(subject.Problems, m.subject.Problems) &&
-		width == m.shape.width && now.Equal(m.now) {
+		subject.Tree == m.subject.Tree && width == m.shape.width && now.Equal(m.now) {
 		return
 	}
 	if !subject.sameThing(m.subject) {
@@ -167,6 +169,9 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 		lines = append(lines, m.shape.annotated(ui.Text(themes.Good, "Matches the source."), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	}
 	lines = append(lines, remarks(resource, m.now, m.shape.width)...)
+	if tree := m.subject.Tree; tree != nil && tree.ID == resource.ID && resource.Health != engine.Healthy {
+		lines = append(lines, unwellLeaves(tree, m.now, m.shape.width)...)
+	}
 	if fields == nil {
 		for _, i := range byFate(resource.Fields) {
 			fields = append(fields, m.shape.fieldRows(resource, &resource.Fields[i])...)

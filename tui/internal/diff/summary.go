@@ -109,6 +109,25 @@ func remarks(resource *engine.Resource, now time.Time, width int) []ui.Line {
 	return lines
 }
 
+// unwellLeaves names the first few Pods and claims that keep an object from being healthy.
+func unwellLeaves(tree *engine.Node, now time.Time, width int) (lines []ui.Line) {
+	const most = 3
+	found := 0
+	tree.Walk(func(node *engine.Node, depth int) {
+		if depth == 0 || node.Health == engine.Healthy || len(node.Children) > 0 && !node.ID.Is("", "Pod") {
+			return
+		}
+		if found++; found <= most {
+			lead := ui.Spaces(indent).Join(describe.HealthGlyph(node.Health), ui.Spaces(1))
+			lines = append(lines, ui.Hang(lead, describe.Object(node.ID).Join(ui.Spaces(2), describe.Node(node, now)), width)...)
+		}
+	})
+	if found > most {
+		lines = append(lines, ui.Spaces(indent).Add(themes.Muted, fmt.Sprintf("and %d more", found-most)))
+	}
+	return lines
+}
+
 // Preview draws the objects of a preview. Each is named with its UID, and fate words its fields.
 func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, withChange bool, now time.Time, width int) []ui.Line {
 	at := &moment{
