@@ -49,6 +49,14 @@ func TestFiltersAndSorting(t *testing.T) {
 	c.waitForApps("billing", "metrics", "payments", "shop")
 }
 
+func TestAFilterSelectsTheAppOfThatName(t *testing.T) {
+	t.Parallel()
+	c := watch(t, newScene(drifted("storegateway"), app("gateway")))
+	c.WaitSelected("Applications", "storegateway")
+	c.Type("/gateway\r")
+	c.WaitSelected("Applications", " gateway")
+}
+
 func TestNextProblemPassesOverWhatIsFine(t *testing.T) {
 	t.Parallel()
 	c := watch(t, newScene(drifted("a"), app("b"), drifted("c")))

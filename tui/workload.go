@@ -71,7 +71,8 @@ func (m *model) treeRows(app engine.AppID, root *engine.Node) (rows []dialog.Row
 	var path []string
 	root.Walk(func(node *engine.Node, depth int) {
 		path = append(path[:depth], node.ID.String())
-		line := name(node, depth).Pad(min(width, m.width/2)).Join(ui.Spaces(2), describe.Status(node.Health).Pad(12), describe.Node(node, m.host.now()))
+		// A long name pushes its own row aside, and leaves the others room for their reasons.
+		line := name(node, depth).Pad(min(width, m.width/3)).Join(ui.Spaces(2), describe.Status(node.Health).Pad(12), describe.Node(node, m.host.now()))
 		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Do: m.nodeChoices(app, node)})
 		if node.Problem != nil {
 			for _, line := range describe.Problem(node.Problem, m.width-8-2*depth) {

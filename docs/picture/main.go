@@ -33,7 +33,7 @@ var script = []struct{ await, keys string }{
 
 func main() {
 	output := flag.String("o", "docs/console.svg", "the `file` to write")
-	width, height := flag.Int("width", 132, "columns"), flag.Int("height", 28, "rows")
+	width, height := flag.Int("width", 132, "columns"), flag.Int("height", 26, "rows")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: go run ./docs/picture [-o FILE] PROGRAM")

@@ -216,12 +216,18 @@ func (m *Model) ClearMarks() bool {
 // Query is the filter.
 func (m *Model) Query() string { return m.query }
 
-// SetQuery filters the apps. If that hides the selection, the first match takes its place.
+// SetQuery filters the apps. An app of just that name is selected, or else the first match if the selection is hidden.
 func (m *Model) SetQuery(query string) {
 	before := m.Selected()
 	m.query, m.entries = query, nil
 	m.terms, m.filterError = parseFilter(query)
 	m.rebuild()
+	if before.App != nil && before.App.ID.Name == query {
+		return
+	}
+	if m.list.Select(func(row Row) bool { return row.Resource == nil && row.App.ID.Name == query }) {
+		return
+	}
 	if now := m.Selected(); query != "" && (now.App != before.App || now.Resource != before.Resource) {
 		m.list.GoTo(0)
 	}

@@ -186,7 +186,8 @@ func (v *Viewer) searchKey(key tea.KeyMsg) {
 
 // View implements Dialog.
 func (v *Viewer) View(frame ui.Frame) ui.Box {
-	box := ui.Box{Title: ui.Text(themes.Title, v.Title), Status: v.Status, Note: v.hints(frame)}
+	box := ui.Box{Title: ui.Text(themes.Title, v.Title), Status: v.Status}
+	cut := false
 	switch {
 	case !v.loaded:
 		box.Lines = ui.Placeholder(frame, "Loading"+themes.Ellipsis)
@@ -204,21 +205,25 @@ func (v *Viewer) View(frame ui.Frame) ui.Box {
 			} else if line == nil {
 				line = ui.Text(themes.Text, row.Text)
 			}
+			cut = cut || line.Width() > v.column+width
 			return line.Cut(v.column, v.column+width+1).Highlight(v.query)
 		})
 		box.Position = v.list.Position()
 	}
-	if v.query != "" {
+	if box.Note = v.hints(frame, cut); v.query != "" {
 		box.Title = box.Title.Add(themes.Warn, " /"+v.query)
 	}
 	return box
 }
 
-func (v *Viewer) hints(frame ui.Frame) ui.Line {
+func (v *Viewer) hints(frame ui.Frame, cut bool) ui.Line {
 	if v.input != nil {
 		return ui.Text(themes.Title, "/").Join(v.input.Line("", frame.Width/2, true))
 	}
 	hints := []ui.Line{ui.Hint(frame.Keys.Key(keymap.Back), "close")}
+	if cut {
+		hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Right), "more"))
+	}
 	for _, choice := range v.choices() {
 		hints = append(hints, ui.Hint(frame.Keys.Key(choice.Action), choice.Label))
 	}
