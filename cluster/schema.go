@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -119,7 +120,7 @@ func (c *Client) loadModels(ctx context.Context, gv schema.GroupVersion) (*group
 		var model struct {
 			Kinds []schema.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
 		}
-		if json.Unmarshal(raw, &model) == nil {
+		if bytes.Contains(raw, []byte("x-kubernetes-group-version-kind")) && json.Unmarshal(raw, &model) == nil {
 			for _, kind := range model.Kinds {
 				models.names[kind] = name
 			}

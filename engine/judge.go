@@ -29,7 +29,9 @@ type verdict struct {
 	manifest *manifest
 	served   cluster.Type
 	live     *cluster.Object
-	health   health.Result
+	// content is live's, and is kept only while the object is being compared.
+	content map[string]any
+	health  health.Result
 	// workloadProblem is a controller's failure to create Pods, which no sync of ours can mend.
 	workloadProblem *Problem
 	// lacksPods marks a workload whose controller should have made a Pod that it has not.
@@ -111,7 +113,9 @@ func (a *app) judge(ctx context.Context, b basis, key ObjectID, previous *verdic
 	if previous != nil && previous.inputs == v.inputs && previous.problem == nil && previous.action != ChangeUnknown {
 		v.finding = previous.finding
 	} else {
+		v.content = content
 		v.finding = a.compare(ctx, b, v)
+		v.content = nil
 	}
 	a.driver.review(ctx, b, v)
 	return v

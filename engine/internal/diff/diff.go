@@ -50,7 +50,9 @@ type Input struct {
 	// Desired is the manifest; the comparison takes it over.
 	Desired map[string]any
 	// Live is nil for an object that does not exist.
-	Live    *cluster.Object
+	Live *cluster.Object
+	// Content, when set, is Live's, which the comparison takes over instead of parsing it again.
+	Content map[string]any
 	Manager string
 	// Record is the value of the annotation that names the app.
 	Record string
@@ -112,7 +114,10 @@ func Prepare(in Input) (*Comparison, error) {
 	if c.claims, err = fields.ParseClaims(in.Live.JSON); err != nil {
 		return nil, err
 	}
-	live := in.Live.Content()
+	live := in.Content
+	if live == nil {
+		live = in.Live.Content()
+	}
 	fields.Remove(live, managedFieldsPath)
 	c.live = c.flatten(live)
 	c.mine = fieldpath.NewSet()
