@@ -48,10 +48,10 @@ func (s *Store) app(request Request) *app {
 	return a
 }
 
-func (a *app) product(index int) *product {
+func (a *app) products(index int) (good, last *product) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.good[index]
+	return a.good[index], a.last[index]
 }
 
 // forget drops the cached renders, and returns what they fetched.

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -143,6 +144,32 @@ func TestRegistry(t *testing.T) {
 		wantValues(t, s, r, "private")
 		wantFault(t, s, at(other.URL+"/shop", ""), fault.Credentials, "docker login")
 		wantNoLogin(t, other.HTTP)
+	})
+	t.Run("a credential helper's login buys a bearer token", func(t *testing.T) {
+		backend, dir := servers.NewRegistry(t), t.TempDir()
+		backend.PushArtifact("shop", "latest", map[string]string{"app/a.yaml": configMap("a", "private")})
+		tokens := servers.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"token":%q}`, "for-"+r.URL.Query().Get("scope"))
+		}))
+		tokens.RequireLogin("deploy", token)
+		address, _ := url.Parse(backend.Base)
+		front := servers.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") == "Bearer for-repository:shop:pull" {
+				httputil.NewSingleHostReverseProxy(address).ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s/token",service="test",scope="repository:shop:pull"`, tokens.Base))
+			w.WriteHeader(http.StatusUnauthorized)
+		}))
+		t.Setenv("DOCKER_CONFIG", dir)
+		t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+		r := at("oci://"+front.Host()+"/shop", "")
+		wantFault(t, newStore(t, Options{}), r, fault.Credentials, "docker login")
+		write(t, dir+"/config.json", fmt.Sprintf(`{"credHelpers":{%q:"vault"}}`, front.Host()))
+		wantFault(t, newStore(t, Options{}), r, fault.Credentials, "docker-credential-vault")
+		write(t, dir+"/docker-credential-vault", "#!/bin/sh\necho '{\"Username\":\"deploy\",\"Secret\":\""+token+"\"}'\n")
+		must(t, os.Chmod(dir+"/docker-credential-vault", 0o700))
+		wantValues(t, newStore(t, Options{}), r, "private")
 	})
 }
 

@@ -3,6 +3,7 @@ package sources
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*part) *job
 	j := &job{reads: map[*part]*tree.Reads{}, Input: render.Input{
 		Source: request.Sources[index], Refs: map[string]*tree.Tree{},
 		App: request.App, Namespace: request.Namespace, Project: request.Project,
-		Cluster: request.Cluster, Untrusted: request.Untrusted,
+		Cluster: request.Cluster, Untrusted: request.Untrusted, RunTime: s.runTime,
 	}}
 	for ref, p := range trees {
 		if ref == "" {
@@ -76,6 +77,7 @@ func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees 
 		inCluster: j.Cluster != nil, begun: fetched.begun,
 		inputs: map[string]*input{}, disk: folder.Interest{}, fetched: j.fetched,
 	}
+	made.runaway, _ = errors.AsType[*render.RunawayError](err)
 	for ref, p := range trees {
 		made.inputs[ref] = &input{Footprint: j.reads[p].Footprint(), path: p.path, folder: p.local}
 		made.inputs[ref].sameAs(p.id)

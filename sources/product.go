@@ -26,6 +26,7 @@ type product struct {
 	disk           folder.Interest
 	fetched        []tracked
 	begun          time.Time // when its Fetch began
+	runaway        *render.RunawayError
 }
 
 // input is what a render read of one tree.
@@ -56,9 +57,15 @@ func (in *input) sameAs(id string) { in.id.Store(&id) }
 
 // serves reports whether rendering again would give the same output.
 func (p *product) serves(request Request, trees map[string]*part) bool {
-	if p == nil || p.Output == nil || p.Volatile || p.inCluster != (request.Cluster != nil) {
-		return false
-	}
+	return p != nil && p.Output != nil && !p.Volatile && p.inCluster == (request.Cluster != nil) && p.readsTheSame(trees)
+}
+
+// stillRuns reports whether rendering again would only add a second program without end.
+func (p *product) stillRuns(trees map[string]*part) bool {
+	return p != nil && p.runaway != nil && p.runaway.Running() && p.readsTheSame(trees)
+}
+
+func (p *product) readsTheSame(trees map[string]*part) bool {
 	for ref, in := range p.inputs {
 		if !in.holds(trees[ref]) {
 			return false

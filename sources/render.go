@@ -72,9 +72,12 @@ func (s *Store) product(ctx context.Context, a *app, fetched *Fetched, index int
 	if err != nil {
 		return nil, err
 	}
-	if known := a.product(index); known.serves(fetched.request, trees) {
-		a.keep(index, known)
-		return known, nil
+	switch good, last := a.products(index); {
+	case good.serves(fetched.request, trees):
+		a.keep(index, good)
+		return good, nil
+	case last.stillRuns(trees):
+		return nil, trees[""].explain(last.runaway, fault.Diff)
 	}
 	made, err := s.produce(ctx, fetched, index, trees)
 	if made != nil && ctx.Err() == nil {

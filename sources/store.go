@@ -36,6 +36,8 @@ type Store struct {
 	// slots bounds the renders that run at once.
 	slots   chan struct{}
 	folders folder.Watcher
+	// runTime, when set, replaces the limit on one evaluation of a chart or a Jsonnet file.
+	runTime time.Duration
 
 	mu       sync.Mutex
 	trackers map[trackerKey]*heldTracker

@@ -130,7 +130,7 @@ func (w *watch) follow(places []tracked, since time.Time) {
 // affected reports whether a place's new answer may change what the app renders.
 func (w *watch) affected(at tracked, answer *tracker.Answer) bool {
 	for i, source := range w.request.Sources {
-		made := w.app.product(i)
+		made, _ := w.app.products(i)
 		if made == nil || made.Volatile {
 			return true
 		}

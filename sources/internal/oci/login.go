@@ -3,8 +3,9 @@ package oci
 import (
 	"cmp"
 	"context"
-	"net/url"
+	"errors"
 	"os"
+	"os/exec"
 
 	"helm.sh/helm/v4/pkg/helmpath"
 	"oras.land/oras-go/v2/registry"
@@ -14,34 +15,48 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
-func newClient(env remote.Env, address *url.URL) *auth.Client {
+func (r *Registry) newClient(env remote.Env) *auth.Client {
 	client := &auth.Client{Client: env.HTTP, Cache: auth.NewCache()}
 	client.SetUserAgent("reconsole")
 	client.Credential = func(ctx context.Context, host string) (auth.Credential, error) {
-		if address.User != nil && host == (registry.Reference{Registry: address.Host}).Host() {
-			password, _ := address.User.Password()
-			return auth.Credential{Username: address.User.Username(), Password: password}, nil
+		if r.address.User != nil && host == (registry.Reference{Registry: r.address.Host}).Host() {
+			password, _ := r.address.User.Password()
+			return auth.Credential{Username: r.address.User.Username(), Password: password}, nil
 		}
 		ctx, cancel := context.WithTimeout(ctx, env.Patience)
 		defer cancel()
-		return storedLogin(ctx, host), nil
+		// A broken store counts as empty: public artifacts need none.
+		login, err := storedLogin(ctx, host)
+		r.storeFailure.Store(&err)
+		return login, nil
 	}
 	return client
 }
 
-// storedLogin reads Helm's and Docker's stores each time, so a new login is
-// picked up. A broken store counts as empty: public artifacts need none.
-func storedLogin(ctx context.Context, host string) auth.Credential {
+// storedLogin reads Helm's and Docker's stores each time, so a new login is picked up.
+func storedLogin(ctx context.Context, host string) (login auth.Credential, err error) {
 	helm, helmErr := credentials.NewStore(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json")), credentials.StoreOptions{})
 	if helmErr == nil {
-		if login, _ := credentials.Credential(helm)(ctx, host); login != auth.EmptyCredential {
-			return login
+		if login, helmErr = credentials.Credential(helm)(ctx, host); login != auth.EmptyCredential {
+			return login, nil
 		}
 	}
 	docker, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
-	if err != nil {
-		return auth.EmptyCredential
+	if err == nil {
+		login, err = credentials.Credential(docker)(ctx, host)
 	}
-	login, _ := credentials.Credential(docker)(ctx, host)
-	return login
+	return login, cmp.Or(err, helmErr)
+}
+
+// loginRemedy names a store that has failed, but not in its own words, which may quote a password.
+func (r *Registry) loginRemedy() string {
+	remedy := "Sign in with docker login or helm registry login " + r.address.Host + "."
+	failure := r.storeFailure.Load()
+	if failure == nil || *failure == nil {
+		return remedy
+	}
+	if absent, ok := errors.AsType[*exec.Error](*failure); ok {
+		return "The credential helper " + absent.Name + " is not on PATH. " + remedy
+	}
+	return "Docker's or Helm's stored logins cannot be read, or their credential helper failed. " + remedy
 }

@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/Masterminds/semver/v3"
 	"oras.land/oras-go/v2/errdef"
@@ -30,6 +31,8 @@ type Registry struct {
 	reference string // a tag or digest written in the URL
 	client    *auth.Client
 	plainHTTP bool
+	// storeFailure is why the stored logins could not be read when they were last needed.
+	storeFailure atomic.Pointer[error]
 
 	// tags and down are what the registry said since the last Forget.
 	tags map[string][]string
@@ -45,7 +48,8 @@ func New(env remote.Env, address string) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registry{Shelf: archive.NewShelf(env.Cache), address: parsed, tags: map[string][]string{}, client: newClient(env, parsed)}
+	r := &Registry{Shelf: archive.NewShelf(env.Cache), address: parsed, tags: map[string][]string{}}
+	r.client = r.newClient(env)
 	name, digest, _ := strings.Cut(strings.Trim(parsed.Path, "/"), "@")
 	name, tag, _ := strings.Cut(name, ":")
 	r.name, r.reference = name, cmp.Or(digest, tag)
@@ -104,7 +108,7 @@ func (r *Registry) in(name string, work func(*oras.Repository) error) error {
 	} else if errors.Is(err, auth.ErrBasicCredentialNotFound) {
 		err = &remote.StatusError{Code: http.StatusUnauthorized}
 	}
-	explained := remote.Explain(err, shown, "Sign in with docker login or helm registry login "+r.address.Host+".")
+	explained := remote.Explain(err, shown, r.loginRemedy())
 	if remote.TimedOut(err) {
 		r.down = explained
 	}

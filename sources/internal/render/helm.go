@@ -2,13 +2,13 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -163,16 +163,23 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	if err != nil {
 		return nil, rel.failure("Check the values.", "%v", err)
 	}
-	renderer := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": rel.lookup, "now": now}}
-	outputs, err := renderer.RenderWithContext(rel.ctx, rel.chart, top)
 	templates := map[string]*common.File{}
 	eachChart(rel.chart, func(c *chart.Chart) {
 		for _, file := range c.Templates {
 			templates[path.Join(c.ChartFullPath(), file.Name)] = file
 		}
 	})
+	outputs, err := evaluate(rel.run, rel.home.child(chartFile), func(ctx context.Context) (map[string]string, error) {
+		functions := loopFunctions(ctx)
+		functions["lookup"], functions["now"] = rel.lookup, now
+		outputs, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, rel.chart, top)
+		if err != nil {
+			return nil, cmp.Or(rel.lookupFailed, rel.explain(err, templates))
+		}
+		return outputs, nil
+	})
 	if err != nil {
-		return nil, cmp.Or(rel.lookupFailed, rel.explain(err, templates))
+		return nil, err
 	}
 	var objects []*Object
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {

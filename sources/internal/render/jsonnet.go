@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,11 +33,17 @@ func (r *run) jsonnet(file place) ([]*Object, error) {
 	for _, argument := range options.TLAs {
 		pick(argument.Code, vm.TLACode, vm.TLAVar)(argument.Name, r.expand(argument.Value))
 	}
-	output, err := vm.EvaluateFile("/" + file.path)
-	if imports.failed != nil {
-		return nil, at(imports.failed, file.String(), 0)
-	} else if err != nil {
-		return nil, jsonnetFailure(file, err)
+	output, err := evaluate(r, file, func(context.Context) (string, error) {
+		output, err := vm.EvaluateFile("/" + file.path)
+		if imports.failed != nil {
+			return "", at(imports.failed, file.String(), 0)
+		} else if err != nil {
+			return "", jsonnetFailure(file, err)
+		}
+		return output, nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return generated(file.String(), []byte(output))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/manifest"
@@ -26,6 +27,8 @@ type Input struct {
 	Untrusted bool
 	Fetch     tree.Fetcher
 	Trial     Trial
+	// RunTime bounds one evaluation of a chart or a Jsonnet file. Zero means a minute.
+	RunTime time.Duration
 }
 
 // Trial asks what a chart would render after a change that has not been made.
@@ -76,7 +79,7 @@ type Object struct {
 // Step is one step of a path to a field.
 type Step = manifest.Step
 
-// Render returns all of a source's objects, or a *fault.Error. It is safe for concurrent use.
+// Render returns all of a source's objects, or an error that holds a *fault.Error. It is safe for concurrent use.
 func Render(ctx context.Context, in Input) (out *Output, err error) {
 	defer survive(&err)
 	r, err := begin(ctx, in)
@@ -90,6 +93,9 @@ func Render(ctx context.Context, in Input) (out *Output, err error) {
 		r.out.Objects, err = r.helm()
 	default:
 		r.out.Objects, err = r.directory()
+	}
+	if r.runaway != nil {
+		return nil, r.runaway
 	}
 	if err == nil {
 		err = checkSet(r.out.Objects)
@@ -113,6 +119,8 @@ type run struct {
 	builtIn map[string]place
 	// bytesRead counts towards maxBytesRead.
 	bytesRead int
+	// runaway is kept because errors are reworded on their way up.
+	runaway *RunawayError
 }
 
 func (r *run) warn(format string, args ...any) {
