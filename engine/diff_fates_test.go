@@ -92,6 +92,12 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 	web := func(spec, container string) string { return workload("NAME", spec, container) }
 	secret := func(body string) string { return manifestOfKind("v1", "Secret", "NAME", body) }
 	service := func(spec string) string { return manifestOfKind("v1", "Service", "NAME", "spec: {"+spec+"}") }
+	withAccount := func(entry string) string {
+		return strings.Replace(web("", ""), "{containers:", "{"+entry+", containers:", 1)
+	}
+	claim := func(entry string) string {
+		return manifestOfKind("v1", "PersistentVolumeClaim", "NAME", "spec: {storageClassName: absent, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, "+entry+"}")
+	}
 	metric := func(name string) string {
 		return "{type: Resource, resource: {name: " + name + ", target: {type: Utilization, averageUtilization: 70}}}"
 	}
@@ -171,6 +177,14 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 			before: lines(`change .spec.ports[port=53,protocol="UDP"].name`), live: lines("UDP", "TCP"),
 		},
 		{
+			name: "a port renumbered by hand gives way", source: service("ports: [{name: http, port: 80}]"), patch: "spec: {ports: [{port: 80, $patch: delete}, {name: http, port: 81}]}",
+			before: lines(`revert .spec.ports[port=80,protocol="TCP"].name`, `revert .spec.ports[port=81,protocol="TCP"].name`), live: lines(`"ports":[{"name":"http","port":80,`, `!"port":81`),
+		},
+		{
+			name: "so does one without a name", source: service("ports: [{port: 80, targetPort: 8}]"), patch: "spec: {ports: [{port: 80, $patch: delete}, {port: 81, targetPort: 8}]}",
+			before: lines(`revert .spec.ports[port=80,protocol="TCP"].targetPort`, `revert .spec.ports[port=81,protocol="TCP"].targetPort`), live: lines(`"ports":[{"port":80,`, `!"port":81`),
+		},
+		{
 			name: "a switch to Recreate clears the defaulted rollingUpdate", source: web("", ""), next: web("strategy: {type: Recreate}", ""),
 			before: lines("change .spec.strategy.type"),
 			live:   lines(`"strategy":{"type":"Recreate"}`),
@@ -180,8 +194,24 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 			before: lines("revert .spec.strategy.rollingUpdate.maxSurge", "revert .spec.strategy.type"), live: lines(`"maxSurge":2`, "!Recreate"),
 		},
 		{
-			name: "a dropped service account really goes", source: strings.Replace(web("", ""), "{containers:", "{serviceAccountName: admin, containers:", 1), next: web("", ""),
+			name: "a dropped service account really goes", source: withAccount("serviceAccountName: admin"), next: web("", ""),
 			before: lines("change .spec.template.spec.serviceAccountName"), live: lines("!admin"),
+		},
+		{
+			name: "so does one that is set to nothing", source: withAccount("serviceAccountName: admin"), next: withAccount(`serviceAccountName: ""`),
+			before: lines("change .spec.template.spec.serviceAccountName"), live: lines("!admin"),
+		},
+		{
+			name: "an account changes under its older name too", source: withAccount("serviceAccount: admin"), next: withAccount("serviceAccount: guest"),
+			before: lines("change .spec.template.spec.serviceAccountName"), live: lines("!admin", "guest"),
+		},
+		{
+			name: "a blank for the cluster to fill is no difference", source: service(`type: NodePort, ports: [{port: 80}]`),
+			next: service(`type: NodePort, clusterIP: "", ports: [{port: 80, nodePort: 0}]`),
+		},
+		{
+			name: "nor is a claim's", source: claim(`volumeName: ""`), tuned: "spec: {volumeName: bound}", next: claim(`volumeName: ""`),
+			before: lines("stay .spec.volumeName"), after: lines("stay .spec.volumeName"), live: lines(`"volumeName":"bound"`),
 		},
 		{
 			name: "a new section of nothing but defaults is a change", source: instance("size: 1"), next: instance("size: 1, replica: {lag: 5}"),

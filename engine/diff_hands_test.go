@@ -55,6 +55,18 @@ func TestARolloutUndoneByHandIsAHandChange(t *testing.T) {
 	p.awaitSynced("shop", b.commit("shop/web.yaml", workload("web", "", `image: "web:3"`)))
 }
 
+func TestAnObjectReplacedByHandIsAHandChange(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/a.yaml", configMap("a", "a: one, b: one"))
+	p := b.start(Headless, b.shop("automated: {}"))
+	p.awaitSynced("shop", revision)
+	b.Patch(t, "kubectl-replace", b.ns, "configmap/a", "metadata: {annotations: null}\ndata: {a: hotfix}")
+	testenv.Eventually(t, "the annotation to be renewed", func() bool {
+		return b.text("configmap/a", "metadata", "annotations", cluster.AnnotationApplied) != ""
+	})
+	wantFates(t, b.judged(p, "ConfigMap/a"), "revert .data.a")
+}
+
 func TestAdoptionChangesOnlyOwnersAndDroppedFieldsThenGo(t *testing.T) {
 	b := newBench(t)
 	claim := manifestOfKind("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}")
@@ -89,6 +101,26 @@ func TestAdoptionChangesOnlyOwnersAndDroppedFieldsThenGo(t *testing.T) {
 	b.wantLive(t, "configmap/a", `"data":{"a":"one"}`)
 	b.wantLive(t, "secret/s", `"data":{"a":"b25l"}`)
 	b.wantLive(t, "deployment/web", `"env":[{"name":"A","value":"a"}]`, "!containerPort")
+}
+
+func TestWhatTheSourceDropsGoesAlthoughAnEarlierToolSetItToo(t *testing.T) {
+	b := newBench(t)
+	const extras = "env: [{name: A, value: a}], livenessProbe: {httpGet: {port: 80}}"
+	var first, second []string
+	for _, tool := range lines("helm", "kubectl-create") {
+		b.createAs(tool, parseManifest(t, workload(tool, "", extras)))
+		first, second = append(first, workload(tool, "", extras)), append(second, workload(tool, "", ""))
+	}
+	b.commit("shop/all.yaml", strings.Join(first, "---\n"))
+	p := b.start(Once, b.shop(""))
+	p.do(Sync{App: b.id("shop")})
+	b.reread(p, b.commit("shop/all.yaml", strings.Join(second, "---\n")))
+	wantFates(t, b.judged(p, "Deployment/helm"), "change "+mainContainer+`.env[name="A"].value`, "change "+mainContainer+".livenessProbe.httpGet.port")
+	p.do(Sync{App: b.id("shop")})
+	for _, tool := range lines("helm", "kubectl-create") {
+		wantFates(t, b.judged(p, "Deployment/"+tool))
+		b.wantLive(t, "deployment/"+tool, `!"env"`, "!livenessProbe")
+	}
 }
 
 func TestFieldsThatControllersFillAreNeverWiped(t *testing.T) {

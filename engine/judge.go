@@ -65,7 +65,7 @@ type inputs struct {
 	autoscaler            string
 	autoscalersUnknown    bool
 	webhooks, mayRecreate bool
-	creating              bool
+	creating, replaced    bool
 }
 
 func (v *verdict) has(fate diff.Fate) bool {
@@ -222,6 +222,7 @@ func (a *app) inputsOf(ctx context.Context, b basis, v *verdict, live map[string
 		name, err := a.site.autoscalerOf(ctx, v.key)
 		in.autoscaler, in.autoscalersUnknown = cmp.Or(name, b.desired.scaled[v.key]), err != nil
 	}
+	in.replaced = v.live.Record == "" && b.record.Inventory[v.key].Digest == v.manifest.digest
 	in.content = contentDigest(live, v.served)
 	return in
 }

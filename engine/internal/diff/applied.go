@@ -137,15 +137,20 @@ func (a *applied) match(source sourceDigests) {
 func (c *Comparison) readApplied() {
 	c.last = parseApplied(annotation(c.live.Root, cluster.AnnotationApplied))
 	c.last.match(c.source)
-	if c.last.members == nil || c.Live.Record != c.Record || c.mine.Has(annotationPath(cluster.AnnotationApplied)) {
+	if !c.Replaced && (c.last.members == nil || c.Live.Record != c.Record || c.mine.Has(annotationPath(cluster.AnnotationApplied))) {
 		return
 	}
-	// Someone has put back an older annotation, as `kubectl rollout undo` does along with the
-	// template. It says nothing of the source, so what has been taken from us counts as their edit.
+	// Someone has put back an older annotation, as `kubectl rollout undo` does along with the template, or
+	// none, as `kubectl replace` does. It says nothing of the source, so what has been taken from us counts as their edit.
 	c.last.stale = true
 	for _, leaf := range c.desired.Leaves {
 		if c.last.state(leaf.ID) != appliedExactly && !c.mine.Has(leaf.Path) {
 			c.last.states[leaf.ID] = leftAlone
+		}
+	}
+	for _, list := range c.desired.Branches {
+		if c.Replaced && orderMatters(list) {
+			c.last.states[orderID(list.ID)] = leftAlone
 		}
 	}
 }

@@ -56,7 +56,9 @@ type Input struct {
 	Manager string
 	// Record is the value of the annotation that names the app.
 	Record string
-	Rules  []*ignore.Compiled
+	// Replaced says that this very source was applied, and someone has since replaced the object, annotations and all.
+	Replaced bool
+	Rules    []*ignore.Compiled
 	// Autoscaled says that an autoscaler targets the object. With
 	// AutoscalersUnknown that is told from who owns the replicas.
 	Autoscaled, AutoscalersUnknown bool

@@ -30,7 +30,7 @@ func (p prediction) differences() []Field {
 			if p.showsWebhooks() || (!p.untouched(wanted) && !fields.Alike(node.ID, p.live, p.config)) {
 				found = append(found, p.difference(node, p.fate(node)))
 			}
-		case isLive && (p.mine.Has(node.Path) || p.takeover.Has(node.Path)):
+		case isLive && (p.mine.Has(node.Path) || p.adopted.Has(node.Path) || (p.takeover.Has(node.Path) && !node.IsDefault())):
 			found = append(found, p.difference(node, p.fate(node)))
 		case remains && p.showsWebhooks() && !p.after.Node(node.ID).IsDefault():
 			found = append(found, p.difference(node, Change))
@@ -111,8 +111,11 @@ func bookkeeper(claim *fields.Claim) bool {
 		slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "k3s"}, claim.Manager)
 }
 
-// nameLabelID is the label that the server gives each Namespace, in the name of whoever created it.
-var nameLabelID = fields.IDOf(fields.Named("metadata", "labels", "kubernetes.io/metadata.name"))
+// serverStamps are what the server gives a Namespace or a DaemonSet, in the name of whoever created it.
+var serverStamps = []fields.ID{
+	fields.IDOf(fields.Named("metadata", "labels", "kubernetes.io/metadata.name")),
+	fields.IDOf(annotationPath("deprecated.daemonset.template.generation")),
+}
 
 // additions lists what others have set and the source does not.
 func (c *Comparison) additions(differing []Field) []Field {
@@ -128,7 +131,7 @@ func (c *Comparison) additions(differing []Field) []Field {
 		owners := c.others(leaf.Path).Where(func(claim *fields.Claim) bool {
 			return !bookkeeper(claim) && (c.adopted.Empty() || !c.clientSide(claim))
 		})
-		if len(owners) == 0 || leaf.IsDefault() || leaf.ID == nameLabelID {
+		if len(owners) == 0 || leaf.IsDefault() || slices.Contains(serverStamps, leaf.ID) {
 			continue
 		}
 		field := c.field(leaf, Stay)

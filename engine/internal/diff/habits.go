@@ -63,7 +63,7 @@ func (c *Comparison) inDeclaredList(path fields.Path) bool {
 
 func (c *Comparison) onlyKubectls(path fields.Path) bool {
 	owners := c.others(path)
-	return len(owners) > 0 && !slices.Contains(allocated[c.Key.Kind], fields.LastName(path)) && !slices.ContainsFunc(owners, func(claim *fields.Claim) bool {
+	return len(owners) > 0 && !c.isAllocated(path) && !slices.ContainsFunc(owners, func(claim *fields.Claim) bool {
 		return claim.Subresource != "" || (!strings.HasPrefix(claim.Manager, "kubectl") && claim.Manager != "before-first-apply")
 	})
 }

@@ -85,7 +85,28 @@ func normalize(manifest map[string]any, key cluster.Key, served cluster.Type, sh
 	if key.Is("", "Secret") {
 		encodeStringData(manifest)
 	}
+	if key.Group == "" {
+		dropBlanks(manifest["spec"], key.Kind)
+	}
 	fields.Normalize(manifest, shape)
+}
+
+// dropBlanks removes the likes of `volumeName: ""`, which ask the cluster to fill in a field and not to keep it empty.
+func dropBlanks(content any, kind string) {
+	switch content := content.(type) {
+	case map[string]any:
+		for _, name := range allocated[kind] {
+			// An empty storageClassName does mean "none".
+			if held := content[name]; name != "storageClassName" && (held == "" || held == int64(0)) {
+				delete(content, name)
+			}
+		}
+		dropBlanks(content["ports"], kind)
+	case []any:
+		for _, item := range content {
+			dropBlanks(item, kind)
+		}
+	}
 }
 
 // encodeStringData moves stringData into data. The server does the same but

@@ -20,6 +20,10 @@ var allocated = map[string][]string{
 	"Service":               {"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"},
 }
 
+func (c *Comparison) isAllocated(path fields.Path) bool {
+	return slices.Contains(allocated[c.Key.Kind], fields.LastName(path))
+}
+
 // alternatives are the built-in fields of which only one may be set.
 var alternatives = map[string][]string{
 	"EnvVar":                  {"value", "valueFrom"},
@@ -48,7 +52,7 @@ func (c *Comparison) clientSide(claim *fields.Claim) bool {
 func (c *Comparison) adoptable() *fieldpath.Set {
 	adopted := fieldpath.NewSet()
 	var manifest map[string]any
-	if c.Record == "" || c.Live.Record != "" || kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &manifest) != nil || manifest == nil {
+	if c.Record == "" || c.Live.Record != "" || c.Replaced || kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &manifest) != nil || manifest == nil {
 		return adopted
 	}
 	normalize(manifest, c.Key, c.Type, c.shape)
@@ -56,7 +60,7 @@ func (c *Comparison) adoptable() *fieldpath.Set {
 	for _, node := range slices.Concat(tree.Leaves, tree.Branches) {
 		foreign := slices.ContainsFunc(c.others(node.Path), func(claim *fields.Claim) bool { return !c.clientSide(claim) })
 		isItem := node.Path[len(node.Path)-1].FieldName == nil
-		if !foreign && (isItem || tree.Leaf(node.ID) != nil) && !node.Empty() && !slices.Contains(allocated[c.Key.Kind], fields.LastName(node.Path)) {
+		if !foreign && (isItem || tree.Leaf(node.ID) != nil) && !node.Empty() && !c.isAllocated(node.Path) {
 			adopted.Insert(node.Path)
 		}
 	}
@@ -67,32 +71,104 @@ func (c *Comparison) adoptable() *fieldpath.Set {
 // takeover is what must become ours alone before config is applied.
 func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []stray) {
 	taken := c.adopted.Copy()
-	// A field that the source drops must go even if kubectl once set the same value.
+	// A field that the source drops must go even if an earlier deployment tool set the same value.
+	var dropped []fields.Path
 	for _, path := range fields.Paths(c.mine) {
-		others := c.others(path)
-		id := fields.IDOf(path)
-		if len(others) > 0 && len(others.Where(isKubectl)) == len(others) && !c.hidden(id) &&
-			!fields.Has(c.desired.Root, path) && !fields.Has(config.Root, path) && !c.held[id] {
-			taken.Insert(path)
+		if id := fields.IDOf(path); !fields.Has(c.desired.Root, path) && !fields.Has(config.Root, path) && !c.hidden(id) && !c.held[id] {
+			if dropped = append(dropped, path); len(c.others(path)) > 0 && c.onlyPredecessors(path) && !c.isAllocated(path) {
+				taken.Insert(path)
+			}
 		}
+	}
+	for _, path := range c.leftovers(config, dropped) {
+		taken.Insert(path)
 	}
 	var strays []stray
 	for _, section := range config.Branches {
+		candidates := c.displacedPorts(config, section)
 		for name, by := range c.excluded(section) {
-			id := fields.IDOf(fields.Field(section.Path, name))
-			leaves := c.live.Under(id)
+			candidates = append(candidates, stray{fields.IDOf(fields.Field(section.Path, name)), fields.IDOf(fields.Field(section.Path, by))})
+		}
+		for _, stray := range candidates {
+			leaves := c.live.Under(stray.id)
 			if len(leaves) == 0 || slices.ContainsFunc(leaves, c.covers) {
 				continue
 			}
-			strays = append(strays, stray{id, fields.IDOf(fields.Field(section.Path, by))})
+			strays = append(strays, stray)
 			for _, node := range slices.Concat(leaves, c.live.Branches) {
-				if node.ID.Under(id) {
+				if node.ID.Under(stray.id) {
 					taken.Insert(node.Path)
 				}
 			}
 		}
 	}
 	return taken, strays
+}
+
+// displacedPorts finds the live ports that cannot stand beside a desired one. A port's
+// number is its key, so whoever edits that makes another item, with the old one's name.
+func (c *Comparison) displacedPorts(config *fields.Tree, port *fields.Node) []stray {
+	kind := port.Shape.BuiltIn()
+	if kind != "ServicePort" && kind != "ContainerPort" {
+		return nil
+	}
+	wanted, _ := port.Value.(map[string]any)
+	list := fields.IDOf(port.Path[:len(port.Path)-1])
+	var strays []stray
+	for _, item := range c.live.Branches {
+		if len(item.Path) != len(port.Path) || !item.ID.Under(list) || config.Node(item.ID) != nil || c.desired.Node(item.ID) != nil || len(c.others(item.Path)) == 0 {
+			continue
+		}
+		live, _ := item.Value.(map[string]any)
+		wantedName, _ := wanted["name"].(string)
+		liveName, _ := live["name"].(string)
+		// Of a Service's ports, only a sole one may lack a name.
+		nameless := kind == "ServicePort" && c.live.Node(port.ID) == nil && (wantedName == "" || liveName == "")
+		if nameless || (wantedName != "" && wantedName == liveName) {
+			strays = append(strays, stray{item.ID, port.ID})
+		}
+	}
+	return strays
+}
+
+// predecessors are the tools besides kubectl that deploy by ordinary updates. Such
+// a claim that we share is older than ours: an update takes the fields that it changes.
+var predecessors = []string{"before-first-apply", "helm", "helm-controller", "argocd-controller", "argocd-application-controller"}
+
+func (c *Comparison) onlyPredecessors(path fields.Path) bool {
+	return !slices.ContainsFunc(c.others(path), func(claim *fields.Claim) bool {
+		return !isKubectl(claim) && (c.Habits != nil || claim.Applied() || !slices.Contains(predecessors, claim.Manager))
+	})
+}
+
+// leftovers are the defaults in the sections that the source has dropped. Whoever made a
+// section by an ordinary update owns those too, and half a probe would be refused.
+func (c *Comparison) leftovers(config *fields.Tree, dropped []fields.Path) []fields.Path {
+	var paths []fields.Path
+	seen := map[fields.ID]bool{}
+	for _, path := range dropped {
+		depth := len(path)
+		for depth > 1 && !fields.Has(config.Root, path[:depth-1]) {
+			depth--
+		}
+		section := fields.IDOf(path[:depth])
+		if seen[section] || c.live.Leaf(section) != nil || fields.LastName(path[:1]) == "metadata" {
+			continue
+		}
+		seen[section] = true
+		leaves := c.live.Under(section)
+		if slices.ContainsFunc(leaves, func(leaf *fields.Node) bool {
+			return !c.onlyPredecessors(leaf.Path) || c.covers(leaf) || (!c.mine.Has(leaf.Path) && !leaf.IsDefault())
+		}) {
+			continue
+		}
+		for _, node := range slices.Concat(leaves, c.live.Branches) {
+			if node.ID.Under(section) && len(c.others(node.Path)) > 0 && c.onlyPredecessors(node.Path) {
+				paths = append(paths, node.Path)
+			}
+		}
+	}
+	return paths
 }
 
 // excluded maps the fields that a section rules out to the field that does so.
@@ -111,7 +187,7 @@ func (c *Comparison) excluded(section *fields.Node) map[string]string {
 	case "PodSpec":
 		account := fields.Field(section.Path, accountField)
 		if entries[accountField] == nil && entries[accountAlias] == nil && (c.mine.Has(account) || c.adopted.Has(account)) &&
-			!slices.ContainsFunc(c.others(account), func(claim *fields.Claim) bool { return !isKubectl(claim) }) {
+			c.onlyPredecessors(account) {
 			return map[string]string{accountAlias: accountField}
 		}
 	}

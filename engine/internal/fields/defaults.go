@@ -55,6 +55,8 @@ var builtInDefaults = map[string]map[string]any{
 	"PersistentVolumeSpec":        {"volumeMode": "Filesystem", "persistentVolumeReclaimPolicy": "Retain"},
 	"StorageClass":                {"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate"},
 	"NetworkPolicyPort":           {"protocol": "TCP"},
+	"EndpointPort":                {"protocol": "TCP"},
+	"HPAScalingRules":             {"selectPolicy": "Max"},
 	"RoleRef":                     {"apiGroup": rbacGroup},
 	"HorizontalPodAutoscalerSpec": {"minReplicas": int64(1)},
 	"RuleWithOperations":          {"scope": "*"},

@@ -17,6 +17,9 @@ func Normalize(content any, shape Shape) {
 			}
 			Normalize(held, shape.field(name))
 		}
+		if shape.BuiltIn() == "PodSpec" {
+			normalizeAccount(content)
+		}
 	case []any:
 		for _, item := range content {
 			Normalize(item, shape.item())
@@ -27,6 +30,20 @@ func Normalize(content any, shape Shape) {
 				}
 			}
 		}
+	}
+}
+
+// normalizeAccount gives a Pod's account its present name. The server fills either name
+// from the other, so a change to the older one alone, or to an empty one, would have no effect.
+func normalizeAccount(pod map[string]any) {
+	for _, name := range []string{"serviceAccountName", "serviceAccount"} {
+		if pod[name] == "" {
+			delete(pod, name)
+		}
+	}
+	if older, isText := pod["serviceAccount"].(string); isText && pod["serviceAccountName"] == nil {
+		pod["serviceAccountName"] = older
+		delete(pod, "serviceAccount")
 	}
 }
 
