@@ -66,6 +66,10 @@ func (s *session) rehearse(preview *engine.Preview) error {
 			err = exitFailed
 		}
 	}
+	if preview.Conflict != nil {
+		s.report(preview.App.Name, preview.Conflict)
+		err = exitFailed
+	}
 	return err
 }
 
@@ -76,7 +80,8 @@ func printPreview(p *printer, preview *engine.Preview, details bool) {
 	}
 	if details {
 		for _, resource := range preview.Resources {
-			diffPrinter{printer: p}.resource(resource)
+			_, removing := preview.Action.(engine.Remove)
+			diffPrinter{printer: p, removing: removing}.resource(resource)
 		}
 		p.indented("  ", plain, preview.Text)
 	}

@@ -60,12 +60,11 @@ func (s *session) execute(ctx context.Context, argv []string) int {
 	if err == nil {
 		err = s.out.failure()
 	}
-	var status exitStatus
+	status := exitFailed
 	switch {
 	case err == nil:
 		return 0
 	case errors.As(err, &status):
-		return int(status)
 	case ctx.Err() != nil:
 		s.messages.line("Interrupted.")
 	case !s.started:
@@ -73,7 +72,11 @@ func (s *session) execute(ctx context.Context, argv []string) int {
 	default:
 		s.report("", err)
 	}
-	return int(exitFailed)
+	if s.asJSON() && len(s.reported) > 0 && !s.out.used() {
+		// A script that reads the output gets a document whatever has failed.
+		_ = s.out.json(reportJSON{Apps: []appJSON{}, Errors: mapped(s.reported, newProblem)})
+	}
+	return int(status)
 }
 
 // refuse is an error in how a command was used.
@@ -89,6 +92,8 @@ type session struct {
 	interactive bool
 	// started turns true once the command line has been accepted.
 	started bool
+	// reported are the errors printed so far. The lock of messages guards them.
+	reported []*fault.Error
 
 	flags
 }
@@ -111,6 +116,7 @@ func (s *session) report(app string, err error) {
 		context += fmt.Sprintf("%s failed (%s): ", problem.Phase, problem.Cause)
 	}
 	s.messages.together(func(p *printer) {
+		s.reported = addProblem(s.reported, problem)
 		first, rest, _ := strings.Cut(problem.Error(), "\n")
 		p.line(styled{red, "error: "}, context, first)
 		p.indented("  ", plain, rest)

@@ -121,7 +121,7 @@ func (s *session) printDiff(ctx context.Context, e *engine.Engine, app *engine.A
 	details := sentence("  ", sentence(" ", text.Revision(app.Revision), subject), appNote(app))
 	s.out.line(styled{bold, app.ID.String()}, "  ", state(app.Sync), "  ", state(app.Health), when(details != "", "  "+details))
 	for _, resource := range app.Resources {
-		diffPrinter{s.out, found}.resource(resource)
+		diffPrinter{printer: s.out, origins: found}.resource(resource)
 		if look := changeLooks[resource.Action]; whole && (resource.Action == engine.Create || resource.Action == engine.Prune) {
 			manifest, err := e.Manifest(ctx, app.ID, resource.ID, resource.Action == engine.Prune)
 			if err != nil {

@@ -25,6 +25,7 @@ func TestDiffShowsEveryFate(t *testing.T) {
 	sh.run(1, "diff", target).omits("\x1b").prints(
 		".data.change  change", ".data.revert  revert  kubectl-edit (Update)", "s ago", ".data.conflict  conflict  operator (Apply)",
 		".data.stay  stay", ".data.ignored  ignored", "from shop/a.yaml:6, "+commit[:7]+" by ")
+	sh.run(2, "sync", target, "--dry-run").says(".data.conflict is held by operator")
 	sh.run(1, "diff", target, "--color", "always").prints("\x1b[31m- ")
 
 	for method, flags := range map[string][]string{"server": nil, "local": {"--local-diff"}} {
@@ -45,6 +46,7 @@ func TestDiffShowsEveryFate(t *testing.T) {
 	sh.run(0, "owners", "cm/settings", "--manager", "operator").prints(".data.conflict").omits(".data.revert")
 	p = sh.run(0, "owners", "configmap/settings", "--manager", "operator", "-o", "json")
 	equal(t, "the operation", p.at("fields", 0, "owners", 0, "operation"), `"Apply"`)
+	equal(t, "the cause", sh.run(2, "owners", "cm/absent", "-o", "json").at("errors", 0, "cause"), `"not-found"`)
 }
 
 func TestSecretValuesShowNowhere(t *testing.T) {

@@ -36,6 +36,8 @@ var fateStyles = map[engine.Fate]style{
 type diffPrinter struct {
 	*printer
 	origins origins
+	// removing says that objects go with their app, although the source may have them.
+	removing bool
 }
 
 // resource prints nothing for one about which there is nothing to say.
@@ -45,6 +47,8 @@ func (p diffPrinter) resource(r *engine.Resource) {
 	}
 	look := changeLooks[r.Action]
 	switch {
+	case p.removing:
+		look.word = "will be deleted"
 	case r.OwnershipOnly:
 		look.word = "in sync; a sync changes its ownership only"
 	case r.Action == engine.None && r.Sync == engine.OutOfSync:

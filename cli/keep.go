@@ -28,7 +28,8 @@ The exit status is 2 if a change cannot be kept, even when the others were.`,
 	set.StringVarP(&keep.Message, "message", "m", "", "the commit's message")
 	set.BoolVar(&keep.Push, "push", false, "push the branch to the source's repository")
 	s.actionFlags(command)
-	s.appFlags(command)
+	s.bareFlags(command)
+	command.ValidArgsFunction = s.completeApp
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		ctx := command.Context()
 		return s.withApps(ctx, targets, func(e *engine.Engine, snapshot *engine.Snapshot) error {

@@ -37,13 +37,15 @@ type printer struct {
 	w      io.Writer
 	colour bool
 
-	mu  sync.Mutex
-	err error
+	mu    sync.Mutex
+	err   error
+	wrote bool
 }
 
 func (p *printer) write(data string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.wrote = true
 	if _, err := io.WriteString(p.w, data); p.err == nil {
 		p.err = err
 	}
@@ -54,6 +56,12 @@ func (p *printer) failure() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.err
+}
+
+func (p *printer) used() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wrote
 }
 
 // together keeps other goroutines' lines out of what print writes.

@@ -24,7 +24,8 @@ func (s *session) syncCommand() *cobra.Command {
 		Long: `Apply the objects that differ from the source, also while an app is paused. Apps are synced side by side,
 and child apps after their parents. Ctrl+C cancels; what has been written by then stays.
 
-The exit status is 2 if a sync fails, leaves a conflict, or leaves a deletion unconfirmed.`,
+The exit status is 2 if a sync fails, leaves a conflict, or leaves a deletion unconfirmed.
+With --dry-run it is 2 if a refusal or a conflict is foreseen.`,
 		Example: `  reconsole sync ./overlays/prod --prune --wait
   reconsole sync apps/ --dry-run
   reconsole sync shop --object deploy/web --force-conflicts`,

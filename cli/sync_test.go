@@ -121,3 +121,14 @@ spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests:
 	sh.run(2, "sync", "shop", "--wait", "--timeout", "200ms").says("timeout")
 	sh.run(2, "cancel", "shop")
 }
+
+func TestPruningOnceIsNoStandingOrder(t *testing.T) {
+	sh := online(t)
+	sh.Write("src/a.yaml", configMap("a", "k: v"))
+	sh.Write("src/b.yaml", configMap("b", "k: v"))
+	sh.run(0, "sync", "src", "--name", "shop", "--prune")
+	sh.Remove("src/b.yaml")
+	sh.run(0, "sync", sh.namespace+"/shop", "--allow-local-sources").says("stays unless you prune")
+	equal(t, "what the source has dropped", sh.data("b", "k"), "v")
+	sh.run(0, "remove", sh.namespace+"/shop", "--objects", "delete", "--dry-run").prints("/a will be deleted")
+}

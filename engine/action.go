@@ -35,6 +35,8 @@ type Preview struct {
 	// Confirmations are the parts that need a person's explicit yes. Without
 	// one, Commit does the rest and reports these as left undone.
 	Confirmations []string
+	// Conflict is the error in which a sync will end, for a field that it leaves to another manager.
+	Conflict *Problem
 	// Offers are other ways to go, each to be previewed in its turn.
 	Offers []Offer
 	// Nothing holds when Commit would write nothing.

@@ -130,9 +130,10 @@ func (a *app) place(ctx context.Context, r *rendering, b basis) (*desired, error
 		if err != nil {
 			return nil, err
 		}
-		if err := d.add(&manifest{Object: object, key: key}); err != nil {
+		m := &manifest{Object: object, key: key}
+		if err := d.add(m); err != nil {
 			problem := *fault.From(err, fault.Diff)
-			problem.Object = key.String()
+			problem.Object = hookName(m).String()
 			return nil, problem.At(object.File, object.Line)
 		}
 	}

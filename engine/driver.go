@@ -64,6 +64,8 @@ func (n native) judgeRemoval(ctx context.Context, b basis, v *verdict) *verdict 
 	if v = n.app.judgeRemoval(b, v); v.action == Prune {
 		if holder := n.site.foreignHolder(ctx, v.live); holder != "" {
 			v.action, v.keep, v.note = None, true, "is not pruned, since "+holder+" manages it"
+		} else {
+			n.spareAlias(ctx, b, v)
 		}
 	}
 	return v

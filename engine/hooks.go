@@ -135,6 +135,10 @@ func (op *operation) clearHook(ctx context.Context, v *verdict) error {
 	if err != nil || old == nil {
 		return err
 	}
+	if takesDataWithIt(v.key) && (old.Record == "" || old.Record == a.mark()) {
+		// It is applied in place.
+		return nil
+	}
 	if old.Record != a.mark() && (old.Record != "" || parseHook(annotationsOf(old.JSON)) == nil) {
 		return fault.New(fault.Apply, fault.Conflict, "Rename the hook, or delete that object.", "%s exists and is not a hook of this app", v.key)
 	}
@@ -180,7 +184,7 @@ func (op *operation) hookOutcome(ctx context.Context, s *step) (ended bool, fail
 // tidyHooks applies the delete policies once the sync has ended, since later hooks may need earlier ones.
 func (op *operation) tidyHooks(ctx context.Context, failed bool) {
 	for _, s := range op.steps {
-		if s.hook == nil || s.verdict == nil {
+		if s.hook == nil || s.verdict == nil || holdsObjects(s.Object) {
 			continue
 		}
 		policy := s.hook.hook

@@ -32,7 +32,7 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 		return v
 	}
 	if v.live.Terminating {
-		v.keep, v.note = true, "is being deleted"
+		v.keep, v.note = true, "has left the source, and is being deleted"
 		return v
 	}
 	if heir := a.site.otherRenderer(a, v.key); heir != nil {
@@ -56,7 +56,30 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 }
 
 func takesDataWithIt(key ObjectID) bool {
-	return key.Is("", "Namespace") || key.Is(crdGroup, crdKind) || key.Is("", "PersistentVolumeClaim")
+	return holdsObjects(key) || key.Is("", "PersistentVolumeClaim")
+}
+
+func holdsObjects(key ObjectID) bool { return key.Is("", "Namespace") || key.Is(crdGroup, crdKind) }
+
+// holdersOf are the Namespace and the CRD whose deletion would take an object along.
+func holdersOf(v *verdict) []ObjectID {
+	return []ObjectID{namespaceType.Key("", v.key.Namespace), {Group: crdGroup, Kind: crdKind, Name: v.served.Plural + "." + v.key.Group}}
+}
+
+// spareAlias keeps an object that the source still has under another API group, since some kinds are served by two.
+func (a *app) spareAlias(ctx context.Context, b basis, v *verdict) {
+	for _, m := range b.desired.order {
+		if m.key.Name != v.key.Name || m.key.Kind != v.key.Kind || m.key.Namespace != v.key.Namespace {
+			continue
+		}
+		twin := &verdict{key: m.key, manifest: m}
+		switch _, err := a.observe(ctx, twin); {
+		case err != nil && !isUnknownKind(err):
+			v.keep, v.note = true, "is not pruned while its namesake in "+m.APIVersion+" cannot be read"
+		case twin.live != nil && twin.live.UID == v.live.UID:
+			v.action, v.gone = None, true
+		}
+	}
 }
 
 func splitList(list string) []string {

@@ -120,7 +120,7 @@ func (a *app) plan(b basis, in intent) *plan {
 
 func (a *app) anyLive() bool {
 	for key, tracked := range a.objects {
-		if v := tracked.verdict; v != nil && v.live != nil && !key.Is("", "Namespace") && !key.Is(crdGroup, crdKind) {
+		if v := tracked.verdict; v != nil && v.live != nil && !holdsObjects(key) {
 			return true
 		}
 	}

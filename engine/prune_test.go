@@ -176,3 +176,39 @@ func TestRemovingAnAppLeavesOrDeletesItsObjects(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovingAnAppSparesTheNamespaceOfAnObjectThatIsKept(t *testing.T) {
+	b := newBench(t)
+	kept := strings.Replace(annotated(configMap("kept", "k: v"), argoPrefix+"sync-options: Delete=false"), "name:", "namespace: "+b.ns+"-extra, name:", 1)
+	b.commit("shop/ns.yaml", namespaceManifest(b.ns+"-extra"), "shop/kept.yaml", kept, "shop/a.yaml", configMap("a", "k: v"))
+	p := b.start(Once, b.shop(""))
+	p.do(Sync{App: b.id("shop")})
+	p.do(Remove{App: b.id("shop"), Cascade: true})
+	if deleted := b.deletions(); !slices.Equal(deleted, []string{"a", "reconsole.shop"}) {
+		t.Errorf("deleted %v", deleted)
+	}
+}
+
+func TestAnObjectThatMovesToAnotherAPIGroupIsNotPruned(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/e.yaml", manifestOfKind("v1", "Event", "e", "involvedObject: {namespace: "+b.ns+"}"))
+	p := b.start(Once, b.shop(""))
+	p.do(Sync{App: b.id("shop")})
+	b.reread(p, b.commit("shop/e.yaml", manifestOfKind("events.k8s.io/v1", "Event", "e", "regarding: {namespace: "+b.ns+"}")))
+	p.do(Sync{App: b.id("shop"), Prune: true})
+	if deleted := b.deletions(); len(deleted) > 0 {
+		t.Errorf("deleted %v", deleted)
+	}
+}
+
+func TestAHookThatHoldsDataIsAppliedInPlace(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/ns.yaml", asHook(manifestOfKind("v1", "Namespace", b.ns+"-extra", ""), "PreSync", "HookSucceeded"),
+		"shop/claim.yaml", annotated(claimManifest, `helm.sh/hook: "pre-install,pre-upgrade"`))
+	p := b.start(Once, b.shop(""))
+	p.do(Sync{App: b.id("shop")})
+	p.do(Sync{App: b.id("shop")})
+	if deleted, applied := b.deletions(), b.writesTo("persistentvolumeclaims"); len(deleted) > 0 || len(applied) != 2 {
+		t.Errorf("deleted %v after %v", deleted, applied)
+	}
+}

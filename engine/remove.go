@@ -42,28 +42,37 @@ func (r Remove) preview(ctx context.Context, e *Engine) (*Preview, error) {
 }
 
 func (a *app) describeCascade(ctx context.Context, b basis, preview *Preview) (doomed []*verdict, err error) {
+	shelters := map[ObjectID]ObjectID{}
 	for _, v := range a.verdicts() {
 		_, listed := b.record.Inventory[v.key]
 		switch {
 		case listed && v.problem != nil && v.problem.Phase == fault.Observe && v.problem.Cause != fault.MissingCRD:
 			return nil, v.problem
 		case !listed || v.live == nil || v.live.Record != a.mark():
-			continue
+		default:
+			reason := a.reasonToStay(ctx, b, v)
+			if reason == "" {
+				doomed = append(doomed, v)
+				continue
+			}
+			preview.Warnings = append(preview.Warnings, v.key.String()+" stays: "+reason+".")
+			for _, holder := range holdersOf(v) {
+				shelters[holder] = v.key
+			}
 		}
-		if holder := a.site.foreignHolder(ctx, v.live); holder != "" {
-			preview.Warnings = append(preview.Warnings, v.key.String()+" stays: "+holder+" manages it.")
-			continue
+	}
+	doomed = slices.DeleteFunc(doomed, func(v *verdict) bool {
+		kept, needed := shelters[v.key]
+		if needed {
+			preview.Warnings = append(preview.Warnings, fmt.Sprintf("%s stays: %s would go with it.", v.key, kept))
 		}
-		annotations := annotationsOf(v.live.JSON)
-		options, _ := b.def.Options.Merge(annotations[argoPrefix+"sync-options"])
-		if options.Delete == definition.Never || annotations["helm.sh/resource-policy"] == "keep" || a.site.otherRenderer(a, v.key) != nil {
-			preview.Warnings = append(preview.Warnings, v.key.String()+" stays: it asks to be kept, or another app renders it.")
-			continue
-		}
-		if v.key.Is("", "Namespace") || v.key.Is(crdGroup, crdKind) {
+		return needed
+	})
+	for _, v := range doomed {
+		if holdsObjects(v.key) {
 			preview.Warnings = append(preview.Warnings, a.cascadeWarning(ctx, v))
 		}
-		doomed, preview.effect = append(doomed, v), preview.effect+v.live.UID
+		preview.effect += v.live.UID
 		preview.Resources = append(preview.Resources, &Resource{ID: v.key, UID: v.live.UID, Action: Prune, Sync: OutOfSync, Health: Health(v.health.Status)})
 	}
 	slices.SortStableFunc(doomed, func(x, y *verdict) int { return kindRank(y.key) - kindRank(x.key) })
@@ -71,6 +80,22 @@ func (a *app) describeCascade(ctx context.Context, b basis, preview *Preview) (d
 		preview.Confirmations = []string{fmt.Sprintf("Delete %s of %s", text.Count(len(doomed), "object"), a.id)}
 	}
 	return doomed, nil
+}
+
+// reasonToStay says why an object outlives its app, if it does.
+func (a *app) reasonToStay(ctx context.Context, b basis, v *verdict) string {
+	if holder := a.site.foreignHolder(ctx, v.live); holder != "" {
+		return holder + " manages it"
+	}
+	if heir := a.site.otherRenderer(a, v.key); heir != nil {
+		return "the app " + heir.id.String() + " renders it"
+	}
+	annotations := annotationsOf(v.live.JSON)
+	options, _ := b.def.Options.Merge(annotations[argoPrefix+"sync-options"])
+	if options.Delete == definition.Never || annotations["helm.sh/resource-policy"] == "keep" {
+		return "it asks to be kept"
+	}
+	return ""
 }
 
 // remove pauses the app first, so that no holder heals what is deleted, and deletes the record last, so that it can be run again.

@@ -71,7 +71,7 @@ func (a *app) planByHand(in intent) (*plan, error) {
 func (a *app) describe(ctx context.Context, p *plan) *Preview {
 	preview := &Preview{App: a.id, Nothing: !p.due, effect: p.effect(true)}
 	for _, s := range p.steps {
-		if s.Action == Prune && (s.Object.Is("", "Namespace") || s.Object.Is(crdGroup, crdKind)) {
+		if s.Action == Prune && holdsObjects(s.Object) {
 			preview.Warnings = append(preview.Warnings, a.cascadeWarning(ctx, s.verdict))
 		}
 		if s.hook == nil {
@@ -82,6 +82,9 @@ func (a *app) describe(ctx context.Context, p *plan) *Preview {
 	}
 	preview.Notes = slices.Insert(preview.Notes, 0, p.summary())
 	preview.Confirmations = p.questions()
+	if len(p.conflicts) > 0 && p.changes {
+		preview.Conflict = conflictProblem(p.conflicts[0], p.leftInConflict(p.conflicts[0]))
+	}
 	preview.Warnings = append(preview.Warnings, p.warnings()...)
 	for _, v := range p.conflicts {
 		if !slices.ContainsFunc(preview.Resources, func(resource *Resource) bool { return resource.ID == v.key }) {
@@ -297,7 +300,7 @@ func (c Cancel) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	preview := &Preview{App: a.id, Title: "Cancel the sync of " + a.id.Name, Notes: []string{"What has been written stays; nothing more is."}}
 	preview.commit = func(ctx context.Context, _ bool) (*Outcome, error) {
 		if op == nil {
-			return &Outcome{Summary: "cancelled"}, a.instruct(ctx, func(r *record.Record) error { r.Cancelled = r.Serial; return nil })
+			return &Outcome{Summary: "cancelled, if one was running"}, a.instruct(ctx, func(r *record.Record) error { r.Cancelled = r.Serial; return nil })
 		}
 		a.mu.Lock()
 		op.cancel()

@@ -134,6 +134,9 @@ func (v *verdict) resource(b basis) *Resource {
 	}
 	if v.live != nil {
 		resource.UID, resource.ResourceVersion = v.live.UID, v.live.ResourceVersion
+		if v.live.Terminating && v.manifest != nil {
+			resource.Note = "is being deleted; the source still has it"
+		}
 	}
 	if m := v.manifest; m != nil {
 		resource.File, resource.Line, resource.Wave = m.File, m.Line, m.wave

@@ -17,6 +17,8 @@ func (a *App) Stored() *App {
 	for i := range stored.Sources {
 		stored.strip(&stored.Sources[i])
 	}
+	// The --prune of one sync is no standing order for whoever syncs the app by name.
+	stored.Prune = a.Prune && a.AutoSync
 	stored.Destination.Server = sources.Redact(a.Destination.Server)
 	return &stored
 }
