@@ -40,6 +40,7 @@ func (s *session) renderCommand() *cobra.Command {
 		},
 	}
 	s.bareFlags(command)
+	s.contextsFlag(command)
 	s.outputFlag(command, "yaml", "json")
 	return command
 }

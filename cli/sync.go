@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -155,7 +156,7 @@ func (r *syncRun) one(ctx context.Context, app *engine.App) error {
 		problems = stepProblems(outcome.Operation)
 	}
 	var reported exitStatus
-	if result.err != nil && ctx.Err() == nil && !errors.As(result.err, &reported) {
+	if result.err != nil && ctx.Err() == nil && !errors.As(result.err, &reported) && !sumsUp(asProblem(result.err), problems) {
 		problems = addProblem(problems, asProblem(result.err))
 	}
 	for _, problem := range problems {
@@ -164,6 +165,11 @@ func (r *syncRun) one(ctx context.Context, app *engine.App) error {
 		}
 	}
 	return result.err
+}
+
+// sumsUp reports whether a sync's error only repeats one of its steps', with a count of the others.
+func sumsUp(overall *engine.Problem, steps []*engine.Problem) bool {
+	return slices.ContainsFunc(steps, func(step *engine.Problem) bool { return strings.HasPrefix(overall.Error(), step.Error()) })
 }
 
 func (r *syncRun) attempt(ctx context.Context, app *engine.App) syncResult {

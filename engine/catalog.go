@@ -147,6 +147,12 @@ func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.S
 		Clusters: []definition.Cluster{{Local: true}},
 	}
 	if config != nil {
+		for _, name := range e.options.Contexts {
+			// A misspelt one would leave its cluster out unnoticed.
+			if len(sets) > 0 && !slices.ContainsFunc(config.Contexts(), func(known cluster.Context) bool { return known.Name == name }) {
+				return nil, fault.New(fault.Read, fault.NotFound, "`kubectl config get-contexts` lists them.", "--contexts: the kubeconfig has no context %q", name)
+			}
+		}
 		generators.Clusters = nil
 		for i, known := range config.Contexts() {
 			// A kubeconfig may hold clusters that the set's author never meant, production among them.

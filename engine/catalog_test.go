@@ -77,6 +77,22 @@ func TestADestinationIsAKubeconfigContext(t *testing.T) {
 		len(snapshot.Problems) != 1 || !strings.Contains(snapshot.Problems[0].Message, "nowhere matches no kubeconfig context") {
 		t.Error(describeSnapshot(snapshot))
 	}
+
+	options.Targets = []string{b.file(`apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: all}
+spec:
+  generators: [{clusters: {}}]
+  template: {metadata: {name: "{{name}}"}, spec: {source: {repoURL: "` + b.repo.URL + `", path: shop}, destination: {name: "{{name}}"}}}
+`)}
+	options.Contexts = []string{"prod-eu"}
+	if apps, err := Render(t.Context(), options); len(apps) != 2 || err != nil {
+		t.Errorf("a further context gave %d apps and %v", len(apps), err)
+	}
+	options.Contexts = []string{"prod-ue"}
+	if _, err := Render(t.Context(), options); err == nil || !strings.Contains(err.Error(), `no context "prod-ue"`) {
+		t.Errorf("a misspelt context gave %v", err)
+	}
 }
 
 func TestAnAppKnownInTheClusterIsShownAndNotDriven(t *testing.T) {

@@ -26,7 +26,7 @@ func (a *app) prepare(ctx context.Context, b basis, v *verdict, since time.Time)
 	}
 	return diff.Prepare(a.driver.input(diff.Input{
 		Key: v.key, Type: v.served, Schema: published, Desired: v.manifest.content(), Live: v.live, Content: v.content,
-		Manager: manager, Record: a.mark(), Replaced: v.inputs.replaced, Rules: b.rules,
+		Manager: manager, Record: a.mark(), Replaced: v.inputs.replaced, Relabel: v.result.Relabel, Rules: b.rules,
 		Autoscaled: v.inputs.autoscaler != "", AutoscalersUnknown: v.inputs.autoscalersUnknown, IncludeWebhooks: v.inputs.webhooks,
 	}))
 }

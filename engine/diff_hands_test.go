@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/internal/testenv"
@@ -120,6 +123,24 @@ func TestWhatTheSourceDropsGoesAlthoughAnEarlierToolSetItToo(t *testing.T) {
 	for _, tool := range lines("helm", "kubectl-create") {
 		wantFates(t, b.judged(p, "Deployment/"+tool))
 		b.wantLive(t, "deployment/"+tool, `!"env"`, "!livenessProbe")
+	}
+}
+
+func TestACustomResourceMovesToANewVersion(t *testing.T) {
+	b := newBench(t)
+	group := b.ns + ".example.com"
+	const both = "size: {type: integer}, old: {type: string}"
+	b.commit("shop/crd.yaml", gadgetCRD(group, both), "shop/g.yaml", gadgetIn(group, b.ns, "size: 1, old: x"))
+	p := b.start(Once, b.shop(""))
+	p.do(Sync{App: b.id("shop")})
+	b.Patch(t, "operator", b.ns, "gadget."+group+"/g", "metadata: {labels: {seen: once}}")
+	second := "  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {colour: {type: string}, " + both + "}}}}}}\n"
+	second = strings.Replace(gadgetCRD(group, both), "storage: true", "storage: false", 1) + second
+	b.reread(p, b.commit("shop/crd.yaml", second, "shop/g.yaml", strings.Replace(gadgetIn(group, b.ns, "size: 1, colour: red"), "/v1", "/v2", 1)))
+	p.do(Sync{App: b.id("shop")})
+	live, err := b.Dynamic.Resource(schema.GroupVersionResource{Group: group, Version: "v2", Resource: "gadgets"}).Namespace(b.ns).Get(t.Context(), "g", metav1.GetOptions{})
+	if err != nil || fmt.Sprint(live.Object["spec"], live.GetLabels()) != "map[colour:red size:1] map[seen:once]" {
+		t.Errorf("got %v, %v", live, err)
 	}
 }
 

@@ -261,7 +261,7 @@ func (a *app) keepVerdict(tracked *object, v *verdict) {
 		a.moved = time.Now()
 	}
 	// No watch reports a policy that is lifted or a CRD that arrives.
-	if v.problem == nil && (v.served.Kind != "" || v.gone) {
+	if v.problem == nil && !v.inDoubt && (v.served.Kind != "" || v.gone) {
 		tracked.recheck = backoff{}
 	} else if tracked.recheck.due() && a.engine.options.Mode != Once {
 		time.AfterFunc(tracked.recheck.fail(firstRetry, a.engine.options.Interval, 2), func() { a.objectChanged(v.key) })

@@ -138,6 +138,27 @@ func TestAnObjectThatMovesBetweenAppsIsHandedOver(t *testing.T) {
 	}
 }
 
+func TestNothingIsPrunedWhileAnAppThatMayHaveItDoesNotRender(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/two.yaml", configMap("moving", "k: v")+"---\n"+configMap("dropped", "k: v"), "store/b.yaml", configMap("b", "k: v"))
+	p := b.start(Headless, b.file(b.application("shop", "shop", automated), b.application("store", "store", "")))
+	p.awaitSynced("shop", first)
+	b.commit("store/broken.yaml", "kind: [")
+	p.await("store", "the render error", func(app *App) bool { return app.Phases.Diff.Problem != nil })
+	b.commit("shop/two.yaml", "", "store/moving.yaml", configMap("moving", "k: v"))
+	p.await("shop", "the doubt", func(app *App) bool {
+		return strings.Contains(resourceNamed(app, "ConfigMap/moving").Note, "may have moved")
+	})
+
+	b.commit("store/broken.yaml", "")
+	p.await("shop", "the prune", func(app *App) bool {
+		return resourceNamed(app, "ConfigMap/dropped").Action == "" && !app.Phases.Apply.Running
+	})
+	if deleted := b.deletions(); !slices.Equal(deleted, []string{"dropped"}) {
+		t.Errorf("deleted %v", deleted)
+	}
+}
+
 func TestARenamedAppTakesItsObjectsAlong(t *testing.T) {
 	b := newBench(t)
 	revision := b.commit("shop/web.yaml", deployment("web", "web:1"))

@@ -194,6 +194,13 @@ func (a *app) previewDropping(ctx context.Context, v *verdict, field diff.Field)
 	return nil, err
 }
 
+// replaceable lists the added fields that Replace=true removes. Finalizers and owners are not among them: controllers clean up by those.
+func (v *verdict) replaceable() []diff.Field {
+	return slices.DeleteFunc(v.withFate(diff.Stay), func(field diff.Field) bool {
+		return field.ID.Under(fields.IDOf(fields.Named("metadata", "finalizers"))) || field.ID.Under(fields.IDOf(fields.Named("metadata", "ownerReferences")))
+	})
+}
+
 func (a *app) dropFields(ctx context.Context, v *verdict, live *cluster.Object, dropped []diff.Field, dryRun bool) error {
 	var paths []fields.Path
 	for _, field := range dropped {

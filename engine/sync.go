@@ -132,7 +132,7 @@ func (p *plan) warnings() []string {
 		if hold := p.record.ObjectPause(s.Object); hold != nil {
 			warnings = append(warnings, fmt.Sprintf("%s has paused %s (%s); this sync writes it all the same.", hold.By, s.Object, hold.Reason))
 		}
-		if s.verdict != nil && s.Action == Update && s.verdict.manifest.options.Replace && s.verdict.has(diff.Stay) {
+		if s.verdict != nil && s.Action == Update && s.verdict.manifest.options.Replace && len(s.verdict.replaceable()) > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s has Replace=true, so the fields added by hand go too.", s.Object))
 		}
 	}

@@ -233,8 +233,9 @@ func TestReplaceAlsoDropsWhatWasAddedByHand(t *testing.T) {
 	first := b.commit("shop/a.yaml", replaced("k: one"))
 	p := b.start(Headless, b.shop(automated))
 	p.awaitSynced("shop", first)
-	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", `{"data":{"extra":"x"}}`)
+	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", `{"data":{"extra":"x"},"metadata":{"finalizers":["example.com/cleanup"]}}`)
 	p.awaitSynced("shop", b.commit("shop/a.yaml", replaced("k: two")))
+	b.wantLive(t, "configmap/a", "example.com/cleanup")
 	if k, extra := b.text("configmap/a", "data", "k"), b.text("configmap/a", "data", "extra"); k != "two" || extra != "" || len(b.deletions()) > 0 {
 		t.Errorf("k is %q and extra %q; deleted %v", k, extra, b.deletions())
 	}

@@ -108,8 +108,8 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 		return "", err
 	case len(applied) == 0:
 		return "ownership only", nil
-	case v.manifest.options.Replace && op.changes && v.has(diff.Stay):
-		return "replaced", op.app.dropFields(op.writing, v, written, v.withFate(diff.Stay), false)
+	case v.manifest.options.Replace && op.changes && len(v.replaceable()) > 0:
+		return "replaced", op.app.dropFields(op.writing, v, written, v.replaceable(), false)
 	case !op.changes && op.automatic:
 		return "healed", nil
 	}
@@ -230,7 +230,7 @@ func (op *operation) pruneObject(ctx context.Context, s *step) (string, error) {
 	switch {
 	case errors.Is(err, errSpared):
 		a.rejudge(ctx, v.key)
-		return "spared: it has changed hands or asks to be kept", nil
+		return "spared: it may have changed hands, or asks to be kept", nil
 	case errors.Is(err, errSuperseded):
 		return "", err
 	case err != nil:

@@ -214,6 +214,12 @@ func TestServerCannotQuoteASecret(t *testing.T) {
 			t.Errorf("%s: got %v", content, got)
 		}
 	}
+	got, _ := dryRun(t, c.Config, "default", "{apiVersion: v1, kind: Secret, metadata: {name: x}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: Z}}")
+	if got == nil || strings.Contains(got.Error(), "Z") {
+		t.Errorf("a login that is no JSON gave %v", got)
+	}
+	got, _ = dryRun(t, c.Config, "default", "{apiVersion: v1, kind: Secret, metadata: {name: x}, data: {pin: plain!}}")
+	expect(t, got, "apply/validation", "stringData")
 }
 
 func TestScrubRemovesEverySpelling(t *testing.T) {

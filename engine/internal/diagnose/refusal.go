@@ -134,6 +134,8 @@ func content(message string, key cluster.Key) verdict {
 		return verdict{fault.Schema, schemaRemedy(message, key)}
 	case strings.Contains(message, "failed to create typed live object"):
 		return verdict{fault.Schema, "The live object no longer fits its schema. Correct it with kubectl edit."}
+	case strings.Contains(message, "illegal base64 data"):
+		return verdict{fault.Validation, "Encode the value as base64; in a Secret, stringData takes plain text."}
 	case immutable.MatchString(message):
 		return verdict{fault.Immutable, immutableRemedy(key)}
 	case strings.Contains(message, "may not be specified when strategy `type` is 'Recreate'"):

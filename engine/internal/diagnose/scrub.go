@@ -76,8 +76,11 @@ func maskWord(text, word string) string {
 
 var quotedValue = regexp.MustCompile(`(expected [\w ()]+, got |(?:data|stringData)\S*: Invalid value: )(?:"(?:[^"\\]|\\.)*"|.*)`)
 
+// quotedCharacter is where JSON in a value, such as a registry's login, stops being valid.
+var quotedCharacter = regexp.MustCompile(`(invalid character )'.+?'`)
+
 // maskQuotedValues removes the values that schema and validation errors repeat.
 // One that is no string, such as an unquoted number, is unknown to Scrub.
 func maskQuotedValues(message string) string {
-	return quotedValue.ReplaceAllString(message, "${1}"+mask)
+	return quotedCharacter.ReplaceAllString(quotedValue.ReplaceAllString(message, "${1}"+mask), "${1}"+mask)
 }

@@ -63,6 +63,8 @@ type Input struct {
 	// AutoscalersUnknown that is told from who owns the replicas.
 	Autoscaled, AutoscalersUnknown bool
 	IncludeWebhooks                bool
+	// Relabel repeats that of the Result on which a Write rests.
+	Relabel bool
 	// Habits is set where Manager is another controller.
 	Habits *Habits
 }
@@ -82,6 +84,8 @@ type Result struct {
 	// OwnershipOnly says that an apply is due even if no field differs: to adopt
 	// the object, or to record a source that has changed without effect.
 	OwnershipOnly bool
+	// Relabel says that claims made in another API version block an apply, and must first be moved to the present one.
+	Relabel bool
 }
 
 // Comparison is one object taken apart on both sides.
@@ -164,6 +168,10 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 	var differing []Field
 	if always || c.IncludeWebhooks || !c.proven(config, takeover) {
 		predicted, err := c.predict(ctx, dryRun, takeover)
+		if c.blockedByOldClaims(err) {
+			c.Relabel = true
+			predicted, err = c.predict(ctx, dryRun, takeover)
+		}
 		if err != nil {
 			return Result{}, err
 		}
@@ -172,7 +180,7 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 		shareFates(differing, strays)
 	}
 	differing = append(differing, c.reordered()...)
-	result := Result{Fields: c.present(slices.Concat(differing, c.ignored, c.additions(differing)))}
+	result := Result{Fields: c.present(slices.Concat(differing, c.ignored, c.additions(differing))), Relabel: c.Relabel}
 	result.OwnershipOnly = c.Record != "" && (c.Live.Record != c.Record || c.last.stale)
 	return result, nil
 }

@@ -19,7 +19,7 @@ import (
 // predict returns the object as it would be after a forced apply.
 func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *fieldpath.Set) (map[string]any, error) {
 	config := c.stamped(runtime.DeepCopyJSON(c.base), c.held, nil)
-	if dryRun != nil && !c.removes(takeover) {
+	if dryRun != nil && !c.Relabel && !c.removes(takeover) {
 		return dryRun(ctx, Request{Config: config})
 	}
 	merged, err := c.merge(config, c.claimsAfter(takeover))

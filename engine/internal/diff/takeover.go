@@ -2,6 +2,7 @@ package diff
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -219,6 +220,16 @@ func shareFates(differing []Field, strays []stray) {
 			}
 		}
 	}
+}
+
+// blockedByOldClaims recognises the refusal of a custom resource that the server cannot
+// convert to a version in which it was once written: one that is gone, or lacks a field.
+func (c *Comparison) blockedByOldClaims(err error) bool {
+	if err == nil || c.Habits != nil || !slices.ContainsFunc(c.claims, func(claim *fields.Claim) bool { return claim.APIVersion != c.Type.APIVersion() }) {
+		return false
+	}
+	says := func(words string) bool { return strings.Contains(err.Error(), words) }
+	return says("convert CR to an invalid group/version") || (says("failed to convert") && says("field not declared in schema"))
 }
 
 // claimsAfter is managedFields once taken is ours alone.

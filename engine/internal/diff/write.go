@@ -81,11 +81,15 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 		}
 	}
 	c.stamped(config, held, pending)
-	if taken.Empty() {
+	if taken.Empty() && !c.Relabel {
 		return write, nil
 	}
+	claims := c.claimsAfter(taken)
+	if c.Relabel {
+		claims = claims.In(c.Type.APIVersion())
+	}
 	var err error
-	write.Takeover, err = c.claimsAfter(taken).Patch(c.Live.ResourceVersion)
+	write.Takeover, err = claims.Patch(c.Live.ResourceVersion)
 	return write, err
 }
 

@@ -82,6 +82,24 @@ func (claims Claims) Without(taken *fieldpath.Set, test func(*Claim) bool) Claim
 	return rest
 }
 
+// In returns the claims as if all had been made in one API version.
+func (claims Claims) In(apiVersion string) Claims {
+	var moved Claims
+	for _, claim := range claims {
+		// The server keeps one entry for a manager's updates in each version.
+		twin := slices.IndexFunc(moved, func(other *Claim) bool {
+			return other.Manager == claim.Manager && other.Operation == claim.Operation && other.Subresource == claim.Subresource
+		})
+		if twin >= 0 {
+			moved[twin].Fields = moved[twin].Fields.Union(claim.Fields)
+			continue
+		}
+		relabelled := *claim
+		relabelled.APIVersion, moved = apiVersion, append(moved, &relabelled)
+	}
+	return moved
+}
+
 // Patch is the JSON merge patch that stores the claims, if the object is still at resourceVersion.
 func (claims Claims) Patch(resourceVersion string) (json.RawMessage, error) {
 	var entries []any
