@@ -76,6 +76,11 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		config.ExecProvider.StdinUnavailable = true
 		config.ExecProvider.StdinUnavailableMessage = "the console is using the terminal"
 	}
+	if config.BearerToken != "" {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return &tokenRenewer{next: next, stored: func() string { return c.storedToken(target) }}
+		})
+	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return writeGate{next: next, readOnly: options.ReadOnly}
 	})

@@ -24,6 +24,7 @@ const (
 type Config struct {
 	raw       clientcmdapi.Config
 	rules     *clientcmd.ClientConfigLoadingRules
+	overrides *clientcmd.ConfigOverrides
 	current   Context
 	connected *rest.Config
 }
@@ -65,7 +66,7 @@ func LoadConfig(rules *clientcmd.ClientConfigLoadingRules, overrides *clientcmd.
 	if known := raw.Contexts[current.Name]; known != nil {
 		current.Cluster = known.Cluster
 	}
-	return &Config{raw: raw, rules: rules, current: current, connected: connected}, nil
+	return &Config{raw: raw, rules: rules, overrides: overrides, current: current, connected: connected}, nil
 }
 
 func configFault(err error) error {
