@@ -135,6 +135,9 @@ func (a *app) finishRead(serving int, before *record.Record, result *rendering, 
 	if problem != nil && (a.readProblem == nil || *a.readProblem != *problem) {
 		a.logProblem(problem)
 	}
+	if result != nil {
+		a.logOutage(result.rendered.Stale)
+	}
 	a.doneRead, a.readProblem, a.activity, a.moved = serving, problem, "", time.Now()
 	a.phases.Read.Running = false
 	switch {
@@ -149,6 +152,20 @@ func (a *app) finishRead(serving int, before *record.Record, result *rendering, 
 		a.engine.reads.AddAfter(a, retry.fail(2*firstRetry, a.engine.options.Interval, 2))
 	}
 	a.touch()
+}
+
+// logOutage logs the start and the end of a time on the source's last good revision. The caller holds mu.
+func (a *app) logOutage(now *Problem) {
+	var before *Problem
+	if a.rendering != nil {
+		before = a.rendering.rendered.Stale
+	}
+	switch {
+	case now != nil && (before == nil || *before != *now):
+		a.log.Error("the source is down, so its last good revision stands", "phase", now.Phase, "cause", now.Cause, "error", now.Error(), "remedy", now.Remedy)
+	case now == nil && before != nil:
+		a.log.Info("the source is back")
+	}
 }
 
 func (a *app) logProblem(problem *Problem) {
