@@ -12,9 +12,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
@@ -155,17 +157,22 @@ func TestTheLoopConvergesThroughFaults(t *testing.T) {
 	}
 	every := func(testenv.Request) bool { return true }
 	together(t, map[string]func(*testing.T){
-		"429 with Retry-After":          injected(testenv.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}, 3, every),
-		"5xx":                           injected(testenv.Fault{Status: http.StatusInternalServerError}, 6, every),
-		"slow replies":                  injected(testenv.Fault{Delay: 3 * testInterval}, 3, every),
-		"writes whose replies are lost": injected(testenv.Fault{DropAfter: true}, 5, testenv.Request.IsWrite),
-		"a watch that stalls":           disturbed(func(*testenv.Proxy) {}),
-		"a watch that expires":          disturbed(func(proxy *testenv.Proxy) { proxy.ExpireWatches() }),
-		"rights revoked and restored":   onShared(revokedRights),
-		"a rotated token":               onShared(rotatedToken),
-		"a CRD deleted and restored":    onShared(deletedCRD),
-		"a Git server that hangs":       onShared(hangingGitServer),
-		"a corrupt or unwritable cache": onShared(spoiledCache),
+		"429 with Retry-After":              injected(testenv.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}, 3, every),
+		"5xx":                               injected(testenv.Fault{Status: http.StatusInternalServerError}, 6, every),
+		"slow replies":                      injected(testenv.Fault{Delay: 3 * testInterval}, 3, every),
+		"writes whose replies are lost":     injected(testenv.Fault{DropAfter: true}, 5, testenv.Request.IsWrite),
+		"a watch that stalls":               disturbed(func(*testenv.Proxy) {}),
+		"a watch that expires":              disturbed(func(proxy *testenv.Proxy) { proxy.ExpireWatches() }),
+		"rights revoked and restored":       onShared(revokedRights),
+		"a prune that cannot be recorded":   onShared(unrecordedPrune),
+		"an informer that lags":             onShared(laggingInformer),
+		"a token rotated by a plugin":       onShared(rotatedToken(viaPlugin)),
+		"a token rotated in its file":       onShared(rotatedToken(viaTokenFile)),
+		"a token rotated in the kubeconfig": onShared(rotatedToken(inline)),
+		"a token for another server":        onShared(tokenOfAnotherServer),
+		"a CRD deleted and restored":        onShared(deletedCRD),
+		"a Git server that hangs":           onShared(hangingGitServer),
+		"a corrupt or unwritable cache":     onShared(spoiledCache),
 	})
 }
 
@@ -231,26 +238,97 @@ func editKubeconfig(t *testing.T, path string, edit func(*api.Config)) {
 	}
 }
 
-func rotatedToken(b *bench) {
-	proxy, credential := b.Proxy(b.t, b.user), filepath.Join(b.t.TempDir(), "credential")
-	issue := func(token string) {
-		writeFile(b.t, credential, `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+token+`"}}`)
+// A login stores a token, in file if it needs one, and returns the kubeconfig's entry for it.
+type login func(t *testing.T, file, token string) *api.AuthInfo
+
+func inline(_ *testing.T, _, token string) *api.AuthInfo { return &api.AuthInfo{Token: token} }
+
+func viaTokenFile(t *testing.T, file, token string) *api.AuthInfo {
+	writeFile(t, file, token)
+	return &api.AuthInfo{TokenFile: file}
+}
+
+func viaPlugin(t *testing.T, file, token string) *api.AuthInfo {
+	writeFile(t, file, `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+token+`"}}`)
+	return &api.AuthInfo{Exec: &api.ExecConfig{
+		APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{file}, InteractiveMode: api.NeverExecInteractiveMode,
+	}}
+}
+
+func rotatedToken(store login) func(*bench) {
+	return func(b *bench) {
+		proxy, file := b.Proxy(b.t, b.user), filepath.Join(b.t.TempDir(), "credential")
+		issue := func(token string) {
+			editKubeconfig(b.t, proxy.Kubeconfig, func(config *api.Config) { config.AuthInfos[b.user.Name] = store(b.t, file, token) })
+		}
+		issue(proxy.Config.BearerToken)
+		first, options := b.beforeFault(), b.options(Headless, b.shop(automated))
+		options.Rules.ExplicitPath = proxy.Kubeconfig
+		p := startEngine(b.t, options)
+		p.awaitSynced("shop", first)
+		token := proxy.RotateToken()
+		second := b.duringFault()
+		p.awaitBroken("")
+		issue(token)
+		b.wantConverged(p, second)
 	}
-	issue(proxy.Config.BearerToken)
+}
+
+func tokenOfAnotherServer(b *bench) {
+	proxy := b.Proxy(b.t, b.user)
+	config, err := cluster.LoadConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: proxy.Kubeconfig}, nil)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	client, err := config.Connect("sandbox", cluster.ClientOptions{})
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	// The first server would accept the token, which shows whether it is sent there.
 	editKubeconfig(b.t, proxy.Kubeconfig, func(config *api.Config) {
-		config.AuthInfos[b.user.Name] = &api.AuthInfo{Exec: &api.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{credential}, InteractiveMode: api.NeverExecInteractiveMode,
-		}}
+		config.Clusters["sandbox"].Server, config.AuthInfos[b.user.Name].Token = b.user.Config.Host, proxy.RotateToken()
 	})
-	first, options := b.beforeFault(), b.options(Headless, b.shop(automated))
-	options.Rules.ExplicitPath = proxy.Kubeconfig
-	p := startEngine(b.t, options)
+	for range 2 {
+		if _, err := client.Get(b.t.Context(), namespaceType, namespaceType.Key("", b.ns)); !apierrors.IsUnauthorized(err) {
+			b.t.Errorf("got %v, want a refusal of the old token", err)
+		}
+	}
+}
+
+func unrecordedPrune(b *bench) {
+	first := b.beforeFault()
+	var pruned, refused atomic.Bool
+	p := b.startProxied(func(_ *proxied, request testenv.Request) (fault testenv.Fault) {
+		if request.Verb == "delete" && request.Name == "b" {
+			pruned.Store(true)
+		}
+		if request.Verb == "update" && pruned.Load() && !refused.Swap(true) {
+			fault.Status = http.StatusInternalServerError
+		}
+		return fault
+	}, b.shop(automated))
 	p.awaitSynced("shop", first)
-	token := proxy.RotateToken()
 	second := b.duringFault()
-	p.awaitBroken("")
-	issue(token)
-	b.wantConverged(p, second)
+	testenv.Eventually(b.t, "b to leave the inventory", func() bool {
+		_, listed := b.storedRecord("shop").Inventory[configMapType.Key(b.ns, "b")]
+		return refused.Load() && !listed
+	})
+	b.wantConverged(p.process, second)
+}
+
+// laggingInformer has events from before a sync arrive after it.
+func laggingInformer(b *bench) {
+	first := b.beforeFault()
+	p := b.startProxied(nil, b.shop(automated))
+	p.awaitSynced("shop", first)
+	testenv.Eventually(b.t, "an open watch", func() bool { return p.proxy.Watches("configmaps") > 0 })
+	catchUp := p.proxy.StallWatches("configmaps")
+	b.editByHand("b", "late")
+	b.Delete(b.t, b.ns, "configmap/a")
+	second := b.duringFault()
+	b.awaitValue("c", "two")
+	catchUp()
+	b.wantConverged(p.process, second)
 }
 
 func deletedCRD(b *bench) {
@@ -323,7 +401,7 @@ func spoiledCache(b *bench) {
 	p.awaitSynced("shop", first)
 	p.stop()
 
-	// With a file in its place, every write to the cache fails, as on a full disk.
+	// With a file in its place, every write to the cache fails.
 	options.CacheDir = filepath.Join(b.t.TempDir(), "cache")
 	writeFile(b.t, options.CacheDir, "")
 	second := b.duringFault()

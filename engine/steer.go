@@ -153,15 +153,20 @@ func (a *app) planAutomatically() *plan {
 
 // interrupted reports a sync that made all its writes, but died or lost the cluster before it could record that. The caller holds mu.
 func (a *app) interrupted(b basis) bool {
-	if b.record.LastAttempted == b.record.LastApplied || b.record.LastAttempted == "" || len(b.desired.hooks) > 0 || len(a.dirty) > 0 {
+	if b.record.LastAttempted == "" || len(b.desired.hooks) > 0 || len(a.dirty) > 0 {
 		return false
 	}
+	unrecorded := b.record.LastAttempted != b.record.LastApplied
 	for key := range a.unsettled {
-		if v := a.objects[key].verdict; v.manifest != nil || v.problem != nil {
+		v := a.objects[key].verdict
+		if v.manifest != nil || v.problem != nil {
 			return false
 		}
+		// A prune may follow its revision's applies, in a sync of its own.
+		_, listed := b.record.Inventory[key]
+		unrecorded = unrecorded || (v.gone && listed)
 	}
-	return true
+	return unrecorded
 }
 
 func retryOf(b basis, interval time.Duration) definition.Retry {
