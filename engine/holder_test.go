@@ -259,6 +259,8 @@ func TestFaultsThatTakeTimeToNotice(t *testing.T) {
 		"a holder without a Lease stops writing":             onShared(holderWithoutLease),
 		"a one-off sync waits for a dead holder":             onShared(syncAfterKill),
 		"a lost event is made up for":                        onShared(lostEvent),
+		"a crash after each write of the memory playbook":    onShared(memoryPlaybookWithCrashes),
+		"a crash after each write of the volume playbooks":   onShared(volumePlaybooksWithCrashes),
 		"the loop outlives a restart of the API server":      apiServerRestart,
 	})
 }
