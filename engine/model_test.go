@@ -23,7 +23,7 @@ import (
 
 var (
 	modelSteps = flag.Int("model.steps", 60, "the length of the model test")
-	modelSeed  = flag.Uint64("model.seed", 1, "the seed of the model test and the soak")
+	modelSeed  = flag.Uint64("model.seed", 1, "the seed of the model test")
 )
 
 // model is what the design's rules say of one app of ConfigMaps. A name is never used twice.

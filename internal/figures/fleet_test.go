@@ -191,7 +191,7 @@ func inParallel(b *testing.B, count int, work func(int) error) {
 	must(b, group.Wait())
 }
 
-func must(b *testing.B, err error) {
+func must(b testing.TB, err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)

@@ -34,7 +34,7 @@ func command(kubeconfig, cache string, args ...string) *exec.Cmd {
 }
 
 // timed runs a command that must exit with 0.
-func timed(b *testing.B, cmd *exec.Cmd) time.Duration {
+func timed(b testing.TB, cmd *exec.Cmd) time.Duration {
 	began := time.Now()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v: %v\n%.2000s", cmd.Args, err, output)

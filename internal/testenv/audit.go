@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 )
@@ -45,7 +46,8 @@ type auditLog struct {
 }
 
 type auditEvent struct {
-	Stage, Verb, RequestURI string
+	Stage, Verb, RequestURI  string
+	RequestReceivedTimestamp time.Time
 
 	User           struct{ Username string }
 	ObjectRef      struct{ APIGroup, Resource, Subresource, Namespace, Name string }
@@ -91,7 +93,7 @@ func (e auditEvent) request() Request {
 	address, err := url.Parse(e.RequestURI)
 	return Request{
 		Verb: e.Verb, Group: e.ObjectRef.APIGroup, Resource: e.ObjectRef.Resource, Subresource: e.ObjectRef.Subresource,
-		Namespace: e.ObjectRef.Namespace, Name: e.ObjectRef.Name, URI: e.RequestURI, Code: e.ResponseStatus.Code,
+		Namespace: e.ObjectRef.Namespace, Name: e.ObjectRef.Name, URI: e.RequestURI, Code: e.ResponseStatus.Code, At: e.RequestReceivedTimestamp,
 		DryRun: len(e.RequestObject.DryRun) > 0 || err == nil && address.Query().Has("dryRun"),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 )
 
 // Request is one call to the API server, as the audit log or the proxy saw it.
@@ -18,7 +19,9 @@ type Request struct {
 	Name        string // the proxy does not know it for create
 	URI         string
 	DryRun      bool
-	Code        int // the response's status; the proxy does not know it
+	// Only the audit log knows these: the response's status, and when the request arrived.
+	Code int
+	At   time.Time
 }
 
 // IsWrite says whether the request tried to change something. Dry runs and access reviews do not.
