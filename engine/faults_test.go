@@ -157,22 +157,23 @@ func TestTheLoopConvergesThroughFaults(t *testing.T) {
 	}
 	every := func(testenv.Request) bool { return true }
 	together(t, map[string]func(*testing.T){
-		"429 with Retry-After":              injected(testenv.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}, 3, every),
-		"5xx":                               injected(testenv.Fault{Status: http.StatusInternalServerError}, 6, every),
-		"slow replies":                      injected(testenv.Fault{Delay: 3 * testInterval}, 3, every),
-		"writes whose replies are lost":     injected(testenv.Fault{DropAfter: true}, 5, testenv.Request.IsWrite),
-		"a watch that stalls":               disturbed(func(*testenv.Proxy) {}),
-		"a watch that expires":              disturbed(func(proxy *testenv.Proxy) { proxy.ExpireWatches() }),
-		"rights revoked and restored":       onShared(revokedRights),
-		"a prune that cannot be recorded":   onShared(unrecordedPrune),
-		"an informer that lags":             onShared(laggingInformer),
-		"a token rotated by a plugin":       onShared(rotatedToken(viaPlugin)),
-		"a token rotated in its file":       onShared(rotatedToken(viaTokenFile)),
-		"a token rotated in the kubeconfig": onShared(rotatedToken(inline)),
-		"a token for another server":        onShared(tokenOfAnotherServer),
-		"a CRD deleted and restored":        onShared(deletedCRD),
-		"a Git server that hangs":           onShared(hangingGitServer),
-		"a corrupt or unwritable cache":     onShared(spoiledCache),
+		"429 with Retry-After":                       injected(testenv.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}, 3, every),
+		"5xx":                                        injected(testenv.Fault{Status: http.StatusInternalServerError}, 6, every),
+		"slow replies":                               injected(testenv.Fault{Delay: 3 * testInterval}, 3, every),
+		"writes whose replies are lost":              injected(testenv.Fault{DropAfter: true}, 5, testenv.Request.IsWrite),
+		"a watch that stalls":                        disturbed(func(*testenv.Proxy) {}),
+		"a watch that expires":                       disturbed(func(proxy *testenv.Proxy) { proxy.ExpireWatches() }),
+		"rights revoked and restored":                onShared(revokedRights),
+		"a prune that cannot be recorded":            onShared(unrecordedPrune),
+		"a refusal of a write that another has made": onShared(overtakenWrite),
+		"an informer that lags":                      onShared(laggingInformer),
+		"a token rotated by a plugin":                onShared(rotatedToken(viaPlugin)),
+		"a token rotated in its file":                onShared(rotatedToken(viaTokenFile)),
+		"a token rotated in the kubeconfig":          onShared(rotatedToken(inline)),
+		"a token for another server":                 onShared(tokenOfAnotherServer),
+		"a CRD deleted and restored":                 onShared(deletedCRD),
+		"a Git server that hangs":                    onShared(hangingGitServer),
+		"a corrupt or unwritable cache":              onShared(spoiledCache),
 	})
 }
 
@@ -314,6 +315,28 @@ func unrecordedPrune(b *bench) {
 		return refused.Load() && !listed
 	})
 	b.wantConverged(p.process, second)
+}
+
+func overtakenWrite(b *bench) {
+	p := b.heldShop()
+	var arrived atomic.Bool
+	overtaken := make(chan struct{})
+	p.proxy.Intercept(func(request testenv.Request) (fault testenv.Fault) {
+		if request.IsWrite() && request.Name == "a" && !arrived.Swap(true) {
+			select {
+			case <-overtaken:
+			case <-b.t.Context().Done():
+			}
+			fault.Status = http.StatusForbidden
+		}
+		return fault
+	})
+	b.editByHand("a", "edited")
+	testenv.Eventually(b.t, "the heal to leave", arrived.Load)
+	b.editByHand("a", "one")
+	p.await("shop", "the value put back by hand", func(app *App) bool { return app.Sync == Synced })
+	close(overtaken)
+	p.await("shop", "a loop without problems", func(app *App) bool { return app.Loop == Running && !app.Phases.Apply.Running })
 }
 
 // laggingInformer has events from before a sync arrive after it.

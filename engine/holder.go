@@ -29,6 +29,11 @@ func (a *app) checkHolder(ctx context.Context) {
 	alive := holder != nil && !a.site.isOwn(holder) && a.site.holderAlive(ctx, holder)
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if alive && a.drives() && a.syncProblem != nil {
+		// Trying again is up to the new holder.
+		a.retry, a.syncProblem = backoff{}, nil
+		a.touch()
+	}
 	if a.holderAlive != alive {
 		a.holderAlive = alive
 		a.touch()

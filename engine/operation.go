@@ -200,7 +200,8 @@ func (op *operation) finishStep(s *step, state StepState, message string, proble
 		if s.State, s.Message, s.Problem = state, message, problem; problem != nil {
 			s.State, s.Message = StepFailed, "failed"
 		}
-		if tracked := a.objects[s.Object]; tracked != nil && s.hook == nil {
+		// An object may be in sync although its write failed, and then no later verdict would clear the problem.
+		if tracked := a.objects[s.Object]; tracked != nil && s.hook == nil && a.unsettled[s.Object] {
 			if tracked.writeProblem, tracked.view = problem, nil; problem != nil {
 				tracked.rewrite.fail(firstRetry, a.engine.options.Interval, 2)
 			}

@@ -106,10 +106,6 @@ func (a *app) recordChanged(before, now *record.Record) {
 	} else if now.Holder != nil && !reflect.DeepEqual(before.Holder, now.Holder) {
 		a.claimProblem = nil
 	}
-	if before.LastApplied != now.LastApplied && a.running == nil {
-		// Another process has done what this one failed to do.
-		a.retry, a.syncProblem = backoff{}, nil
-	}
 	if !maps.Equal(before.Inventory, now.Inventory) {
 		a.stored.tracked = false
 	}
