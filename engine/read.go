@@ -51,6 +51,14 @@ func (a *app) read(ctx context.Context) {
 		request.Progress = a.setActivity
 		result, err = a.driver.produce(ctx, def, request, stored.Rollback)
 	}
+	if err != nil && ctx.Err() != nil {
+		// The hang is the cause, and not the cancellation that ended it.
+		a.mu.Lock()
+		if hang := a.readPulse.problem; hang != nil {
+			err = hang
+		}
+		a.mu.Unlock()
+	}
 	a.finishRead(serving, stored, result, fault.From(err, fault.Read))
 	a.engine.passes.Add(a)
 }
