@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,10 @@ type informer struct {
 	observer *Observer
 	scope    scope
 	kick     chan struct{}
+	// life ends with the observer's, or when the informer is retired.
+	life    context.Context
+	cancel  context.CancelFunc
+	retired atomic.Bool
 
 	mu sync.Mutex
 	store
@@ -45,7 +50,8 @@ type informer struct {
 }
 
 func newInformer(observer *Observer, s scope) *informer {
-	return &informer{observer: observer, scope: s, kick: make(chan struct{}, 1), ready: make(chan struct{}), store: newStore()}
+	life, cancel := context.WithCancel(observer.ctx)
+	return &informer{observer: observer, scope: s, life: life, cancel: cancel, kick: make(chan struct{}, 1), ready: make(chan struct{}), store: newStore()}
 }
 
 func (i *informer) wait(ctx context.Context) error {
@@ -54,6 +60,10 @@ func (i *informer) wait(ctx context.Context) error {
 	i.mu.Unlock()
 	select {
 	case <-ready:
+	case <-i.life.Done():
+		if listed, _, _ := i.state(); !listed {
+			return i.life.Err()
+		}
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -81,9 +91,9 @@ func (i *informer) relist() {
 	}
 }
 
-func (i *informer) run(ctx context.Context) {
+func (i *informer) run() {
 	defer crash.Guard()
-	delay := firstRelistDelay
+	ctx, delay := i.life, firstRelistDelay
 	for ctx.Err() == nil {
 		began := time.Now()
 		position, err := i.list(ctx)
@@ -130,6 +140,9 @@ func (i *informer) list(ctx context.Context) (string, error) {
 	}
 	i.mu.Unlock()
 
+	if flipped && err == nil && i.scope.namespace == "" {
+		i.observer.retireNarrow(i.scope.Type)
+	}
 	if flipped {
 		changed = append(changed, i.observer.wantedIn(i.scope)...)
 	}

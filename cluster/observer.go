@@ -218,7 +218,23 @@ func (o *Observer) informerFor(ctx context.Context, t Type, namespace string) (*
 		informer = o.choose(t, namespace, true)
 		err = informer.wait(ctx)
 	}
+	if informer.retired.Load() {
+		return o.informerFor(ctx, t, namespace)
+	}
 	return informer, err
+}
+
+// retireNarrow ends the informers that stood in for a type's wide one while that was refused.
+func (o *Observer) retireNarrow(t Type) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for s, informer := range o.informers {
+		if s.Type == t && s.namespace != "" {
+			informer.retired.Store(true)
+			informer.cancel()
+			delete(o.informers, s)
+		}
+	}
 }
 
 func (o *Observer) choose(t Type, namespace string, narrowOnly bool) *informer {
@@ -232,7 +248,7 @@ func (o *Observer) choose(t Type, namespace string, narrowOnly bool) *informer {
 	if o.informers[chosen] == nil {
 		o.informers[chosen] = newInformer(o, chosen)
 		o.narrow[t]++
-		go o.informers[chosen].run(o.ctx)
+		go o.informers[chosen].run()
 	}
 	return o.informers[chosen]
 }

@@ -11,8 +11,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -166,6 +168,7 @@ func TestTheLoopConvergesThroughFaults(t *testing.T) {
 		"rights revoked and restored":                onShared(revokedRights),
 		"a prune that cannot be recorded":            onShared(unrecordedPrune),
 		"a refusal of a write that another has made": onShared(overtakenWrite),
+		"rights to all namespaces that come back":    onShared(wideRightsRestored),
 		"an informer that lags":                      onShared(laggingInformer),
 		"a token rotated by a plugin":                onShared(rotatedToken(viaPlugin)),
 		"a token rotated in its file":                onShared(rotatedToken(viaTokenFile)),
@@ -226,6 +229,45 @@ func revokedRights(b *bench) {
 	b.wantConverged(p, second)
 }
 
+// wideRightsRestored checks that the watches of single namespaces, which stand in for a refused one of all, end again.
+func wideRightsRestored(b *bench) {
+	user := b.RestrictedUser(b.t, b.ns)
+	b.Grant(b.t, user, b.ns, testenv.Rule("", "limitranges", "list", "watch"))
+	proxy := b.Proxy(b.t, user)
+	observer := connect(b.t, proxy).Observe(b.t.Context(), cluster.ObserverOptions{Changed: func(ObjectID) {}, StateChanged: func() {}, WatchFor: 2 * time.Second})
+	observer.ExpectNamespaces(100)
+	ranges := cluster.Type{GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: "LimitRange"}, Plural: "limitranges", Namespaced: true}
+	if _, err := observer.Kept(b.t.Context(), ranges, b.ns); err != nil {
+		b.t.Fatal(err)
+	}
+	var wideInARow atomic.Int32
+	proxy.Intercept(func(request testenv.Request) (none testenv.Fault) {
+		if request.Namespace != "" {
+			wideInARow.Store(0)
+		} else if request.Verb == "watch" {
+			wideInARow.Add(1)
+		}
+		return none
+	})
+	b.Grant(b.t, user, "", testenv.Rule("", "limitranges", "list", "watch"))
+	testenv.Eventually(b.t, "only the watch of all namespaces to be renewed", func() bool {
+		_, err := observer.Kept(b.t.Context(), ranges, b.ns)
+		return err == nil && wideInARow.Load() >= 3
+	})
+}
+
+func connect(t *testing.T, proxy *testenv.Proxy) *cluster.Client {
+	config, err := cluster.LoadConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: proxy.Kubeconfig}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, err := config.Connect("sandbox", cluster.ClientOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
 // editKubeconfig changes a kubeconfig file in place.
 func editKubeconfig(t *testing.T, path string, edit func(*api.Config)) {
 	t.Helper()
@@ -277,14 +319,7 @@ func rotatedToken(store login) func(*bench) {
 
 func tokenOfAnotherServer(b *bench) {
 	proxy := b.Proxy(b.t, b.user)
-	config, err := cluster.LoadConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: proxy.Kubeconfig}, nil)
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	client, err := config.Connect("sandbox", cluster.ClientOptions{})
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	client := connect(b.t, proxy)
 	// The first server would accept the token, which shows whether it is sent there.
 	editKubeconfig(b.t, proxy.Kubeconfig, func(config *api.Config) {
 		config.Clusters["sandbox"].Server, config.AuthInfos[b.user.Name].Token = b.user.Config.Host, proxy.RotateToken()
