@@ -126,7 +126,7 @@ func (e *Engine) attachLive(from origin, def *definition.App) bool {
 		if !isNamed(key, wanted) {
 			continue
 		}
-		live := argocd.Driver{}.Read(resources[key], func(ObjectID) (*cluster.Object, error) { return nil, nil }).Definition
+		live := argocd.Driver{}.Read(resources[key], noLookup).Definition
 		if def.Namespace != "" || live.Destination.Namespace == def.Destination.Namespace {
 			e.attach(s, c.idOf(key, nil), resources[key], e.options.AllowLocalSources || (from.mayReadLocal && def.SameSource(live)))
 			return true

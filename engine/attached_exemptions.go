@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/argocd"
@@ -85,3 +86,19 @@ func (c *controllers) heldEdits(app ObjectID, except string) []foreign.Edit {
 	}
 	return edits
 }
+
+// awaitParentApps waits, within bounds, for the running syncs of the parents that edits exempt.
+func (t *attachment) awaitParentApps(ctx context.Context, edits []foreign.Edit) {
+	deadline := time.Now().Add(terminationTimeout)
+	for _, edit := range edits {
+		for d := driverOf(edit.Object); d != nil && edit.Object != t.key && time.Now().Before(deadline); {
+			_, parent, err := t.fetch(ctx, edit.Object)
+			if err != nil || !d.Read(parent, noLookup).Busy {
+				break
+			}
+			pause(ctx, stepPoll)
+		}
+	}
+}
+
+func noLookup(ObjectID) (*cluster.Object, error) { return nil, nil }

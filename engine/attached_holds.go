@@ -17,6 +17,8 @@ import (
 const (
 	// parentsReact is how long a parent is given to undo a hold before that counts as having held.
 	parentsReact = 2 * time.Second
+	// workShows is how long a controller is given to report work that it has begun.
+	workShows = time.Second
 	// terminationTimeout bounds the wait for a controller to end an operation.
 	terminationTimeout = 30 * time.Second
 )
@@ -143,6 +145,7 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 	}
 	if p.managed || len(p.exposed) > 0 {
 		pause(ctx, parentsReact)
+		p.awaitParentApps(ctx, p.exemptions)
 	}
 	_, live, err := p.fetch(ctx, p.key)
 	if err != nil {
@@ -168,15 +171,23 @@ func (p *holdPlan) write(ctx context.Context, own []foreign.Edit) error {
 	return p.apply(ctx, p.key, false, own...)
 }
 
+// endOperation returns once the controller of a paused app no longer writes.
 func (t *attachment) endOperation(ctx context.Context) error {
-	if state := t.present(); !state.Busy || state.Suspended {
-		return nil
-	}
-	if err := t.terminate(ctx, false); err != nil {
+	// Work that began a moment before the pause has yet to show in the status.
+	pause(ctx, workShows)
+	if _, _, err := t.fetch(ctx, t.key); err != nil {
 		return err
 	}
-	if t.until(ctx, terminationTimeout, func(state *foreign.App) bool { return !state.Busy }) != nil {
-		return fault.New(fault.Apply, fault.Timeout, "Until it does, it may still write. Look at its controller.",
+	t.stale.Store(true)
+	t.load(ctx)
+	syncing := func(state *foreign.App) bool { return state.Busy && !state.Suspended }
+	if syncing(t.present()) {
+		if err := t.terminate(ctx, false); err != nil {
+			return err
+		}
+	}
+	if t.until(ctx, terminationTimeout, func(state *foreign.App) bool { return !syncing(state) && !state.Writing }) != nil {
+		return fault.New(fault.Apply, fault.Timeout, "Until it does, it may still write. "+t.present().ReadLogs(),
 			"%s is paused, but %s has not ended the running sync", t.id, t.controller.Product())
 	}
 	return nil

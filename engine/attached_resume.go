@@ -74,17 +74,35 @@ func (t *attachment) describeResumed(ctx context.Context, preview *Preview) erro
 	return err
 }
 
-// lift removes the annotation last, so that it can be tried again.
+// lift ends a hold. A parent's sync that began before then writes the exempted fields back as they were, so that is seen to.
 func (t *attachment) lift(ctx context.Context, annotation string, hold *foreign.Hold) error {
-	_, live, err := t.fetch(ctx, t.key)
-	if err != nil {
+	now, err := t.liveHold(ctx, annotation)
+	switch {
+	case now == nil:
 		return err
-	}
-	if now, _ := storedHold(live, annotation); now == nil {
-		return nil
-	} else if now.Encode() != hold.Encode() {
+	case now.Encode() != hold.Encode():
 		return ErrPreviewStale
 	}
+	if err := t.erase(ctx, annotation, hold); err != nil {
+		return err
+	}
+	t.awaitParentApps(ctx, hold.Edits)
+	if now, err = t.liveHold(ctx, annotation); err != nil || (now != nil && now.Encode() != hold.Encode()) {
+		return err
+	}
+	return t.erase(ctx, annotation, hold)
+}
+
+func (t *attachment) liveHold(ctx context.Context, annotation string) (*foreign.Hold, error) {
+	_, live, err := t.fetch(ctx, t.key)
+	if err != nil {
+		return nil, err
+	}
+	return storedHold(live, annotation)
+}
+
+// erase removes the annotation last, so that it can be tried again.
+func (t *attachment) erase(ctx context.Context, annotation string, hold *foreign.Hold) error {
 	if err := t.undoAll(ctx, annotation, hold.Edits); err != nil {
 		return err
 	}

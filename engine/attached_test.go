@@ -290,6 +290,13 @@ func argoStatus(b *bench) {
 	await("an endless sync", func(app *App) bool {
 		return app.Loop == Stuck && app.Phases.Apply.Problem != nil && app.Phases.Apply.Running
 	})
+	b.argoWrites("seen", `status: {sync: {status: OutOfSync}, operationState: {phase: Failed, message: Operation terminated, syncResult: {revision: def, resources: [
+  {group: "", version: v1, kind: ConfigMap, namespace: x, name: a, status: SyncFailed, message: 'ConfigMap "a" is invalid: no'}]}}}`)
+	await("why a sync was failing when it was cancelled", func(app *App) bool {
+		return app.Loop == Broken && app.Phases.Apply.Problem.Cause == fault.Validation
+	})
+	b.argoWrites("seen", `status: {sync: {status: Synced}}`)
+	await("that a failure which has been made good is over", func(app *App) bool { return app.Loop == Running })
 	b.Delete(t, b.ns, "applications.argoproj.io/seen")
 	testenv.Eventually(t, "the app is gone", func() bool { return p.Snapshot().App(b.id("seen")) == nil })
 }

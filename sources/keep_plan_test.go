@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,6 +135,12 @@ func TestKeepPlainFiles(t *testing.T) {
 +              value: "1"`,
 			handEdit{"Deployment", "spec.replicas", 5}, handEdit{"Deployment", firstContainer + "args.1", nil}, handEdit{"Deployment", firstContainer + "args.2", nil},
 			handEdit{"Deployment", firstContainer + "env.name=A", nil}, handEdit{"Deployment", firstContainer + "env.name=TRACE.value", "1"})
+	})
+	t.Run("a folder that Flux patches needs no kustomization", func(t *testing.T) {
+		r := appWith(t, map[string]string{"app/web.yaml": webDeployment})
+		patch := `{"target": {"kind": "Deployment"}, "patch": "[{\"op\": \"add\", \"path\": \"/spec/paused\", \"value\": true}]"}`
+		r.Sources[0].Fallback, r.Sources[0].Kustomize = &Fallback{Flux: true}, &Kustomize{Patches: []json.RawMessage{[]byte(patch)}}
+		wantRoundTrip(t, r, "app/web.yaml\n-  replicas: 2 # enough\n+  replicas: 5 # enough", handEdit{"Deployment", "spec.replicas", 5})
 	})
 	t.Run("an item of a JSON list is found", func(t *testing.T) {
 		list := func(value string) string {

@@ -46,6 +46,9 @@ func (d Document) Find(path []Step) (line, steps int) {
 // Child takes one step down a syntax tree, through aliases and merges. A list
 // item is its own key. Both results are nil where there is no such child.
 func Child(node *yaml.Node, step Step) (key, value *yaml.Node) {
+	if node == nil {
+		return nil, nil
+	}
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}

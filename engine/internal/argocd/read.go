@@ -124,20 +124,9 @@ func (s *operationState) report(app *foreign.App) {
 	app.LastAttempted = cmp.Or(s.SyncResult.joined(), s.Operation.Sync.joined())
 	op := &foreign.Operation{By: s.Operation.InitiatedBy.String(), Revision: app.LastAttempted, Started: s.StartedAt}
 	if app.Operation = op; s.running() {
-		app.Activity = cmp.Or(s.Message, strings.ToLower(s.Phase))
+		app.Activity = cmp.Or(s.Message, "Argo CD is syncing")
 	} else {
 		op.Finished = cmp.Or(s.FinishedAt, s.StartedAt)
-	}
-	// A running operation that has finished once awaits its retry.
-	if s.Phase == "Failed" || s.Phase == "Error" || (s.running() && !s.FinishedAt.IsZero()) {
-		op.Problem = foreign.Classify(fault.Apply, s.Message)
-		app.History = append(app.History, record.Entry{Revision: op.Revision, By: op.By, Time: s.StartedAt, Result: "Failed", Detail: s.Message})
-		if app.Sync != "Synced" || app.LastApplied != app.LastAttempted {
-			app.Problems = append(app.Problems, op.Problem)
-		}
-		if app.Healing && !s.running() && app.LastAttempted == app.Revision {
-			app.Warnings = append(app.Warnings, "After a failed sync Argo CD neither tries this revision again nor heals, until someone syncs.")
-		}
 	}
 	for _, result := range s.SyncResult.Resources {
 		step := foreign.Step{
@@ -153,6 +142,30 @@ func (s *operationState) report(app *foreign.App) {
 			step.State = "waiting"
 		}
 		op.Steps = append(op.Steps, step)
+	}
+	// A running operation that has finished once awaits its retry.
+	if s.Phase == "Failed" || s.Phase == "Error" || (s.running() && !s.FinishedAt.IsZero()) {
+		s.reportFailure(app)
+	}
+}
+
+// reportFailure counts a failed sync against the app for as long as that has left something undone.
+func (s *operationState) reportFailure(app *foreign.App) {
+	op := app.Operation
+	op.Problem = foreign.Classify(fault.Apply, s.Message)
+	app.History = append(app.History, record.Entry{Revision: op.Revision, By: op.By, Time: s.StartedAt, Result: "Failed", Detail: s.Message})
+	if app.Healing && !s.running() && app.LastAttempted == app.Revision {
+		app.Warnings = append(app.Warnings, "After a failed sync Argo CD neither tries this revision again nor heals, until someone syncs.")
+	}
+	cancelled := strings.HasPrefix(s.Message, "Operation terminated")
+	i := slices.IndexFunc(op.Steps, func(step foreign.Step) bool { return step.State == "failed" && (!step.Hook || !cancelled) })
+	switch {
+	case app.Sync == "Synced" && (i < 0 || !op.Steps[i].Hook):
+	case !cancelled:
+		app.Problems = append(app.Problems, op.Problem)
+	case i >= 0:
+		// It was ended between two retries, and its message no longer says what for.
+		app.Problems = append(app.Problems, foreign.Classify(fault.Apply, op.Steps[i].Message))
 	}
 }
 

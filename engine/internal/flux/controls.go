@@ -13,7 +13,7 @@ func (common) Pause(map[string]any) []foreign.Edit {
 }
 
 func (common) Pausing() string {
-	return "Flux starts no further reconciliation. One that is under way cannot be ended, and runs on."
+	return "Flux starts no further reconciliation. One that is under way cannot be ended, so a Kustomization's is waited for."
 }
 
 func (common) Reverts(app *foreign.App) string {

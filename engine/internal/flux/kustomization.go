@@ -60,6 +60,8 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	} else {
 		r.locate(app, from)
 	}
+	// Its health checks come after the last write.
+	app.Writing = r.Status.condition("Ready").Status == "Unknown" && !strings.HasPrefix(r.Status.condition("Reconciling").Message, "Running health checks")
 	scoped := readRules(app, spec.Ignore)
 	r.readVariables(app, lookup)
 	app.Recipe.Labels = map[string]string{}

@@ -125,7 +125,9 @@ type App struct {
 	Redefined []string
 	Operation *Operation
 	// Busy holds from a request for an operation until that has ended.
-	Busy     bool
+	Busy bool
+	// Writing holds while work that cannot be ended may still write objects.
+	Writing  bool
 	Activity string
 	Problems []*fault.Error
 	// Stalled describes the app from Due on, unless its resource changes first.

@@ -39,6 +39,9 @@ func Describe(ctx context.Context, in Input, object *Object) (layout Layout, err
 		if err != nil {
 			return layout, err
 		}
+		if l.document.Node == nil { // Flux generates the kustomization, so there is none to edit.
+			return Layout{Tool: Directory}, nil
+		}
 		return Layout{Tool: Kustomize, Kustomization: l.file.path}, nil
 	}
 	if r.tool != Helm {
