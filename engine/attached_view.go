@@ -76,7 +76,7 @@ func (t *attachment) holdWarnings() []string {
 	if hold := t.state.Pause; hold != nil && t.state.Automatic {
 		warnings = append(warnings, "The pause that "+hold.By+" set has not held: something has switched automatic syncs on again.")
 	}
-	if t.guardian != "" {
+	if t.guardian != "" && t.state.Pause == nil {
 		warnings = append(warnings, "Its "+t.key.Kind+" is managed by "+t.guardian+", which may undo a pause made with kubectl. One made here is exempted.")
 	}
 	return warnings

@@ -29,7 +29,8 @@ var (
 func (h holding) isHeld(row apps.Row) bool {
 	switch {
 	case h.selfHealOnly:
-		return row.App.SelfHealOff != nil
+		// Argo CD's and Flux's own switch can be turned on too.
+		return row.App.SelfHealOff != nil || (hasController(row.App) && !row.App.SelfHeal)
 	case row.Resource != nil:
 		return row.Resource.Pause != nil
 	}

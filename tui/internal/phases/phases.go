@@ -111,10 +111,15 @@ func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) 
 		severity, idle = describe.Contested, "in conflict"
 	case phase.Problem != nil:
 		severity, idle = describe.Failing, "blocked"
+	case phase.Running && app.Driver != engine.DriverReconsole:
+		severity, idle = describe.Progressing, "running"
 	case phase.Running:
 		severity = describe.Progressing
 	case phase.Name == "apply" && app.Pause != nil:
 		severity, idle = describe.Held, "paused"
+	case app.Driver != engine.DriverReconsole && !phase.LastSuccess.IsZero():
+		// Another controller reports no runs, only how things stand.
+		idle = "ok, " + text.Ago(phase.LastSuccess, now)
 	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced:
 		idle = "nothing to do"
 	case len(phase.Recent) == 0:
