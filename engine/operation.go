@@ -155,9 +155,11 @@ func (op *operation) awaitEarlier(ctx context.Context, first *step) error {
 func (op *operation) runGroup(ctx context.Context, steps []*step) error {
 	var writes errgroup.Group
 	writes.SetLimit(objectsAtOnce)
-	for i, s := range steps {
-		if i > 0 && s.rank() != steps[i-1].rank() {
-			_ = writes.Wait()
+	// A hook that has started may rename its step, so the rank is read before that.
+	rank := steps[0].rank()
+	for _, s := range steps {
+		if s.rank() != rank {
+			rank, _ = s.rank(), writes.Wait()
 		}
 		if ctx.Err() != nil {
 			break
