@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 
@@ -10,15 +9,17 @@ import (
 )
 
 func TestRealManifestsDiffCleanBeforeAndAfterAdoption(t *testing.T) {
-	t.Parallel()
-	folders := []string{"example-apps/guestbook", "example-apps/sock-shop", "podinfo/deploy/overlays/dev"}
-	cluster := testenv.Shared
-	if os.Getenv("RECONSOLE_TEST_LONG") != "" {
-		// An APIService without a backend would trouble the other tests.
-		cluster = testenv.Fresh
-		folders = append(folders, "podinfo/deploy/overlays/staging", "podinfo/deploy/overlays/production", "kube-prometheus/manifests")
+	if testing.Short() {
+		t.Skip("large CRDs take minutes under the race detector")
 	}
-	c := cluster(t)
+	t.Parallel()
+	folders := []string{
+		"example-apps/guestbook", "example-apps/sock-shop", "kube-prometheus/manifests",
+		"podinfo/deploy/overlays/dev", "podinfo/deploy/overlays/staging", "podinfo/deploy/overlays/production",
+	}
+	testenv.Corpus(t, folders[0])
+	// An APIService without a backend would trouble the other tests.
+	c := testenv.Fresh(t)
 	for _, folder := range folders {
 		t.Run(folder, func(t *testing.T) {
 			b := benchOn(t, c)
