@@ -63,7 +63,7 @@ func TestRealArgoCD(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := newPeerBench(t, c)
-			b.publish = func() { b.do(Refresh{App: b.app}) }
+			b.publish = argoBench{b}.refresh
 			test(argoBench{b})
 		})
 	}
@@ -102,6 +102,14 @@ func (b argoBench) create(path, source, policy string) {
 func (b argoBench) openOnceCreated() {
 	testenv.Eventually(b.t, "the Application", func() bool { return b.Get(b.t, argoNS, "applications.argoproj.io/"+b.ns) != nil })
 	b.open(argoNS, b.ns)
+}
+
+// refresh lets an earlier one end first, since Argo CD would take that for the answer to both.
+func (b argoBench) refresh() {
+	testenv.Eventually(b.t, "the last refresh to end", func() bool {
+		return b.Get(b.t, b.app.Namespace, "applications.argoproj.io/"+b.app.Name).GetAnnotations()["argocd.argoproj.io/refresh"] == ""
+	})
+	b.do(Refresh{App: b.app})
 }
 
 func (b argoBench) sync(sync Sync) {
@@ -228,6 +236,7 @@ func argoIsSteered(b argoBench) {
 	}
 	b.do(rollback)
 	b.awaitValue("one", "configmap/old", "data", "k")
+	b.awaitValue("one", "configmap/a", "data", "k")
 	b.wantAgreement(OutOfSync)
 	b.throughout(5*time.Second, "it is rolled back", func() bool { return b.text("configmap/a", "data", "k") == "one" })
 	b.do(Resume{App: b.app})
@@ -291,7 +300,6 @@ func argoFails(b argoBench) {
 	b.Patch(b.t, "installer", argoNS, "applications.argoproj.io/"+b.ns, "spec: {source: {repoURL: "+guarded.URL+"/shop.git}}")
 	fails(fault.Read, fault.Credentials)
 	guarded.Close()
-	b.do(Refresh{App: b.app, Hard: true})
 	fails(fault.Read, fault.Network)
 }
 
