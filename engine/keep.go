@@ -72,6 +72,10 @@ func (k Keep) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	}
 	k.describe(preview, plan)
 	preview.Warnings = append(reasons, a.bystanders(ctx, plan)...)
+	if rollback := a.currentBasis().record.Rollback; rollback != nil && rollback.From == d.head {
+		preview.Warnings = append(preview.Warnings, fmt.Sprintf("The app is rolled back, and the branch starts at %s. Merging it ends the rollback and brings %s back, so revert that first.",
+			text.Revision(rollback.To), text.Revision(rollback.From)))
+	}
 	preview.effect = d.revision + preview.Text + strings.Join(preview.Warnings, "\n")
 	preview.commit = func(ctx context.Context, _ bool) (*Outcome, error) {
 		outcome, err := k.commit(ctx, a, plan)
@@ -86,10 +90,13 @@ func labelOf(change sources.Change) string {
 
 // byHand tells a person's change from a controller's, and from a restart's stamp.
 func byHand(field diff.Field) bool {
-	person := slices.ContainsFunc(field.Owners, func(claim *fields.Claim) bool {
+	return field.Fate == diff.Revert || field.Fate == diff.Stay && setByPerson(field) && field.ID != fields.IDOf(restartStamp)
+}
+
+func setByPerson(field diff.Field) bool {
+	return slices.ContainsFunc(field.Owners, func(claim *fields.Claim) bool {
 		return strings.HasPrefix(claim.Manager, "kubectl") || strings.HasPrefix(claim.Manager, patchManager)
 	})
-	return field.Fate == diff.Revert || field.Fate == diff.Stay && person && field.ID != fields.IDOf(restartStamp)
 }
 
 func (k Keep) choose(a *app, preview *Preview) (changes []sources.Change, refused []sources.Refusal, err error) {
@@ -108,8 +115,16 @@ func (k Keep) choose(a *app, preview *Preview) (changes []sources.Change, refuse
 		for _, field := range v.result.Fields {
 			path := field.Path.String()
 			if chosen := slices.Contains(k.Paths, path) || k.Paths == nil && byHand(field); !chosen {
-				if k.Paths == nil && (field.Fate == diff.Stay || field.Fate == diff.Conflict) {
+				switch {
+				case k.Paths != nil:
+				case field.Fate == diff.Stay || field.Fate == diff.Conflict:
 					passed++
+				case field.Fate == diff.Change && setByPerson(field):
+					// Either may be the newer one, as when a field is patched again after it was kept.
+					refused = append(refused, sources.Refusal{
+						Change: sources.Change{Object: v.manifest.Object, Label: path},
+						Reason: "the source has changed it too since the last sync. To overrule the source, choose this field; on the command line, with --field",
+					})
 				}
 				continue
 			}
@@ -148,7 +163,29 @@ func changeOf(v *verdict, field diff.Field) (sources.Change, error) {
 		}
 	}
 	value, present := fields.Get(live, path)
-	return sources.Change{Object: v.manifest.Object, Path: stepsOf(v.manifest, path), Label: path.String(), Value: value, Remove: !present}, nil
+	return sources.Change{Object: v.manifest.Object, Path: placed(stepsOf(v.manifest, path), path, live), Label: path.String(), Value: value, Remove: !present}, nil
+}
+
+// placed gives each keyed item on a path the place that it has in the live object.
+func placed(steps []sources.Step, path fields.Path, live map[string]any) []sources.Step {
+	for i, step := range steps {
+		list, _ := fields.Get(live, path[:i])
+		items, _ := list.([]any)
+		index := step.IndexIn(items)
+		if len(step.Keys) == 0 || index < 0 {
+			continue
+		}
+		steps[i].Placed = diff.OrderMatters(path[:i], items)
+		for _, item := range items[index+1:] {
+			content, _ := item.(map[string]any)
+			follower := sources.Step{Keys: map[string]string{}}
+			for name := range step.Keys {
+				follower.Keys[name] = fmt.Sprint(content[name])
+			}
+			steps[i].Before = append(steps[i].Before, follower)
+		}
+	}
+	return steps
 }
 
 func (k Keep) describe(preview *Preview, plan *sources.KeepPlan) {

@@ -13,6 +13,10 @@ type Step struct {
 	Field string
 	Keys  map[string]string
 	Index int
+	// Before places an item that its list lacks: ahead of all these, or else last.
+	Before []Step
+	// Placed says that this place has a meaning, as an init container's has.
+	Placed bool
 }
 
 // Fields is the path through the given map keys.

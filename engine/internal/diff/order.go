@@ -8,15 +8,14 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// orderMatters names the keyed lists whose order has a meaning all the same.
+// OrderMatters names the keyed lists whose order has a meaning all the same.
+func OrderMatters(path fields.Path, items any) bool {
+	name := fields.LastName(path)
+	return name == "initContainers" || name == "env" && strings.Contains(fmt.Sprint(items), "$(")
+}
+
 func orderMatters(list *fields.Node) bool {
-	switch fields.LastName(list.Path) {
-	case "initContainers":
-		return list.ItemNames() != nil
-	case "env":
-		return list.ItemNames() != nil && strings.Contains(fmt.Sprint(list.Value), "$(")
-	}
-	return false
+	return OrderMatters(list.Path, list.Value) && list.ItemNames() != nil
 }
 
 // keepLiveOrder stops an apply from reordering lists, which would restart Pods for no difference.

@@ -15,6 +15,8 @@ type Change struct {
 	Path   []manifest.Step
 	Value  any
 	Remove bool
+	// insert moves the item at the path's index, and those after it, instead of replacing it.
+	insert bool
 }
 
 // Under returns the change as it reads in a document that holds its subject at prefix.
@@ -65,8 +67,17 @@ func (c Change) onList(value any) (any, error) {
 		return nil, errShape
 	}
 	items = slices.Clone(items)
+	if c.insert && len(c.Path) == 1 {
+		return slices.Insert(items, index, c.Value), nil
+	}
 	if index < 0 {
-		index, items = len(items), append(items, newItem(step))
+		index = len(items)
+		for _, follower := range step.Before {
+			if at := follower.IndexIn(items); at >= 0 {
+				index = min(index, at)
+			}
+		}
+		items = slices.Insert(items, index, newItem(step))
 	}
 	if c.Remove && len(c.Path) == 1 {
 		return slices.Delete(items, index, index+1), nil
@@ -128,6 +139,9 @@ func Differences(old, want any) []Change {
 				changes = append(changes, Change{Path: []manifest.Step{step}, Remove: true})
 				oldItems = slices.Delete(slices.Clone(oldItems), i, i+1)
 				i--
+			case len(oldItems) < len(items) && !Equal(oldItems[i], items[i]) && slices.ContainsFunc(items[i+1:], func(item any) bool { return Equal(item, oldItems[i]) }):
+				changes = append(changes, Change{Path: []manifest.Step{step}, Value: items[i], insert: true})
+				oldItems = slices.Insert(slices.Clone(oldItems), i, items[i])
 			default:
 				descend(step, oldItems[i], items[i])
 			}

@@ -20,6 +20,8 @@ func (s *source) change(root *yaml.Node, change Change, want any) splice {
 			return s.replace(at, want)
 		case change.Remove && last:
 			return s.remove(entryOf(at.value, index))
+		case change.insert && last:
+			return s.insert(entryOf(at.value, index), change.Value)
 		}
 		want, _ = manifest.Get(want, change.Path[i:i+1])
 		if index < 0 {
@@ -122,6 +124,27 @@ func (s *source) add(parent *yaml.Node, key string, value any) splice {
 		return splice{at, at, ",\n" + s.indentAt(head) + text}
 	}
 	return splice{at, at, ", " + text}
+}
+
+// insert puts an item ahead of another, and of the comments above that.
+func (s *source) insert(next entry, value any) splice {
+	head := s.head(next)
+	if isFlow(next.parent) {
+		return splice{head, head, s.flow(value, next.parent, s.indentAt(head)) + pick(s.startsLine(head), ",\n"+s.indentAt(head), ", ")}
+	}
+	text := s.block([]any{value}, s.margin(next))
+	if next.index > 0 {
+		at := s.lineEnd(s.end(entryOf(next.parent, next.index-1).value))
+		return splice{at, at, "\n" + text}
+	}
+	if !s.startsLine(head) {
+		return splice{head, head, strings.TrimLeft(text, " ") + "\n" + s.margin(next)}
+	}
+	at := s.lineStart(head)
+	for at > 0 && strings.HasPrefix(strings.TrimSpace(s.text[s.lineStart(at-1):at]), "#") {
+		at = s.lineStart(at - 1)
+	}
+	return splice{at, at, text + "\n"}
 }
 
 // remove takes out an entry that has siblings.

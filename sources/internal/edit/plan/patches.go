@@ -138,7 +138,11 @@ func (o *overlay) operation() map[string]any {
 		}
 	}
 	value, _ := manifest.Get(o.want, path)
-	return map[string]any{"op": verb, "path": "/" + strings.Join(render.Pointer(o.old, path), "/"), "value": value}
+	within := o.old
+	if last := path[len(path)-1]; last.Placed && len(last.Before) > 0 {
+		within = o.want // which gives a new item its index, and not the end of the list
+	}
+	return map[string]any{"op": verb, "path": "/" + strings.Join(render.Pointer(within, path), "/"), "value": value}
 }
 
 // newPatches proposes a merge patch, which survives a reordered base, and then a JSON patch, which works on any kind.

@@ -172,15 +172,15 @@ func (r *rendering) unexpected(after *rendering, wanted []Change) []string {
 	return names
 }
 
-// settled removes two differences that mean nothing: where a new keyed item
-// stands in its list, and the empty maps and lists that a removal leaves.
+// settled removes two differences that mean nothing: where a new keyed item stands
+// in a list without an order, and the empty maps and lists that a removal leaves.
 func settled(value any, old *render.Object, change Change) any {
 	original := old.Value()
 	for length := len(change.Path); length > 0; length-- {
 		path := change.Path[:length]
 		found, _ := manifest.Get(value, path)
 		_, existed := manifest.Get(original, path)
-		isNewItem := !existed && found != nil && len(path[length-1].Keys) > 0
+		isNewItem := !existed && found != nil && len(path[length-1].Keys) > 0 && !path[length-1].Placed
 		if isNewItem || change.Remove && isEmpty(found) && path[length-1].Field != "" {
 			value, _ = edit.Change{Path: path, Remove: true}.On(value)
 		}
