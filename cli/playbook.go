@@ -119,6 +119,8 @@ func commandFor(action engine.Action) string {
 		return "reconsole playbook replace-templates APP statefulset/" + action.Object.Name
 	case engine.AddRules:
 		return "reconsole ignore add APP --group apps --kind StatefulSet --name " + action.Rules[0].Name + " --pointer /spec/volumeClaimTemplates"
+	case engine.DeletePod:
+		return "reconsole patch delete-pod APP " + action.Pod.Name
 	case engine.Resume:
 		return "reconsole self-heal on APP"
 	}

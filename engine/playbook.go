@@ -2,9 +2,12 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/reconsole/reconsole/engine/internal/diff"
 )
@@ -140,8 +143,8 @@ func (a *app) keepThenResume(ctx context.Context, key ObjectID, suffix, end stri
 	}
 	keep := Keep{App: a.id, Object: &key}
 	if v != nil {
-		for _, field := range slices.Concat(v.withFate(diff.Revert), v.withFate(diff.Stay)) {
-			if path := field.Path.String(); strings.HasSuffix(path, suffix) && byHand(field) {
+		for _, field := range v.result.Fields {
+			if path := field.Path.String(); strings.HasSuffix(path, suffix) && (byHand(field) || raisedAgain(field)) {
 				keep.Paths = append(keep.Paths, path)
 			}
 		}
@@ -150,6 +153,13 @@ func (a *app) keepThenResume(ctx context.Context, key ObjectID, suffix, end stri
 		return move{label: "keep it in the source", action: keep}, nil
 	}
 	return a.resumeHealing(end), nil
+}
+
+// raisedAgain holds for an amount that a person has set above a source that is not yet synced, as after an earlier run.
+func raisedAgain(field diff.Field) bool {
+	live, liveErr := resource.ParseQuantity(fmt.Sprint(field.Live))
+	desired, desiredErr := resource.ParseQuantity(fmt.Sprint(field.Desired))
+	return field.Fate == diff.Change && setByPerson(field) && liveErr == nil && desiredErr == nil && live.Cmp(desired) > 0
 }
 
 func (a *app) resumeHealing(end string) move {

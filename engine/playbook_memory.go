@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -40,11 +41,13 @@ func (o OutOfMemory) next(ctx context.Context, a *app) (move, error) {
 	if err != nil {
 		return move{}, err
 	}
-	killed := w.OutOfMemory(pods)
+	killed, end := w.OutOfMemory(pods), []string{kindAndName(o.Object) + " is healthy, and the playbook is done."}
 	if o.Memory != "" {
-		if raise, err := o.raise(w, pods); raise.action != nil || err != nil {
+		raise, err := o.raise(w, killed)
+		if raise.action != nil || err != nil {
 			return raise, err
 		}
+		end = append(end, raise.notes...)
 	}
 	if killed != "" {
 		return o.stillKilled(w, killed), nil
@@ -56,27 +59,41 @@ func (o OutOfMemory) next(ctx context.Context, a *app) (move, error) {
 		}
 		return move{label: "delete " + pod.Name, action: DeletePod{a.id, coreKey("Pod", &pod.ObjectMeta), string(pod.UID)}, notes: []string{why}}, nil
 	}
+	for _, pod := range pods {
+		switch {
+		case !w.Outdated(&pod) || !w.Partitioned(&pod):
+		case !workloads.Ready(&pod) && workloads.Killed(&pod) != "":
+			return move{}, refusal("Lower spec.updateStrategy.rollingUpdate.partition, then run the playbook again.",
+				"%s is still out of memory: the partition keeps it at its old limit, even if it is deleted", pod.Name)
+		default:
+			end = append(end, "The partition keeps "+pod.Name+" at its old limit.")
+		}
+	}
 	behind := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return w.Outdated(&pod) && !w.Partitioned(&pod) || !workloads.Ready(&pod) })
 	if state := health.Of(live.Content()); behind || state.Status != health.Healthy {
 		return move{label: "watch the rollout", waits: true, notes: []string{fmt.Sprintf("It is %s: %s.", state.Status, state.Reason)}}, nil
 	}
-	return a.keepThenResume(ctx, o.Object, ".resources.limits.memory", kindAndName(o.Object)+" is healthy, and the playbook is done.")
+	return a.keepThenResume(ctx, o.Object, ".resources.limits.memory", strings.Join(end, " "))
 }
 
-// raise is the step that sets the limit, unless the template has it.
-func (o OutOfMemory) raise(w *workloads.Workload, pods []corev1.Pod) (move, error) {
+// raise is the step that sets the limit. Where the template has it, there is only a note on which container does.
+func (o OutOfMemory) raise(w *workloads.Workload, killed string) (move, error) {
 	wanted, err := parseAmount("memory", o.Memory)
 	if err != nil {
 		return move{}, err
 	}
-	name := cmp.Or(o.Container, w.OutOfMemory(pods))
-	// Once the limit is raised, no container is known as the killed one.
-	if slices.ContainsFunc(workloads.Containers(w.PodSpec()), func(c corev1.Container) bool {
-		return (name == "" || name == c.Name) && c.Resources.Limits.Memory().Equal(wanted)
-	}) {
-		return move{}, nil
+	name, containers := cmp.Or(o.Container, killed), workloads.Containers(w.PodSpec())
+	// Once the limit is raised, no container is known as the killed one. But another may have had that limit all along.
+	for _, c := range containers {
+		switch {
+		case !c.Resources.Limits.Memory().Equal(wanted):
+		case name == c.Name, name == "" && len(containers) == 1:
+			return move{}, nil
+		case name == "":
+			return move{notes: []string{fmt.Sprintf("It is the container %s that has the limit of %s; name another to raise that.", c.Name, o.Memory)}}, nil
+		}
 	}
-	if limit := workloads.MemoryLimit(w.PodSpec(), cmp.Or(name, w.PodSpec().Containers[0].Name)); wanted.Cmp(*limit) < 0 {
+	if limit := workloads.MemoryLimit(w.PodSpec(), cmp.Or(name, containers[0].Name)); wanted.Cmp(*limit) < 0 {
 		return move{}, refusal("Give a higher limit.", "%s is below the present limit of %s", o.Memory, limit)
 	}
 	return move{label: "set the limit to " + o.Memory, action: Patch{

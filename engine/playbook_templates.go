@@ -77,7 +77,18 @@ func (t ReplaceTemplates) next(ctx context.Context, a *app) (move, error) {
 	if r.stored != nil || r.pausedByPlaybook() {
 		return move{label: "finish", action: previewer(r.previewFinishing), notes: []string{"It has the source's templates."}}, nil
 	}
-	return move{label: kindAndName(r.key) + " has the source's volumeClaimTemplates."}, nil
+	return r.end(ctx)
+}
+
+// end leaves it to a person to restart the Pods that lack a new claim, since the playbook promises that they keep running.
+func (r *replacing) end(ctx context.Context) (move, error) {
+	w, end := workloadOf(r.live), move{label: kindAndName(r.key) + " has the source's volumeClaimTemplates."}
+	pods, err := r.site.podsOfWorkload(ctx, w)
+	if pod := w.Unmounted(pods); pod != nil {
+		end.label += " But " + pod.Name + " lacks a new claim, and its controller gets no further than that Pod until it is deleted."
+		end.offers = []Offer{{"Delete " + pod.Name, DeletePod{r.id, coreKey("Pod", &pod.ObjectMeta), string(pod.UID)}}}
+	}
+	return end, err
 }
 
 func (r *replacing) read(ctx context.Context) (err error) {
@@ -169,7 +180,11 @@ func (r *replacing) previewDeleting(ctx context.Context, v *verdict) (*Preview, 
 	}}
 	named := func(a, b corev1.PersistentVolumeClaim) bool { return a.Name == b.Name }
 	if !slices.EqualFunc(workloadOf(r.live).Spec.VolumeClaimTemplates, workloadOf(&cluster.Object{JSON: v.manifest.JSON}).Spec.VolumeClaimTemplates, named) {
-		preview.Warnings = []string{"The templates' names change. A Pod gets other claims only when it is replaced, and new claims are empty."}
+		preview.Warnings = []string{"The templates' names change. A Pod gets other claims only when it is replaced, and new claims are empty. " +
+			"Until you have deleted each Pod that lacks one, its controller rolls nothing out."}
+	}
+	if status := workloadOf(r.live).Status; status.CurrentRevision != status.UpdateRevision && !workloadOf(r.live).OnDelete() {
+		preview.Warnings = append(preview.Warnings, "Its rollout is not finished, and a new StatefulSet forgets the old revision: any Pod that restarts gets the new one, even below a partition.")
 	}
 	if t := r.attached(); t != nil && !r.guardLasts() {
 		plan, err := t.planFirmPause(ctx)

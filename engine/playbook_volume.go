@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diff"
@@ -110,6 +111,10 @@ func (g GrowVolume) finishResize(claim *corev1.PersistentVolumeClaim, pods []cor
 		// A Pod that is younger than the condition is the restarted one.
 		restarted := claim.Status.Conditions[pending].LastTransitionTime.Before(&pod.CreationTimestamp)
 		if slices.Contains(workloads.Claims(&pod.Spec), claim.Name) && !restarted && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
+			if metav1.GetControllerOf(&pod) == nil {
+				wait.notes = append(wait.notes, "No controller would replace "+pod.Name+", so the playbook does not delete it.")
+				continue
+			}
 			return move{
 				label: "restart " + pod.Name, action: DeletePod{g.App, coreKey("Pod", &pod.ObjectMeta), string(pod.UID)},
 				notes: []string{claim.Name + " is at FileSystemResizePending. A driver that resizes online finishes by itself in a minute or two; any other needs the Pod to start again."},

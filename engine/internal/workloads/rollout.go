@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -42,17 +43,48 @@ func (w *Workload) Partitioned(pod *corev1.Pod) bool {
 
 // OutOfMemory names a container that was killed at the memory limit that the template has now, or "".
 func (w *Workload) OutOfMemory(pods []corev1.Pod) string {
+	var statuses []corev1.ContainerStatus
+	for _, pod := range pods {
+		if !w.Outdated(&pod) {
+			statuses = slices.Concat(statuses, pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
+		}
+	}
+	return killedOf(statuses)
+}
+
+// Killed names a Pod's container that was killed for want of memory, or "".
+func Killed(pod *corev1.Pod) string {
+	return killedOf(slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses))
+}
+
+// killedOf prefers a container that is still down to one that was killed once and has recovered.
+func killedOf(statuses []corev1.ContainerStatus) (recovered string) {
 	killed := func(state corev1.ContainerState) bool {
 		return state.Terminated != nil && state.Terminated.Reason == "OOMKilled"
 	}
-	for _, pod := range pods {
-		for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
-			if !w.Outdated(&pod) && (killed(status.State) || killed(status.LastTerminationState)) {
-				return status.Name
-			}
+	for _, status := range statuses {
+		switch {
+		case !killed(status.State) && !killed(status.LastTerminationState):
+		case !status.Ready:
+			return status.Name
+		default:
+			recovered = cmp.Or(recovered, status.Name)
 		}
 	}
-	return ""
+	return recovered
+}
+
+// Unmounted returns the first Pod that lacks the claim of one of a StatefulSet's templates, or nil.
+// The controller tries to add it, which no Pod allows, and gets no further.
+func (w *Workload) Unmounted(pods []corev1.Pod) *corev1.Pod {
+	for i, pod := range pods {
+		if slices.ContainsFunc(w.Spec.VolumeClaimTemplates, func(template corev1.PersistentVolumeClaim) bool {
+			return !slices.Contains(Claims(&pod.Spec), template.Name+"-"+pod.Name)
+		}) {
+			return &pods[i]
+		}
+	}
+	return nil
 }
 
 // Blocker returns the Pod that must be deleted for the rollout to go on. It is nil while the

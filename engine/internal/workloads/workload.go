@@ -33,7 +33,7 @@ type Workload struct {
 	}
 	Status struct {
 		ObservedGeneration, DesiredNumberScheduled int64
-		UpdateRevision                             string
+		CurrentRevision, UpdateRevision            string
 	}
 }
 
