@@ -109,3 +109,54 @@ func TestKeepNamesOtherAppsAndRefusesSecrets(t *testing.T) {
 		t.Errorf("without Push the outcome is %+v, or a branch was pushed", outcome)
 	}
 }
+
+func TestKeepPutsNewItemsInTheirLivePlaces(t *testing.T) {
+	t.Parallel()
+	for _, path := range []string{"base", "overlay"} {
+		t.Run(path, func(t *testing.T) {
+			b := newBench(t)
+			b.commit("base/web.yaml", deployment("web", "web:1")+"        env:\n        - {name: URL, value: a}\n      initContainers:\n      - {name: second, image: \"init:1\"}\n",
+				"base/kustomization.yaml", "resources: [web.yaml]\n", "overlay/kustomization.yaml", "resources: [../base]\n")
+			p := b.held(b.file(b.application("shop", path, "")))
+			b.Patch(t, "kubectl-edit", b.ns, "deployment/web", `spec: {template: {spec: {
+  initContainers: [{name: first, image: "init:1"}, {name: second}, {name: third, image: "init:1"}],
+  containers: [{name: main, env: [{name: HOST, value: h}, {name: URL, value: $(HOST)}]}]}}}`)
+			p.awaitFields("Deployment/web", 4)
+			// Another order would leave the app out of sync.
+			b.keepAndMerge(p, Keep{})
+		})
+	}
+}
+
+func TestKeepNamesAFieldThatWasPatchedAgainAfterItWasKept(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: one"))
+	p := b.held(b.shop(""))
+	b.hotfix(p, "a")
+	b.keepAndMerge(p, Keep{})
+	b.Patch(t, "kubectl-edit", b.ns, "configmap/a", "data: {k: again}")
+	p.awaitFields("ConfigMap/a", 1)
+	_, err := p.try(Keep{App: b.id("shop")}, true)
+	wantRefusal(t, err, ".data.k cannot be kept", "--field")
+	if edit := p.preview(Keep{App: b.id("shop"), Paths: []string{".data.k"}}).Text; !strings.Contains(edit, "k: again") {
+		t.Errorf("the edit is\n%s", edit)
+	}
+}
+
+func TestARollbackAsksBeforeItRevertsAHeldHotfix(t *testing.T) {
+	b := newBench(t)
+	good := b.commit("shop/a.yaml", configMap("a", "k: one, v: good"))
+	b.commit("shop/a.yaml", configMap("a", "k: one, v: bad"))
+	p := b.held(b.shop(""))
+	b.hotfix(p, "a")
+	rollback := Rollback{App: b.id("shop"), Revision: good}
+	_, err := p.try(rollback, false)
+	wantRefusal(t, err, "nothing was rolled back", "ConfigMap/a .data.k")
+	if _, err := p.try(rollback, true); err != nil || b.text("configmap/a", "data", "v") != "good" {
+		t.Fatalf("with a yes it did not roll back: %v", err)
+	}
+	b.hotfix(p, "a")
+	if warnings := strings.Join(p.preview(Keep{App: b.id("shop")}).Warnings, "\n"); !strings.Contains(warnings, "Merging it ends the rollback") {
+		t.Errorf("keep warns %q", warnings)
+	}
+}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -126,6 +127,9 @@ func TestSelfHealOffKeepsAHotfixThroughACommitAndARestart(t *testing.T) {
 	p.await("shop", "the commit", func(app *App) bool { return app.LastAppliedRevision == revision && !app.SelfHeal })
 	if k, added := b.text("configmap/a", "data", "k"), b.text("configmap/a", "data", "added"); k != "hotfix" || added != "new" {
 		t.Errorf("k is %q and added is %q", k, added)
+	}
+	if moments, err := p.Timeline(t.Context(), b.id("shop")); err != nil || strings.Contains(fmt.Sprint(moments), "reverted") {
+		t.Errorf("the timeline tells of a heal: %v, %v", moments, err)
 	}
 	p.do(Resume{App: b.id("shop"), SelfHealOnly: true})
 	b.awaitKey("a", "one")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
@@ -75,7 +76,14 @@ func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	} else {
 		preview.Notes = append(preview.Notes, "It stays there, and "+text.Revision(head)+" is skipped, until the source has a newer revision.")
 	}
+	questions, hotfixes := p.questions(), p.heldHotfixes()
+	if len(hotfixes) > 0 {
+		preview.Confirmations = append(preview.Confirmations, "Revert the changes by hand that are held: "+strings.Join(hotfixes, "; "))
+	}
 	preview.commit = func(ctx context.Context, confirmed bool) (*Outcome, error) {
+		if len(hotfixes) > 0 && !confirmed {
+			return nil, refusal("Confirm it; on the command line, with --yes.", "nothing was rolled back, since that would revert %s", strings.Join(hotfixes, "; "))
+		}
 		if err := a.instruct(ctx, func(r *record.Record) error { r.Rollback = rollback; return nil }); err != nil {
 			return nil, err
 		}
@@ -86,7 +94,7 @@ func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
 		if err != nil {
 			return nil, err
 		}
-		now.confirmed = confirmed && slices.Equal(now.questions(), preview.Confirmations) && len(preview.Confirmations) > 0
+		now.confirmed = confirmed && slices.Equal(now.questions(), questions) && len(questions) > 0
 		outcome, err := a.runByHand(ctx, now)
 		if outcome != nil {
 			outcome.Summary = a.id.Name + " is at " + text.Revision(p.desired.revision) + ": " + outcome.Summary
@@ -94,6 +102,21 @@ func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
 		return outcome, err
 	}
 	return preview, nil
+}
+
+// heldHotfixes names the changes by hand that a pause or self-heal off protects, and that the plan would undo.
+func (p *plan) heldHotfixes() []string {
+	var names []string
+	for _, s := range p.steps {
+		if s.hook != nil || p.record.Pause == nil && p.record.SelfHealOff == nil && p.record.ObjectPause(s.Object) == nil {
+			continue
+		}
+		undone := slices.DeleteFunc(p.applied(s.verdict), func(field diff.Field) bool { return field.Fate != diff.Revert && !setByPerson(field) })
+		if len(undone) > 0 {
+			names = append(names, kindAndName(s.Object)+" "+listPaths(undone))
+		}
+	}
+	return names
 }
 
 // basisForRollback works even where the newest revision does not render, which is a good reason to roll back.

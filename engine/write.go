@@ -182,7 +182,9 @@ func (a *app) noteWrite(ctx context.Context, op *operation, before *verdict) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	tracked := a.objects[before.key]
-	if tracked == nil || !op.automatic || (op.changes && !before.has(diff.Revert)) {
+	// With self-heal off, a revision is written around the changes by hand.
+	healed := slices.ContainsFunc(op.applied(before), func(field diff.Field) bool { return field.Fate == diff.Revert })
+	if tracked == nil || !op.automatic || (op.changes && !healed) {
 		return
 	}
 	a.tally.heals++
