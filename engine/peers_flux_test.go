@@ -56,7 +56,11 @@ func (b fluxBench) pack() {
 kind: GitRepository
 metadata: {name: repo}
 spec: {interval: 1m, url: %q, ref: {branch: main}}`, b.url))
-	revision := "main@sha1:" + b.repo.Git("rev-parse", "HEAD")
+	b.offer("gitrepositories", "main@sha1:"+b.repo.Git("rev-parse", "HEAD"))
+}
+
+// offer serves the repository's files as the artifact of the source named repo.
+func (b fluxBench) offer(plural, revision string) {
 	dir := b.t.TempDir()
 	b.repo.Git("archive", "-o", filepath.Join(dir, "all.tgz"), "HEAD")
 	packed, err := os.ReadFile(filepath.Join(dir, "all.tgz"))
@@ -65,7 +69,7 @@ spec: {interval: 1m, url: %q, ref: {branch: main}}`, b.url))
 	}
 	files := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	b.t.Cleanup(files.Close)
-	const ref = "gitrepositories.source.toolkit.fluxcd.io/repo"
+	ref := plural + ".source.toolkit.fluxcd.io/repo"
 	b.Patch(b.t, "source-controller", b.ns, ref, fmt.Sprintf(`status: {observedGeneration: 1,
   conditions: [{type: Ready, status: "True", reason: Succeeded, message: stored, observedGeneration: 1, lastTransitionTime: %[4]q}],
   artifact: {revision: %[1]q, path: all.tgz, url: "%[2]s/all.tgz", digest: "sha256:%[3]x", lastUpdateTime: %[4]q}}`,
@@ -197,4 +201,50 @@ func fluxFails(b fluxBench) {
 	fails(fault.Observe, fault.Other, "shop/a.yaml", databaseSet("3Gi"))
 	b.push("shop/a.yaml", configMap("a", "k: two"))
 	b.see("its recovery", func(app *App) bool { return app.Loop == Running && app.Sync == Synced })
+}
+
+func TestRealHelmController(t *testing.T) {
+	const ref = "helmreleases.helm.toolkit.fluxcd.io/shop"
+	program := testenv.Program(t, "FLUX_HELM_BIN")
+	c := testenv.Fresh(t)
+	c.InstallCRDs(t, "flux")
+	c.StartFlux(t, program)
+	b := fluxBench{newPeerBench(t, c)}
+	b.repo.Copy(testenv.Corpus(t, "podinfo/charts/podinfo"), "podinfo")
+	b.repo.Commit("Add the chart")
+	b.Apply(t, "installer", b.ns, `{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: repo}, spec: {interval: 1m, url: "oci://127.0.0.1/podinfo"}}`)
+	b.offer("ocirepositories", "latest@sha256:"+strings.Repeat("ab", sha256.Size))
+	b.Apply(t, "installer", b.ns, `apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: shop}
+spec:
+  interval: 1h
+  chartRef: {kind: OCIRepository, name: repo}
+  values: {redis: {enabled: true}}
+  commonMetadata: {labels: {team: a}}
+  install: {disableWait: true}
+  upgrade: {disableWait: true}
+`)
+	b.open(b.ns, "shop")
+	inSync := func(app *App) bool {
+		return app.Settled && app.Sync == Synced && app.Health == Healthy && app.Loop == Running && len(app.Resources) > 0 && app.Resources[0].Action == None
+	}
+	b.see("the release", inSync)
+
+	// First by an upgrade, and then by drift correction.
+	for range 2 {
+		b.meddle()
+		b.wantFatesComeTrue(b.sync)
+		b.see("no drift", inSync)
+		b.do(Resume{App: b.app, SelfHealOnly: true})
+		b.wantShown("enabled", ref, "spec", "driftDetection", "mode")
+		b.sync()
+	}
+
+	b.Patch(t, "installer", b.ns, ref, "spec: {interval: 2s}")
+	hotfix := func() bool { return strings.Contains(b.shown("deployment/shop-podinfo", "spec"), "web:hotfix") }
+	b.do(Patch{App: b.app, Object: b.workloadID("shop-podinfo"), Edit: SetImage{Image: "web:hotfix"}, StopSelfHeal: true})
+	b.throughout(10*time.Second, "the hotfix is there", hotfix)
+	b.do(Resume{App: b.app})
+	testenv.Eventually(t, "the revert", func() bool { return !hotfix() })
 }
