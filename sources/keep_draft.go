@@ -31,8 +31,8 @@ type editedFile struct {
 	before, after []byte
 }
 
-func (f *editedFile) describe() KeptFile {
-	return KeptFile{Path: f.shown, Repository: Redact(f.source.RepoURL), Before: f.before, After: f.after, Diff: edit.Diff(f.shown, f.before, f.after)}
+func (f *editedFile) describe(feedsSecret bool) KeptFile {
+	return KeptFile{Path: f.shown, Repository: Redact(f.source.RepoURL), Before: f.before, After: f.after, Diff: edit.Diff(f.shown, f.before, f.after, feedsSecret)}
 }
 
 func (p *KeepPlan) edited() []*editedFile {

@@ -54,7 +54,8 @@ type Refusal struct {
 
 // PlanKeep finds the smallest edits that make an app's sources render the given live values.
 func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change) (*KeepPlan, error) {
-	if _, err := s.Render(ctx, fetched); err != nil {
+	rendered, err := s.Render(ctx, fetched)
+	if err != nil {
 		return nil, err
 	}
 	kept := &KeepPlan{app: fetched.request.App, files: map[fileKey]*editedFile{}}
@@ -80,7 +81,7 @@ func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change
 		}
 	}
 	for _, file := range kept.edited() {
-		kept.Files = append(kept.Files, file.describe())
+		kept.Files = append(kept.Files, file.describe(slices.ContainsFunc(rendered.Objects, (*Object).IsSecret)))
 	}
 	return kept, nil
 }

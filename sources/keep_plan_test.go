@@ -309,3 +309,16 @@ func TestKeepPodinfo(t *testing.T) {
 		})
 	}
 }
+
+func TestKeepShowsNoValueThatFeedsASecret(t *testing.T) {
+	t.Parallel()
+	kept := planFor(t, newStore(t, Options{}), appWith(t, map[string]string{
+		"app/Chart.yaml":         "apiVersion: v2\nname: c\nversion: 1.0.0\n",
+		"app/values.yaml":        "replicas: 2\npw: hunter2\n",
+		"app/templates/web.yaml": strings.Replace(webDeployment, "2 # enough", "{{ .Values.replicas }}", 1),
+		"app/templates/pw.yaml":  "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData:\n  pw: {{ .Values.pw }}\n",
+	}), handEdit{"Deployment", "spec.replicas", 3})
+	if len(kept.Files) != 1 || strings.Contains(kept.Files[0].Diff, "hunter2") {
+		t.Errorf("got %+v", kept)
+	}
+}

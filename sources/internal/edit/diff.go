@@ -16,14 +16,15 @@ var (
 	wholeSecret = regexp.MustCompile(`(?m)^([-+]).*kind"?: ?"?Secret\b.*$`)
 )
 
-// Diff is a unified diff to show to a person. It has no lines of context in a file that may hold secrets.
-func Diff(name string, before, after []byte) string {
+// Diff is a unified diff to show to a person. It has no lines of context in a file that may hold secrets:
+// one that says so, or any of an app that has a Secret, since a chart's value may feed that under any name.
+func Diff(name string, before, after []byte, feedsSecret bool) string {
 	lines := func(data []byte) []string {
 		text, _, _ := manifest.Decode(name, data)
 		return slices.Collect(strings.Lines(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n") + "\n"))
 	}
 	diff := difflib.UnifiedDiff{A: lines(before), B: lines(after), FromFile: name, ToFile: name, Context: 3}
-	if slices.ContainsFunc(diff.A, sensitive.MatchString) {
+	if feedsSecret || slices.ContainsFunc(diff.A, sensitive.MatchString) {
 		diff.Context = 0
 	}
 	text, _ := difflib.GetUnifiedDiffString(diff) // It writes to memory.

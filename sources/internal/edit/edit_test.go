@@ -110,7 +110,7 @@ func TestAnyValueCanBecomeAnyOther(t *testing.T) {
 
 func TestDiffShowsNoSecret(t *testing.T) {
 	for _, before := range []string{"password: hunter2\nsize: 1\n", `{"kind":"Secret","data":{"a":"hunter2"},"size": 1}`} {
-		diff := Diff("f", []byte(before), []byte(strings.Replace(before, ": 1", ": 2", 1)))
+		diff := Diff("f", []byte(before), []byte(strings.Replace(before, ": 1", ": 2", 1)), false)
 		if strings.Contains(diff, "hunter2") || !strings.Contains(diff, "@@") {
 			t.Errorf("got\n%s", diff)
 		}
