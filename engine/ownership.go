@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -126,46 +127,57 @@ func splitList(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
 }
 
-// checkOwner refuses an object that another app renders too.
+// checkOwner refuses an object that another app renders too, or holds.
 func (a *app) checkOwner(ctx context.Context, v *verdict) {
 	if v.live != nil && v.live.Record == a.mark() {
 		return
 	}
+	var hold *record.Hold
 	if other := a.site.otherRenderer(a, v.key); other != nil {
 		v.owner = other.id.String()
 	} else if v.live != nil && v.live.Record != "" {
-		v.owner = a.recordedOwner(ctx, v)
+		v.owner, hold = a.recordedOwner(ctx, v)
 	}
 	if v.owner != "" {
 		problem := fault.New(fault.Apply, fault.Conflict,
 			"Remove it from one of the two sources, or sync "+a.id.Name+" by hand and confirm that it takes the object over.",
 			"both %s and %s render it", a.id, v.owner)
+		if hold != nil {
+			problem.Message = fmt.Sprintf("it comes from %s, where %s holds it (%s)", v.owner, hold.By, hold.Reason)
+			problem.Remedy = "Keep its changes by hand and end that hold, or sync " + a.id.Name + " by hand and confirm that it takes the object over."
+		}
 		problem.Object = v.key.String()
 		v.problem = problem.At(v.manifest.File, v.manifest.Line)
 	}
 }
 
 // recordedOwner names the app that a live object's annotation points to, unless that app has let go of it.
-func (a *app) recordedOwner(ctx context.Context, v *verdict) string {
+// An app does not let go while a hold, which is returned, protects the object: the heir would revert a hotfix.
+func (a *app) recordedOwner(ctx context.Context, v *verdict) (string, *record.Hold) {
 	namespace, name, _ := strings.Cut(v.live.Record, "/")
 	key := configMapType.Key(namespace, name)
 	owner := appOfRecord(a.site, key)
-	if local, err := a.engine.app(owner); err == nil && local.hasDropped(v.key) {
-		return ""
-	}
+	local, err := a.engine.app(owner)
+	dropped := err == nil && local.hasDropped(v.key)
 	stored, err := a.site.observer.Get(ctx, configMapType, key)
-	if err != nil {
-		return owner.String()
+	if err == nil && stored == nil {
+		return "", nil
 	}
-	if stored == nil {
-		return ""
+	var theirs *record.Record
+	if err == nil {
+		theirs, err = record.Decode(stored.JSON)
 	}
-	if theirs, err := record.Decode(stored.JSON); err == nil {
-		if item, listed := theirs.Inventory[v.key]; !listed || item.Retired {
-			return ""
+	if err == nil {
+		if hold := cmp.Or(theirs.ObjectPause(v.key), theirs.Pause, theirs.SelfHealOff); hold != nil {
+			return owner.String(), hold
 		}
+		item, listed := theirs.Inventory[v.key]
+		dropped = dropped || !listed || item.Retired
 	}
-	return owner.String()
+	if dropped {
+		return "", nil
+	}
+	return owner.String(), nil
 }
 
 // hasDropped reports whether the app is known for certain not to render an object.

@@ -134,3 +134,24 @@ func TestSelfHealOffKeepsAHotfixThroughACommitAndARestart(t *testing.T) {
 	p.do(Resume{App: b.id("shop"), SelfHealOnly: true})
 	b.awaitKey("a", "one")
 }
+
+func TestAHotfixOutlivesItsAppsRenaming(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/a.yaml", configMap("a", "k: one"))
+	definitions := b.shop(automated)
+	p := b.start(Headless, definitions)
+	p.awaitSynced("shop", revision)
+	p.do(Pause{App: b.id("shop"), SelfHealOnly: true, Reason: "more memory"})
+	b.hotfix(p, "a")
+
+	writeFile(t, definitions, b.application("store", "shop", automated))
+	p.await("store", "the old app's hold", func(app *App) bool {
+		problem := resourceNamed(app, "ConfigMap/a").Problem
+		return problem != nil && strings.Contains(problem.Message, "more memory")
+	})
+	if k := b.text("configmap/a", "data", "k"); k != "hotfix" {
+		t.Fatalf("k is %q", k)
+	}
+	p.do(Resume{App: b.id("shop"), SelfHealOnly: true})
+	b.awaitKey("a", "one")
+}
