@@ -181,3 +181,33 @@ func TestSavedStatefulSetFormat(t *testing.T) {
 	_, err = workloads.DecodeSaved(sample, key)
 	wantRefusal(t, err, "another object")
 }
+
+func TestOutOfMemoryKeepsALimitThatIsRaisedTwice(t *testing.T) {
+	b := newBench(t)
+	folder := t.TempDir()
+	writeFile(t, folder+"/app.yaml", deployment("web", "web:1")+
+		"        resources: {limits: {memory: 1Gi}}\n      - {name: sidecar, image: \"side:1\", resources: {limits: {memory: 4Gi}}}\n  replicas: 0\n")
+	options := b.options(Console, folder)
+	options.Bare.Name = "shop"
+	p := startEngine(t, options)
+	p.do(Sync{App: b.id("shop")})
+	book := OutOfMemory{App: b.id("shop"), Object: b.workloadID("web")}
+	for _, run := range []struct{ container, memory, end string }{{"", "4Gi", "the container sidecar"}, {"main", "2Gi", "done"}, {"main", "3Gi", "done"}} {
+		book.Container, book.Memory = run.container, run.memory
+		testenv.Eventually(t, "the playbook to say "+run.end, func() bool {
+			outcome, err := p.try(book, true)
+			if err != nil && !errors.Is(err, ErrPreviewStale) {
+				t.Fatal(err)
+			}
+			return err == nil && strings.Contains(outcome.Summary, run.end)
+		})
+	}
+	if source, err := os.ReadFile(folder + "/app.yaml"); err != nil || !bytes.Contains(source, []byte("memory: 3Gi")) {
+		t.Errorf("the source is\n%s%v", source, err)
+	}
+	b.Patch(t, "kubectl-rollout", b.ns, "deployment/web", "spec: {paused: true}")
+	testenv.Eventually(t, "the playbook to refuse a paused rollout", func() bool {
+		_, err := p.Preview(t.Context(), book)
+		return err != nil && strings.Contains(err.Error(), "is paused")
+	})
+}

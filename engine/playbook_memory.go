@@ -70,7 +70,10 @@ func (o OutOfMemory) next(ctx context.Context, a *app) (move, error) {
 		}
 	}
 	behind := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return w.Outdated(&pod) && !w.Partitioned(&pod) || !workloads.Ready(&pod) })
-	if state := health.Of(live.Content()); behind || state.Status != health.Healthy {
+	switch state := health.Of(live.Content()); {
+	case state.Status == health.Suspended:
+		return move{}, refusal("Set spec.paused to false, then run the playbook again.", "the rollout of %s is paused, so no Pod gets a new limit", kindAndName(o.Object))
+	case behind || state.Status != health.Healthy:
 		return move{label: "watch the rollout", waits: true, notes: []string{fmt.Sprintf("It is %s: %s.", state.Status, state.Reason)}}, nil
 	}
 	return a.keepThenResume(ctx, o.Object, ".resources.limits.memory", strings.Join(end, " "))
