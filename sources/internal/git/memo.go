@@ -34,6 +34,13 @@ func (m *memo[V]) put(hash plumbing.Hash, size int, value V) {
 	m.young[hash] = value
 }
 
+// age drops what has not been used since the last call.
+func (m *memo[V]) age() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.young, m.old = map[plumbing.Hash]V{}, m.young
+}
+
 func (m *memo[V]) load(hash plumbing.Hash, size int, read func() (V, error)) (V, error) {
 	if value, found := m.get(hash, size); found {
 		return value, nil

@@ -117,6 +117,9 @@ func (r *Repo) writing(ctx context.Context, work func(clone) error) error {
 	}
 	defer unlock()
 	r.objects.close() // what is remembered of the folder may be out of date
+	// Each commit replaces folders and files, whose old versions would otherwise pile up.
+	r.objects.folders.age()
+	r.objects.blobs.age()
 	return work(clone{objects: r.objects, cache: r.env.Cache})
 }
 
