@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +20,14 @@ func (s *session) engineOptions(mode engine.Mode, targets []string) engine.Optio
 	return options
 }
 
+// collectorPercent trades memory against time: a runner lives long and mostly idles, and somebody waits for a command.
+var collectorPercent = map[engine.Mode]int{engine.Headless: 65, engine.Once: 200}
+
 // start runs an engine until it is closed. A signal does not stop it, so that Close can still give up its Lease.
 func start(ctx context.Context, options engine.Options) *engine.Engine {
+	if percent, tuned := collectorPercent[options.Mode]; tuned && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 	e := engine.New(options)
 	e.Start(context.WithoutCancel(ctx))
 	return e

@@ -32,6 +32,7 @@ func (op *operation) await(ctx context.Context, what func() string, holds func()
 	if holds() {
 		return nil
 	}
+	op.endTurn()
 	self := new(wait)
 	op.update(func() { op.waits = append(op.waits, self) })
 	defer op.update(func() {

@@ -32,8 +32,9 @@ type operation struct {
 	// halt ends the waits and lets no further write start.
 	halt context.CancelCauseFunc
 	// writing outlives a halt: a write that has left is seen through, so that nothing lands after a pause has been acknowledged.
-	writing context.Context
-	self    *record.Holder
+	writing     context.Context
+	self        *record.Holder
+	releaseTurn func()
 
 	started, moved    time.Time
 	halted, cancelled bool
@@ -75,6 +76,10 @@ func (a *app) launch(p *plan, done func(*Operation)) {
 
 // run carries the plan out. Its error is errHeldElsewhere if it never began.
 func (op *operation) run(ctx context.Context) (*Operation, error) {
+	if err := op.takeTurn(ctx); err != nil {
+		return op.report(err), err
+	}
+	defer op.endTurn()
 	timer := time.AfterFunc(op.timeout, op.timeOut)
 	defer timer.Stop()
 	if err := op.open(ctx); err != nil {

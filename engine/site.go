@@ -35,7 +35,8 @@ type site struct {
 	observer *cluster.Observer
 	lease    *lease.Own
 	peers    *lease.Peers
-	writers  *semaphore.Weighted
+	// writers bounds the objects that are being written, and turns the apps.
+	writers, turns *semaphore.Weighted
 	// controllers has the apps that Argo CD and Flux apply.
 	controllers *controllers
 	// unread counts the apps whose sources may have moved on from what they render.
@@ -83,7 +84,7 @@ func (e *Engine) site(name string) (*site, error) {
 		return nil, err
 	}
 	s := &site{
-		engine: e, name: name, client: client, writers: semaphore.NewWeighted(writersAtOnce),
+		engine: e, name: name, client: client, writers: semaphore.NewWeighted(writersAtOnce), turns: semaphore.NewWeighted(syncsAtOnce),
 		followers: map[ObjectID][]follower{}, scalable: map[string]map[ObjectID]bool{},
 		refused: map[ObjectID]time.Time{}, allowed: map[ObjectID]bool{},
 	}

@@ -137,6 +137,7 @@ func (t *table) tenfold(b *testing.B) {
 	f := newFleet(b, 10*fleetSize)
 	r := run(b, f, f.user.Kubeconfig)
 	r.untilCreated(b, len(f.apps)*objectsPerApp/3)
+	testenv.Eventually(b, "apps to heal", func() bool { return len(r.finished(f.apps)) >= healCount })
 	busy := f.heal(b, r.finished(f.apps)[:healCount])
 	t.add("1,000 apps: every object created", "3 ×", "%s", against(r.untilCreated(b, len(f.apps)*objectsPerApp), t.bigFloor, "the floor"))
 	f.settled(b)

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/gobwas/glob"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reconsole/reconsole/internal/manifest"
 )
@@ -25,7 +27,10 @@ func (r *run) directory() ([]*Object, error) {
 		return nil, err
 	}
 	bare := !isSet(r.Source.Directory) && orZero(r.Source.Fallback).Recurse
-	var objects []*Object
+	// Files are read in turn and parsed at once, since a few large CRDs take most of the time.
+	var parts []*folderPart
+	var parsing errgroup.Group
+	parsing.SetLimit(runtime.GOMAXPROCS(0))
 	enter := func(dir place, _ string) (bool, error) {
 		if !bare || len(kustomizationsIn(dir)) == 0 {
 			return bare || options.Recurse, nil
@@ -33,22 +38,47 @@ func (r *run) directory() ([]*Object, error) {
 		// As in Flux, a folder with a kustomization counts as what that builds.
 		built, err := r.kustomize(dir)
 		for _, object := range built {
-			objects, r.builtIn[object.ID()] = append(objects, object), dir
+			r.builtIn[object.ID()] = dir
 		}
+		parts = append(parts, &folderPart{objects: built})
 		return false, err
 	}
-	err = walk(r.dir, "", enter, func(file place, relative string) error {
+	walked := walk(r.dir, "", enter, func(file place, relative string) error {
 		if !wanted(relative) {
 			return nil
 		}
-		found, err := r.file(file)
-		if err == nil && len(found) == 0 {
-			r.out.Skipped = append(r.out.Skipped, file.String())
+		part := &folderPart{file: file.String()}
+		parts = append(parts, part)
+		var data []byte
+		if part.objects, data, part.err = r.file(file); part.err != nil || data == nil {
+			return part.err
 		}
-		objects = append(objects, found...)
-		return err
+		parsing.Go(func() error {
+			defer survive(&part.err)
+			part.objects, part.err = manifestsIn(file, data)
+			return nil
+		})
+		return nil
 	})
-	return objects, err
+	_ = parsing.Wait()
+	var objects []*Object
+	for _, part := range parts {
+		if part.err != nil {
+			return nil, part.err
+		}
+		if len(part.objects) == 0 && part.file != "" {
+			r.out.Skipped = append(r.out.Skipped, part.file)
+		}
+		objects = append(objects, part.objects...)
+	}
+	return objects, walked
+}
+
+// folderPart is what one file of a folder gives or, without a file, one kustomization in it.
+type folderPart struct {
+	file    string
+	objects []*Object
+	err     error
 }
 
 // selector compiles the include and exclude globs, in which * also matches a slash.
@@ -83,23 +113,23 @@ func (r *run) singleFile(file place) ([]*Object, error) {
 
 func extension(file place) string { return strings.ToLower(path.Ext(file.path)) }
 
-// file returns the objects of a file found in a folder, and none for a stray.
-func (r *run) file(file place) ([]*Object, error) {
+// file returns a Jsonnet file's objects, or the data of a file that may hold manifests, or neither.
+func (r *run) file(file place) (objects []*Object, data []byte, err error) {
 	switch name := path.Base(file.path); {
 	case extension(file) == ".jsonnet":
-		return r.jsonnet(file)
+		objects, err = r.jsonnet(file)
 	case isKustomizationName(name):
 		r.warn("%s is not built: the source reads that folder as plain manifests", file)
-		return nil, nil
 	case name == chartFile && file.parent().child("templates").exists():
-		return nil, failure("Make the chart an app of its own, or exclude its folder.", "a Helm chart cannot be read as plain manifests").At(file.String(), 0)
-	case name == chartFile || !slices.Contains([]string{".yaml", ".yml", ".json"}, extension(file)):
-		return nil, nil
+		err = failure("Make the chart an app of its own, or exclude its folder.", "a Helm chart cannot be read as plain manifests").At(file.String(), 0)
+	case name != chartFile && slices.Contains([]string{".yaml", ".yml", ".json"}, extension(file)):
+		data, err = r.read(file)
 	}
-	data, err := r.read(file)
-	if err != nil {
-		return nil, err
-	}
+	return objects, data, err
+}
+
+// manifestsIn returns the objects of a file found in a folder, and none for a stray.
+func manifestsIn(file place, data []byte) ([]*Object, error) {
 	content, _, err := manifest.Decode(file.String(), data)
 	if err != nil || bytes.Contains(content, []byte(skipMarker)) {
 		return nil, err
