@@ -16,6 +16,8 @@ const (
 	perRoundTrip = time.Millisecond
 	// slowRequest is when one is taken to be waiting, as on a webhook, and not keeping the server busy.
 	slowRequest = 250 * time.Millisecond
+	// rightOfWay is long enough for a heal's dry run and its apply.
+	rightOfWay = 30 * time.Millisecond
 )
 
 type urgentKey struct{}
@@ -33,6 +35,7 @@ func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) != nil }
 // There is no rate limit but the server's own, 429 with Retry-After.
 type throttle struct {
 	all, brisk *semaphore.Weighted
+	quietUntil atomic.Pointer[time.Time]
 	// fastest is the shortest round trip so far, in nanoseconds.
 	fastest atomic.Int64
 }
@@ -44,6 +47,7 @@ func newThrottle() *throttle {
 // admit waits for a request's turn, and returns what ends it.
 func (t *throttle) admit(ctx context.Context) (done func(), err error) {
 	if IsUrgent(ctx) {
+		t.quietUntil.Store(new(time.Now().Add(rightOfWay)))
 		return func() {}, nil
 	}
 	if err := t.all.Acquire(ctx, 1); err != nil {
@@ -54,6 +58,7 @@ func (t *throttle) admit(ctx context.Context) (done func(), err error) {
 		t.all.Release(1)
 		return nil, err
 	}
+	t.giveWay(ctx)
 	makeRoom := sync.OnceFunc(func() { t.brisk.Release(weight) })
 	timer := time.AfterFunc(slowRequest, makeRoom)
 	return func() {
@@ -61,6 +66,16 @@ func (t *throttle) admit(ctx context.Context) (done func(), err error) {
 		makeRoom()
 		t.all.Release(1)
 	}, nil
+}
+
+// giveWay holds a bulk request back for a moment after an urgent one, so that a busy server finishes that first.
+func (t *throttle) giveWay(ctx context.Context) {
+	if until := t.quietUntil.Load(); until != nil && time.Now().Before(*until) {
+		select {
+		case <-time.After(time.Until(*until)):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // answered learns from a request that the server has answered.

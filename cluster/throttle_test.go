@@ -43,3 +43,18 @@ func TestThrottle(t *testing.T) {
 		})
 	}
 }
+
+func TestBulkRequestsGiveWayForAMomentOnly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limit := newThrottle()
+		_, _ = limit.admit(Urgent(t.Context()))
+		for _, want := range []time.Duration{rightOfWay, 0} {
+			began := time.Now()
+			done, err := limit.admit(t.Context())
+			if err != nil || time.Since(began) != want {
+				t.Fatalf("it waited %s, want %s (%v)", time.Since(began), want, err)
+			}
+			done()
+		}
+	})
+}

@@ -138,7 +138,12 @@ func (t *table) tenfold(b *testing.B) {
 	r := run(b, f, f.user.Kubeconfig)
 	r.untilCreated(b, len(f.apps)*objectsPerApp/3)
 	testenv.Eventually(b, "apps to heal", func() bool { return len(r.finished(f.apps)) >= healCount })
-	busy := f.heal(b, r.finished(f.apps)[:healCount])
+	// Bulk work gives way to a heal, so the sync must be back at full speed before each edit.
+	finished := r.finished(f.apps)
+	busy := median(healCount, func(i int) time.Duration {
+		r.untilCreated(b, r.count()+10*objectsPerApp)
+		return f.heal(b, finished[i:i+1])
+	})
 	t.add("1,000 apps: every object created", "3 ×", "%s", against(r.untilCreated(b, len(f.apps)*objectsPerApp), t.bigFloor, "the floor"))
 	f.settled(b)
 	t.add("1,000 apps: peak memory", "400 MiB", "%.0f MiB", r.peakMiB(b))

@@ -106,6 +106,12 @@ func (r *runner) untilCreated(b *testing.B, count int) (took time.Duration) {
 	}
 }
 
+func (r *runner) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.created)
+}
+
 func (r *runner) finished(apps []string) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
