@@ -83,7 +83,7 @@ func (t *table) fleet(b *testing.B) {
 	}
 	diff()
 	var local []time.Duration
-	server := median(7, func(int) time.Duration { local = append(local, diff("--local-diff")); return diff() })
+	server := median(21, func(int) time.Duration { local = append(local, diff("--local-diff")); return diff() })
 	t.add("Server-side diff of the fleet, warm", "1.05 ×", "%s", against(server, median(len(local), func(i int) time.Duration { return local[i] }), "the local method"))
 
 	began := time.Now()
