@@ -9,6 +9,9 @@ import (
 )
 
 func TestKubePrometheusSyncsInOneCommand(t *testing.T) {
+	if testing.Short() {
+		t.Skip("large CRDs take minutes under the race detector")
+	}
 	manifests := testenv.Corpus(t, "kube-prometheus/manifests")
 	sh := offline(t).connect(testenv.Fresh(t))
 	sh.run(0, "sync", manifests)

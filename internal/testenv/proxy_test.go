@@ -77,7 +77,7 @@ func TestProxyDescribesRequestsAsTheAuditLogDoes(t *testing.T) {
 		t.Fatalf("the log has %v", logged)
 	}
 	for _, want := range logged {
-		want.Code = 0
+		want.Code, want.At = 0, time.Time{}
 		if got := <-seen; got != want {
 			t.Errorf("the proxy saw %#v, the log %#v", got, want)
 		}
