@@ -124,6 +124,7 @@ func (p *process) exits(status int) *process {
 	done := make(chan error, 1)
 	go func() { done <- p.cmd.Wait() }()
 	testenv.Eventually(p.t, strings.Join(p.cmd.Args, " ")+" to exit", func() bool { return len(done) > 0 })
+	<-done
 	if got := p.cmd.ProcessState.ExitCode(); got != status {
 		p.t.Fatalf("exit status %d, want %d: %s", got, status, p)
 	}

@@ -110,6 +110,8 @@ func open(t testing.TB, options Options) *Terminal {
 	go func() {
 		_, _ = io.Copy(screenWriter{s}, master)
 		_ = s.emulator.InputPipe().(io.Closer).Close()
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		master.Close()
 	}()
 	t.Cleanup(func() { tty.Close() })
@@ -205,9 +207,9 @@ func (s *Terminal) Exited() error {
 func (s *Terminal) WaitRestored() {
 	s.t.Helper()
 	s.WaitFor("a restored terminal", func() bool {
-		modes, err := term.GetState(int(s.master.Fd()))
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		modes, err := term.GetState(int(s.master.Fd()))
 		output := s.output.Bytes()
 		mouse := bytes.LastIndex(output, []byte("\x1b[?1002h")) > bytes.LastIndex(output, []byte("\x1b[?1002l"))
 		return err == nil && reflect.DeepEqual(modes, s.modes) && !s.emulator.IsAltScreen() && !s.emulator.CursorHidden() && !mouse
