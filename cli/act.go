@@ -151,6 +151,11 @@ type actionBuilder func(ctx context.Context, e *engine.Engine, app *engine.App, 
 
 // actionCommand completes a command that takes one action on the app that its first argument names.
 func (s *session) actionCommand(command *cobra.Command, build actionBuilder) *cobra.Command {
+	return s.carryingOut(command, build, s.perform)
+}
+
+// carryingOut completes a command that builds an action and hands it to carryOut.
+func (s *session) carryingOut(command *cobra.Command, build actionBuilder, carryOut func(context.Context, *engine.Engine, engine.Action) error) *cobra.Command {
 	s.actionFlags(command)
 	s.appFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -160,7 +165,7 @@ func (s *session) actionCommand(command *cobra.Command, build actionBuilder) *co
 			if err != nil {
 				return err
 			}
-			return s.perform(ctx, e, action)
+			return carryOut(ctx, e, action)
 		})
 	}
 	return command

@@ -62,21 +62,17 @@ func (s *session) templatesCommand() *cobra.Command {
 
 // steppingCommand is actionCommand for a playbook.
 func (s *session) steppingCommand(command *cobra.Command, build actionBuilder) *cobra.Command {
-	s.actionFlags(command)
-	s.appFlags(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
-		return s.withApp(ctx, args[0], func(e *engine.Engine, app *engine.App) error {
-			book, err := build(ctx, e, app, args[1:])
-			for more, stale := true, 0; err == nil && more; {
-				if more, err = s.step(ctx, e, book); errors.Is(err, engine.ErrPreviewStale) && stale < maxPreviews {
-					more, err, stale = true, nil, stale+1
-				}
-			}
-			return err
-		})
+	return s.carryingOut(command, build, s.stepThrough)
+}
+
+// stepThrough takes a playbook's steps until none follows.
+func (s *session) stepThrough(ctx context.Context, e *engine.Engine, book engine.Action) (err error) {
+	for more, stale := true, 0; err == nil && more; {
+		if more, err = s.step(ctx, e, book); errors.Is(err, engine.ErrPreviewStale) && stale < maxPreviews {
+			more, err, stale = true, nil, stale+1
+		}
 	}
-	return command
+	return err
 }
 
 // step takes a playbook's next step, and reports whether another follows.

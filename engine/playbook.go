@@ -86,10 +86,7 @@ func (a *app) leadOn(ctx context.Context, book playbook, done move, outcome *Out
 	outcome.Next = nil
 	next, err := book.next(ctx, a)
 	for deadline := time.Now().Add(patience); err == nil && next.waits && time.Now().Before(deadline); {
-		select {
-		case <-ctx.Done():
-		case <-time.After(stepPoll):
-		}
+		pause(ctx, stepPoll)
 		next, err = book.next(ctx, a)
 	}
 	_, kept := done.action.(Keep)
