@@ -109,7 +109,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	select {
 	case <-time.After(fault.Delay):
 	case <-r.Context().Done():
-		return
+		dropConnection() // returning would answer 200, which a client that is still closing may read
 	}
 	switch {
 	case fault.Status != 0:
