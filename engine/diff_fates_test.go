@@ -102,6 +102,7 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 		return "{type: Resource, resource: {name: " + name + ", target: {type: Utilization, averageUtilization: 70}}}"
 	}
 	const reference = "env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"
+	const side, nodePort = `.spec.template.spec.containers[name="side"]`, `.spec.ports[port=80,protocol="TCP"].nodePort`
 	image, env := mainContainer+".image", mainContainer+".env"
 	b.tell([]story{
 		{
@@ -256,6 +257,45 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 		{
 			name: "an ignored field that was removed stays away", source: configMap("NAME", "a: one, b: one"), patch: "data: {a: null}", next: configMap("NAME", "a: one, b: two"),
 			rule: "jsonPointers: [/data/a]", before: lines("ignored .data.a", "change .data.b"), after: lines("ignored .data.a"), live: lines(`"data":{"b":"two"}`),
+		},
+		{
+			name: "a dropped container goes with its ignored fields", rule: "jqPathExpressions: ['.spec.template.spec.containers[].resources']",
+			source: web("", "image: 'web:1'}, {name: side, image: side, resources: {limits: {cpu: 1}}"), next: web("", ""),
+			before: lines("change "+side+".image", "change "+side+".resources.limits.cpu"), live: lines("!side"),
+		},
+		{
+			name: "so does a dropped probe", rule: "jqPathExpressions: ['.spec.template.spec.containers[].livenessProbe.periodSeconds']",
+			source: web("", "livenessProbe: {tcpSocket: {port: 80}, periodSeconds: 5}"), next: web("", ""),
+			before: lines("change "+mainContainer+".livenessProbe.periodSeconds", "change "+mainContainer+".livenessProbe.tcpSocket.port"), live: lines("!livenessProbe"),
+		},
+		{
+			name: "a dropped item that is ignored whole stays", rule: `jqPathExpressions: ['.spec.template.spec.containers[].env[] | select(.name == "B") | .value']`,
+			source: web("", "env: [{name: B, value: b}]"), next: web("", ""),
+			before: lines("ignored " + env + `[name="B"].value`), after: lines("ignored " + env + `[name="B"].value`), live: lines(`{"name":"B","value":"b"}`),
+		},
+		{
+			name: "a Secret's keys that someone applies as stringData are seen", source: secret("stringData: {a: x}"), applied: secret("stringData: {a: z, b: z}"),
+			before: lines("revert .data.a", "stay .data.b"), after: lines("stay .data.b"), live: lines(`"a":"eA=="`),
+		},
+		{
+			name: "and are covered by their manager's name", source: secret("stringData: {a: x}"), applied: secret("stringData: {a: z}"), next: secret("stringData: {a: x, b: x}"),
+			rule: "managedFieldsManagers: [tuner]", before: lines("ignored .data.a", "change .data.b"), after: lines("ignored .data.a"), live: lines(`"a":"eg=="`),
+		},
+		{
+			name: "node ports go with a Service's type", source: service("type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]"), next: service("ports: [{port: 80}]"),
+			before: lines("change .spec.externalTrafficPolicy", "change .spec.healthCheckNodePort", "change "+nodePort, "change .spec.type"), live: lines("!odePort"),
+		},
+		{
+			name: "so do its addresses", source: service("ports: [{port: 80}]"), next: service("type: ExternalName, externalName: example.com, ports: [{port: 80}]"),
+			before: lines("change .spec.clusterIP", "change .spec.clusterIPs", "change .spec.externalName", "change .spec.ipFamilies", "change .spec.type"), live: lines("!clusterIP"),
+		},
+		{
+			name: "they share the fate of a type that was changed by hand", source: service("type: ClusterIP, ports: [{port: 80}]"), patch: "spec: {type: NodePort}",
+			before: lines("revert "+nodePort, "revert .spec.type"), live: lines("!nodePort"),
+		},
+		{
+			name: "an address that the source stops naming is kept", source: service("clusterIP: None, ports: [{port: 80}]"), next: service("ports: [{port: 80}]"),
+			live: lines(`"clusterIP":"None"`),
 		},
 		{
 			name: "a rule reaches into an atomic list", source: web("", "args: [a, b]"), patch: containerPatch("args: [a, x]"), next: web("", "args: [c, b]"),

@@ -152,11 +152,33 @@ func (c *Comparison) others(path fields.Path) fields.Claims {
 	return c.claims.On(path).Where(func(claim *fields.Claim) bool { return !c.isMine(claim) })
 }
 
+func (c *Comparison) isSecretKey(path fields.Path) bool {
+	return c.Key.Is("", "Secret") && len(path) == 2 && fields.LastName(path[:1]) == "data"
+}
+
+// writers are the claims on a field, and those of whoever has applied a Secret's key as stringData.
+func (c *Comparison) writers(path fields.Path) fields.Claims {
+	if !c.isSecretKey(path) {
+		return c.claims.On(path)
+	}
+	plain := fields.Named("stringData", fields.LastName(path))
+	return slices.Concat(c.claims.On(plain).Where(func(claim *fields.Claim) bool { return !claim.Fields.Has(path) }), c.claims.On(path))
+}
+
+func (c *Comparison) otherWriters(path fields.Path) fields.Claims {
+	return c.writers(path).Where(func(claim *fields.Claim) bool { return !c.isMine(claim) })
+}
+
+func (c *Comparison) stillOurs(leaf *fields.Node) bool {
+	return c.last.state(leaf.ID) == appliedExactly && c.mine.Has(leaf.Path)
+}
+
 // untouched reports whether neither side has changed a desired leaf since it
 // was applied. Whoever changes a value takes it from us, so what still differs
-// then comes from the server's normalising or from a webhook.
+// then comes from the server's normalising or from a webhook. Only an apply of
+// stringData changes a value and takes nothing.
 func (c *Comparison) untouched(leaf *fields.Node) bool {
-	return c.last.state(leaf.ID) == appliedExactly && c.mine.Has(leaf.Path)
+	return c.stillOurs(leaf) && (!c.isSecretKey(leaf.Path) || fields.Alike(leaf.ID, c.desired, c.live))
 }
 
 // Compare finds the differing fields of an object that exists. Without dryRun

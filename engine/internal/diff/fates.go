@@ -27,7 +27,7 @@ func (p prediction) differences() []Field {
 		switch {
 		case wanted != nil:
 			// Where the source already matches or nobody has touched the field, only a webhook can differ.
-			if p.showsWebhooks() || (!p.untouched(wanted) && !fields.Alike(node.ID, p.live, p.config)) {
+			if p.showsWebhooks() || (p.touched(wanted) && !fields.Alike(node.ID, p.live, p.config)) {
 				found = append(found, p.difference(node, p.fate(node)))
 			}
 		case isLive && (p.mine.Has(node.Path) || p.adopted.Has(node.Path) || (p.takeover.Has(node.Path) && !node.IsDefault())):
@@ -39,10 +39,33 @@ func (p prediction) differences() []Field {
 		}
 	}
 	// What goes with a real change, such as the rest of a removed item, is part of it.
-	if len(found) > 0 || p.showsWebhooks() {
-		return append(found, consequences...)
+	if len(found) == 0 && !p.showsWebhooks() {
+		return nil
 	}
-	return nil
+	for i := range consequences {
+		consequences[i].Fate = p.fateOfCause(consequences[i], found)
+	}
+	return append(found, consequences...)
+}
+
+// touched gives a Secret's key the benefit of the doubt where no dry run can tell a webhook's rewrite from an edit.
+func (p prediction) touched(leaf *fields.Node) bool {
+	if p.local && p.isSecretKey(leaf.Path) {
+		return !p.stillOurs(leaf) || len(p.otherWriters(leaf.Path)) > 0
+	}
+	return !p.untouched(leaf)
+}
+
+// fateOfCause keeps what follows from an edit by hand from counting as a change of the source, which no sync could settle.
+func (p prediction) fateOfCause(consequence Field, causes []Field) Fate {
+	retyped := slices.IndexFunc(causes, func(cause Field) bool { return cause.ID == serviceTypeID })
+	switch {
+	case retyped >= 0 && p.Key.Is("", "Service") && fields.Has(p.after.Root, consequence.Path[:len(consequence.Path)-1]):
+		return causes[retyped].Fate
+	case len(causes) > 0 && !slices.ContainsFunc(causes, func(cause Field) bool { return cause.Fate == Change }):
+		return causes[0].Fate
+	}
+	return Change
 }
 
 func (p prediction) showsWebhooks() bool { return p.IncludeWebhooks && !p.local }
@@ -76,7 +99,7 @@ func (p prediction) difference(node *fields.Node, fate Fate) Field {
 }
 
 func (c *Comparison) field(node *fields.Node, fate Fate) Field {
-	field := Field{Path: node.Path, ID: node.ID, Owners: c.claims.On(node.Path), Fate: fate, Autoscaled: node.ID == replicasID && c.autoscaled()}
+	field := Field{Path: node.Path, ID: node.ID, Owners: c.writers(node.Path), Fate: fate, Autoscaled: node.ID == replicasID && c.autoscaled()}
 	if live := c.live.Node(node.ID); live != nil {
 		field.Live = live.Value
 	}
@@ -128,7 +151,7 @@ func (c *Comparison) additions(differing []Field) []Field {
 		if c.desired.Leaf(leaf.ID) != nil || listed[leaf.ID] || c.held[leaf.ID] || c.mine.Has(leaf.Path) || leaf.ID.Under(statusID) {
 			continue
 		}
-		owners := c.others(leaf.Path).Where(func(claim *fields.Claim) bool {
+		owners := c.otherWriters(leaf.Path).Where(func(claim *fields.Claim) bool {
 			return !bookkeeper(claim) && (c.adopted.Empty() || !c.clientSide(claim))
 		})
 		if len(owners) == 0 || leaf.IsDefault() || slices.Contains(serverStamps, leaf.ID) {

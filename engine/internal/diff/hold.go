@@ -31,6 +31,8 @@ func (c *Comparison) holdLeaf(config map[string]any, leaf *fields.Node, wanted m
 	case !exists:
 		return c.holdAbsent(config, leaf, wanted)
 	case leaf.IsKey && fields.Has(config, leaf.Path):
+	case c.isAllocated(leaf.Path) && !c.mine.Has(leaf.Path) && !fields.Has(config, leaf.Path):
+		// The cluster keeps it.
 	case !leaf.IsKey && len(c.others(leaf.Path)) > 0 && !c.adopted.Has(leaf.Path):
 		// Its owner keeps it. Sharing it would make that owner's next apply conflict with us.
 		fields.Remove(config, leaf.Path)
@@ -94,7 +96,7 @@ func (c *Comparison) holdIgnored() error {
 				return true
 			}
 		}
-		return slices.ContainsFunc(c.others(leaf.Path), func(claim *fields.Claim) bool {
+		return slices.ContainsFunc(c.otherWriters(leaf.Path), func(claim *fields.Claim) bool {
 			return slices.Contains(managers, claim.Manager) || c.injected(leaf, claim)
 		})
 	}
@@ -105,7 +107,7 @@ func (c *Comparison) holdIgnored() error {
 		}
 	}
 	for _, leaf := range c.live.Leaves {
-		if c.desired.Leaf(leaf.ID) == nil && !leaf.Empty() && (c.mine.Has(leaf.Path) || c.adopted.Has(leaf.Path)) && c.covers(leaf) {
+		if c.dropped(leaf) && c.covers(leaf) && !c.inDroppedUnit(leaf) {
 			covered = append(covered, leaf)
 		}
 	}
@@ -118,11 +120,29 @@ func (c *Comparison) holdIgnored() error {
 	return nil
 }
 
+func (c *Comparison) dropped(leaf *fields.Node) bool {
+	return c.desired.Leaf(leaf.ID) == nil && !leaf.Empty() && (c.mine.Has(leaf.Path) || c.adopted.Has(leaf.Path))
+}
+
+// inDroppedUnit reports whether a leaf lies in a list item or probe that the source has dropped and that rules
+// cover only in part. All of that goes: half a container would be refused, or worse, run.
+func (c *Comparison) inDroppedUnit(leaf *fields.Node) bool {
+	for depth := 1; depth < len(leaf.Path); depth++ {
+		unit := leaf.Path[:depth]
+		if (unit[depth-1].FieldName == nil || c.shape.At(unit).BuiltIn() == "Probe") && !fields.Has(c.desired.Root, unit) {
+			return slices.ContainsFunc(c.live.Under(fields.IDOf(unit)), func(member *fields.Node) bool {
+				return !member.IsKey && !member.IsDefault() && c.dropped(member) && !c.covers(member)
+			})
+		}
+	}
+	return false
+}
+
 func (c *Comparison) noteIgnored(path fields.Path, leaf *fields.Node) {
 	c.held[leaf.ID] = true
 	live, _ := fields.Get(c.live.Root, path)
 	desired, _ := fields.Get(c.desired.Root, path)
-	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.claims.On(leaf.Path), Fate: Ignored})
+	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.writers(leaf.Path), Fate: Ignored})
 }
 
 // holdInsideLeaf serves a rule that names a part of an atomic value.
@@ -205,7 +225,7 @@ func (c *Comparison) Covered() ([]fields.Path, error) {
 		paths = append(paths, path)
 	}
 	for _, leaf := range c.live.Leaves {
-		if slices.ContainsFunc(c.others(leaf.Path), func(claim *fields.Claim) bool {
+		if slices.ContainsFunc(c.otherWriters(leaf.Path), func(claim *fields.Claim) bool {
 			return slices.Contains(managers, claim.Manager) || (c.Rules == nil && c.injected(leaf, claim))
 		}) {
 			paths = append(paths, leaf.Path)

@@ -83,6 +83,9 @@ func (c *Comparison) merge(config map[string]any, claims fields.Claims) (map[str
 	}
 	content, _ := merged.AsValue().Unstructured().(map[string]any)
 	fields.Normalize(content, c.shape)
+	if c.Key.Is("", "Service") {
+		reallocate(c.live.Root, content)
+	}
 	return content, nil
 }
 
