@@ -29,6 +29,8 @@ type app struct {
 	passing, saving sync.Mutex
 	// storedDefinition, which passing guards, is the last one that the record is known to have.
 	storedDefinition *definition.App
+	// soughtNamesakes is guarded by passing too.
+	soughtNamesakes bool
 
 	mu        sync.Mutex
 	from      origin
@@ -60,6 +62,8 @@ type app struct {
 	// holderAlive says whether the other process that the record names is.
 	holderAlive bool
 	tenure      tenure
+	// namesakes are the records of the apps that this one may have been before its destination changed.
+	namesakes []ObjectID
 
 	desired *desired
 	// placeProblem is why the rendering could not be matched with the cluster's kinds.
@@ -177,7 +181,7 @@ func (a *app) stop() {
 	if a.running != nil {
 		a.running.halt(errRemoved)
 	}
-	keys := []ObjectID{a.recordKey()}
+	keys := append([]ObjectID{a.recordKey()}, a.namesakes...)
 	for key := range a.objects {
 		keys = append(keys, key)
 	}

@@ -44,6 +44,7 @@ func (a *app) pass(ctx context.Context) {
 	}
 	a.takeRendering(ctx)
 	a.track()
+	a.trackNamesakes(ctx)
 
 	a.mu.Lock()
 	dirty := slices.Collect(maps.Keys(a.dirty))

@@ -41,6 +41,7 @@ type site struct {
 	controllers *controllers
 	// unread counts the apps whose sources may have moved on from what they render.
 	unread atomic.Int64
+	census census
 
 	mu        sync.Mutex
 	followers map[ObjectID][]follower

@@ -36,6 +36,11 @@ func (s Sync) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	}
 	preview := a.describe(ctx, p)
 	preview.Title = "Sync " + a.id.Name
+	if p.record.LastAttempted == "" {
+		a.mu.Lock()
+		preview.Warnings = append(preview.Warnings, a.namesakeWarnings()...)
+		a.mu.Unlock()
+	}
 	if slices.ContainsFunc(p.spared, func(v *verdict) bool { return !v.keep }) {
 		pruning := s
 		pruning.Prune = true

@@ -49,6 +49,9 @@ func (a *app) snapshot() *App {
 		view.Revision, view.Commit, view.SourceStale = d.revision, d.rendered.Commit, d.rendered.Stale != nil
 		view.Hooks, view.Skipped = d.hookNotes, d.rendered.Skipped
 		view.Warnings = slices.Concat(b.def.Warnings, d.rendered.Warnings, d.warnings)
+		if !b.def.Bare {
+			view.Warnings = append(view.Warnings, a.namesakeWarnings()...)
+		}
 		if rollback := b.record.Rollback; rollback != nil && rollback.From == d.head {
 			view.Warnings = append(view.Warnings, rollback.By+" rolled it back; the source's own revision is skipped until a newer one arrives")
 		}
