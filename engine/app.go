@@ -100,6 +100,8 @@ type object struct {
 	verdict *verdict
 	// absentSince is when the source was first seen without the object.
 	absentSince time.Time
+	// neededBy is the field of another object for whose sake the loop does not prune it.
+	neededBy string
 	// recheck spaces the attempts at a verdict with a problem, and rewrite those at a failed write.
 	recheck, rewrite backoff
 	writeProblem     *Problem

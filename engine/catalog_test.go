@@ -18,6 +18,9 @@ func TestAnAppOfAppsHasChildren(t *testing.T) {
 	if child := p.awaitSynced("shop", revision); child.Parent == nil || *child.Parent != b.id("root") || len(p.Snapshot().Problems) > 0 {
 		t.Errorf("its parent is %v; problems: %v", child.Parent, p.Snapshot().Problems)
 	}
+	if warnings := p.preview(Pause{App: b.id("root")}).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "child apps") {
+		t.Errorf("pausing the parent warns %q", warnings)
+	}
 	b.commit("root/shop.yaml", "")
 	p.await("shop", "orphaned", func(app *App) bool { return app.Orphaned && app.Settled })
 	if deleted := b.deletions(); len(deleted) > 0 {

@@ -140,6 +140,12 @@ func (a *app) place(ctx context.Context, r *rendering, b basis) (*desired, error
 	if d.byKey[a.recordKey()] != nil {
 		return nil, fault.New(fault.Diff, fault.Render, "Remove it from the source.", "the source holds %s, which is the app's own record", a.recordKey())
 	}
+	for _, m := range d.hooks {
+		// Its delete policy would delete the object.
+		if twin := d.byKey[m.key]; twin != nil {
+			return nil, fault.New(fault.Diff, fault.Render, "Remove or rename one of the two.", "the hook %s is also declared at %s:%d", m.key, twin.File, twin.Line).At(m.File, m.Line)
+		}
+	}
 	d.moveAheadOfUsers()
 	slices.SortStableFunc(d.order, applyOrder)
 	slices.SortStableFunc(d.hooks, applyOrder)

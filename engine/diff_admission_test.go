@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -228,5 +229,23 @@ func TestNoSecretValueIsEverShown(t *testing.T) {
 		if !strings.Contains(all, shown) {
 			t.Errorf("%q was never shown", shown)
 		}
+	}
+}
+
+func TestAChangeThatNoApplySettlesBacksOff(t *testing.T) {
+	b := newBench(t)
+	var stamps atomic.Int64
+	b.admitWith("Mutating", func(object []byte) (patch, denial string) {
+		if !bytes.Contains(object, []byte(`"k":"stamped"`)) {
+			return "", ""
+		}
+		return fmt.Sprintf(`[{"op":"add","path":"/data/stamp","value":"%d"}]`, stamps.Add(1)), ""
+	})
+	b.commit("shop/a.yaml", configMap("a", "k: stamped"))
+	options := b.options(Headless, b.shop("automated: {}"))
+	options.IncludeMutationWebhook = true
+	app := startEngine(t, options).await("shop", "a fight", func(app *App) bool { return resourceNamed(app, "ConfigMap/a").Fight != nil })
+	if fight := resourceNamed(app, "ConfigMap/a").Fight; fight.Path != ".data.stamp" {
+		t.Errorf("the fight shows as %+v", fight)
 	}
 }

@@ -190,3 +190,19 @@ func TestAFieldThatStaysCanBeRemoved(t *testing.T) {
 	wantFates(t, b.judged(p, "Deployment/web"))
 	b.wantLive(t, "deployment/web", `"env":[{"name":"A","value":"a"}]`, "!admin", "!privileged", "!livenessProbe")
 }
+
+func TestAdoptingFromAServerSideDeployerSaysWhatFollows(t *testing.T) {
+	b := newBench(t)
+	b.Apply(t, "helm", b.ns, configMap("a", "k: one"))
+	b.commit("shop/a.yaml", configMap("a", "k: one"))
+	p := b.start(Once, b.shop(""))
+	if warnings := strings.Join(p.preview(Sync{App: b.id("shop")}).Warnings, "\n"); !strings.Contains(warnings, "helm") || !strings.Contains(warnings, "ForceConflicts=true") {
+		t.Errorf("the adoption warns %q", warnings)
+	}
+	p.do(Sync{App: b.id("shop")})
+	b.reread(p, b.commit("shop/a.yaml", configMap("a", "k: two")))
+	_, err := p.try(Sync{App: b.id("shop")}, false)
+	wantProblem(t, err, fault.Conflict, "helm no longer deploys it", "--force-conflicts")
+	p.do(Sync{App: b.id("shop"), ForceConflicts: true})
+	b.wantLive(t, "configmap/a", `"k":"two"`)
+}

@@ -54,9 +54,9 @@ func (n native) produce(ctx context.Context, def *definition.App, request source
 	return result, err
 }
 
-func (n native) review(ctx context.Context, _ basis, v *verdict) {
+func (n native) review(ctx context.Context, b basis, v *verdict) {
 	if !n.refuseForeign(ctx, v) {
-		n.checkOwner(ctx, v)
+		n.checkOwner(ctx, b, v)
 	}
 }
 

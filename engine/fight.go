@@ -21,15 +21,16 @@ type fight struct {
 	heals          int
 	last           time.Time
 	delay          backoff
+	// futile marks a fight over a change that is still to be made after each write.
+	futile bool
 }
 
 func (f *fight) over() bool {
 	return time.Since(f.last) > fightWindow && time.Since(f.delay.next) > fightWindow
 }
 
-// healed notes a heal of a verdict's reverts, or of the object's deletion.
-func (f *fight) healed(v *verdict) {
-	reverts := v.withFate(diff.Revert)
+// healed notes a heal of some fields or, with none, of the object's deletion.
+func (f *fight) healed(reverts []diff.Field) {
 	path, opponent := "", "someone who deletes it"
 	if len(reverts) > 0 {
 		field := reverts[max(0, slices.IndexFunc(reverts, func(field diff.Field) bool { return field.Path.String() == f.path }))]
@@ -38,6 +39,16 @@ func (f *fight) healed(v *verdict) {
 			opponent = field.Owners[0].Manager
 		}
 	}
+	f.count(path, opponent)
+}
+
+// wroteInVain notes a write that has not settled a change, which the loop would otherwise repeat without pause.
+func (f *fight) wroteInVain(change diff.Field) {
+	f.count(change.Path.String(), "the server or a webhook")
+	f.futile = true
+}
+
+func (f *fight) count(path, opponent string) {
 	if f.path != path || f.over() {
 		*f = fight{path: path}
 	}

@@ -91,10 +91,21 @@ func (p Pause) preview(ctx context.Context, e *Engine) (*Preview, error) {
 		preview.Warnings = []string{fmt.Sprintf("This replaces what %s set: %s", earlier.By, earlier.Reason)}
 		preview.effect = earlier.Since.String()
 	}
+	if p.Object == nil && a.hasChildren() {
+		preview.Warnings = append(preview.Warnings, "This does not hold its child apps, whose definitions still follow its source. Hold each of those too.")
+	}
 	preview.commit = func(ctx context.Context, _ bool) (*Outcome, error) {
 		return &Outcome{Summary: summary}, a.hold(ctx, kind, p.Reason, p.For)
 	}
 	return preview, nil
+}
+
+func (a *app) hasChildren() bool {
+	return slices.ContainsFunc(a.engine.allApps(), func(other *app) bool {
+		other.mu.Lock()
+		defer other.mu.Unlock()
+		return other != a && !other.orphaned && other.from.parent != nil && *other.from.parent == a.id
+	})
 }
 
 func (a *app) holdInRecord(ctx context.Context, kind holdKind, reason string, lasting time.Duration) error {

@@ -95,6 +95,17 @@ func (p *plan) addHooks() {
 	}
 }
 
+// refusedWhole reports whether every object is another app's, in which case so are the hooks.
+func (op *operation) refusedWhole() bool {
+	refused := 0
+	for _, s := range op.steps {
+		if s.hook == nil && s.verdict.problem != nil && s.verdict.problem.Cause == fault.Conflict && (s.question == "" || !op.confirmed) {
+			refused++
+		}
+	}
+	return refused > 0 && refused == len(op.desired.order)
+}
+
 // startHook creates a hook's object, after its last run's has gone.
 func (op *operation) startHook(ctx context.Context, s *step) error {
 	a, m := op.app, s.hook

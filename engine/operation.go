@@ -188,6 +188,8 @@ func (op *operation) runStep(ctx context.Context, s *step) {
 	switch {
 	case s.question != "" && !op.confirmed:
 		state, message = StepSkipped, "needs a yes"
+	case s.hook != nil && op.refusedWhole():
+		state, message = StepSkipped, "the app's objects are another's"
 	case s.hook != nil:
 		state, message, err = StepWaiting, "running", op.startHook(ctx, s)
 	case s.Action == Prune:

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
@@ -21,7 +24,7 @@ type removal struct {
 	keep bool
 	// inDoubt is set where keep lasts only until another app renders again, which no watch reports.
 	inDoubt bool
-	// confirm is set where its annotations ask for a person's yes.
+	// confirm is set where deleting it needs a person's yes.
 	confirm bool
 	// extraneous ones do not make the app out of sync.
 	extraneous bool
@@ -50,7 +53,8 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 	v.options, _ = b.def.Options.Merge(annotations[argoPrefix+"sync-options"])
 	v.pruneWave, _ = waveOf(annotations)
 	v.extraneous = slices.Contains(splitList(annotations[argoPrefix+"compare-options"]), "IgnoreExtraneous")
-	v.action, v.confirm = Prune, v.options.Prune == definition.Confirm
+	adopter := adopterOf(v.live)
+	v.action, v.confirm = Prune, v.options.Prune == definition.Confirm || adopter != "" || v.holdsData()
 	switch {
 	case v.options.Prune == definition.Never:
 		v.keep, v.note = true, "is never pruned (Prune=false)"
@@ -58,7 +62,9 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 		v.keep, v.note = true, "is never pruned (helm.sh/resource-policy: keep)"
 	case possibleHeir != nil:
 		v.keep, v.inDoubt, v.note = true, true, "is not pruned while the app "+possibleHeir.id.String()+", to which it may have moved, does not render"
-	case v.confirm || takesDataWithIt(v.key):
+	case adopter != "":
+		v.note = "now belongs to " + adopter + ", and is pruned only on a person's yes"
+	case v.confirm:
 		v.note = "is pruned only on a person's yes"
 	}
 	return v
@@ -100,6 +106,24 @@ func takesDataWithIt(key ObjectID) bool {
 	return holdsObjects(key) || key.Is("", "PersistentVolumeClaim")
 }
 
+// holdsData adds to those kinds a volume, and a StatefulSet whose claims go with it.
+func (v *verdict) holdsData() bool {
+	if v.key.Is("apps", "StatefulSet") {
+		policy, _ := fields.Get(v.live.Content(), fields.Named("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"))
+		return policy == "Delete"
+	}
+	return takesDataWithIt(v.key) || v.key.Is("", "PersistentVolume")
+}
+
+// adopterOf names an object's owner, such as the SealedSecret that has replaced it in the source.
+func adopterOf(live *cluster.Object) string {
+	var metadata struct{ OwnerReferences []struct{ Kind, Name string } }
+	if cluster.DecodeMetadata(live.JSON, &metadata) != nil || len(metadata.OwnerReferences) == 0 {
+		return ""
+	}
+	return metadata.OwnerReferences[0].Kind + "/" + metadata.OwnerReferences[0].Name
+}
+
 func holdsObjects(key ObjectID) bool { return key.Is("", "Namespace") || key.Is(crdGroup, crdKind) }
 
 // holdersOf are the Namespace and the CRD whose deletion would take an object along.
@@ -128,32 +152,35 @@ func splitList(list string) []string {
 }
 
 // checkOwner refuses an object that another app renders too, or holds.
-func (a *app) checkOwner(ctx context.Context, v *verdict) {
+func (a *app) checkOwner(ctx context.Context, b basis, v *verdict) {
 	if v.live != nil && v.live.Record == a.mark() {
 		return
 	}
-	var hold *record.Hold
+	var guard protection
 	if other := a.site.otherRenderer(a, v.key); other != nil {
 		v.owner = other.id.String()
 	} else if v.live != nil && v.live.Record != "" {
-		v.owner, hold = a.recordedOwner(ctx, v)
+		v.owner, guard = a.recordedOwner(ctx, b, v)
 	}
 	if v.owner != "" {
 		problem := fault.New(fault.Apply, fault.Conflict,
 			"Remove it from one of the two sources, or sync "+a.id.Name+" by hand and confirm that it takes the object over.",
 			"both %s and %s render it", a.id, v.owner)
-		if hold != nil {
-			problem.Message = fmt.Sprintf("it comes from %s, where %s holds it (%s)", v.owner, hold.By, hold.Reason)
-			problem.Remedy = "Keep its changes by hand and end that hold, or sync " + a.id.Name + " by hand and confirm that it takes the object over."
+		if guard.what != "" {
+			problem.Message = fmt.Sprintf("it comes from %s, where %s", v.owner, guard.what)
+			problem.Remedy = guard.remedy + ", or sync " + a.id.Name + " by hand and confirm that it takes the object over."
 		}
 		problem.Object = v.key.String()
 		v.problem = problem.At(v.manifest.File, v.manifest.Line)
 	}
 }
 
+// protection is what in an app's record keeps an object's live values from the source's.
+type protection struct{ what, remedy string }
+
 // recordedOwner names the app that a live object's annotation points to, unless that app has let go of it.
-// An app does not let go while a hold, which is returned, protects the object: the heir would revert a hotfix.
-func (a *app) recordedOwner(ctx context.Context, v *verdict) (string, *record.Hold) {
+// An app does not let go while a hold or an added rule protects the object: the heir would revert a hotfix.
+func (a *app) recordedOwner(ctx context.Context, b basis, v *verdict) (string, protection) {
 	namespace, name, _ := strings.Cut(v.live.Record, "/")
 	key := configMapType.Key(namespace, name)
 	owner := appOfRecord(a.site, key)
@@ -161,7 +188,7 @@ func (a *app) recordedOwner(ctx context.Context, v *verdict) (string, *record.Ho
 	dropped := err == nil && local.hasDropped(v.key)
 	stored, err := a.site.observer.Get(ctx, configMapType, key)
 	if err == nil && stored == nil {
-		return "", nil
+		return "", protection{}
 	}
 	var theirs *record.Record
 	if err == nil {
@@ -169,15 +196,22 @@ func (a *app) recordedOwner(ctx context.Context, v *verdict) (string, *record.Ho
 	}
 	if err == nil {
 		if hold := cmp.Or(theirs.ObjectPause(v.key), theirs.Pause, theirs.SelfHealOff); hold != nil {
-			return owner.String(), hold
+			return owner.String(), protection{fmt.Sprintf("%s holds it (%s)", hold.By, hold.Reason), "Keep its changes by hand and end that hold"}
 		}
 		item, listed := theirs.Inventory[v.key]
 		dropped = dropped || !listed || item.Retired
 	}
-	if dropped {
-		return "", nil
+	if !dropped {
+		return owner.String(), protection{}
 	}
-	return owner.String(), nil
+	if err == nil && v.action == Update {
+		for _, rule := range theirs.Rules {
+			if compiled, err := ignore.Compile(rule); err == nil && compiled.Selects(v.key) && !slices.ContainsFunc(slices.Concat(b.def.Ignore, b.record.Rules), rule.Equal) {
+				return owner.String(), protection{"an ignore rule was added for it (" + rule.Summary() + ")", "Add that rule here too"}
+			}
+		}
+	}
+	return "", protection{}
 }
 
 // hasDropped reports whether the app is known for certain not to render an object.

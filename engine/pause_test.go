@@ -155,3 +155,55 @@ func TestAHotfixOutlivesItsAppsRenaming(t *testing.T) {
 	p.do(Resume{App: b.id("shop"), SelfHealOnly: true})
 	b.awaitKey("a", "one")
 }
+
+func TestAPauseThatArrivesJustBeforeAPlanStopsIt(t *testing.T) {
+	b := newBench(t)
+	p := b.twoConfigMaps()
+	p.do(Pause{App: b.id("shop"), Reason: "hotfix"})
+	b.hotfix(p, "a")
+	a, err := p.app(b.id("shop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if plan := a.planAutomatically(); plan != nil {
+		t.Errorf("a paused app plans %s", plan.summary())
+	}
+}
+
+func TestSelfHealOffAlsoBindsReplaceAndForceConflicts(t *testing.T) {
+	b := newBench(t)
+	source := func(value string) string {
+		return b.commit("shop/a.yaml", annotated(configMap("a", "k: one, shared: "+value), argoPrefix+"sync-options: Replace=true"))
+	}
+	first := source("one")
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	p.do(Pause{App: b.id("shop"), SelfHealOnly: true, Reason: "hotfix"})
+	b.Apply(t, "tuner", b.ns, configMap("a", "k: hotfix, added: hotfix, shared: one"))
+	b.judged(p, "ConfigMap/a")
+	b.awaitRetired(p, source("two"))
+	b.wantLive(t, "configmap/a", `{"added":"hotfix","k":"hotfix","shared":"two"}`)
+}
+
+func TestAnIgnoredValueOutlivesItsAppsRenaming(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/a.yaml", configMap("a", "k: one"))
+	definitions, rules := b.shop(automated), []Rule{{Kind: "ConfigMap", Pointers: lines("/data/k")}}
+	p := b.start(Headless, definitions)
+	p.awaitSynced("shop", revision)
+	p.do(AddRules{App: b.id("shop"), Rules: rules})
+	b.Patch(t, "tuner", b.ns, "configmap/a", "data: {k: tuned}")
+	b.judged(p, "ConfigMap/a")
+
+	writeFile(t, definitions, b.application("store", "shop", automated))
+	app := p.await("store", "a verdict", func(app *App) bool {
+		problem := resourceNamed(app, "ConfigMap/a").Problem
+		return app.Sync == Synced || problem != nil && strings.Contains(problem.Message, "/data/k")
+	})
+	if app.Sync == Synced {
+		t.Fatalf("k is %q", b.text("configmap/a", "data", "k"))
+	}
+	p.do(AddRules{App: b.id("store"), Rules: rules})
+	p.awaitSynced("store", revision)
+	b.wantLive(t, "configmap/a", "tuned", "reconsole.store")
+}

@@ -29,8 +29,10 @@ type intent struct {
 	automatic bool
 	// changes, reverts and force say which fates it applies.
 	changes, reverts, force bool
-	prune                   bool
-	only                    []ObjectID
+	// sparing holds for an automatic sync while self-heal is switched off, which no sync option overrules.
+	sparing bool
+	prune   bool
+	only    []ObjectID
 	// field, when set, is the only one to settle, in the way of fieldChoice.
 	field       fields.ID
 	fieldChoice diff.Choice
@@ -77,7 +79,10 @@ func (i intent) choose(v *verdict, field diff.Field) diff.Choice {
 	case field.Fate == diff.Conflict:
 		forced := v.manifest.options.ForceConflicts || v.manifest.options.Replace
 		// Forced by policy, a conflict is healed like any other hand edit.
-		applies = !field.Autoscaled && (i.force || (forced && (i.reverts || (i.changes && v.result.OwnershipOnly))))
+		// A value that we still share is no hand edit.
+		revised := i.changes && v.result.OwnershipOnly &&
+			(!i.sparing || slices.ContainsFunc(field.Owners, func(owner *fields.Claim) bool { return owner.Manager == manager }))
+		applies = !field.Autoscaled && (i.force || (forced && (i.reverts || revised)))
 	}
 	if applies {
 		return diff.Apply
@@ -98,6 +103,9 @@ func (i intent) leftInConflict(v *verdict) []diff.Field {
 	})
 }
 
+// recreates reports whether writing an object means deleting it first. Settling one field never does.
+func (i intent) recreates(v *verdict) bool { return v.recreate && i.field == "" }
+
 // whole reports whether the sync stands for a revision: it runs hooks and enters the history.
 func (i intent) whole() bool { return i.changes && i.only == nil }
 
@@ -110,12 +118,82 @@ func (a *app) plan(b basis, in intent) *plan {
 		}
 	}
 	p := newPlan(b, in, verdicts)
+	if needed := a.askBeforePruningUsed(p); in.automatic && len(needed) > 0 {
+		p = newPlan(b, in, slices.DeleteFunc(verdicts, func(v *verdict) bool { return needed[v.key] }))
+	}
 	if len(b.desired.hooks) > 0 && in.whole() && (!in.automatic || b.record.Unfinished || p.changesObjects()) {
 		p.installing = b.record.Installing || (b.record.LastAttempted == "" && !a.anyLive())
 		p.addHooks()
 	}
 	p.sort()
 	return p
+}
+
+// askBeforePruningUsed finds the prunes of objects that are still named by a field that the plan leaves as it is,
+// as a paused Deployment names its last ConfigMap. The caller holds mu.
+func (a *app) askBeforePruningUsed(p *plan) map[ObjectID]bool {
+	if !slices.ContainsFunc(p.steps, func(s *step) bool { return s.Action == Prune }) {
+		return nil
+	}
+	users, needed := a.namesLeftBy(p), map[ObjectID]bool{}
+	for _, s := range p.steps {
+		if s.Action != Prune {
+			continue
+		}
+		user := users[ObjectID{Namespace: s.Object.Namespace, Name: s.Object.Name}]
+		if tracked := a.objects[s.Object]; p.automatic && tracked.neededBy != user {
+			tracked.neededBy, tracked.view = user, nil
+			a.touch()
+		}
+		if user != "" {
+			s.question, needed[s.Object] = fmt.Sprintf("Delete %s, which %s still names", s.Object, user), true
+		}
+	}
+	return needed
+}
+
+// namesLeftBy maps what the differing fields that a plan leaves may refer to, without its kind, to one such field.
+func (a *app) namesLeftBy(p *plan) map[ObjectID]string {
+	written := map[ObjectID]bool{}
+	for _, s := range p.steps {
+		written[s.Object] = s.question == ""
+	}
+	users := map[ObjectID]string{}
+	for _, m := range p.desired.order {
+		tracked := a.objects[m.key]
+		if tracked == nil || tracked.verdict == nil || tracked.verdict.manifest == nil {
+			continue
+		}
+		for _, field := range tracked.verdict.result.Fields {
+			if labelling(field.Path) || (written[m.key] && field.Fate.OutOfSync() && p.choose(tracked.verdict, field) == diff.Apply) {
+				continue
+			}
+			user := m.key.String() + " " + field.Path.String()
+			for _, name := range textsIn(field.Live) {
+				users[ObjectID{Namespace: m.key.Namespace, Name: name}], users[ObjectID{Name: name}] = user, user
+			}
+		}
+	}
+	return users
+}
+
+// labelling reports whether a path leads into labels or the like, whose values often equal a name and refer to nothing.
+func labelling(path fields.Path) bool {
+	return slices.ContainsFunc(fields.Segments(path), func(name string) bool { return name == "labels" || name == "annotations" || name == "selector" })
+}
+
+func textsIn(content any) (texts []string) {
+	switch content := content.(type) {
+	case string:
+		return []string{content}
+	case map[string]any:
+		return textsIn(slices.Collect(maps.Values(content)))
+	case []any:
+		for _, item := range content {
+			texts = append(texts, textsIn(item)...)
+		}
+	}
+	return texts
 }
 
 func (a *app) anyLive() bool {
@@ -144,7 +222,7 @@ func (a *app) mayTouch(b basis, tracked *object, in intent) bool {
 		}
 	case !in.changes && tracked.rewrite.next.After(tracked.fight.delay.next):
 		notBefore = tracked.rewrite.next
-	case !v.result.OwnershipOnly && !v.has(diff.Change):
+	case !v.result.OwnershipOnly && (!v.has(diff.Change) || tracked.fight.futile):
 		notBefore = tracked.fight.delay.next
 	}
 	if time.Now().Before(notBefore) {
@@ -155,7 +233,7 @@ func (a *app) mayTouch(b basis, tracked *object, in intent) bool {
 }
 
 func newPlan(b basis, in intent, verdicts []*verdict) *plan {
-	in.timeout = cmp.Or(in.timeout, defaultSyncTimeout)
+	in.timeout, in.sparing = cmp.Or(in.timeout, defaultSyncTimeout), in.automatic && b.record.SelfHealOff != nil
 	p := &plan{intent: in, basis: b, due: in.whole() && (b.supersedesFailure() || b.record.Unfinished && len(b.desired.hooks) > 0)}
 	slices.SortFunc(verdicts, func(a, b *verdict) int { return a.key.Compare(b.key) })
 	for _, v := range verdicts {
@@ -195,17 +273,20 @@ func (p *plan) addObject(v *verdict) {
 	case p.automatic && v.manifest.Unstable && (!p.changes || p.record.LastApplied == p.desired.revision || v.key.Is("", "Secret")):
 		// It would be rewritten without end; and a new revision is no reason for a new password.
 		return
-	case v.recreate && p.automatic && (!p.changes || !v.has(diff.Change)):
+	case v.recreate && p.automatic && (!p.changes || !v.has(diff.Change) || (!p.reverts && v.has(diff.Revert))):
 		return
 	case len(applied) > 0:
 		p.due = p.due || v.has(diff.Change) || v.result.OwnershipOnly
-		if v.recreate && takesDataWithIt(v.key) {
-			s.question = fmt.Sprintf("Delete %s, with all that it holds, to create it again", v.key)
-		}
 	case v.result.OwnershipOnly && p.changes:
 		s.Action, p.due = None, true
 	default:
 		return
+	}
+	if p.recreates(v) && len(applied) > 0 && v.holdsData() {
+		s.question = fmt.Sprintf("Delete %s, with all that it holds, to create it again", v.key)
+		if v.owner != "" {
+			s.question += ", and take it over from the app " + v.owner
+		}
 	}
 	if s.question == "" || !p.automatic {
 		p.steps = append(p.steps, s)
@@ -228,7 +309,7 @@ func (p *plan) addRemoval(v *verdict) {
 	s := &step{Step: Step{Object: v.key, Stage: stageSync, Wave: v.pruneWave, Action: Prune, State: StepPending}, verdict: v}
 	everything := len(p.desired.order) == 0 && !p.def.AllowEmpty
 	switch {
-	case v.confirm || takesDataWithIt(v.key):
+	case v.confirm:
 		s.question = "Delete " + v.key.String()
 	case everything:
 		s.question = "Delete every object of the app, since its source is empty"
@@ -240,8 +321,11 @@ func (p *plan) addRemoval(v *verdict) {
 	p.steps, p.due = append(p.steps, s), true
 }
 
+// changesObjects does not count a prune that follows its revision's sync, whose hooks have run.
 func (p *plan) changesObjects() bool {
-	return p.due && slices.ContainsFunc(p.steps, func(s *step) bool { return s.Action != None && s.verdict.problem == nil })
+	return p.due && slices.ContainsFunc(p.steps, func(s *step) bool {
+		return s.Action != None && s.verdict.problem == nil && (s.Action != Prune || !p.record.Inventory[s.Object].Retired)
+	})
 }
 
 // group is a step's place among those that must be done, and healthy, before the next.

@@ -233,3 +233,83 @@ func TestAHookThatHoldsDataIsAppliedInPlace(t *testing.T) {
 		t.Errorf("deleted %v after %v", deleted, applied)
 	}
 }
+
+func TestWhatAControllerHasAdoptedOrWhatHoldsVolumesGoesOnlyOnAYes(t *testing.T) {
+	b := newBench(t)
+	set := strings.NewReplacer("NAME", "db", "replicas: 0", "replicas: 0, persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}").Replace(statefulSet("1Gi", "db:1"))
+	volume := manifestOfKind("v1", "PersistentVolume", b.ns, "spec: {storageClassName: "+b.ns+", capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}")
+	b.commit("shop/owner.yaml", configMap("owner", ""), "shop/rest.yaml", strings.Join(lines(configMap("plain", ""), configMap("adopted", ""), set, volume), "---\n"))
+	p := b.start(Once, b.shop(automated))
+	p.do(Sync{App: b.id("shop")})
+	b.Patch(t, "operator", b.ns, "configmap/adopted",
+		"metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, controller: true, uid: '"+b.text("configmap/owner", "metadata", "uid")+"'}]}")
+	b.reread(p, b.commit("shop/rest.yaml", ""))
+	_, err := p.try(Sync{App: b.id("shop")}, false)
+	if deleted := b.deletions(); err == nil || !slices.Equal(deleted, lines("plain")) {
+		t.Fatalf("a sync without a yes gave %v and deleted %v", err, deleted)
+	}
+	p.do(Sync{App: b.id("shop")})
+	if deleted := b.deletions(); len(deleted) != 4 {
+		t.Errorf("a sync with a yes deleted %v", deleted)
+	}
+}
+
+func TestWhatAnObjectThatIsHeldBackStillNamesIsNotPruned(t *testing.T) {
+	b := newBench(t)
+	source := func(settings string, files ...string) string {
+		return b.commit(append(files, "shop/settings.yaml", configMap(settings, ""), "shop/web.yaml", workload("web", "", "envFrom: [{configMapRef: {name: "+settings+"}}]"))...)
+	}
+	first := source("settings-1", "shop/unused.yaml", configMap("unused", ""))
+	p := b.start(Headless, b.shop(automated))
+	web := resourceNamed(p.awaitSynced("shop", first), "Deployment/web").ID
+	p.do(Pause{App: b.id("shop"), Object: &web, Reason: "tuning"})
+	second := source("settings-2", "shop/unused.yaml", "")
+	app := p.await("shop", "the prune", func(app *App) bool {
+		return app.Revision == second && app.Settled && resourceNamed(app, "ConfigMap/unused").Action == "" && !app.Phases.Apply.Running
+	})
+	old := resourceNamed(app, "ConfigMap/settings-1")
+	if deleted := b.deletions(); !slices.Equal(deleted, lines("unused")) || !strings.Contains(old.Note, "Deployment/") {
+		t.Fatalf("deleted %v; the note is %q", deleted, old.Note)
+	}
+	if asked := p.preview(Sync{App: b.id("shop"), Objects: []ObjectID{old.ID}}).Confirmations; len(asked) != 1 {
+		t.Errorf("pruning it alone asks %q", asked)
+	}
+	if asked := p.preview(Sync{App: b.id("shop")}).Confirmations; len(asked) != 0 {
+		t.Errorf("a sync that also moves its user on asks %q", asked)
+	}
+	p.do(Resume{App: b.id("shop"), Object: &web})
+	p.awaitSynced("shop", second)
+}
+
+func TestAHookMayNotBeAnOrdinaryObjectToo(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/hook.yaml", asHook(configMap("a, namespace: "+b.ns, "k: v"), "PostSync", "HookSucceeded"))
+	_, err := b.start(Once, b.shop("")).try(Sync{App: b.id("shop")}, true)
+	wantProblem(t, err, fault.Render, "shop/hook.yaml", "shop/a.yaml")
+}
+
+func TestAChangedDestinationNamesWhatIsLeftBehind(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"), "other/a.yaml", configMap("a", "k: v"))
+	old := b.start(Once, b.shop(""))
+	old.do(Sync{App: b.id("shop")})
+	moved := *b
+	moved.ns = b.Namespace(t)
+	if warnings := moved.start(Once, moved.file(moved.application("shop", "other", ""))).named("shop").Warnings; len(warnings) > 0 {
+		t.Errorf("a namesake with another source is warned of: %q", warnings)
+	}
+	tells := func(warnings []string) bool {
+		return strings.Contains(strings.Join(warnings, "\n"), "reconsole remove "+b.ns+"/shop")
+	}
+	p := moved.start(Once, moved.shop(""))
+	if warnings := p.preview(Sync{App: moved.id("shop")}).Warnings; !tells(warnings) {
+		t.Errorf("the first sync warns %q", warnings)
+	}
+	p.do(Sync{App: moved.id("shop")})
+	p = moved.start(Console, moved.shop(""))
+	if warnings := p.named("shop").Warnings; !tells(warnings) || len(b.deletions()) > 0 {
+		t.Errorf("a later run warns %q, and %v were deleted", warnings, b.deletions())
+	}
+	old.do(Remove{App: b.id("shop"), Cascade: true})
+	p.await("shop", "the warning's end", func(app *App) bool { return len(app.Warnings) == 0 })
+}

@@ -194,10 +194,11 @@ func (a *app) previewDropping(ctx context.Context, v *verdict, field diff.Field)
 	return nil, err
 }
 
-// replaceable lists the added fields that Replace=true removes. Finalizers and owners are not among them: controllers clean up by those.
+// replaceable lists the added fields that Replace=true removes. Finalizers and owners are not among them, since controllers
+// clean up by those, and nor are autoscaled replicas.
 func (v *verdict) replaceable() []diff.Field {
 	return slices.DeleteFunc(v.withFate(diff.Stay), func(field diff.Field) bool {
-		return field.ID.Under(fields.IDOf(fields.Named("metadata", "finalizers"))) || field.ID.Under(fields.IDOf(fields.Named("metadata", "ownerReferences")))
+		return field.Autoscaled || field.ID.Under(fields.IDOf(fields.Named("metadata", "finalizers"))) || field.ID.Under(fields.IDOf(fields.Named("metadata", "ownerReferences")))
 	})
 }
 

@@ -48,6 +48,11 @@ func (a *app) blocked() string {
 	return ""
 }
 
+// ready reports whether nothing but a pause stands in the way of automatic writes. The caller holds mu.
+func (a *app) ready() bool {
+	return a.drives() && a.blocked() == "" && a.settled && a.unusable() == nil
+}
+
 // mayLag reports whether another process has attempted a revision since this one last read its source.
 // Applying the one in hand might then undo a newer commit. The caller holds mu.
 func (a *app) mayLag(r *record.Record) bool {
@@ -75,7 +80,7 @@ func (a *app) steer(ctx context.Context) {
 		a.waiting = waiting
 		a.touch()
 	}
-	ready := drives && waiting == "" && a.settled && a.unusable() == nil
+	ready := a.ready()
 	elsewhere := a.holderAlive
 	a.mu.Unlock()
 
@@ -95,7 +100,7 @@ func (a *app) steer(ctx context.Context) {
 	case !held && b.record != noRecord:
 		a.takeOver(ctx)
 	case held && a.storeDefinition(ctx, b):
-	case b.record.Pause == nil:
+	default:
 		if p := a.planAutomatically(); p != nil {
 			a.launch(p, nil)
 		}
@@ -131,6 +136,10 @@ func (a *app) planAutomatically() *plan {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	b := a.basis()
+	// Only what changes after this very basis halts the operation.
+	if b.record.Pause != nil || !a.ready() {
+		return nil
+	}
 	interrupted := a.interrupted(b)
 	if len(a.unsettled) == 0 && !b.record.Unfinished && !b.supersedesFailure() && !interrupted {
 		return nil

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/text"
 )
@@ -141,6 +143,7 @@ func (p *plan) warnings() []string {
 			warnings = append(warnings, fmt.Sprintf("%s has Replace=true, so the fields added by hand go too.", s.Object))
 		}
 	}
+	warnings = append(warnings, p.coOwnerWarnings()...)
 	if p.changes {
 		for _, v := range p.conflicts {
 			warnings = append(warnings, conflictProblem(v, p.leftInConflict(v)).Error()+", and is left as it is.")
@@ -152,6 +155,25 @@ func (p *plan) warnings() []string {
 			fate = v.note
 		}
 		warnings = append(warnings, fmt.Sprintf("%s is no longer in the source, and %s.", v.key, fate))
+	}
+	return warnings
+}
+
+// coOwnerWarnings say what follows from adopting objects that a deployment tool has applied server-side.
+func (p *plan) coOwnerWarnings() []string {
+	shared := map[string]int{}
+	for _, s := range p.steps {
+		if v := s.verdict; v != nil && v.live != nil && v.live.Record == "" && !v.manifest.options.ForceConflicts && !v.manifest.options.Replace {
+			claims, _ := fields.ParseClaims(v.live.JSON)
+			for _, claim := range claims.Where(isDeployer) {
+				shared[claim.Manager]++
+			}
+		}
+	}
+	var warnings []string
+	for _, tool := range slices.Sorted(maps.Keys(shared)) {
+		warnings = append(warnings, fmt.Sprintf("%s keeps its claim on the fields of %s. One that the source changes later is a conflict until you force it, "+
+			"as the sync option ForceConflicts=true does, and one that the source drops stays until you remove it.", tool, text.Count(shared[tool], "object")))
 	}
 	return warnings
 }

@@ -125,6 +125,9 @@ func worseSync(a, b SyncStatus) SyncStatus {
 func (o *object) resource(b basis) *Resource {
 	resource := o.verdict.resource(b)
 	resource.Problem = cmp.Or(o.verdict.problem, o.writeProblem, o.verdict.workloadProblem)
+	if o.neededBy != "" && resource.Action == Prune {
+		resource.Note = "is not pruned while " + o.neededBy + " names it"
+	}
 	resource.Fight, resource.Pause = o.fight.view(), holdView(b.record.ObjectPause(resource.ID))
 	return resource
 }

@@ -276,3 +276,56 @@ func TestWaitsThatOverlapDoNotWakeEachOther(t *testing.T) {
 		}
 	})
 }
+
+func TestAPruneThatFollowsItsRevisionRunsNoHookAgain(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/hook.yaml", asHook(configMap("migrate", ""), "PreSync", "HookSucceeded"), "shop/a.yaml", configMap("a", "k: one"), "shop/old.yaml", configMap("old", ""))
+	p, old := b.start(Headless, b.shop(automated)), configMapType.Key(b.ns, "old")
+	p.awaitSynced("shop", first)
+	// The pause stands in for the wait until an absence is believed.
+	p.do(Pause{App: b.id("shop"), Object: &old, Reason: "later"})
+	second := b.commit("shop/a.yaml", configMap("a", "k: two"), "shop/old.yaml", "")
+	b.awaitRetired(p, second)
+	p.do(Resume{App: b.id("shop"), Object: &old})
+	p.awaitSynced("shop", second)
+	if deleted := b.deletions(); !slices.Equal(deleted, lines("migrate", "migrate", "old")) {
+		t.Errorf("deleted %v, want the hook once for each revision", deleted)
+	}
+}
+
+func TestOnlyASyncOfAllThatDiffersRecreatesAnObject(t *testing.T) {
+	b := newBench(t)
+	frozen := func(label, data string) string {
+		manifest := annotated(configMap("a", data), argoPrefix+"sync-options: Force=true") + "immutable: true\n"
+		return strings.Replace(manifest, "name: a", "name: a, labels: {taken: "+label+", fixed: one}", 1)
+	}
+	first := b.commit("shop/a.yaml", frozen("one", "k: one"), "shop/b.yaml", configMap("b", "k: one"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	p.do(Pause{App: b.id("shop"), SelfHealOnly: true, Reason: "hotfix"})
+	b.Patch(t, "kubectl-label", b.ns, "configmap/a", "metadata: {labels: {fixed: hotfix}}")
+	b.judged(p, "ConfigMap/a")
+	b.awaitRetired(p, b.commit("shop/a.yaml", frozen("two", "k: two"), "shop/b.yaml", configMap("b", "k: two")))
+	if len(b.deletions()) > 0 {
+		t.Error("a revision recreated an object with a hotfix")
+	}
+	p.do(Settle{App: b.id("shop"), Object: configMapType.Key(b.ns, "a"), Path: ".metadata.labels.taken", Way: Take})
+	if b.wantLive(t, "configmap/a", `"taken":"two"`, "hotfix", `"k":"one"`); len(b.deletions()) > 0 {
+		t.Error("taking one field recreated the object")
+	}
+	p.do(Sync{App: b.id("shop")})
+	b.wantLive(t, "configmap/a", `"k":"two"`)
+}
+
+func TestNoHookRunsForAnAppWhoseObjectsAreAllAnothers(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"), "store/a.yaml", configMap("a", "k: v"), "store/hook.yaml", asHook(configMap("migrate", ""), "PreSync", "BeforeHookCreation"))
+	b.start(Once, b.shop("")).do(Sync{App: b.id("shop")})
+	p := b.start(Once, b.file(b.application("store", "store", "")))
+	if _, err := p.try(Sync{App: b.id("store")}, false); err == nil || b.Get(t, b.ns, "configmap/migrate") != nil {
+		t.Fatalf("a sync without a yes gave %v and wrote %v", err, b.writesTo("configmaps"))
+	}
+	if p.do(Sync{App: b.id("store")}); b.Get(t, b.ns, "configmap/migrate") == nil {
+		t.Error("the sync that took the app over ran no hook")
+	}
+}

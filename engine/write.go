@@ -80,7 +80,7 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 	if err := op.checkAsPlanned(s, v); err != nil {
 		return "", err
 	}
-	if !cluster.IsUrgent(ctx) && !v.recreate {
+	if !cluster.IsUrgent(ctx) && !op.recreates(v) {
 		// An object taken apart is large, so only so many wait for the server in that state.
 		if err := op.app.site.writers.Acquire(ctx, 1); err != nil {
 			return "", err
@@ -95,7 +95,7 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 		// Unforced, it cannot overrule an object that has appeared since.
 		_, err := op.send(v, diff.Write{Config: comparison.Creation()}, false)
 		return "created", err
-	case v.recreate && len(applied) > 0:
+	case op.recreates(v) && len(applied) > 0:
 		return "recreated", op.recreate(ctx, v, comparison)
 	}
 	write, err := comparison.Write(v.result.Fields, func(field diff.Field) diff.Choice { return op.choose(v, field) })
@@ -108,7 +108,7 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 		return "", err
 	case len(applied) == 0:
 		return "ownership only", nil
-	case v.manifest.options.Replace && op.changes && len(v.replaceable()) > 0:
+	case v.manifest.options.Replace && op.changes && !op.sparing && len(v.replaceable()) > 0:
 		return "replaced", op.app.dropFields(op.writing, v, written, v.replaceable(), false)
 	case !op.changes && op.automatic:
 		return "healed", nil
@@ -178,18 +178,24 @@ func (op *operation) recreate(ctx context.Context, v *verdict, comparison *diff.
 
 // noteWrite judges what was written, so that waits and the next plan start from it, and counts heals.
 func (a *app) noteWrite(ctx context.Context, op *operation, before *verdict) {
-	a.rejudge(ctx, before.key)
+	after := a.rejudge(ctx, before.key)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	tracked := a.objects[before.key]
 	// With self-heal off, a revision is written around the changes by hand.
 	healed := slices.ContainsFunc(op.applied(before), func(field diff.Field) bool { return field.Fate == diff.Revert })
-	if tracked == nil || !op.automatic || (op.changes && !healed) {
+	switch {
+	case tracked == nil || !op.automatic:
 		return
+	case op.changes && after != nil && after.has(diff.Change) && !after.result.OwnershipOnly:
+		tracked.fight.wroteInVain(after.withFate(diff.Change)[0])
+	case op.changes && !healed:
+		return
+	default:
+		a.tally.heals++
+		tracked.fight.healed(op.applied(before))
+		a.noteHeal(op, before, &tracked.fight)
 	}
-	a.tally.heals++
-	tracked.fight.healed(before)
-	a.noteHeal(op, before, &tracked.fight)
 	if fight := tracked.fight.view(); fight != nil {
 		a.log.Warn("healing backs off from a fight", "object", before.key.String(), "field", fight.Path, "opponent", fight.Opponent)
 		time.AfterFunc(time.Until(fight.NextHeal)+fightWindow+time.Second, func() { a.redraw(before.key) })
@@ -224,7 +230,7 @@ func (op *operation) pruneObject(ctx context.Context, s *step) (string, error) {
 		if unusable != nil || b.desired.byKey[v.key] != nil {
 			return errSuperseded
 		}
-		if now := a.judgeRemoval(b, &verdict{key: v.key, live: live}); now.action != Prune || now.keep || now.confirm != v.confirm {
+		if now := a.driver.judgeRemoval(ctx, b, &verdict{key: v.key, live: live}); now.action != Prune || now.keep || now.confirm != v.confirm {
 			return errSpared
 		}
 		return nil
@@ -270,6 +276,11 @@ func (s *site) deleteCurrent(ctx, writing context.Context, served cluster.Type, 
 	}
 }
 
+// isDeployer reports whether a claim is a deployment tool's server-side apply, which outlives that tool's use.
+func isDeployer(claim *fields.Claim) bool {
+	return claim.Applied() && claim.Subresource == "" && slices.Contains([]string{"helm", "helm-controller", "kustomize-controller", "argocd-controller"}, claim.Manager)
+}
+
 func conflictProblem(v *verdict, conflicts []diff.Field) *Problem {
 	field := conflicts[0]
 	var managers []string
@@ -280,6 +291,9 @@ func conflictProblem(v *verdict, conflicts []diff.Field) *Problem {
 	}
 	problem := fault.New(fault.Apply, fault.Conflict, "Take it with --force-conflicts, ignore it, or drop it from the source.",
 		"%s is held by %s", field.Path, strings.Join(managers, " and "))
+	if deployers := field.Owners.Where(isDeployer); len(deployers) > 0 {
+		problem.Remedy = "If " + deployers[0].Manager + " no longer deploys it, take it with --force-conflicts, or for good with the sync option ForceConflicts=true."
+	}
 	if field.Autoscaled {
 		problem.Message = fmt.Sprintf("%s is scaled by the autoscaler %s", field.Path, v.inputs.autoscaler)
 		problem.Remedy = "Drop replicas from the source, or ignore /spec/replicas."
