@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/creack/pty"
@@ -47,28 +45,10 @@ func (sh *shell) connect(cluster *testenv.Cluster) *shell {
 	return sh
 }
 
-// output can be read while a process writes it.
-type output struct {
-	mu   sync.Mutex
-	data bytes.Buffer
-}
-
-func (o *output) Write(data []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.data.Write(data)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.data.String()
-}
-
 type process struct {
 	t             *testing.T
 	cmd           *exec.Cmd
-	out, messages output
+	out, messages testenv.Buffer
 }
 
 func (sh *shell) prepare(program string, args ...string) *process {
