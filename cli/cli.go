@@ -32,7 +32,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command in os.Args and returns its exit status.
 func Main() int {
-	klog.SetLogger(logr.Discard()) // client-go would write over the console
+	klog.SetLoggerWithOptions(logr.Discard(), klog.ContextualLogger(true)) // client-go would write over the console
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/crash"
@@ -36,6 +38,10 @@ func runChild(mode string) error {
 		}
 	case "noise":
 		s.preview = func(*engine.Preview) { log.Print("a library's remark") }
+	case "beside a client":
+		klog.SetLoggerWithOptions(logr.Discard(), klog.ContextualLogger(true))
+		go klog.Background()
+		fallthrough
 	case "real engine":
 		return Run(context.Background(), withKubeconfig(os.Getenv("KUBECONFIG")))
 	case "never connects":
@@ -114,6 +120,23 @@ func TestTheStandardLogStaysOffTheScreen(t *testing.T) {
 	c.Wait("enter apply")
 	if strings.Contains(c.Output(), "remark") {
 		t.Errorf("the log reached the terminal:\n%s", c.Screen())
+	}
+}
+
+// The demo's node uses client-go before the console starts. The race detector fails the child.
+func TestASilencedKlogIsNotSetAgain(t *testing.T) {
+	t.Parallel()
+	reports := filepath.Join(t.TempDir(), "race")
+	c := child(t, "beside a client", terminal.Options{}, "GORACE=atexit_sleep_ms=0 log_path="+reports)
+	c.Wait("Applications")
+	c.Press("q")
+	if err := c.Exited(); err != nil {
+		files, _ := filepath.Glob(reports + "*")
+		for _, file := range files {
+			report, _ := os.ReadFile(file)
+			t.Log(string(report))
+		}
+		t.Error(err)
 	}
 }
 

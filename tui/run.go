@@ -40,8 +40,10 @@ func Run(ctx context.Context, options Options) error {
 	if err := cmp.Or(needTerminal(os.Stdin), needTerminal(os.Stdout)); err != nil {
 		return err
 	}
-	// client-go would write over the screen.
-	klog.SetSlogLogger(cmp.Or(options.Engine.Logger, slog.New(slog.DiscardHandler)))
+	// client-go would write over the screen. Setting klog races with clients that already run, so a silent one is left alone.
+	if options.Engine.Logger != nil || klog.Background().GetSink() != nil {
+		klog.SetSlogLogger(cmp.Or(options.Engine.Logger, slog.New(slog.DiscardHandler)))
+	}
 	return run(ctx, options, processHost())
 }
 
