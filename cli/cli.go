@@ -56,6 +56,7 @@ func (s *session) execute(ctx context.Context, argv []string) int {
 	root.SetArgs(args)
 	root.SetOut(s.out.w)
 	root.SetErr(s.messages.w)
+	addBuiltIns(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		err = s.out.failure()

@@ -72,22 +72,67 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// family makes a command that only holds others. Cobra would answer a misspelt one with help and success.
+// family makes a command that only holds others.
 func family(command *cobra.Command, members ...*cobra.Command) *cobra.Command {
 	command.AddCommand(members...)
-	var names, examples []string
+	var examples []string
 	for _, member := range members {
 		if !member.Hidden {
 			first, _, _ := strings.Cut(member.Example, "\n")
-			names, examples = append(names, member.Name()), append(examples, first)
+			examples = append(examples, first)
 		}
 	}
 	command.Example = strings.Join(examples, "\n")
+	needMember(command)
+	return command
+}
+
+// needMember keeps cobra from answering a misspelt member with help and success.
+func needMember(command *cobra.Command) {
 	command.Args = func(*cobra.Command, []string) error {
-		return fmt.Errorf("%s must be followed by one of %s", command.Name(), strings.Join(names, ", "))
+		return fmt.Errorf("%s must be followed by one of %s", command.Name(), strings.Join(memberNames(command), ", "))
 	}
 	command.Run = func(*cobra.Command, []string) {} // cobra checks the arguments only of a command that runs
-	return command
+}
+
+func memberNames(command *cobra.Command) (names []string) {
+	for _, member := range command.Commands() {
+		if !member.Hidden {
+			names = append(names, member.Name())
+		}
+	}
+	return names
+}
+
+// addBuiltIns adds cobra's own commands, as strict as ours. They keep the output that root has now.
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "completion":
+			needMember(command)
+		case "help":
+			command.Run, command.RunE = nil, help
+		}
+	}
+}
+
+func help(command *cobra.Command, words []string) error {
+	topic, rest, err := command.Root().Find(words)
+	if err != nil {
+		return err
+	}
+	if len(rest) == 0 {
+		topic.InitDefaultHelpFlag()
+		topic.InitDefaultVersionFlag()
+		return topic.Help()
+	}
+	remedy := fmt.Sprintf("See `%s --help`.", topic.CommandPath())
+	if near := text.Nearest(rest[0], memberNames(topic)); near != "" {
+		remedy = fmt.Sprintf("Did you mean `%s %s`?", topic.CommandPath(), near)
+	}
+	return refuse(remedy, "there is no command %q", rest[0])
 }
 
 func (s *session) begin(command *cobra.Command, _ []string) error {
@@ -115,11 +160,7 @@ func misspeltCommand(root *cobra.Command, args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
-	var names []string
-	for _, command := range root.Commands() {
-		names = append(names, command.Name())
-	}
-	near := text.Nearest(args[0], names)
+	near := text.Nearest(args[0], memberNames(root))
 	if _, err := os.Stat(args[0]); err == nil || near == "" {
 		return ""
 	}

@@ -94,6 +94,9 @@ func TestMisuseIsExplained(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                                    "Use `reconsole status`",
 		"stauts":                              "Did you mean `reconsole status`?",
+		"help stauts":                         "Did you mean `reconsole status`?",
+		"help patch scael":                    `no command "scael"`,
+		"completion bsh":                      "one of bash, zsh, fish, powershell",
 		"render":                              "TARGET is missing",
 		"render ./absent":                     "no such file or folder",
 		"status -o xml":                       "one of text, json",
@@ -150,6 +153,8 @@ func TestItWorksAsAKubectlPlugin(t *testing.T) {
 	sh.prepare("kubectl-reconsole", "sync", "--help").start().exits(0).prints("kubectl reconsole sync [TARGET...]")
 	sh.prepare("kubectl_complete-reconsole", "pause", "plug").start().exits(0).prints("plugged-in\n")
 	sh.run(0, "__complete", "status", "--context", "").prints("sandbox\n")
+	sh.run(0, "completion", "bash").prints("__start_reconsole")
+	sh.prepare("kubectl-reconsole", "help", "patch", "scale").start().exits(0).prints("kubectl reconsole patch scale APP")
 	sh.run(0, "--version").prints("reconsole version")
 }
 
