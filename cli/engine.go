@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 )
 
@@ -40,10 +41,31 @@ func (s *session) withApps(ctx context.Context, targets []string, use func(*engi
 	stop := follow(e, s.activityPrinter())
 	snapshot, err := e.Settle(ctx)
 	stop()
+	if err == nil {
+		err = s.checkNamespace(snapshot, targets...)
+	}
 	if err != nil {
 		return err
 	}
 	return use(e, snapshot)
+}
+
+// checkNamespace refuses the namesake in another namespace that the engine falls back on: with -n staging,
+// nothing may happen to production. Argo CD's and Flux's apps are exempt, since they live apart from their objects.
+func (s *session) checkNamespace(snapshot *engine.Snapshot, targets ...string) error {
+	namespace := s.options.Overrides.Context.Namespace
+	for _, target := range targets {
+		if _, err := os.Stat(target); err == nil || namespace == "" {
+			continue
+		}
+		namesakes := slices.DeleteFunc(slices.Clone(snapshot.Apps), func(app *engine.App) bool { return app.ID.Name != target })
+		if len(namesakes) > 0 && !slices.ContainsFunc(namesakes, func(app *engine.App) bool {
+			return app.ID.Namespace == namespace || app.Driver != engine.DriverReconsole
+		}) {
+			return fault.New(fault.Read, fault.NotFound, "If you mean "+namesakes[0].ID.String()+", write that.", "the namespace %s has no app %s", namespace, target)
+		}
+	}
+	return nil
 }
 
 // withApp calls use with the one app that target gives, not counting its children.
@@ -52,6 +74,9 @@ func (s *session) withApp(ctx context.Context, target string, use func(*engine.E
 	e := start(ctx, s.engineOptions(engine.Once, []string{target}))
 	defer e.Close()
 	snapshot, err := loaded(ctx, e)
+	if err == nil {
+		err = s.checkNamespace(snapshot, target)
+	}
 	if err != nil {
 		return err
 	}
@@ -208,13 +233,17 @@ func needObject(ctx context.Context, e *engine.Engine, app *engine.App, referenc
 	if problems := appProblems(app); len(app.Resources) == 0 && len(problems) > 0 {
 		return nil, problems[0]
 	}
+	return nil, noSuchObject(app.ID, reference, app.Resources)
+}
+
+func noSuchObject(app engine.AppID, reference string, known []*engine.Resource) error {
 	var names []string
-	for _, resource := range app.Resources {
+	for _, resource := range known {
 		names = append(names, resource.ID.Kind+"/"+resource.ID.Name)
 	}
 	remedy := "It has " + abridge(names) + "."
 	if near := text.Nearest(reference, names); near != "" {
 		remedy = "Did you mean " + near + "?"
 	}
-	return nil, refuse(remedy, "%s has no object %s", app.ID.Name, reference)
+	return refuse(remedy, "%s has no object %s", app.Name, reference)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
 )
 
 // flags are those that several commands take.
@@ -131,9 +132,9 @@ func (d *positiveDuration) String() string {
 func (d *positiveDuration) Type() string { return "duration" }
 
 func (d *positiveDuration) Set(written string) error {
-	parsed, err := time.ParseDuration(written)
+	parsed, err := text.ParseDuration(written)
 	if err != nil || parsed <= 0 {
-		return errors.New("it must be a time above zero, such as 90s, 30m or 2h")
+		return errors.New("it must be a time above zero, such as 90s, 30m, 4h or 2d")
 	}
 	*d = positiveDuration(parsed)
 	return nil

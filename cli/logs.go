@@ -29,13 +29,17 @@ With --follow they carry on through restarts, and with the new Pods after a roll
 		if options.Controller && object != (engine.ObjectID{}) {
 			return refuse("Leave out one of them.", "--controller takes no object")
 		}
+		earlier := func(engine.LogLine) bool { return false }
+		if options.Tail == 0 {
+			options.Tail, earlier = 1, earlierLines(options.Follow)
+		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		return e.Logs(ctx, app, object, options, func(line engine.LogLine) {
 			switch {
 			case line.Notice:
 				s.messages.line(styled{yellow, line.Pod + ": "}, line.Text)
-			case !search.MatchString(line.Text):
+			case earlier(line) || !search.MatchString(line.Text):
 			case s.asJSON():
 				_ = s.out.json(line) // strings and a time always encode
 			default:
@@ -51,11 +55,22 @@ With --follow they carry on through restarts, and with the new Pods after a roll
 	set.StringVarP(&options.Container, "container", "c", "", "the container's `name`; without it, each Pod's default")
 	set.BoolVarP(&options.Follow, "follow", "f", false, "go on until interrupted")
 	set.BoolVarP(&options.Previous, "previous", "p", false, "print the run before the last restart")
-	set.IntVar(&options.Tail, "tail", 0, "print only this many earlier `lines` of each Pod")
+	set.IntVar(&options.Tail, "tail", -1, "print only this many earlier `lines` of each Pod; -1 is all")
 	set.StringVar(&pattern, "grep", "", "print only the lines that match this `regexp`")
 	set.BoolVar(&options.Controller, "controller", false, "print the log of the Argo CD or Flux controller that applies the app")
 	set.BoolVar(&timestamps, "timestamps", false, "give each line its time")
 	command.MarkFlagsMutuallyExclusive("follow", "previous")
 	s.outputFlag(command, "text", "json")
 	return command
+}
+
+// earlierLines tells the one earlier line of each Pod, which is the least that the engine reads.
+// Only a first line is judged by its time, so a node's slow clock cannot hide more.
+func earlierLines(following bool) func(engine.LogLine) bool {
+	start, seen := time.Now(), map[string]bool{}
+	return func(line engine.LogLine) bool {
+		first := !seen[line.Pod]
+		seen[line.Pod] = true
+		return !following || first && line.Time.Before(start)
+	}
 }

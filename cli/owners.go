@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
@@ -19,16 +20,20 @@ func (s *session) ownersCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "owners KIND/NAME",
 		Short: "Show who owns each field of any object",
-		Long:  "Show each field of a live object with the managers that own it. The object need not belong to an app.",
+		Long:  "Show each field of a live object with the managers that own it. The object need not belong to an app.\nKIND/NAMESPACE/NAME names it too, here and in every command.",
 		Example: `  reconsole owners deploy/web -n shop
   reconsole owners statefulset/db --manager kubectl-edit -o json`,
 		Args:              arguments("KIND/NAME"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
+			reference := args[0]
+			if parts := strings.Split(reference, "/"); len(parts) == 3 && parts[1] != "" { // as the other commands print it
+				reference, s.options.Overrides.Context.Namespace = parts[0]+"/"+parts[2], parts[1]
+			}
 			e := start(ctx, s.engineOptions(engine.Once, nil))
 			defer e.Close()
-			id, err := e.Find(ctx, args[0])
+			id, err := e.Find(ctx, reference)
 			if err != nil {
 				return err
 			}

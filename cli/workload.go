@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,6 +61,9 @@ func findInTree(ctx context.Context, e *engine.Engine, app *engine.App, referenc
 	}
 	if id, _ := findObject(ctx, e, owned, reference); id != nil {
 		return *id, nil
+	}
+	if _, unclear := findObject(ctx, e, app, reference); unclear == nil && len(owned.Resources) > 0 {
+		err = noSuchObject(app.ID, reference, slices.Concat(app.Resources, owned.Resources))
 	}
 	return engine.ObjectID{}, err
 }

@@ -19,7 +19,14 @@ func TestLookingAtAWorkload(t *testing.T) {
 	sh.run(0, "get", "shop", "pod/"+pod).prints("phase: Running")
 	sh.run(0, "get", "shop", "deploy/web", "--desired").prints("image: web:1").omits("status:")
 	sh.run(0, "logs", "shop", "--grep", "^serv").prints(pod + " serving").omits("\x1b")
+	equal(t, "the log with --tail 0", sh.run(0, "logs", "shop", "--tail", "0").out.String(), "")
+	sh.run(2, "logs", "shop", "pod/web").says("Pod/" + pod)
+	sh.run(0, "owners", "Deployment/"+sh.namespace+"/web", "-n", "default").prints("Deployment/"+sh.namespace+"/web", ".spec.replicas")
 	sh.run(2, "logs", "shop", "deploy/web", "-c", "db").says("Choose one of web")
+
+	news := sh.start("logs", "shop", "--follow", "--tail", "0")
+	testenv.Eventually(t, "a new line", func() bool { return strings.Contains(news.out.String(), "running for") })
+	news.signal(syscall.SIGINT).exits(0).omits("serving")
 
 	watch := sh.start("events", "shop", "deploy/web", "--watch")
 	testenv.Eventually(t, "the rollout's Event", func() bool { return strings.Contains(watch.out.String(), "ScalingReplicaSet") })
@@ -34,10 +41,10 @@ func TestTimelineHistoryAndThePauseOfOneObject(t *testing.T) {
 	second := sh.Commit("Count on")
 	target := sh.URL + "//shop?ref=main"
 	sh.run(0, "sync", target)
-	sh.run(0, "pause", target, "--object", "cm/a", "--reason", "a | b", "--for", "3h")
+	sh.run(0, "pause", target, "--object", "cm/a", "--reason", "a | b", "--for", "3d")
 	sh.run(0, "resume", target, "--object", "cm/a")
 
 	object := "ConfigMap/" + sh.namespace + "/a"
-	sh.run(0, "timeline", target, "-o", "markdown").prints("Count on", "| sync | "+sh.user.Name, "Pause "+object+`, for 3h: a \| b`, "Resume "+object)
+	sh.run(0, "timeline", target, "-o", "markdown").prints("Count on", "| sync | "+sh.user.Name, "Pause "+object+`, for 3d: a \| b`, "Resume "+object)
 	sh.run(0, "history", target, "--diff", first[:7], second).prints(object, "-   k: one", "+   k: two")
 }

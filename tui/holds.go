@@ -3,8 +3,6 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -112,12 +110,7 @@ func objectID(row apps.Row) *engine.ObjectID {
 }
 
 func parseDuration(typed string) (time.Duration, error) {
-	if days, ok := strings.CutSuffix(typed, "d"); ok {
-		if n, err := strconv.ParseUint(days, 10, 12); err == nil {
-			return time.Duration(n) * 24 * time.Hour, nil
-		}
-	}
-	duration, err := time.ParseDuration(typed)
+	duration, err := text.ParseDuration(typed)
 	if err != nil || duration < 0 {
 		return 0, fmt.Errorf("%q is not a duration; write 30m, 4h or 2d, or 0 for no end", typed)
 	}

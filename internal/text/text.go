@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -61,6 +62,16 @@ func Age(d time.Duration) string {
 		return fmt.Sprintf("%dh", d/time.Hour)
 	}
 	return fmt.Sprintf("%dd", d/day)
+}
+
+// ParseDuration is time.ParseDuration that also reads whole days, as Age writes them.
+func ParseDuration(written string) (time.Duration, error) {
+	if days, ok := strings.CutSuffix(written, "d"); ok {
+		if n, err := strconv.ParseUint(days, 10, 12); err == nil {
+			return time.Duration(n) * 24 * time.Hour, nil
+		}
+	}
+	return time.ParseDuration(written)
 }
 
 // Ago gives "3m ago", or nothing for the zero time.
