@@ -14,7 +14,7 @@ func (s *session) keepCommand() *cobra.Command {
 		Short: "Write changes made by hand back to the source",
 		Long: `Write changes made by hand back to the source, as the smallest edit that renders them.
 A folder is edited in place. For Git the edit is a commit on a new branch, which only --push sends anywhere.
-The exit status is 2 if a change cannot be kept, even when the others were.`,
+The exit status is 2 if a change cannot be kept, even when the others were. With --dry-run it is the same.`,
 		Example: `  reconsole keep ./overlays/prod --dry-run
   reconsole keep shop --push --branch more-memory
   reconsole keep apps/ --app shop --object deploy/web --field .spec.replicas`,

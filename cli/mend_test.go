@@ -46,3 +46,32 @@ func TestPlaybookTakesEveryStepWithYes(t *testing.T) {
 	sh.run(0, append(playbook, "4Gi", "--yes")...).prints("the playbook is done")
 	equal(t, "the source", sh.Read("src/web.yaml"), strings.Replace(source, "1Gi", "4Gi", 1))
 }
+
+func TestADryRunFailsWhereTheRealRunWould(t *testing.T) {
+	sh := online(t)
+	sh.Write("src/a.yaml", configMap("a", "k: source"))
+	sh.Write("src/secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: b}\nstringData: {k: source}\n")
+	sh.Write("src/web.yaml", deployment("web:1")+"---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\n"+
+		"spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}\n")
+	sh.run(0, "sync", "src")
+	sh.run(2, "patch", "scale", "src", "deploy/web", "5", "--dry-run").says("--min and --max")
+	sh.run(2, "patch", "scale", "src", "deploy/web", "5").says("--min and --max")
+
+	sh.edit("configmap/a", `{"data": {"k": "hand"}}`)
+	sh.edit("secret/b", `{"data": {"k": "aGFuZA=="}}`)
+	sh.run(2, "keep", "src", "--dry-run").prints("+  k: hand").says("Secret/b .data.k cannot be kept")
+	sh.run(0, "keep", "src", "--dry-run", "--object", "cm/a").omits("nothing is committed")
+	sh.run(2, "keep", "src", "--push").prints("edited").says("Secret/b .data.k cannot be kept", "nothing is committed or pushed")
+}
+
+func TestANameIsLookedUpOnlyInTheGivenNamespace(t *testing.T) {
+	sh := online(t)
+	name := "only-in-" + sh.namespace
+	sh.Write("src/a.yaml", configMap("a", "k: v"))
+	sh.run(0, "sync", "src", "--name", name)
+	sh.run(2, "remove", name, "-n", "default", "--objects", "delete", "--yes").says("default has no app "+name, sh.namespace+"/"+name)
+	sh.run(2, "sync", name, "-n", "default", "--allow-local-sources").says("default has no app " + name)
+	equal(t, "the object", sh.data("a", "k"), "v")
+	sh.run(0, "history", name, "-n", sh.namespace)
+	sh.run(0, "history", sh.namespace+"/"+name, "-n", "default")
+}

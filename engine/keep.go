@@ -10,6 +10,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -62,6 +63,7 @@ func (k Keep) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	var unkept error
 	if len(reasons) > 0 {
 		unkept = refusal("Edit the source by hand, or ignore the field.", "%s", strings.Join(reasons, "\n"))
+		preview.Conflict = fault.From(unkept, fault.Apply)
 	}
 	switch {
 	case len(plan.Files) > 0:
@@ -205,6 +207,8 @@ func (k Keep) describe(preview *Preview, plan *sources.KeepPlan) {
 		}
 	}
 	switch where := strings.Join(repositories, " and "); {
+	case where == "" && (k.Push || k.Branch != "" || k.Message != ""):
+		notes = append(notes, "The source is a folder, so nothing is committed or pushed.")
 	case where == "":
 	case k.Push:
 		notes = append(notes, "One commit on a new branch, pushed to "+where+".")

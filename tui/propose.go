@@ -186,8 +186,20 @@ func (p *proposal) commit(confirmed bool) tea.Cmd {
 		if write.Pending() {
 			write.Outcome, write.Err = b.Commit(ctx, write.Preview, confirmed)
 			write.Committed = true
+			if write.Err != nil && write.Outcome != nil && write.Outcome.Operation == nil && !canFallShort(write.Action) {
+				write.Outcome = nil
+			}
 		}
 	}, p.finish)
+}
+
+// canFallShort holds for the actions whose outcome, beside an error, says what was done. Any other's says what was meant.
+func canFallShort(action engine.Action) bool {
+	switch action.(type) {
+	case engine.Keep, engine.Patch, engine.OutOfMemory, engine.GrowVolume, engine.ReplaceTemplates:
+		return true
+	}
+	return false
 }
 
 func (p *proposal) finish() tea.Cmd {
@@ -227,7 +239,11 @@ func (p *proposal) report() {
 			fallthrough
 		case write.Err != nil && write.Preview != nil:
 			failed++
-			p.notify(themes.Bad, themes.Failed, write.Preview.Title+": "+explain(write.Err), next...)
+			message := write.Preview.Title + ": " + explain(write.Err)
+			if write.Outcome != nil {
+				message += "\n" + write.Outcome.Summary
+			}
+			p.notify(themes.Bad, themes.Failed, message, next...)
 		case write.Outcome != nil:
 			done++
 			p.notify(themes.Good, themes.OK, summary(write), next...)

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -80,6 +82,25 @@ func TestConfirmationsNeedAnExtraYes(t *testing.T) {
 		c.WaitGone("In context")
 		wantCommits(t, s, want...)
 	}
+}
+
+func TestAFailureShowsOnlyWhatWasDone(t *testing.T) {
+	t.Parallel()
+	s := newScene(drifted("cart"))
+	s.commit = func(*engine.Preview) (*engine.Outcome, error) {
+		return &engine.Outcome{Summary: "all is well"}, errors.New("the server refuses")
+	}
+	d := drive(t, s, 80, 24)
+	d.press("p", "enter", "enter")
+	d.shows(t, "the server refuses")
+	if strings.Contains(d.View(), "all is well") {
+		t.Errorf("a pause that failed claims success:\n%s", d.View())
+	}
+
+	d.press("enter", "w", "enter")
+	d.shows(t, "the server refuses", "all is well")
+	d.press("enter", "M")
+	d.shows(t, "all is well")
 }
 
 func TestAStalePreviewIsShownAgainAndTheNextStepOffered(t *testing.T) {

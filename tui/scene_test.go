@@ -89,6 +89,8 @@ func (s *scene) Preview(_ context.Context, action engine.Action) (*engine.Previe
 				preview.Resources = append(preview.Resources, resource)
 			}
 		}
+	case engine.Keep:
+		preview.App, preview.Title = action.App, "Keep "+action.App.Name
 	case engine.Pause:
 		preview.App, preview.Title = action.App, fmt.Sprintf("Pause %s for %s: %s", action.App.Name, action.For, action.Reason)
 	default:
