@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
@@ -110,7 +111,11 @@ func (m *model) waysOut(at selection) []keymap.Action {
 		return nil
 	}
 	if _, failing := describe.Failure(at.app); failing && expiredLogin(m.snapshot) == nil {
-		return []keymap.Action{keymap.CancelSync, keymap.Edit, keymap.History, keymap.Refresh}
+		ways := []keymap.Action{keymap.CancelSync, keymap.Edit, keymap.History, keymap.Refresh}
+		if set := at.object; set != nil && set.ID.Is("apps", "StatefulSet") && set.Problem != nil && set.Problem.Cause == fault.Immutable {
+			ways = slices.Insert(ways, 1, keymap.Playbook)
+		}
+		return ways
 	}
 	if at.field != nil && at.field.Fate == engine.FateConflict {
 		return []keymap.Action{keymap.Fix, keymap.Ignore}

@@ -32,7 +32,7 @@ func (m *model) chooseContext(selection) tea.Cmd {
 	for _, name := range s.contexts {
 		menu.Items = append(menu.Items, dialog.Item{
 			Label: "switch to " + name, Detail: unless(!slices.Contains(s.locked, name), "read-only"),
-			Disabled: unless(name != s.context(), "connected"), Run: func() tea.Cmd { return m.connect(m.optionsFor(name)) },
+			Disabled: unless(name != s.context(), "you are on it"), Run: func() tea.Cmd { return m.connect(m.optionsFor(name)) },
 		})
 	}
 	for _, name := range s.contexts {

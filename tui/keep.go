@@ -25,7 +25,7 @@ func aLiveChange(m *model, at selection) string {
 func (m *model) keep(at selection) tea.Cmd {
 	var objects, fields []dialog.Item
 	item := func(label, detail string, object *engine.ObjectID, paths ...string) dialog.Item {
-		return dialog.Item{Label: label, Detail: detail, Run: func() tea.Cmd { return m.propose(engine.Keep{App: at.app.ID, Object: object, Paths: paths}) }}
+		return dialog.Item{Label: label, Detail: detail, IsPath: paths != nil, Run: func() tea.Cmd { return m.propose(engine.Keep{App: at.app.ID, Object: object, Paths: paths}) }}
 	}
 	for _, resource := range at.app.Resources {
 		name, before := resource.ID.Kind+"/"+resource.ID.Name, len(fields)
@@ -40,6 +40,9 @@ func (m *model) keep(at selection) tea.Cmd {
 	}
 	if len(fields) == 1 {
 		return fields[0].Run()
+	}
+	if fields[0].Label == fields[len(fields)-1].Label { // one object's changes are all of them
+		objects = nil
 	}
 	return m.open(&dialog.Menu{Title: "Keep in Git", Items: slices.Concat([]dialog.Item{item("Every change by hand", "", nil)}, objects, fields)})
 }

@@ -185,3 +185,14 @@ func TestFateFollowsTheAppsState(t *testing.T) {
 		c.WaitRow("Diff", "spec.replicas", want)
 	}
 }
+
+func TestActionsAreFoundByTheirCommandsNames(t *testing.T) {
+	t.Parallel()
+	for typed, want := range map[string]string{"rollback": "Show the history", "settle": "this field", "selfheal": "Switch self-heal", "resume": "Pause or resume"} {
+		for _, opening := range []string{":", "?/"} {
+			d := drive(t, incident(), 80, 24)
+			d.press("j", opening+typed)
+			d.shows(t, want)
+		}
+	}
+}

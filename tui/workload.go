@@ -66,13 +66,19 @@ func (m *model) treeRows(app engine.AppID, root *engine.Node) (rows []dialog.Row
 		}
 		return ui.Spaces(2*depth).Join(describe.HealthGlyph(node.Health), ui.Spaces(1), label)
 	}
-	width := 0
-	root.Walk(func(node *engine.Node, depth int) { width = max(width, name(node, depth).Width()) })
+	state := func(node *engine.Node) ui.Line {
+		return ui.Spaces(2).Join(describe.Status(node.Health).Pad(12), describe.Node(node, m.host.now()))
+	}
+	names, states := 0, 0
+	root.Walk(func(node *engine.Node, depth int) {
+		names, states = max(names, name(node, depth).Width()), max(states, state(node).Width())
+	})
+	// Where not all fits, a long name pushes its own row aside, and leaves the others room for their reasons.
+	column := min(names, max(m.width/3, m.width-4-states))
 	var path []string
 	root.Walk(func(node *engine.Node, depth int) {
 		path = append(path[:depth], node.ID.String())
-		// A long name pushes its own row aside, and leaves the others room for their reasons.
-		line := name(node, depth).Pad(min(width, m.width/3)).Join(ui.Spaces(2), describe.Status(node.Health).Pad(12), describe.Node(node, m.host.now()))
+		line := name(node, depth).Pad(column).Join(state(node))
 		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Do: m.nodeChoices(app, node)})
 		if node.Problem != nil {
 			for _, line := range describe.Problem(node.Problem, m.width-8-2*depth) {
@@ -106,18 +112,26 @@ func (m *model) showEvents(s subject) tea.Cmd {
 	}, func(events []engine.Event) {
 		var rows []dialog.Row
 		for _, event := range events {
-			reason := ui.Text(themes.Good, "  "+event.Reason)
-			if event.Warning {
-				reason = ui.Text(themes.Warn, themes.Warning+" "+event.Reason)
-			}
-			body := describe.Object(event.Object).Add(themes.Text, "  "+event.Message)
-			if event.Count > 1 {
-				body = body.Add(themes.Muted, fmt.Sprintf(" (%d times)", event.Count))
-			}
-			rows = append(rows, m.entryRows(event.UID, m.clock(event.Time).Join(reason.Pad(22), ui.Spaces(1)), body)...)
+			rows = append(rows, m.eventRows(event)...)
 		}
 		viewer.SetFollowing(rows)
 	})
+}
+
+func (m *model) eventRows(event engine.Event) []dialog.Row {
+	reason := ui.Text(themes.Good, "  "+event.Reason)
+	if event.Warning {
+		reason = ui.Text(themes.Warn, themes.Warning+" "+event.Reason)
+	}
+	body := describe.Object(event.Object).Add(themes.Text, "  "+event.Message)
+	if event.Count > 1 {
+		body = body.Add(themes.Muted, fmt.Sprintf(" (%d times)", event.Count))
+	}
+	lead := m.clock(event.Time).Join(reason.Pad(22), ui.Spaces(1))
+	if lead.Width() > m.width/3 { // a column of reasons would leave the message too little room
+		lead, body = m.clock(event.Time).Join(reason.Cut(0, 2)), reason.Cut(2, reason.Width()).Join(ui.Spaces(2), body)
+	}
+	return m.entryRows(event.UID, lead, body)
 }
 
 // clock gives a local time, with its date unless that is today's.

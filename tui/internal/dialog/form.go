@@ -2,6 +2,7 @@ package dialog
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -87,8 +88,9 @@ func (f *Form) View(frame ui.Frame) ui.Box {
 	} else {
 		lines = append(lines, ui.Paragraph(ui.Spaces(2), themes.Muted, f.Fields[f.focus].Help, frame.Width-2)...)
 	}
-	return ui.Box{
-		Title: ui.Text(themes.Title, f.Title), Lines: inset(lines),
-		Note: ui.Hints(frame.Width-4, ui.Hint("enter", "continue"), ui.Hint("tab", "next field"), ui.Hint("esc", "cancel")),
+	hints := []ui.Line{ui.Hint("enter", "continue"), ui.Hint("esc", "cancel")}
+	if len(f.Fields) > 1 {
+		hints = slices.Insert(hints, 1, ui.Hint("tab", "next field"))
 	}
+	return ui.Box{Title: ui.Text(themes.Title, f.Title), Lines: inset(lines), Note: ui.Hints(frame.Width-4, hints...)}
 }

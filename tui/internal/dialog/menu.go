@@ -16,6 +16,8 @@ import (
 // Item is one choice of a Menu.
 type Item struct {
 	Label, Detail string
+	// IsPath holds for a Detail whose end tells it from the others, and so is cut at its start.
+	IsPath bool
 	// Key is shown in a searching menu, as the quicker way next time.
 	Key string
 	// Disabled says why the item cannot be chosen now.
@@ -64,7 +66,7 @@ func (m *Menu) filter() {
 		add(match.Index)
 	}
 	for i, item := range m.Items {
-		if query != "" && ui.Contains(item.Detail, query) {
+		if query != "" && ui.Mentions(item.Detail, query) {
 			add(i)
 		}
 	}
@@ -150,7 +152,12 @@ func (m *Menu) line(i, width int) ui.Line {
 		label, detail = label.As(themes.Muted), ui.Text(themes.Muted, themes.Failed+" "+item.Disabled)
 	}
 	if labels, details := m.columns(); details > 0 {
-		label = label.Pad(min(labels, width/2)).Join(ui.Spaces(2), detail)
+		const number, gap = 2, 2
+		label = label.Pad(min(labels, max(width/2, width-number-gap-details))).Join(ui.Spaces(gap))
+		if item.IsPath {
+			detail = detail.TruncateLeft(width - number - label.Width())
+		}
+		label = label.Join(detail)
 	}
 	if m.Search {
 		return ui.Spread(label, ui.Text(themes.Title, item.Key), width)

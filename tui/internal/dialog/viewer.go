@@ -106,7 +106,12 @@ func (v *Viewer) Append(limit int, rows ...Row) {
 	}
 }
 
-func (v *Viewer) matches(row Row) bool { return v.query != "" && ui.Contains(row.plain(), v.query) }
+func (v *Viewer) matches(row Row) bool {
+	if v.Filters {
+		return v.query != "" && ui.Mentions(row.plain(), v.query)
+	}
+	return v.query != "" && ui.Contains(row.plain(), v.query)
+}
 
 func (v *Viewer) search(query string) {
 	v.query = query

@@ -46,6 +46,9 @@ func (b Box) Draw(width, height int, border themes.Role) []Line {
 	return lines
 }
 
+// shortLabel is the room of a position such as "▾ 120 more", which says nothing once it is cut.
+const shortLabel = 12
+
 func edge(first, last string, left, right Line, width int, border themes.Role) Line {
 	padded := func(label Line, room int) Line {
 		if len(label) == 0 || room < 4 {
@@ -54,7 +57,7 @@ func edge(first, last string, left, right Line, width int, border themes.Role) L
 		return Spaces(1).Join(label.Truncate(room-2), Spaces(1))
 	}
 	room := width - 4
-	right = padded(right, max(room-left.Width()-3, room/3))
+	right = padded(right, max(room-left.Width()-3, room/3, min(shortLabel, room/2)))
 	left = padded(left, room-right.Width())
 	return Text(border, first+themes.Horizontal).
 		Join(left, Rule(border, room-left.Width()-right.Width()), right).

@@ -205,6 +205,13 @@ func Contains(s, query string) bool {
 	return strings.Contains(strings.ToLower(s), strings.ToLower(query))
 }
 
+var unspaced = strings.NewReplacer(" ", "", "-", "")
+
+// Mentions is Contains for prose, where "roll back" answers to "rollback".
+func Mentions(s, query string) bool {
+	return Contains(s, query) || len(query) > 4 && Contains(unspaced.Replace(s), query)
+}
+
 // Highlight marks each place that holds query, whatever the case.
 func (l Line) Highlight(query string) Line {
 	if query == "" {
