@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"slices"
+
 	"github.com/charmbracelet/bubbles/cursor"
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
@@ -22,7 +24,10 @@ func NewInput(value string) *Input {
 }
 
 // Key edits the text.
-func (in *Input) Key(key tea.KeyMsg) { in.model, _ = in.model.Update(key) }
+func (in *Input) Key(key tea.KeyMsg) {
+	key.Runes = slices.Clone(key.Runes) // Update writes to them, and all spaces share one slice
+	in.model, _ = in.model.Update(key)
+}
 
 // Value is the text.
 func (in *Input) Value() string { return in.model.Value() }
