@@ -88,3 +88,22 @@ func TestADemoThatEndsEarlyLeavesNothing(t *testing.T) {
 func TestTheDemoNeedsATerminal(t *testing.T) {
 	offline(t).run(2, "demo").says("needs a terminal", "sandbox up")
 }
+
+func TestAMisspeltCommandOpensNoConsole(t *testing.T) {
+	sh := online(t)
+	open := func(word string) *terminal.Terminal {
+		command := exec.Command("reconsole", word)
+		command.Dir, command.Env = sh.Dir, append(os.Environ(), sh.env...)
+		return terminal.Exec(t, terminal.Options{Width: 160, Height: 48}, command)
+	}
+	for word, want := range map[string]string{"stauts": "`reconsole status`", "version": "`reconsole --version`"} {
+		c := open(word)
+		c.WaitFor(want, func() bool { return strings.Contains(c.Output(), "Did you mean "+want) })
+		if c.Exited() == nil {
+			t.Errorf("%s succeeded", word)
+		}
+	}
+	sh.Write("src/a.yaml", configMap("a", "k: v"))
+	sh.run(0, "sync", "src", "--name", "demos")
+	open("demos").WaitIn("Applications", "demos")
+}

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -148,21 +151,34 @@ func (s *session) begin(command *cobra.Command, _ []string) error {
 }
 
 func (s *session) console(command *cobra.Command, targets []string) error {
+	meant := commandMeant(command, targets)
+	if meant != "" && !s.mayBeApp(command.Context(), targets[0]) {
+		return refuse(fmt.Sprintf("Did you mean `%s %s`? For an app, write NAMESPACE/%s.", command.CommandPath(), meant, targets[0]), "there is no command %q", targets[0])
+	}
 	if !isTerminal(s.in) || !isTerminal(s.out.w) {
-		return refuse(cmp.Or(misspeltCommand(command, targets),
-			"Use `reconsole status` or `reconsole diff` to look, `reconsole sync` to apply once, or `reconsole run` for the loop without a screen."),
+		return refuse("Use `reconsole status` or `reconsole diff` to look, `reconsole sync` to apply once, or `reconsole run` for the loop without a screen.",
 			"the console needs a terminal")
 	}
 	return tui.Run(command.Context(), tui.Options{Engine: s.engineOptions(engine.Console, targets)})
 }
 
-func misspeltCommand(root *cobra.Command, args []string) string {
-	if len(args) == 0 {
+// commandMeant is the command that the first target resembles, unless that is a path.
+func commandMeant(root *cobra.Command, targets []string) string {
+	if len(targets) == 0 || strings.Contains(targets[0], "/") {
 		return ""
 	}
-	near := text.Nearest(args[0], memberNames(root))
-	if _, err := os.Stat(args[0]); err == nil || near == "" {
+	if _, err := os.Stat(targets[0]); err == nil {
 		return ""
 	}
-	return fmt.Sprintf("%q was taken for a TARGET. Did you mean `reconsole %s`?", args[0], near)
+	return text.Nearest(targets[0], append(memberNames(root), "--version"))
 }
+
+// mayBeApp gives a slow cluster the benefit of the doubt.
+func (s *session) mayBeApp(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, appLookup)
+	defer cancel()
+	ids, _ := engine.KnownApps(ctx, s.engineOptions(engine.Once, nil))
+	return ctx.Err() != nil || slices.ContainsFunc(ids, func(id engine.AppID) bool { return id.Name == name })
+}
+
+const appLookup = 10 * time.Second
