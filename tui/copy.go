@@ -2,6 +2,7 @@ package tui
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -59,9 +60,9 @@ func rawValue(value any) string {
 func (m *model) appCommand(verb string, app *engine.App) string {
 	options := m.session.options
 	if len(options.Targets) != 1 || len(m.snapshot.Apps) != 1 || strings.Contains(options.Targets[0], "@") {
-		return shellLine(append([]string{"reconsole", verb, app.ID.String()}, m.connectionFlags(app.ID.Context, "")...))
+		return shellLine(slices.Concat([]string{"reconsole", verb, app.ID.String()}, sourceFlags(options), m.connectionFlags(app.ID.Context, "")))
 	}
-	words := []string{"reconsole", verb, options.Targets[0]}
+	words := append([]string{"reconsole", verb, options.Targets[0]}, sourceFlags(options)...)
 	if options.Bare.Name != "" {
 		words = append(words, "--name", options.Bare.Name)
 	}
@@ -74,17 +75,37 @@ func (m *model) appCommand(verb string, app *engine.App) string {
 	return shellLine(append(words, m.connectionFlags(app.ID.Context, options.Overrides.Context.Namespace)...))
 }
 
+func sourceFlags(options engine.Options) (flags []string) {
+	if options.AllowLocalSources {
+		flags = append(flags, "--allow-local-sources")
+	}
+	if options.RepositorySecrets {
+		flags = append(flags, "--use-repository-secrets")
+	}
+	return flags
+}
+
+// connectionFlags reach the same server as the same person, but hold no credential.
 func (m *model) connectionFlags(context, namespace string) []string {
 	var flags []string
-	if namespace != "" {
-		flags = append(flags, "-n", namespace)
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				flags = append(flags, flag, value)
+			}
+		}
 	}
-	if context != "" {
-		flags = append(flags, "--context", context)
+	add("-n", namespace)
+	add("--context", context)
+	add("--kubeconfig", m.kubeconfigFlag())
+	overrides := m.session.options.Overrides
+	if context == overrides.CurrentContext {
+		add("--cluster", overrides.Context.Cluster)
+		add("--user", overrides.Context.AuthInfo)
+		add("--server", overrides.ClusterInfo.Server)
 	}
-	if path := m.kubeconfigFlag(); path != "" {
-		flags = append(flags, "--kubeconfig", path)
-	}
+	add("--as", overrides.AuthInfo.Impersonate)
+	add("--as-group", overrides.AuthInfo.ImpersonateGroups...)
 	return flags
 }
 
