@@ -38,6 +38,9 @@ The exit status is 2 if a change cannot be kept, even when the others were. With
 				return err
 			}
 			keep.App = app.ID
+			for i, path := range keep.Paths {
+				keep.Paths[i] = fieldPath(path)
+			}
 			if keep.Object, err = object(ctx, e, app); err != nil {
 				return err
 			}

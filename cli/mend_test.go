@@ -60,7 +60,7 @@ func TestADryRunFailsWhereTheRealRunWould(t *testing.T) {
 	sh.edit("configmap/a", `{"data": {"k": "hand"}}`)
 	sh.edit("secret/b", `{"data": {"k": "aGFuZA=="}}`)
 	sh.run(2, "keep", "src", "--dry-run").prints("+  k: hand").says("Secret/b .data.k cannot be kept")
-	sh.run(0, "keep", "src", "--dry-run", "--object", "cm/a").omits("nothing is committed")
+	sh.run(0, "keep", "src", "--dry-run", "--object", "cm/a", "--field", "data.k").omits("nothing is committed")
 	sh.run(2, "keep", "src", "--push").prints("edited").says("Secret/b .data.k cannot be kept", "nothing is committed or pushed")
 }
 

@@ -31,7 +31,7 @@ type editBuilder func(ctx context.Context, e *engine.Engine, patch *engine.Patch
 
 func (s *session) editingCommand(command *cobra.Command, build editBuilder) *cobra.Command {
 	var patch engine.Patch
-	command.Flags().BoolVar(&patch.StopSelfHeal, "self-heal-off", false, "switch self-heal off first, if it would revert this")
+	command.Flags().BoolVar(&patch.StopSelfHeal, "self-heal-off", false, "switch self-heal off first, if it would revert this; an app of Argo CD or Flux is paused")
 	command.Flags().StringVar(&patch.Reason, "reason", "", "why self-heal is off, for teammates to read")
 	durationFlag(command, &patch.For, "for", 0, "how long self-heal stays off; without it, until someone ends it")
 	return s.actionCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
@@ -47,8 +47,12 @@ func (s *session) editingCommand(command *cobra.Command, build editBuilder) *cob
 			return patch, nil
 		}
 		preview, err := e.Preview(ctx, patch)
-		if err == nil && len(preview.Confirmations) > 0 {
+		switch {
+		case err != nil || len(preview.Confirmations) == 0 || len(preview.Offers) == 0:
+		case app.Driver == engine.DriverReconsole:
 			err = refuse("Add --self-heal-off to switch it off first, or --yes to write anyway.", "self-heal would revert this, so nothing was written")
+		default:
+			err = refuse("Add --self-heal-off to pause the app first, or --yes to write anyway.", "the app's controller may revert this, so nothing was written")
 		}
 		return patch, err
 	})

@@ -52,9 +52,12 @@ func (s *session) settleCommand() *cobra.Command {
 		}
 		for way, given := range chosen {
 			if *given {
-				return engine.Settle{App: app.ID, Object: *id, Path: "." + strings.TrimPrefix(args[1], "."), Way: way}, nil
+				return engine.Settle{App: app.ID, Object: *id, Path: fieldPath(args[1]), Way: way}, nil
 			}
 		}
 		return nil, refuse("Give --take, --share, --give-up or --drop.", "no way to settle the field was chosen")
 	})
 }
+
+// fieldPath lets a person leave out the first dot.
+func fieldPath(written string) string { return "." + strings.TrimPrefix(written, ".") }

@@ -71,7 +71,7 @@ func (add AddRules) previewAttached(ctx context.Context, t *attachment) (*Previe
 	b.rules = slices.Concat(compiled, b.rules)
 	t.describeRuleChange(ctx, preview, b, add.Rules)
 	if offers := t.offerRespect(); offers != nil {
-		preview.Warnings = append(preview.Warnings, "The rule only hides the difference: "+t.controller.Product()+"'s next sync overwrites the field all the same.")
+		preview.Warnings = append(preview.Warnings, "The rule only hides the difference: "+t.controller.Product()+"'s next sync overwrites the field all the same, unless the app has the sync option RespectIgnoreDifferences=true.")
 		commit := preview.commit
 		preview.commit = func(ctx context.Context, confirmed bool) (*Outcome, error) {
 			outcome, err := commit(ctx, confirmed)

@@ -40,14 +40,14 @@ func builtIn() map[keymap.Action]command {
 		keymap.SyncObject:  when((*model).syncObject, anObject, writable),
 		keymap.CancelSync:  when((*model).cancelSync, anApp, syncing),
 		keymap.Pause:       when(pausing.toggleTargets, someTargets).labelled(pausing.label),
-		keymap.PauseObject: when(pausing.toggleObject, anObject, writable),
+		keymap.PauseObject: when(pausing.toggleObject, anObject, writable, ourApp("Argo CD and Flux pause only a whole app")),
 		keymap.SelfHeal:    when(healing.toggleTargets, someTargets).labelled(healing.label),
 		keymap.Ignore:      when((*model).ignore, aField, writable),
 		keymap.Fix:         when((*model).fix, somethingToFix, writable),
 		keymap.Patch:       when((*model).patch, anObject, writable),
 		keymap.Keep:        when((*model).keep, aLiveChange, writable),
 		keymap.Playbook:    when((*model).playbook, anObject, writable),
-		keymap.Remove:      when((*model).remove, anApp, writable),
+		keymap.Remove:      when((*model).remove, anApp, writable, ourApp("delete the resource of an Argo CD or Flux app where it is defined")),
 
 		keymap.Refresh:     when((*model).refresh, anApp),
 		keymap.LiveYAML:    when(showYAML(true), anObject),
@@ -154,6 +154,11 @@ func aField(_ *model, at selection) string {
 
 func somethingToFix(_ *model, at selection) string {
 	return unless(at.field != nil || at.manager != "", "put the cursor on a field that differs, or on a manager in Owners")
+}
+
+// ourApp spares a person the questions of an action that the engine would refuse.
+func ourApp(otherwise string) need {
+	return func(_ *model, at selection) string { return unless(!hasController(at.app), otherwise) }
 }
 
 func syncing(_ *model, at selection) string {

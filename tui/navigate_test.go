@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"github.com/reconsole/reconsole/engine"
 )
 
@@ -195,4 +198,27 @@ func TestActionsAreFoundByTheirCommandsNames(t *testing.T) {
 			d.shows(t, want)
 		}
 	}
+}
+
+func TestACopiedCommandReachesTheSameAppOnTheSameServer(t *testing.T) {
+	t.Parallel()
+	d := drive(t, incident(), 80, 24)
+	d.session.options = engine.Options{AllowLocalSources: true, Overrides: &clientcmd.ConfigOverrides{
+		CurrentContext: "prod-eu", ClusterInfo: api.Cluster{Server: "https://127.0.0.1:1"}, AuthInfo: api.AuthInfo{Impersonate: "viewer", Token: "secret"},
+	}}
+	const want = "reconsole diff shop/cart --allow-local-sources --context prod-eu --server https://127.0.0.1:1 --as viewer"
+	if got := d.appCommand("diff", app("cart")); got != want {
+		t.Errorf("copied %s, want %s", got, want)
+	}
+}
+
+func TestKeysThatAControllersAppLacksSaySoBeforeAsking(t *testing.T) {
+	t.Parallel()
+	foreign := drifted("cart")
+	foreign.Driver = engine.DriverArgoCD
+	d := drive(t, newScene(foreign), 160, 48)
+	d.press("O")
+	d.shows(t, "Cannot pause object: Argo CD and Flux pause only a whole app")
+	d.press("ctrl+d")
+	d.shows(t, "Cannot remove: delete the resource of an Argo CD or Flux app where it is defined")
 }

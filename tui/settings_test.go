@@ -102,6 +102,10 @@ func TestEditorsAreToldTheLineInTheirOwnWay(t *testing.T) {
 			t.Errorf("%q gave %v, %v", setting, command, err)
 		}
 	}
+	absent, _ := editor.Command(func(string) string { return "no-such-editor" }, "/a.yaml", 1)
+	if err := absent.Run(); err == nil || !strings.Contains(err.Error(), "$EDITOR") {
+		t.Errorf("an editor that is absent gives %v", err)
+	}
 }
 
 func TestEveryCommandHasABinding(t *testing.T) {

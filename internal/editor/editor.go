@@ -38,7 +38,11 @@ func Command(getenv func(string) string, path string, line int) (*exec.Cmd, erro
 	default:
 		words = append(words, fmt.Sprintf("+%d", line), path)
 	}
-	return exec.Command(words[0], words[1:]...), nil
+	command := exec.Command(words[0], words[1:]...)
+	if command.Err != nil {
+		command.Err = fmt.Errorf("%w; name your editor in $VISUAL or $EDITOR", command.Err)
+	}
+	return command, nil
 }
 
 // Buffer is YAML in a temporary file that only the user can read.
