@@ -76,18 +76,18 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		config.ExecProvider.StdinUnavailable = true
 		config.ExecProvider.StdinUnavailableMessage = "the console is using the terminal"
 	}
-	if config.BearerToken != "" {
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return &tokenRenewer{next: next, stored: func() string { return c.storedToken(target) }}
-		})
-	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return writeGate{next: next, readOnly: options.ReadOnly}
 	})
 
-	httpClient, err := client.httpClientFor(config)
+	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, configFault(err)
+	}
+	httpClient := &http.Client{Transport: newRenewer(config, transport, func() credentials { return c.storedCredentials(target) })}
+	if config.ExecProvider != nil {
+		client.plugin = &pluginGate{next: transport, config: config}
+		httpClient.Transport = client.plugin
 	}
 	if client.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
 		return nil, configFault(err)

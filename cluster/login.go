@@ -32,15 +32,6 @@ type pluginGate struct {
 	failedAt time.Time
 }
 
-func (c *Client) httpClientFor(config *rest.Config) (*http.Client, error) {
-	httpClient, err := rest.HTTPClientFor(config)
-	if err != nil || config.ExecProvider == nil {
-		return httpClient, err
-	}
-	c.plugin = &pluginGate{next: httpClient.Transport, config: config}
-	return &http.Client{Transport: c.plugin}, nil
-}
-
 // RoundTrip ends with the request's context even while the plugin hangs, which client-go's does not.
 func (g *pluginGate) RoundTrip(request *http.Request) (*http.Response, error) {
 	type answer struct {

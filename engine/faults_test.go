@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -173,6 +174,7 @@ func TestTheLoopConvergesThroughFaults(t *testing.T) {
 		"a token rotated by a plugin":                onShared(rotatedToken(viaPlugin)),
 		"a token rotated in its file":                onShared(rotatedToken(viaTokenFile)),
 		"a token rotated in the kubeconfig":          onShared(rotatedToken(inline)),
+		"a certificate replaced in the kubeconfig":   onShared(replacedCertificate),
 		"a token for another server":                 onShared(tokenOfAnotherServer),
 		"a CRD deleted and restored":                 onShared(deletedCRD),
 		"a Git server that hangs":                    onShared(hangingGitServer),
@@ -315,6 +317,26 @@ func rotatedToken(store login) func(*bench) {
 		issue(token)
 		b.wantConverged(p, second)
 	}
+}
+
+func replacedCertificate(b *bench) {
+	store := func(cert, key []byte) {
+		editKubeconfig(b.t, b.user.Kubeconfig, func(config *api.Config) {
+			config.AuthInfos[b.user.Name] = &api.AuthInfo{ClientCertificateData: cert, ClientKeyData: key}
+		})
+	}
+	// The server treats a certificate that it did not issue as it does an expired one.
+	cert, key, err := certutil.GenerateSelfSignedCertKey("stranger", nil, nil)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	store(cert, key)
+	b.beforeFault()
+	p := b.start(Headless, b.shop(automated))
+	p.awaitBroken("")
+	second := b.duringFault()
+	store(b.user.Config.CertData, b.user.Config.KeyData)
+	b.wantConverged(p, second)
 }
 
 func tokenOfAnotherServer(b *bench) {

@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// renewalRest spaces the readings of the kubeconfig while the server refuses its credentials.
+const renewalRest = time.Second
+
+// credentials are those that a kubeconfig holds itself or names a file for.
+type credentials struct {
+	token, tokenFile string
+	cert, key        string
+}
+
+func credentialsOf(config *rest.Config) credentials {
+	loaded := rest.CopyConfig(config)
+	if rest.LoadTLSFiles(loaded) != nil {
+		return credentials{}
+	}
+	return credentials{loaded.BearerToken, loaded.BearerTokenFile, string(loaded.CertData), string(loaded.KeyData)}
+}
+
+func (c credentials) in(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.BearerToken, config.BearerTokenFile = c.token, c.tokenFile
+	config.CertData, config.KeyData, config.CertFile, config.KeyFile = []byte(c.cert), []byte(c.key), "", ""
+	return config
+}
+
+// renewer connects anew when the server refuses a token or a certificate that has since been replaced.
+// client-go reads a kubeconfig only once, and the files that it names only every few minutes.
+type renewer struct {
+	config    *rest.Config
+	stored    func() credentials
+	transport atomic.Pointer[http.RoundTripper]
+
+	mu     sync.Mutex
+	inUse  credentials
+	looked time.Time
+}
+
+func newRenewer(config *rest.Config, transport http.RoundTripper, stored func() credentials) *renewer {
+	r := &renewer{config: config, stored: stored, inUse: credentialsOf(config)}
+	r.transport.Store(&transport)
+	return r
+}
+
+func (r *renewer) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.WrappedRoundTripper().RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		r.renew()
+	}
+	return response, err
+}
+
+func (r *renewer) renew() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.looked) < renewalRest {
+		return
+	}
+	r.looked = time.Now()
+	stored := r.stored()
+	if stored == r.inUse || stored == (credentials{}) {
+		return
+	}
+	// A certificate may have been written before its key. The next refusal looks again.
+	if transport, err := rest.TransportFor(stored.in(r.config)); err == nil {
+		r.inUse = stored
+		utilnet.CloseIdleConnectionsFor(*r.transport.Swap(&transport))
+	}
+}
+
+// WrappedRoundTripper lets client-go reach the transport beneath.
+func (r *renewer) WrappedRoundTripper() http.RoundTripper { return *r.transport.Load() }
+
+// storedCredentials reads a context's anew. There are none if it now names another server, for which they would be meant.
+func (c *Config) storedCredentials(target Context) credentials {
+	var overrides clientcmd.ConfigOverrides
+	if target.Name == c.current.Name {
+		overrides = *c.overrides
+	}
+	if c.raw.Contexts[target.Name] != nil {
+		overrides.CurrentContext = target.Name
+	}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.rules, &overrides).ClientConfig()
+	if err != nil || config.Host != target.Server {
+		return credentials{}
+	}
+	return credentialsOf(config)
+}
