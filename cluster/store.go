@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"hash/maphash"
 	"time"
 
@@ -111,6 +112,9 @@ func (s *store) replace(fresh store, began time.Time) []Key {
 	for key, known := range s.objects {
 		if now := fresh.objects[key]; now == nil || now.ResourceVersion != known.ResourceVersion {
 			changed = append(changed, key)
+		} else if sameContent(known, now) {
+			// Verdicts still point to the known one, so the new copy would double the memory.
+			fresh.objects[key] = known
 		}
 	}
 	for key := range fresh.objects {
@@ -120,4 +124,10 @@ func (s *store) replace(fresh store, began time.Time) []Key {
 	}
 	*s = fresh
 	return changed
+}
+
+// sameContent allows for the kind and apiVersion that a list's items lack. One version may
+// still read differently over time, as when its CRD gains a default.
+func sameContent(known, listed *Object) bool {
+	return bytes.HasSuffix(bytes.TrimSpace(known.JSON), bytes.TrimPrefix(bytes.TrimSpace(listed.JSON), []byte("{")))
 }

@@ -258,6 +258,28 @@ func wideRightsRestored(b *bench) {
 	})
 }
 
+func TestAFreshListKeepsNoSecondCopyOfWhatIsUnchanged(t *testing.T) {
+	b := newBench(t)
+	observer := connect(t, b.Proxy(t, b.user)).Observe(t.Context(), cluster.ObserverOptions{Changed: func(ObjectID) {}, StateChanged: func() {}, WatchFor: time.Minute})
+	key := configMapType.Key(b.ns, "a")
+	observer.Want(key)
+	get := func() *cluster.Object {
+		object, err := observer.Get(t.Context(), configMapType, key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return object
+	}
+	get()
+	b.Apply(t, "someone", b.ns, configMap("a", "k: one"))
+	testenv.Eventually(t, "the watch to bring the object", func() bool { return get() != nil })
+	watched := get()
+	observer.Relist(configMapType, b.ns)
+	if get() != watched {
+		t.Error("the list replaced an object that had not changed")
+	}
+}
+
 func connect(t *testing.T, proxy *testenv.Proxy) *cluster.Client {
 	config, err := cluster.LoadConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: proxy.Kubeconfig}, nil)
 	if err != nil {
