@@ -62,15 +62,20 @@ func newDurations() *prometheus.HistogramVec {
 type scrape struct {
 	out           chan<- prometheus.Metric
 	names, values []string
+	// described has each metric's description, which all apps share.
+	described map[string]*prometheus.Desc
 }
 
 func (s scrape) with(name, value string) scrape {
-	return scrape{s.out, append(slices.Clip(s.names), name), append(slices.Clip(s.values), value)}
+	return scrape{s.out, append(slices.Clip(s.names), name), append(slices.Clip(s.values), value), s.described}
 }
 
 func (s scrape) emit(kind prometheus.ValueType, name, help string, value float64) {
+	if s.described[name] == nil {
+		s.described[name] = prometheus.NewDesc("reconsole_"+name, help, s.names, nil)
+	}
 	// A name that is not UTF-8 cannot be a label, and must not cost the other apps their metrics.
-	if metric, err := prometheus.NewConstMetric(prometheus.NewDesc("reconsole_"+name, help, s.names, nil), kind, value, s.values...); err == nil {
+	if metric, err := prometheus.NewConstMetric(s.described[name], kind, value, s.values...); err == nil {
 		s.out <- metric
 	}
 }
@@ -98,7 +103,7 @@ type collector struct{ engine *Engine }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	all, snapshot := scrape{out: out}, c.engine.Snapshot()
+	all, snapshot := scrape{out: out, described: map[string]*prometheus.Desc{}}, c.engine.Snapshot()
 	all.gauge("target_problems", "Targets and generators whose apps cannot be loaded.", int64(len(snapshot.Problems)))
 	for _, connection := range snapshot.Clusters {
 		all.with("context", connection.Context).flag("cluster_down", "1 while the cluster cannot be reached or refuses the login.", connection.Problem != nil)
