@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,13 +26,18 @@ const (
 	// saveJournalAfter is well within the hour for which a cluster keeps Events.
 	saveJournalAfter = 10 * time.Minute
 	eventTimeout     = 10 * time.Second
+	// oneOutage is how long objects that fail for one cause count as a single failure.
+	oneOutage = time.Minute
 )
 
-// journal holds the moments that this process has seen. They reach the record
-// with its next write, which costs no request. Its lock is taken last of all.
+// journal holds the moments that this process has seen and the record lacks. They reach
+// the record with its next write, which costs no request. Its lock is taken last of all.
 type journal struct {
-	mu            sync.Mutex
-	seen, unsaved []record.Moment
+	mu sync.Mutex
+	// stored is the record's own slice, and no copy.
+	stored, unsaved []record.Moment
+	// failed says when each kind of failure last began to hit the app's objects.
+	failed map[failureKind]time.Time
 	// owed is set while the record lacks a moment that deserves a write of its own.
 	owed  *time.Timer
 	limit flowcontrol.PassiveRateLimiter
@@ -42,23 +46,53 @@ type journal struct {
 func (j *journal) add(moment record.Moment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.seen, j.unsaved = record.Bounded(j.seen, moment), record.Bounded(j.unsaved, moment)
+	j.unsaved = record.Bounded(j.unsaved, moment)
 }
 
-func (j *journal) moments() (seen, unsaved []record.Moment) {
+func (j *journal) moments() (stored, unsaved []record.Moment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.seen, j.unsaved
+	return j.stored, j.unsaved
 }
 
+// follow takes the journal of a new version of the record, which is nil if that is gone or unusable.
+func (j *journal) follow(r *record.Record) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if r == nil {
+		j.stored, j.unsaved = nil, record.Bounded(j.stored, j.unsaved...)
+		return
+	}
+	j.stored = r.Journal
+	j.drop(r.Journal)
+}
+
+// saved drops what a write carried, even if the record had no room left for it.
 func (j *journal) saved(moments []record.Moment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.unsaved = slices.DeleteFunc(slices.Clone(j.unsaved), func(m record.Moment) bool { return slices.Contains(moments, m) })
-	if len(j.unsaved) == 0 && j.owed != nil {
+	j.drop(moments)
+}
+
+func (j *journal) drop(moments []record.Moment) {
+	if j.unsaved = record.Without(j.unsaved, moments); len(j.unsaved) == 0 && j.owed != nil {
 		j.owed.Stop()
 		j.owed = nil
 	}
+}
+
+// followsAnother reports whether a failure of this kind has just hit another object, and notes that one has now.
+func (j *journal) followsAnother(kind failureKind) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if time.Since(j.failed[kind]) < oneOutage {
+		return true
+	}
+	if j.failed == nil {
+		j.failed = map[failureKind]time.Time{}
+	}
+	j.failed[kind] = time.Now()
+	return false
 }
 
 func (j *journal) owe(save func()) {

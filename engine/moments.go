@@ -92,12 +92,15 @@ func commitMoment(commit *Commit) record.Moment {
 	return record.Moment{Time: commit.Time, Kind: record.Commit, By: commit.Author, Text: text.Revision(commit.Hash) + " " + commit.Subject}
 }
 
-// noteFailure passes over the retries of a failure that lasts.
+// noteFailure passes over the retries of a failure that lasts, and over the further
+// objects that it hits, which would push everything else off the timeline.
 func (a *app) noteFailure(problem *Problem) {
 	const remindAfter = time.Hour
+	if problem.Object != "" && a.journal.followsAnother(failureKind{problem.Phase, problem.Cause}) {
+		return
+	}
 	moment := record.Moment{Time: time.Now(), Kind: record.Failure, Text: fmt.Sprintf("%s failed (%s): %s", problem.Phase, problem.Cause, problem.Error())}.Trimmed()
-	seen, _ := a.journal.moments()
-	if !slices.ContainsFunc(seen, func(m record.Moment) bool { return m.Text == moment.Text && time.Since(m.Time) < remindAfter }) {
+	if !slices.ContainsFunc(slices.Concat(a.journal.moments()), func(m record.Moment) bool { return m.Text == moment.Text && time.Since(m.Time) < remindAfter }) {
 		a.announce(moment, true)
 	}
 }

@@ -66,6 +66,7 @@ func (a *app) takeRecord(object *cluster.Object, err error) {
 	before, had := a.basis().record, a.stored.existed
 	a.stored.object, a.stored.existed = object, object != nil
 	a.stored.record, a.stored.problem = a.decodeRecord(object)
+	a.journal.follow(a.stored.record)
 	if a.stored.problem != nil {
 		a.logProblem(a.stored.problem)
 	}
@@ -228,8 +229,8 @@ func (a *app) saveRecord(ctx context.Context, edit func(r *record.Record, exists
 		return err
 	}
 	a.site.observer.Wrote(configMapType, saved)
-	a.journal.saved(unsaved)
 	a.takeRecord(saved, nil)
+	a.journal.saved(unsaved)
 	return nil
 }
 

@@ -45,8 +45,8 @@ func timelineOf(ctx context.Context, l *lens) (*Timeline, error) {
 	}
 	announced, problem := l.announced(ctx)
 	r := a.currentBasis().record
-	seen, _ := a.journal.moments()
-	moments := record.Merge(r.Journal, slices.Concat(announced, seen)...)
+	stored, unsaved := a.journal.moments()
+	moments := record.Merge(stored, slices.Concat(announced, unsaved)...)
 	if commit := a.snapshot().Commit; commit != nil {
 		moments = record.Merge(moments, commitMoment(commit))
 	}

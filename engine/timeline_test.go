@@ -112,6 +112,50 @@ func TestTheLoopsEventsAreBoundedAndCannotPushOutWhatPeopleDid(t *testing.T) {
 	}
 }
 
+func TestAnOutageThatHitsManyObjectsIsOneMoment(t *testing.T) {
+	b := newBench(t)
+	names := []string{"a", "b", "c", "d"}
+	var manifests []string
+	for _, name := range names {
+		manifests = append(manifests, configMap(name, "k: one"))
+	}
+	p, proxy := b.proxiedLoop(manifests...)
+	proxy.Intercept(func(request testenv.Request) (fault testenv.Fault) {
+		if request.Verb == "patch" && request.Resource == "configmaps" {
+			fault.Status = http.StatusUnauthorized
+		}
+		return fault
+	})
+	began := time.Now()
+	for _, name := range names {
+		b.editByHand(name, "edited")
+	}
+	p.await("shop", "a problem with each object", func(app *App) bool {
+		return !slices.ContainsFunc(app.Resources, func(r *Resource) bool { return r.Problem == nil })
+	})
+	markdown := p.awaitMoments(b.id("shop"), "(credentials)")
+	if got := strings.Count(markdown, "(credentials)"); got > 1+int(time.Since(began)/oneOutage) {
+		t.Errorf("the outage has %d entries:\n%s", got, markdown)
+	}
+}
+
+func TestTheTimelineIsHeldOnceAndOutlivesItsRecord(t *testing.T) {
+	b := newBench(t)
+	p := b.twoConfigMaps()
+	b.editByHand("a", "edited")
+	p.awaitMoments(b.id("shop"), "| drift |")
+	b.colleague().start(Once, b.shop(automated)).do(Pause{App: b.id("shop"), Reason: "stored"})
+	a, _ := p.app(b.id("shop"))
+	testenv.Eventually(t, "the drift to be in the record alone", func() bool {
+		stored, unsaved := a.journal.moments()
+		isDrift := func(m Moment) bool { return m.Kind == record.Drift }
+		return slices.ContainsFunc(stored, isDrift) && !slices.ContainsFunc(unsaved, isDrift)
+	})
+	b.Delete(t, b.ns, "configmap/"+record.Prefix+"shop")
+	p.await("shop", "the loss of the record", func(app *App) bool { return app.Waiting != "" })
+	p.awaitMoments(b.id("shop"), "| drift |")
+}
+
 func TestAnyTwoRevisionsAreComparedWithSecretsMasked(t *testing.T) {
 	b := newBench(t)
 	secret := func(password string) string {

@@ -70,6 +70,16 @@ func Merge(journal []Moment, moments ...Moment) []Moment {
 	return merged
 }
 
+// Without returns the moments that journal lacks.
+func Without(moments, journal []Moment) (lacking []Moment) {
+	for _, moment := range moments {
+		if !slices.ContainsFunc(journal, moment.repeats) {
+			lacking = append(lacking, moment)
+		}
+	}
+	return lacking
+}
+
 // Bounded is Merge for a journal that is kept. The loop's entries go first, so that a fight cannot push out what people did.
 func Bounded(journal []Moment, moments ...Moment) []Moment {
 	journal = Merge(journal, moments...)
