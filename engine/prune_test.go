@@ -265,7 +265,8 @@ func TestWhatAnObjectThatIsHeldBackStillNamesIsNotPruned(t *testing.T) {
 	p.do(Pause{App: b.id("shop"), Object: &web, Reason: "tuning"})
 	second := source("settings-2", "shop/unused.yaml", "")
 	app := p.await("shop", "the prune", func(app *App) bool {
-		return app.Revision == second && app.Settled && resourceNamed(app, "ConfigMap/unused").Action == "" && !app.Phases.Apply.Running
+		old := resourceNamed(app, "ConfigMap/settings-1")
+		return app.Settled && resourceNamed(app, "ConfigMap/unused").Action == "" && !app.Phases.Apply.Running && (old.Action == "" || old.Note != "")
 	})
 	old := resourceNamed(app, "ConfigMap/settings-1")
 	if deleted := b.deletions(); !slices.Equal(deleted, lines("unused")) || !strings.Contains(old.Note, "Deployment/") {
