@@ -38,6 +38,8 @@ func (e *Engine) load() {
 		e.report("cluster", err)
 		return
 	}
+	connected.defining.Add(1)
+	defer connected.defining.Add(-1)
 	if len(e.options.Targets) == 0 {
 		e.followKnown(connected, "")
 		for _, name := range e.options.Contexts {
@@ -89,16 +91,18 @@ func (e *Engine) followTarget(connected *site, target string, loaded *definition
 				return
 			case <-changed:
 			}
+			connected.defining.Add(1)
 			again, err := definition.Load(target, definition.Bare(e.options.Bare), connected.client.Context().Namespace)
 			if err == nil && again.Definitions == "" {
 				err = fault.New(fault.Read, fault.Other, "Restore them, or start reconsole again.", "%s no longer holds only Applications", target)
 			}
 			if err != nil {
 				e.report(from.name, err)
-				continue
+			} else {
+				stop()
+				stop = e.defineAll(from, again.Apps, again.Sets, signal)
 			}
-			stop()
-			stop = e.defineAll(from, again.Apps, again.Sets, signal)
+			connected.defining.Add(-1)
 		}
 	})
 }

@@ -1,10 +1,14 @@
 package engine
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -147,4 +151,44 @@ func TestAChangedDefinitionReachesTheRecordWithoutASync(t *testing.T) {
 	testenv.Eventually(t, "the record has no self-heal", func() bool {
 		return !strings.Contains(b.text("configmap/reconsole.shop", "data", "record.json"), "selfHeal")
 	})
+}
+
+func TestNothingIsPrunedWhileAGeneratorMayStillYieldItsHeir(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", ""), "shop/moving.yaml", configMap("moving", ""))
+	target := b.shop(automated)
+	b.start(Once, target).do(Sync{App: b.id("shop")})
+	revision := b.commit("shop/moving.yaml", "")
+
+	answering, answer := context.WithCancel(t.Context())
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		<-answering.Done()
+		w.WriteHeader(http.StatusNotFound)
+	}))
+	t.Cleanup(slow.Close)
+	p := &process{Engine: New(b.options(Headless, target, b.file(fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: all}
+spec:
+  generators: [{git: {repoURL: %[1]q, revision: HEAD, directories: [{path: apps/*}]}}]
+  template: {metadata: {name: "{{path.basename}}"}, spec: {source: {repoURL: %[1]q, path: "{{path}}"}, destination: {name: in-cluster}}}
+`, slow.URL+"/apps.git")))), t: t}
+	t.Cleanup(p.Close)
+	p.Start(context.Background())
+	p.await("shop", "the absence", func(app *App) bool { return app.Settled && app.Revision == revision })
+	a, err := p.app(b.id("shop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.mu.Lock()
+	tracked := a.objects[configMapType.Key(b.ns, "moving")]
+	if tracked != nil {
+		tracked.absentSince = time.Now().Add(-localAbsence)
+	}
+	if tracked == nil || a.mayTouch(a.basis(), tracked, intent{automatic: true, changes: true}) {
+		t.Error("it may be pruned before all apps are known")
+	}
+	a.mu.Unlock()
+	answer()
+	p.awaitSynced("shop", revision)
 }

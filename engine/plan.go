@@ -19,7 +19,7 @@ const (
 	localAbsence = 2 * time.Second
 	// remoteAbsence lets the other apps of a repository learn of the commit that may have moved an object to them.
 	remoteAbsence = 200 * time.Millisecond
-	// unreadPatience bounds how long a prune waits for other apps to be read.
+	// unreadPatience bounds how long a prune waits for other apps to be defined and read.
 	unreadPatience = time.Minute
 )
 
@@ -217,7 +217,7 @@ func (a *app) mayTouch(b basis, tracked *object, in intent) bool {
 		if slices.ContainsFunc(b.def.Sources, sources.IsLocal) {
 			notBefore = tracked.absentSince.Add(localAbsence)
 		}
-		if a.site.unread.Load() > 0 && time.Since(tracked.absentSince) < unreadPatience {
+		if (a.site.defining.Load() > 0 || a.site.unread.Load() > 0) && time.Since(tracked.absentSince) < unreadPatience {
 			notBefore = time.Now().Add(remoteAbsence)
 		}
 	case !in.changes && tracked.rewrite.next.After(tracked.fight.delay.next):

@@ -41,7 +41,9 @@ type site struct {
 	controllers *controllers
 	// unread counts the apps whose sources may have moved on from what they render.
 	unread atomic.Int64
-	census census
+	// defining, which all sites share, counts the targets that may be about to yield more apps.
+	defining *atomic.Int64
+	census   census
 
 	mu        sync.Mutex
 	followers map[ObjectID][]follower
@@ -88,6 +90,9 @@ func (e *Engine) site(name string) (*site, error) {
 		engine: e, name: name, client: client, writers: semaphore.NewWeighted(writersAtOnce), turns: semaphore.NewWeighted(syncsAtOnce),
 		followers: map[ObjectID][]follower{}, scalable: map[string]map[ObjectID]bool{},
 		refused: map[ObjectID]time.Time{}, allowed: map[ObjectID]bool{},
+	}
+	if s.defining = new(atomic.Int64); len(e.sites) > 0 {
+		s.defining = e.sites[0].defining
 	}
 	s.observer = client.Observe(e.ctx, cluster.ObserverOptions{
 		Changed: s.changed, StateChanged: e.changes.notify, WatchFor: e.watchFor(),
