@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
+
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
@@ -149,9 +151,11 @@ func TestRenderNeedsNoCluster(t *testing.T) {
 func TestItWorksAsAKubectlPlugin(t *testing.T) {
 	sh := online(t)
 	sh.Write("src/a.yaml", configMap("a", "k: v"))
-	sh.run(0, "sync", "src", "--name", "plugged-in")
+	sh.run(0, "sync", "src", "--name", "plugged-in-"+sh.namespace)
 	sh.prepare("kubectl-reconsole", "sync", "--help").start().exits(0).prints("kubectl reconsole sync [TARGET...]")
-	sh.prepare("kubectl_complete-reconsole", "pause", "plug").start().exits(0).prints("plugged-in\n")
+	testenv.Eventually(t, "the app's name among the completions", func() bool { // they give up on a slow cluster
+		return strings.Contains(sh.prepare("kubectl_complete-reconsole", "pause", "plug").start().exits(0).out.String(), "plugged-in-"+sh.namespace+"\n")
+	})
 	sh.run(0, "__complete", "status", "--context", "").prints("sandbox\n")
 	sh.run(0, "completion", "bash").prints("__start_reconsole")
 	sh.prepare("kubectl-reconsole", "help", "patch", "scale").start().exits(0).prints("kubectl reconsole patch scale APP")
