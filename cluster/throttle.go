@@ -2,11 +2,12 @@ package cluster
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/reconsole/reconsole/internal/slot"
 )
 
 const (
@@ -59,10 +60,8 @@ func (t *throttle) admit(ctx context.Context) (done func(), err error) {
 		return nil, err
 	}
 	t.giveWay(ctx)
-	makeRoom := sync.OnceFunc(func() { t.brisk.Release(weight) })
-	timer := time.AfterFunc(slowRequest, makeRoom)
+	makeRoom := slot.HoldAtMost(slowRequest, func() { t.brisk.Release(weight) })
 	return func() {
-		timer.Stop()
 		makeRoom()
 		t.all.Release(1)
 	}, nil

@@ -27,6 +27,18 @@ type wait struct{ activity string }
 // waiting reports whether the operation waits for the cluster. The caller holds mu.
 func (op *operation) waiting() bool { return len(op.waits) > 0 }
 
+func (op *operation) beginWait(self *wait) (end func()) {
+	op.update(func() { op.waits = append(op.waits, self) })
+	return func() {
+		op.update(func() {
+			op.waits = slices.DeleteFunc(op.waits, func(w *wait) bool { return w == self })
+			if op.app.activity = ""; op.waiting() {
+				op.app.activity = op.waits[0].activity
+			}
+		})
+	}
+}
+
 // await waits for the cluster, which does not count as being stuck.
 func (op *operation) await(ctx context.Context, what func() string, holds func() bool) error {
 	if holds() {
@@ -34,13 +46,7 @@ func (op *operation) await(ctx context.Context, what func() string, holds func()
 	}
 	op.endTurn()
 	self := new(wait)
-	op.update(func() { op.waits = append(op.waits, self) })
-	defer op.update(func() {
-		op.waits = slices.DeleteFunc(op.waits, func(w *wait) bool { return w == self })
-		if op.app.activity = ""; op.waiting() {
-			op.app.activity = op.waits[0].activity
-		}
-	})
+	defer op.beginWait(self)()
 	err := op.app.changes.until(ctx, func() bool {
 		if holds() {
 			return true

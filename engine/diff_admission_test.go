@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -145,16 +144,7 @@ func TestRefusalsShowInTheDiffWithTheirPlace(t *testing.T) {
 }
 
 // transcript gathers all that a person could see.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (tr *transcript) Write(p []byte) (int, error) {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	return tr.text.Write(p)
-}
+type transcript struct{ testenv.Buffer }
 
 func (tr *transcript) note(result any, err error) {
 	encoded, _ := json.Marshal(result)
@@ -219,7 +209,7 @@ func TestNoSecretValueIsEverShown(t *testing.T) {
 	}
 	p.stop()
 
-	all := seen.text.String()
+	all := seen.String()
 	for _, leak := range []string{"hush-", "aHVzaC", "73917391"} {
 		if at := strings.Index(all, leak); at >= 0 {
 			t.Errorf("a value shows: %s", all[max(0, at-400):min(len(all), at+100)])

@@ -2,11 +2,10 @@ package engine
 
 import (
 	"context"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/internal/slot"
 )
 
 const (
@@ -23,17 +22,12 @@ func (op *operation) takeTurn(ctx context.Context) error {
 	}
 	turns := op.app.site.turns
 	if !turns.TryAcquire(1) {
-		queued := &wait{}
-		op.update(func() { op.waits = append(op.waits, queued) })
-		err := turns.Acquire(ctx, 1)
-		op.update(func() { op.waits = slices.DeleteFunc(op.waits, func(w *wait) bool { return w == queued }) })
-		if err != nil {
+		defer op.beginWait(new(wait))()
+		if turns.Acquire(ctx, 1) != nil {
 			return context.Cause(ctx)
 		}
 	}
-	release := sync.OnceFunc(func() { turns.Release(1) })
-	timer := time.AfterFunc(longestTurn, release)
-	op.releaseTurn = func() { timer.Stop(); release() }
+	op.releaseTurn = slot.HoldAtMost(longestTurn, func() { turns.Release(1) })
 	return nil
 }
 

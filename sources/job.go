@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/slot"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/render"
 	"github.com/reconsole/reconsole/sources/internal/tree"
@@ -105,7 +106,5 @@ func (s *Store) takeSlot(ctx context.Context) (release func(), err error) {
 	case <-ctx.Done():
 		return nil, fault.From(ctx.Err(), fault.Diff)
 	}
-	free := sync.OnceFunc(func() { <-s.slots })
-	lease := time.AfterFunc(slotLease, free)
-	return func() { lease.Stop(); free() }, nil
+	return slot.HoldAtMost(slotLease, func() { <-s.slots }), nil
 }

@@ -1,0 +1,17 @@
+// Package slot bounds how long one piece of work keeps a limited resource from the rest.
+package slot
+
+import (
+	"sync"
+	"time"
+)
+
+// HoldAtMost calls release exactly once: when done is called, or after limit if the work is still going on.
+func HoldAtMost(limit time.Duration, release func()) (done func()) {
+	release = sync.OnceFunc(release)
+	timer := time.AfterFunc(limit, release)
+	return func() {
+		timer.Stop()
+		release()
+	}
+}
