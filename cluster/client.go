@@ -60,7 +60,7 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		readOnly: options.ReadOnly,
 		loopback: isLoopback(config.Host),
 		timeout:  defaultRequestTimeout,
-		throttle: newThrottle(),
+		throttle: newThrottle(isLoopback(config.Host)),
 	}
 	if config.Timeout > 0 {
 		// Left in the config it would cut watches short too.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -36,13 +37,19 @@ func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) != nil }
 // There is no rate limit but the server's own, 429 with Retry-After.
 type throttle struct {
 	all, brisk *semaphore.Weighted
+	least      int64
 	quietUntil atomic.Pointer[time.Time]
 	// fastest is the shortest round trip so far, in nanoseconds.
 	fastest atomic.Int64
 }
 
-func newThrottle() *throttle {
-	return &throttle{all: semaphore.NewWeighted(mostInFlight), brisk: semaphore.NewWeighted(mostInFlight)}
+func newThrottle(loopback bool) *throttle {
+	t := &throttle{all: semaphore.NewWeighted(mostInFlight), brisk: semaphore.NewWeighted(mostInFlight), least: leastInFlight}
+	if loopback {
+		// A server on this machine shares its cores, and can work on no more requests than there are of those.
+		t.least = min(t.least, int64(runtime.NumCPU()))
+	}
+	return t
 }
 
 // admit waits for a request's turn, and returns what ends it.
@@ -54,7 +61,7 @@ func (t *throttle) admit(ctx context.Context) (done func(), err error) {
 	if err := t.all.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	weight := max(1, mostInFlight/(leastInFlight+t.fastest.Load()/int64(perRoundTrip)))
+	weight := max(1, mostInFlight/(t.least+t.fastest.Load()/int64(perRoundTrip)))
 	if err := t.brisk.Acquire(ctx, weight); err != nil {
 		t.all.Release(1)
 		return nil, err

@@ -2,14 +2,15 @@ package cluster
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
 func TestThrottle(t *testing.T) {
-	admitted := func(ctx context.Context, roundTrip, within time.Duration) (count int) {
-		limit := newThrottle()
+	admitted := func(ctx context.Context, loopback bool, roundTrip, within time.Duration) (count int) {
+		limit := newThrottle(loopback)
 		limit.answered(roundTrip)
 		ctx, cancel := context.WithTimeout(ctx, within)
 		defer cancel()
@@ -21,14 +22,16 @@ func TestThrottle(t *testing.T) {
 		return count
 	}
 	for name, c := range map[string]struct {
-		urgent            bool
+		urgent, loopback  bool
 		roundTrip, within time.Duration
 		want              int
 	}{
-		"a near server gets few requests at once":     {false, time.Millisecond / 2, slowRequest / 2, leastInFlight},
-		"a distant one gets many":                     {false, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
-		"requests that hang make room, up to a limit": {false, time.Millisecond / 2, time.Minute, mostInFlight},
-		"urgent ones never wait":                      {true, time.Millisecond / 2, slowRequest / 2, 100},
+		"a near server gets few requests at once":     {false, false, time.Millisecond / 2, slowRequest / 2, leastInFlight},
+		"a distant one gets many":                     {false, false, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
+		"one on this machine gets one for each core":  {false, true, time.Millisecond / 2, slowRequest / 2, min(leastInFlight, runtime.NumCPU())},
+		"one behind a tunnel gets many too":           {false, true, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
+		"requests that hang make room, up to a limit": {false, false, time.Millisecond / 2, time.Minute, mostInFlight},
+		"urgent ones never wait":                      {true, false, time.Millisecond / 2, slowRequest / 2, 100},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -36,7 +39,7 @@ func TestThrottle(t *testing.T) {
 				if c.urgent {
 					ctx = Urgent(ctx)
 				}
-				if got := admitted(ctx, c.roundTrip, c.within); got != c.want {
+				if got := admitted(ctx, c.loopback, c.roundTrip, c.within); got != c.want {
 					t.Errorf("%d were admitted, want %d", got, c.want)
 				}
 			})
@@ -46,7 +49,7 @@ func TestThrottle(t *testing.T) {
 
 func TestBulkRequestsGiveWayForAMomentOnly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		limit := newThrottle()
+		limit := newThrottle(false)
 		_, _ = limit.admit(Urgent(t.Context()))
 		for _, want := range []time.Duration{rightOfWay, 0} {
 			began := time.Now()

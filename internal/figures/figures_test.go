@@ -16,7 +16,7 @@ import (
 
 const (
 	fleetSize = 100
-	healCount = 15
+	healCount = 41
 	// idleSpan is one life of a watch, so that their renewals are counted.
 	idleSpan = 2 * time.Minute
 )
