@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 func TestAStoredPauseIsReadBack(t *testing.T) {
@@ -96,4 +97,28 @@ func emergencyPatch(b *bench) {
 	}
 	b.wantShown("false", "applications.argoproj.io/hotfix", "spec", "syncPolicy", "automated", "enabled")
 	b.wantShown("0", "deployment/web", "spec", "replicas")
+}
+
+func takenDuringASync(b *bench) {
+	t := b.t
+	last := annotated(configMap("old", "k: ours"), argoPrefix+"sync-options: PruneLast=true")
+	first := b.commit("shop/old.yaml", last, "shop/web.yaml", deployment("web", "web:1"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	second := b.commit("shop/old.yaml", "", "shop/web.yaml", deployment("web", "web:bad"))
+	p.await("shop", "the wait before the prune", func(app *App) bool { return strings.Contains(app.Activity, "Deployment/") })
+
+	b.argoApp("heir", "")
+	b.argoLists("heir", second, "old")
+	testenv.Eventually(t, "the engine has seen the heir", func() bool {
+		_, listed := p.allSites()[0].controllers.ownerOf(t.Context(), configMapType.Key(b.ns, "old"), nil)
+		return listed
+	})
+	b.Patch(t, "kubectl-set", b.ns, "deployment/web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:2"}]`)
+	p.await("shop", "the sync's end", func(app *App) bool {
+		return strings.Contains(resourceNamed(app, "ConfigMap/old").Note, "heir") && app.Operation != nil && !app.Phases.Apply.Running
+	})
+	if deleted := b.deletions(); len(deleted) > 0 {
+		t.Errorf("deleted %v", deleted)
+	}
 }

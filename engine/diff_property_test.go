@@ -22,13 +22,13 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// family generates objects of one kind: base, and for each slot none or one of its YAML fragments.
+// family generates objects of one kind: base, and for each variable none or one of its YAML fragments.
 type family struct {
-	base  string
-	slots [][]string
+	base      string
+	variables [][]string
 }
 
-func slot(format string, values ...string) []string {
+func variable(format string, values ...string) []string {
 	var fragments []string
 	for _, value := range values {
 		fragments = append(fragments, fmt.Sprintf(format, value))
@@ -40,32 +40,32 @@ func families(instances string) []family {
 	spec, pod, container := "spec: {%s}", "spec: {template: {spec: {%s}}}", containerPatch("%s")
 	return []family{
 		{configMap("x", ""), [][]string{
-			slot("data: {a: %s}", "one", "two", "''"), slot("data: {b.c: %s}", "one", "two"), slot("metadata: {labels: {l: %s}}", "one", "two"),
-			slot("metadata: {annotations: {k/l: %s}}", "one", "two"), slot("binaryData: {z: %s}", "eA==", "eg=="),
+			variable("data: {a: %s}", "one", "two", "''"), variable("data: {b.c: %s}", "one", "two"), variable("metadata: {labels: {l: %s}}", "one", "two"),
+			variable("metadata: {annotations: {k/l: %s}}", "one", "two"), variable("binaryData: {z: %s}", "eA==", "eg=="),
 		}},
 		{workload("x", "", ""), [][]string{
-			slot(spec, "replicas: 0", "replicas: 1", "replicas: 3"), slot(spec, "minReadySeconds: 0", "minReadySeconds: 5"),
-			slot(spec, "strategy: {type: Recreate}", "strategy: {type: RollingUpdate}", "strategy: {rollingUpdate: {maxSurge: 2}}"),
-			slot(pod, "serviceAccountName: one", "serviceAccountName: two"), slot(pod, "securityContext: {}", "securityContext: {runAsUser: 0}"),
-			slot(pod, "volumes: [{name: v, emptyDir: {}}]", "volumes: [{name: v, emptyDir: {sizeLimit: 1024Mi}}]", "volumes: [{name: v, configMap: {name: c}}]"),
-			slot(pod, "containers: [{name: side, image: side}]", "containers: [{name: side, image: 'side:2', args: [a]}]"),
-			slot(container, "image: 'web:2'", "image: 'web:3'"), slot(container, "args: []", "args: [a, b]", "args: [b, a]"),
-			slot(container, "env: [{name: A, value: a}]", "env: [{name: A, value: ''}]", "env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"),
-			slot(container, "env: [{name: B, value: b}]", "env: [{name: B, value: c}]"),
-			slot(container, "resources: {limits: {cpu: 0.5}}", "resources: {limits: {cpu: 500m}}", "resources: {limits: {cpu: 2000m, memory: 1Gi}}"),
-			slot(container, "ports: [{containerPort: 80}]", "ports: [{containerPort: 80, name: http}, {containerPort: 80, protocol: UDP}]"),
-			slot(container, "livenessProbe: {httpGet: {port: 80}}", "livenessProbe: {tcpSocket: {port: 80}, periodSeconds: 10}", "livenessProbe: {httpGet: {port: 80, path: /up}, periodSeconds: 5}"),
+			variable(spec, "replicas: 0", "replicas: 1", "replicas: 3"), variable(spec, "minReadySeconds: 0", "minReadySeconds: 5"),
+			variable(spec, "strategy: {type: Recreate}", "strategy: {type: RollingUpdate}", "strategy: {rollingUpdate: {maxSurge: 2}}"),
+			variable(pod, "serviceAccountName: one", "serviceAccountName: two"), variable(pod, "securityContext: {}", "securityContext: {runAsUser: 0}"),
+			variable(pod, "volumes: [{name: v, emptyDir: {}}]", "volumes: [{name: v, emptyDir: {sizeLimit: 1024Mi}}]", "volumes: [{name: v, configMap: {name: c}}]"),
+			variable(pod, "containers: [{name: side, image: side}]", "containers: [{name: side, image: 'side:2', args: [a]}]"),
+			variable(container, "image: 'web:2'", "image: 'web:3'"), variable(container, "args: []", "args: [a, b]", "args: [b, a]"),
+			variable(container, "env: [{name: A, value: a}]", "env: [{name: A, value: ''}]", "env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"),
+			variable(container, "env: [{name: B, value: b}]", "env: [{name: B, value: c}]"),
+			variable(container, "resources: {limits: {cpu: 0.5}}", "resources: {limits: {cpu: 500m}}", "resources: {limits: {cpu: 2000m, memory: 1Gi}}"),
+			variable(container, "ports: [{containerPort: 80}]", "ports: [{containerPort: 80, name: http}, {containerPort: 80, protocol: UDP}]"),
+			variable(container, "livenessProbe: {httpGet: {port: 80}}", "livenessProbe: {tcpSocket: {port: 80}, periodSeconds: 10}", "livenessProbe: {httpGet: {port: 80, path: /up}, periodSeconds: 5}"),
 		}},
 		{manifestOfKind("v1", "Service", "x", "spec: {clusterIP: None, ipFamilyPolicy: SingleStack, ports: [{name: a, port: 80}]}"), [][]string{
-			slot(spec, "selector: {a: one}", "selector: {a: one, b: two}"), slot(spec, "type: ClusterIP"), slot(spec, "publishNotReadyAddresses: false", "publishNotReadyAddresses: true"),
-			slot(spec, "ports: [{port: 80, targetPort: 80}]", "ports: [{port: 80, targetPort: http}]"), slot(spec, "ports: [{name: b, port: 80, protocol: UDP}]", "ports: [{name: c, port: 81}]"),
+			variable(spec, "selector: {a: one}", "selector: {a: one, b: two}"), variable(spec, "type: ClusterIP"), variable(spec, "publishNotReadyAddresses: false", "publishNotReadyAddresses: true"),
+			variable(spec, "ports: [{port: 80, targetPort: 80}]", "ports: [{port: 80, targetPort: http}]"), variable(spec, "ports: [{name: b, port: 80, protocol: UDP}]", "ports: [{name: c, port: 81}]"),
 		}},
 		{manifestOfKind(instances, "Instance", "x", "spec: {size: 1}"), [][]string{
-			slot(spec, "size: 0", "size: 2"), slot(spec, "tier: basic", "tier: gold"), slot(spec, "public: false", "public: true"),
-			slot(spec, "flags: []", "flags: [a, b]", "flags: [b, a]"), slot(spec, "zones: [a]", "zones: [a, b]", "zones: [c]"),
-			slot(spec, "free: {a: 1}", "free: {a: {b: [1]}}", "free: {c: 1.5}"), slot(spec, "backup: {}", "backup: {days: 7}", "backup: {days: 3, bucket: b}"),
-			slot(spec, "replica: {}", "replica: {lag: 5}", "replica: {lag: 6}"), slot(spec, "rules: [{from: a}]", "rules: [{from: a, allow: true}]", "rules: [{from: a, allow: false}]"),
-			slot(spec, "users: [{name: u}]", "users: [{name: u, role: reader}]", "users: [{name: u, role: admin, quota: 1}]"), slot(spec, "users: [{name: w, quota: 2}]"),
+			variable(spec, "size: 0", "size: 2"), variable(spec, "tier: basic", "tier: gold"), variable(spec, "public: false", "public: true"),
+			variable(spec, "flags: []", "flags: [a, b]", "flags: [b, a]"), variable(spec, "zones: [a]", "zones: [a, b]", "zones: [c]"),
+			variable(spec, "free: {a: 1}", "free: {a: {b: [1]}}", "free: {c: 1.5}"), variable(spec, "backup: {}", "backup: {days: 7}", "backup: {days: 3, bucket: b}"),
+			variable(spec, "replica: {}", "replica: {lag: 5}", "replica: {lag: 6}"), variable(spec, "rules: [{from: a}]", "rules: [{from: a, allow: true}]", "rules: [{from: a, allow: false}]"),
+			variable(spec, "users: [{name: u}]", "users: [{name: u, role: reader}]", "users: [{name: u, role: admin, quota: 1}]"), variable(spec, "users: [{name: w, quota: 2}]"),
 		}},
 	}
 }
@@ -84,7 +84,7 @@ type handEdit struct{ Manager, Verb, Fragment string }
 func (f family) histories() *rapid.Generator[history] {
 	return rapid.Custom(func(t *rapid.T) history {
 		h := history{ClientSide: rapid.IntRange(0, 3).Draw(t, "made") == 3}
-		for _, fragments := range f.slots {
+		for _, fragments := range f.variables {
 			choice := rapid.SampledFrom(append([]string{"{}"}, fragments...))
 			first := choice.Draw(t, "first")
 			h.First, h.Second = append(h.First, first), append(h.Second, rapid.OneOf(rapid.Just(first), choice).Draw(t, "second"))
@@ -92,7 +92,7 @@ func (f family) histories() *rapid.Generator[history] {
 		for range rapid.IntRange(0, 4).Draw(t, "edits") {
 			h.Edits = append(h.Edits, handEdit{
 				rapid.SampledFrom([]string{"kubectl", "operator", "tuner"}).Draw(t, "manager"), rapid.SampledFrom([]string{"set", "apply", "remove"}).Draw(t, "verb"),
-				rapid.SampledFrom(slices.Concat(f.slots...)).Draw(t, "fragment"),
+				rapid.SampledFrom(slices.Concat(f.variables...)).Draw(t, "fragment"),
 			})
 		}
 		h.AppliedFirst = rapid.SampledFrom([]diff.Fate{diff.Change, diff.Revert}).Draw(t, "fate")

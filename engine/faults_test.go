@@ -514,3 +514,41 @@ func spoiledCache(b *bench) {
 	}
 	b.wantConverged(p, second)
 }
+
+func TestTheSecondOfTwoWritesIsTriedAgain(t *testing.T) {
+	for option, c := range map[string]struct {
+		extra string
+		spoil int32
+		fault testenv.Fault
+	}{
+		"Replace=true":            {"", 2, testenv.Fault{Status: http.StatusServiceUnavailable}},
+		"Force=true":              {"immutable: true\n", 2, testenv.Fault{Status: http.StatusServiceUnavailable}},
+		"Force=true,Replace=true": {"immutable: true\n", 1, testenv.Fault{DropAfter: true}},
+	} {
+		t.Run(option, func(t *testing.T) {
+			b := newBench(t)
+			commit := func(data string) {
+				b.commit("shop/a.yaml", annotated(configMap("a", data), argoPrefix+`sync-options: "`+option+`"`)+c.extra)
+			}
+			commit("k: one")
+			target := b.shop("")
+			b.start(Once, target).do(Sync{App: b.id("shop")})
+			b.Patch(t, "kubectl-label", b.ns, "configmap/a", "metadata: {labels: {by: hand}}")
+			commit("k: two")
+
+			var writes atomic.Int32
+			proxy, options := b.Proxy(t, b.user), b.options(Once, target)
+			proxy.Intercept(func(r testenv.Request) testenv.Fault {
+				if r.IsWrite() && r.Name == "a" && writes.Add(1) == c.spoil {
+					return c.fault
+				}
+				return testenv.Fault{}
+			})
+			options.Rules.ExplicitPath = proxy.Kubeconfig
+			startEngine(t, options).do(Sync{App: b.id("shop")})
+			if b.wantLive(t, "configmap/a", `"k":"two"`); b.text("configmap/a", "metadata", "labels", "by") != "" || writes.Load() <= c.spoil {
+				t.Errorf("the label is %q after %d writes", b.text("configmap/a", "metadata", "labels", "by"), writes.Load())
+			}
+		})
+	}
+}

@@ -63,6 +63,8 @@ type step struct {
 	hook    *manifest
 	// question is what a person must confirm first.
 	question string
+	// replacing and recreating say that an attempt may have made the first of two writes, so that the next makes the second.
+	replacing, recreating bool
 }
 
 func (i intent) choose(v *verdict, field diff.Field) diff.Choice {

@@ -241,6 +241,44 @@ func TestReplaceAlsoDropsWhatWasAddedByHand(t *testing.T) {
 	}
 }
 
+func TestReplaceLeavesAutoscaledReplicas(t *testing.T) {
+	b := newBench(t)
+	web := func(image string) string {
+		return annotated(workload("web", "", "image: \""+image+"\""), argoPrefix+"sync-options: Replace=true")
+	}
+	b.commit("shop/web.yaml", web("web:1"), "shop/scaler.yaml", autoscalerFor("web", "minReplicas: 4"))
+	target := b.shop("")
+	b.start(Once, target).do(Sync{App: b.id("shop")})
+	testenv.Eventually(t, "the autoscaler has scaled", func() bool { return b.shown("deployment/web", "spec", "replicas") == "4" })
+	b.Patch(t, "kubectl-patch", b.ns, "deployment/web", "spec: {minReadySeconds: 7}")
+	b.commit("shop/web.yaml", web("web:2"))
+	b.start(Once, target).do(Sync{App: b.id("shop")})
+	live := b.Get(t, b.ns, "deployment/web")
+	if spec := fmt.Sprint(live.Object["spec"]); strings.Contains(spec, "minReadySeconds") || !strings.Contains(spec, "replicas:4") || !strings.Contains(spec, "web:2") {
+		t.Errorf("the spec is %s", spec)
+	}
+}
+
+func TestAClaimIsRecreatedOnlyOnAYes(t *testing.T) {
+	b := newBench(t)
+	claim := annotated(claimManifest, argoPrefix+"sync-options: Force=true")
+	first := b.commit("shop/data.yaml", claim, "shop/a.yaml", configMap("a", "k: one"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	b.commit("shop/data.yaml", strings.Replace(claim, "ReadWriteOnce", "ReadWriteMany", 1), "shop/a.yaml", configMap("a", "k: two"))
+	p.await("shop", "the rest of the revision", func(app *App) bool {
+		return b.text("configmap/a", "data", "k") == "two" && app.Settled && !app.Phases.Apply.Running
+	})
+	if asked := p.preview(Sync{App: b.id("shop")}).Confirmations; len(asked) != 1 || !strings.Contains(asked[0], "with all that it holds") {
+		t.Errorf("it asks %q", asked)
+	}
+	if _, _ = p.try(Sync{App: b.id("shop")}, false); len(b.deletions()) > 0 {
+		t.Fatalf("%v were deleted without a yes", b.deletions())
+	}
+	p.do(Sync{App: b.id("shop")})
+	b.wantLive(t, "persistentvolumeclaim/data", "ReadWriteMany")
+}
+
 func TestSkipDryRunWaitsForAKindThatSomeoneElseBrings(t *testing.T) {
 	b := newBench(t)
 	group := b.ns + ".example.com"

@@ -75,6 +75,9 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 	}
 	applied := op.applied(v)
 	if v.live != nil && len(applied) == 0 && (!v.result.OwnershipOnly || !op.changes) {
+		if s.replacing {
+			return op.finishReplace(v, v.live)
+		}
 		return "unchanged", nil
 	}
 	if err := op.checkAsPlanned(s, v); err != nil {
@@ -96,7 +99,7 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 		_, err := op.send(v, diff.Write{Config: comparison.Creation()}, false)
 		return "created", err
 	case op.recreates(v) && len(applied) > 0:
-		return "recreated", op.recreate(ctx, v, comparison)
+		return "recreated", op.recreate(ctx, s, v, comparison)
 	}
 	write, err := comparison.Write(v.result.Fields, func(field diff.Field) diff.Choice { return op.choose(v, field) })
 	if err != nil {
@@ -109,11 +112,20 @@ func (op *operation) writeOnce(ctx context.Context, s *step, v *verdict) (string
 	case len(applied) == 0:
 		return "ownership only", nil
 	case v.manifest.options.Replace && op.changes && !op.sparing && len(v.replaceable()) > 0:
-		return "replaced", op.app.dropFields(op.writing, v, written, v.replaceable(), false)
+		s.replacing = true
+		return op.finishReplace(v, written)
 	case !op.changes && op.automatic:
 		return "healed", nil
 	}
 	return "configured", nil
+}
+
+// finishReplace drops the fields that were added by hand.
+func (op *operation) finishReplace(v *verdict, live *cluster.Object) (string, error) {
+	if added := v.replaceable(); len(added) > 0 {
+		return "replaced", op.app.dropFields(op.writing, v, live, added, false)
+	}
+	return "replaced", nil
 }
 
 // checkAsPlanned keeps a sync from writing more than a person saw, or than its policy allows.
@@ -121,6 +133,7 @@ func (op *operation) checkAsPlanned(s *step, v *verdict) error {
 	planned := s.verdict
 	same := true
 	switch {
+	case v.live == nil && s.recreating:
 	case v.recreate && !planned.recreate, v.live == nil && planned.live != nil:
 		same = false
 	case !op.automatic && planned.problem == nil && planned.served.Kind != "" && (planned.live != nil || v.live != nil):
@@ -157,13 +170,14 @@ func (op *operation) send(v *verdict, write diff.Write, force bool) (written *cl
 	return written, err
 }
 
-func (op *operation) recreate(ctx context.Context, v *verdict, comparison *diff.Comparison) error {
+func (op *operation) recreate(ctx context.Context, s *step, v *verdict, comparison *diff.Comparison) error {
 	a := op.app
 	// Nothing is deleted for a replacement that would be refused. The name being taken is the last check of all.
 	_, err := a.site.client.Create(ctx, v.served, v.key.Namespace, comparison.Creation(), cluster.WriteOptions{Manager: manager, DryRun: true})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return a.explain(ctx, op.basis, v, err, fault.Apply)
 	}
+	s.recreating = true
 	if err := a.site.client.Delete(op.writing, v.served, v.live, cluster.DeleteOptions{}); err != nil {
 		return err
 	}
