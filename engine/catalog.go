@@ -97,6 +97,7 @@ func (e *Engine) followTarget(connected *site, target string, loaded *definition
 				err = fault.New(fault.Read, fault.Other, "Restore them, or start reconsole again.", "%s no longer holds only Applications", target)
 			}
 			if err != nil {
+				e.setStalled(from, nil, true)
 				e.report(from.name, err)
 			} else {
 				stop()
@@ -124,12 +125,14 @@ func (e *Engine) defineAll(from origin, apps []*definition.App, sets []*definiti
 		}
 	}
 	generated, err := e.generate(e.ctx, from, sets, e.config)
-	if err == nil {
+	stalled := err != nil
+	if !stalled {
 		err = e.define(from, append(generated, apps...))
 	} else if e.options.Mode != Once {
 		retry := time.AfterFunc(e.options.Interval, changed)
 		stops = append(stops, func() { retry.Stop() })
 	}
+	e.setStalled(from, sets, stalled)
 	e.report(from.name, err)
 	return sync.OnceFunc(func() {
 		for _, stop := range stops {
@@ -206,6 +209,7 @@ func (e *Engine) define(from origin, definitions []*definition.App) error {
 	for _, a := range e.allApps() {
 		if a.originName() == from.name && placed[a.id] == nil && failures == nil {
 			a.orphan()
+			e.dismissChildren(a.id)
 		}
 	}
 	for _, id := range sortedIDs(placed) {
@@ -249,7 +253,14 @@ func (e *Engine) drop(a *app) {
 	}
 	e.mu.Unlock()
 	a.stop()
-	e.changes.notify()
+	e.dismissChildren(a.id)
+}
+
+// dismissChildren ends what failed in defining the children of an app that is read no more.
+func (e *Engine) dismissChildren(parent AppID) {
+	from := origin{name: originOfChildren(parent)}
+	e.setStalled(from, nil, false)
+	e.report(from.name, nil)
 }
 
 // destination finds the kubeconfig context that a definition points at.

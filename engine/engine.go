@@ -54,7 +54,9 @@ type Engine struct {
 	apps     map[AppID]*app
 	sorted   []*app
 	problems map[string]*Problem
-	loading  int
+	// stalled has the origins whose definitions fail, each with its generators' repositories.
+	stalled map[string][]sources.Source
+	loading int
 
 	changes   broadcast
 	announcer announcer
@@ -69,6 +71,7 @@ func New(options Options) *Engine {
 		store:    sources.NewStore(sources.Options{CacheDir: options.CacheDir, Interval: options.Interval}),
 		apps:     map[AppID]*app{},
 		problems: map[string]*Problem{},
+		stalled:  map[string][]sources.Source{},
 		loading:  1,
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())

@@ -93,16 +93,26 @@ func commitMoment(commit *Commit) record.Moment {
 }
 
 // noteFailure passes over the retries of a failure that lasts, and over the further
-// objects that it hits, which would push everything else off the timeline.
-func (a *app) noteFailure(problem *Problem) {
+// objects that it hits, which would push everything else off the timeline. It reports the latter.
+func (a *app) noteFailure(problem *Problem) (furtherObject bool) {
 	const remindAfter = time.Hour
 	if problem.Object != "" && a.journal.followsAnother(failureKind{problem.Phase, problem.Cause}) {
-		return
+		return true
 	}
 	moment := record.Moment{Time: time.Now(), Kind: record.Failure, Text: fmt.Sprintf("%s failed (%s): %s", problem.Phase, problem.Cause, problem.Error())}.Trimmed()
+	if cutsOff(problem) || problem.Cause == fault.RBAC || problem.Cause == fault.Network {
+		// Teammates read the timeline too, and their own access may be fine.
+		moment.By = localName()
+	}
 	if !slices.ContainsFunc(slices.Concat(a.journal.moments()), func(m record.Moment) bool { return m.Text == moment.Text && time.Since(m.Time) < remindAfter }) {
 		a.announce(moment, true)
 	}
+	return false
+}
+
+// cutsOff holds for a failure that says the same of every object.
+func cutsOff(problem *Problem) bool {
+	return problem.Cause == fault.Credentials || problem.Cause == fault.Unreachable
 }
 
 // noteHeal is called with mu held.

@@ -13,7 +13,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
-	"github.com/reconsole/reconsole/sources"
 )
 
 // removal is the verdict's part for an object that the source no longer has.
@@ -22,7 +21,7 @@ type removal struct {
 	gone bool
 	// keep is set where it must not be pruned.
 	keep bool
-	// inDoubt is set where keep lasts only until another app renders again, which no watch reports.
+	// inDoubt is set where keep lasts only until other apps load or render again, which no watch reports.
 	inDoubt bool
 	// confirm is set where deleting it needs a person's yes.
 	confirm bool
@@ -44,7 +43,7 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 		return v
 	}
 	// In this order, an app that is just taking in its render is seen by one of the two.
-	possibleHeir := a.possibleHeir(b, v.key)
+	doubt := a.doubtOfMove(b, v.key)
 	if heir := a.site.otherRenderer(a, v.key); heir != nil {
 		v.keep, v.note = true, "has moved to the app "+heir.id.String()+", whose next sync takes it over"
 		return v
@@ -60,46 +59,14 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 		v.keep, v.note = true, "is never pruned (Prune=false)"
 	case annotations["helm.sh/resource-policy"] == "keep":
 		v.keep, v.note = true, "is never pruned (helm.sh/resource-policy: keep)"
-	case possibleHeir != nil:
-		v.keep, v.inDoubt, v.note = true, true, "is not pruned while the app "+possibleHeir.id.String()+", to which it may have moved, does not render"
+	case doubt != "":
+		v.keep, v.inDoubt, v.note = true, true, "is not pruned while "+doubt
 	case adopter != "":
 		v.note = "now belongs to " + adopter + ", and is pruned only on a person's yes"
 	case v.confirm:
 		v.note = "is pruned only on a person's yes"
 	}
 	return v
-}
-
-// possibleHeir returns an app of the same repository and namespace whose render fails: the commit that broke it may be a move.
-func (a *app) possibleHeir(b basis, key ObjectID) *app {
-	related := func(theirs sources.Source) bool {
-		return slices.ContainsFunc(b.def.Sources, func(ours sources.Source) bool {
-			return ours.RepoURL == theirs.RepoURL || (sources.IsLocal(ours) && sources.IsLocal(theirs))
-		})
-	}
-	for _, other := range a.engine.allApps() {
-		if other == a || other.site != a.site || other.id.Namespace != cmp.Or(key.Namespace, a.id.Namespace) {
-			continue
-		}
-		other.mu.Lock()
-		possible := other.from.own && slices.ContainsFunc(other.def.Sources, related) && other.mayComeToRender(key)
-		other.mu.Unlock()
-		if possible {
-			return other
-		}
-	}
-	return nil
-}
-
-// mayComeToRender reports whether the app's render fails, or has an object that the app does not follow yet. The caller holds mu.
-func (a *app) mayComeToRender(key ObjectID) bool {
-	if a.readProblem != nil {
-		return a.readProblem.Cause == fault.Render
-	}
-	followed := a.desired != nil && a.desired.rendering == a.rendering && a.stored.tracked
-	return a.rendering != nil && !followed && slices.ContainsFunc(a.rendering.rendered.Objects, func(object *sources.Object) bool {
-		return object.Kind == key.Kind && object.Name == key.Name
-	})
 }
 
 func takesDataWithIt(key ObjectID) bool {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -156,6 +157,52 @@ func TestNothingIsPrunedWhileAnAppThatMayHaveItDoesNotRender(t *testing.T) {
 	})
 	if deleted := b.deletions(); !slices.Equal(deleted, []string{"dropped"}) {
 		t.Errorf("deleted %v", deleted)
+	}
+}
+
+func TestNothingIsPrunedWhileTheAppThatMayHaveItCannotBeDefined(t *testing.T) {
+	generator := func(b *bench) string {
+		return fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: all}
+spec:
+  generators: [{git: {repoURL: %[1]q, revision: HEAD, files: [{path: "root/*.json"}]}}]
+  template:
+    metadata: {name: "{{name}}"}
+    spec: {source: {repoURL: %[1]q, path: "{{name}}"}, destination: {name: in-cluster, namespace: %[2]s}}
+`, b.repo.URL, b.ns)
+	}
+	parent := func(b *bench) string {
+		return strings.Replace(b.application("root", "root", ""), "namespace: "+b.ns+"}", "namespace: default}", 1)
+	}
+	for name, c := range map[string]struct {
+		definer      func(*bench) string
+		file, broken string
+		mended       func(b *bench, app string) string
+	}{
+		"a generator":             {generator, "root/%s.json", "{", func(_ *bench, app string) string { return `{"name": "` + app + `"}` }},
+		"a parent":                {parent, "root/%s.yaml", "kind: [", func(b *bench, app string) string { return b.application(app, app, "") }},
+		"a child without sources": {parent, "root/%s.yaml", "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: store}, spec: {}}", func(b *bench, app string) string { return b.application(app, app, "") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			first := b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/two.yaml", configMap("moving", "k: v")+"---\n"+configMap("dropped", "k: v"),
+				"old/b.yaml", configMap("b", "k: v"), fmt.Sprintf(c.file, "old"), c.mended(b, "old"))
+			p := b.start(Headless, b.shop(automated), b.file(c.definer(b)))
+			p.awaitSynced("shop", first)
+			b.commit("shop/two.yaml", "", "store/moving.yaml", configMap("moving", "k: v"), fmt.Sprintf(c.file, "store"), c.broken)
+			p.await("shop", "the doubt", func(app *App) bool {
+				return strings.Contains(resourceNamed(app, "ConfigMap/moving").Note, "may have moved")
+			})
+
+			b.commit(fmt.Sprintf(c.file, "store"), c.mended(b, "store"))
+			p.await("shop", "the prune", func(app *App) bool {
+				return resourceNamed(app, "ConfigMap/dropped").Action == "" && !app.Phases.Apply.Running
+			})
+			if deleted := b.deletions(); !slices.Equal(deleted, []string{"dropped"}) {
+				t.Errorf("deleted %v", deleted)
+			}
+		})
 	}
 }
 

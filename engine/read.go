@@ -177,9 +177,11 @@ func (a *app) logOutage(now *Problem) {
 }
 
 func (a *app) logProblem(problem *Problem) {
-	if a.engine.ctx.Err() == nil {
+	if a.engine.ctx.Err() != nil {
+		return
+	}
+	if furtherObject := a.noteFailure(problem); !furtherObject || !cutsOff(problem) {
 		a.log.Error("phase failed", "phase", problem.Phase, "cause", problem.Cause, "error", problem.Error(), "remedy", problem.Remedy)
-		a.noteFailure(problem)
 	}
 }
 
@@ -211,10 +213,12 @@ func (o origin) child(parent AppID, def *definition.App, options Options) origin
 		return !sources.IsLocal(source) && !strings.HasPrefix(source.RepoURL, "file://")
 	})
 	return origin{
-		name: "app " + parent.Context + "/" + parent.String(), parent: &parent, own: o.own,
+		name: originOfChildren(parent), parent: &parent, own: o.own,
 		mayReadLocal: options.AllowLocalSources || (o.mayReadLocal && local),
 	}
 }
+
+func originOfChildren(parent AppID) string { return "app " + parent.Context + "/" + parent.String() }
 
 func childDefinitions(rendered *sources.Rendered) (apps []*definition.App, sets []*definition.Set, err error) {
 	for _, object := range rendered.Objects {

@@ -133,7 +133,7 @@ func TestAnOutageThatHitsManyObjectsIsOneMoment(t *testing.T) {
 	p.await("shop", "a problem with each object", func(app *App) bool {
 		return !slices.ContainsFunc(app.Resources, func(r *Resource) bool { return r.Problem == nil })
 	})
-	markdown := p.awaitMoments(b.id("shop"), "(credentials)")
+	markdown := p.awaitMoments(b.id("shop"), "| failure | "+markdownText(localName()), "(credentials)")
 	if got := strings.Count(markdown, "(credentials)"); got > 1+int(time.Since(began)/oneOutage) {
 		t.Errorf("the outage has %d entries:\n%s", got, markdown)
 	}
