@@ -55,6 +55,18 @@ spec:
 	}
 }
 
+func TestAppsThatShareANamespaceKeepEachOthersLabels(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"), "store/b.yaml", configMap("b", "k: v"))
+	for _, name := range []string{"shop", "store"} {
+		policy := "syncOptions: [CreateNamespace=true], managedNamespaceMetadata: {labels: {" + name + ": here}}"
+		b.start(Once, b.file(b.application(name, name, policy))).do(Sync{App: b.id(name)})
+	}
+	if labels := b.Get(t, "", "namespace/"+b.ns).GetLabels(); labels["shop"] != "here" || labels["store"] != "here" {
+		t.Errorf("the labels are %v", labels)
+	}
+}
+
 func TestADestinationIsAKubeconfigContext(t *testing.T) {
 	b := newBench(t)
 	b.commit("shop/a.yaml", configMap("a", "k: v"))

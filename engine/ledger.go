@@ -98,7 +98,10 @@ func (op *operation) makeHome(ctx context.Context) error {
 			fields.Set(namespace, fields.Named("metadata", section, name), text)
 		}
 	}
-	options := cluster.WriteOptions{Manager: manager + "-namespace", Force: true}
+	// Under one manager, apps that share a namespace would remove each other's labels.
+	const longestManager = 128
+	own := manager + "-namespace:" + a.id.Name
+	options := cluster.WriteOptions{Manager: own[:min(len(own), longestManager)], Force: true}
 	if _, err = a.site.client.Patch(ctx, namespaceType, key, types.ApplyYAMLPatchType, namespace, options); err != nil {
 		return diagnose.API(err, fault.Apply, key, namespaceType.Plural)
 	}
