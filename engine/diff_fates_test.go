@@ -85,6 +85,24 @@ func statefulSet(size, image string) string {
   volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]}`)
 }
 
+func TestAListThatIsShownWholeLosesNoDefault(t *testing.T) {
+	b := newBench(t)
+	store := func(size string) string { return strings.ReplaceAll(statefulSet(size, "db:1"), "NAME", "db") }
+	b.commit("shop/db.yaml", store("1Gi"))
+	b.start(Once, b.shop("")).do(Sync{App: b.id("shop")})
+	b.commit("shop/db.yaml", store("2Gi"))
+	for rule, fate := range map[string]string{"": "change", "  ignoreDifferences: [{group: apps, kind: StatefulSet, jsonPointers: [/spec/volumeClaimTemplates]}]\n": "ignored"} {
+		resource := b.judged(b.start(Once, b.file(b.application("shop", "shop", "")+rule)), "StatefulSet/db")
+		if len(resource.Fields) != 1 || resource.Fields[0].Path != ".spec.volumeClaimTemplates" || string(resource.Fields[0].Fate) != fate {
+			t.Fatalf("want the templates alone, as %s; got %+v", fate, resource.Fields)
+		}
+		live, desired := fmt.Sprint(resource.Fields[0].Live), fmt.Sprint(resource.Fields[0].Desired)
+		if strings.Replace(live, "1Gi", "2Gi", 1) != desired {
+			t.Errorf("%s: more than the size differs:\n%s\n%s", fate, live, desired)
+		}
+	}
+}
+
 func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 	b := newBench(t)
 	instances := b.installInstances()

@@ -91,7 +91,9 @@ func (p prediction) difference(node *fields.Node, fate Fate) Field {
 	field := p.field(node, fate)
 	// The server leaves out a zero that the source spells, and a local merge leaves out defaults.
 	if after := cmp.Or(p.after.Node(node.ID), p.config.Leaf(node.ID)); after != nil {
-		field.Desired = after.Value
+		if field.Desired = after.Value; p.local {
+			field.Desired = fields.WithDefaultsOf(after.Value, field.Live, after.Shape)
+		}
 	} else if p.local && fields.Has(p.after.Root, node.Path[:len(node.Path)-1]) {
 		field.Desired = node.Default()
 	}

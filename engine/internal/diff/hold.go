@@ -142,6 +142,7 @@ func (c *Comparison) noteIgnored(path fields.Path, leaf *fields.Node) {
 	c.held[leaf.ID] = true
 	live, _ := fields.Get(c.live.Root, path)
 	desired, _ := fields.Get(c.desired.Root, path)
+	desired = fields.WithDefaultsOf(desired, live, c.shape.At(path))
 	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.writers(leaf.Path), Fate: Ignored})
 }
 

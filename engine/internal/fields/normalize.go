@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -88,6 +90,36 @@ func Canonical(content any, shape Shape) any {
 	}
 	if shape.BuiltIn() == "Quantity" {
 		return canonicalQuantity(content)
+	}
+	return content
+}
+
+// WithDefaultsOf returns a copy of content with those defaults that stored spells out, so that
+// a value which is shown whole does not seem to lose them.
+func WithDefaultsOf(content, stored any, shape Shape) any {
+	switch content := content.(type) {
+	case map[string]any:
+		spelt, _ := stored.(map[string]any)
+		entries := make(map[string]any, len(content))
+		for name, held := range content {
+			entries[name] = WithDefaultsOf(held, spelt[name], shape.field(name))
+		}
+		for name, held := range spelt {
+			if _, set := entries[name]; set {
+				continue
+			}
+			if entries[name] = held; !isDefault(shape, entries, name) {
+				delete(entries, name)
+			}
+		}
+		return entries
+	case []any:
+		spelt, _ := stored.([]any)
+		items := slices.Clone(content)
+		for i := range min(len(items), len(spelt)) {
+			items[i] = WithDefaultsOf(items[i], spelt[i], shape.item())
+		}
+		return items
 	}
 	return content
 }
