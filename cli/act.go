@@ -66,8 +66,8 @@ func (s *session) rehearse(preview *engine.Preview) error {
 			err = exitFailed
 		}
 	}
-	if preview.Conflict != nil {
-		s.report(preview.App.Name, preview.Conflict)
+	if preview.Failure != nil {
+		s.report(preview.App.Name, preview.Failure)
 		err = exitFailed
 	}
 	return err
@@ -185,17 +185,8 @@ func (s *session) perform(ctx context.Context, e *engine.Engine, action engine.A
 	stop := follow(e, newProgress(s.messages, e.Snapshot()).see)
 	outcome, err := s.act(ctx, e, action)
 	stop()
-	if outcome != nil && (err == nil || outcome.Operation != nil || canFallShort(action)) {
+	if outcome != nil {
 		s.out.indented("", plain, outcome.Summary)
 	}
 	return err
-}
-
-// canFallShort holds for the actions whose outcome, beside an error, says what was done. Any other's says what was meant.
-func canFallShort(action engine.Action) bool {
-	switch action.(type) {
-	case engine.Keep, engine.Patch:
-		return true
-	}
-	return false
 }

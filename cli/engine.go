@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 )
 
@@ -41,31 +40,10 @@ func (s *session) withApps(ctx context.Context, targets []string, use func(*engi
 	stop := follow(e, s.activityPrinter())
 	snapshot, err := e.Settle(ctx)
 	stop()
-	if err == nil {
-		err = s.checkNamespace(snapshot, targets...)
-	}
 	if err != nil {
 		return err
 	}
 	return use(e, snapshot)
-}
-
-// checkNamespace refuses the namesake in another namespace that the engine falls back on: with -n staging,
-// nothing may happen to production. Argo CD's and Flux's apps are exempt, since they live apart from their objects.
-func (s *session) checkNamespace(snapshot *engine.Snapshot, targets ...string) error {
-	namespace := s.options.Overrides.Context.Namespace
-	for _, target := range targets {
-		if _, err := os.Stat(target); err == nil || namespace == "" {
-			continue
-		}
-		namesakes := slices.DeleteFunc(slices.Clone(snapshot.Apps), func(app *engine.App) bool { return app.ID.Name != target })
-		if len(namesakes) > 0 && !slices.ContainsFunc(namesakes, func(app *engine.App) bool {
-			return app.ID.Namespace == namespace || app.Driver != engine.DriverReconsole
-		}) {
-			return fault.New(fault.Read, fault.NotFound, "If you mean "+namesakes[0].ID.String()+", write that.", "the namespace %s has no app %s", namespace, target)
-		}
-	}
-	return nil
 }
 
 // withApp calls use with the one app that target gives, not counting its children.
@@ -74,9 +52,6 @@ func (s *session) withApp(ctx context.Context, target string, use func(*engine.E
 	e := start(ctx, s.engineOptions(engine.Once, []string{target}))
 	defer e.Close()
 	snapshot, err := loaded(ctx, e)
-	if err == nil {
-		err = s.checkNamespace(snapshot, target)
-	}
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,7 @@ func TestANameIsLookedUpOnlyInTheGivenNamespace(t *testing.T) {
 	sh.run(0, "sync", "src", "--name", name)
 	sh.run(2, "remove", name, "-n", "default", "--objects", "delete", "--yes").says("default has no app "+name, sh.namespace+"/"+name)
 	sh.run(2, "sync", name, "-n", "default", "--allow-local-sources").says("default has no app " + name)
+	sh.run(2, "render", name, "-n", "default", "--allow-local-sources").says("default has no app " + name)
 	equal(t, "the object", sh.data("a", "k"), "v")
 	sh.run(0, "history", name, "-n", sh.namespace)
 	sh.run(0, "history", sh.namespace+"/"+name, "-n", "default")

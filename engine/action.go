@@ -35,8 +35,8 @@ type Preview struct {
 	// Confirmations are the parts that need a person's explicit yes. Without
 	// one, Commit does the rest and reports these as left undone.
 	Confirmations []string
-	// Conflict is the error in which a sync will end, for a field that it leaves to another manager.
-	Conflict *Problem
+	// Failure is the error in which Commit is foreseen to end, as when a sync leaves a field to another manager.
+	Failure *Problem
 	// Offers are other ways to go, each to be previewed in its turn.
 	Offers []Offer
 	// Nothing holds when Commit would write nothing.

@@ -20,6 +20,7 @@ func TestAttached(t *testing.T) {
 	installedLater(benchOn(t, c))
 	for name, test := range map[string]func(*bench){
 		"our engine neither applies nor prunes what a live app manages": neverTwoWriters,
+		"an object that a live app takes during a sync is not pruned":   takenDuringASync,
 		"an owner that cannot be read counts as live, and is inferred":  unreadableOwner,
 		"an Application file attaches to its live app":                  fileAttaches,
 		"Argo CD's status gives phases, history and the loop's state":   argoStatus,
@@ -204,6 +205,9 @@ func unreadableOwner(b *bench) {
 		t.Errorf("the inferred app is %+v", app)
 	}
 	p.wantRefusal(Pause{App: app.ID}, "cannot pause")
+	if _, err := p.History(t.Context(), app.ID); fault.From(err, fault.Observe) == nil || fault.From(err, fault.Observe).Cause != fault.RBAC {
+		t.Errorf("its history is not unknown, but gives %v", err)
+	}
 
 	b.argoApplies("hidden", "b", `"k":"theirs"`)
 	p.awaitFates("hidden", "ConfigMap/a unknown", "ConfigMap/b unknown")

@@ -108,6 +108,20 @@ func takenBy(manager, live string, mend func(*bench)) provocation {
 	}
 }
 
+func withTerminatingCRD(b *bench) (*process, func()) {
+	group := b.ns + ".example.com"
+	crd, held := "customresourcedefinition/gadgets."+group, "gadgets."+group+"/held"
+	b.Apply(b.t, "admin", "", gadgetCRD(group, ""))
+	b.Apply(b.t, "admin", b.ns, "{apiVersion: "+group+"/v1, kind: Gadget, metadata: {name: held, finalizers: [example.com/hold]}}")
+	b.Delete(b.t, "", crd)
+	testenv.Eventually(b.t, "the CRD is terminating", func() bool { return b.Get(b.t, b.ns, held).GetDeletionTimestamp() != nil })
+	return b.loopOn(gadgetIn(group, b.ns, "")), func() {
+		b.Patch(b.t, "admin", b.ns, held, `[{op: remove, path: /metadata/finalizers}]`)
+		testenv.Eventually(b.t, "the CRD has gone", func() bool { return b.Get(b.t, "", crd) == nil })
+		b.Apply(b.t, "admin", "", gadgetCRD(group, ""))
+	}
+}
+
 func withoutCRD(b *bench) (*process, func()) {
 	group := b.ns + ".example.com"
 	return b.loopOn(gadgetIn(group, b.ns, "")), func() { b.Apply(b.t, "admin", "", gadgetCRD(group, "")) }
@@ -135,6 +149,7 @@ func TestEachCauseIsNamedWithItsRemedyAndTheLoopRecovers(t *testing.T) {
 		{"a kind that may not be listed", withServiceAccountRights("patch"), fault.Observe, fault.RBAC, "resources: [serviceaccounts], verbs: [get, list, watch]"},
 		{"an API server that hangs up", behindFault(testenv.Fault{DropBefore: true}, func(r testenv.Request) bool { return r.Resource == "configmaps" }), fault.Observe, fault.Unreachable, "--context"},
 		{"a kind without its CRD", withoutCRD, fault.Observe, fault.MissingCRD, "CustomResourceDefinition of Gadget"},
+		{"a kind whose CRD is being deleted", withTerminatingCRD, fault.Observe, fault.MissingCRD, "is being deleted"},
 		{"a file that is not YAML", brokenSource("apiVersion: v1\nkind: ConfigMap\ndata: {"), fault.Diff, fault.Render, ""},
 		{"a field that the schema lacks", brokenSource(configMap("a", "k: one") + "dta: {k: v}\n"), fault.Diff, fault.Schema, "data"},
 		{"an invalid key", brokenSource(configMap("a", "'a key': one")), fault.Apply, fault.Validation, "data[a key]"},

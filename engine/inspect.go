@@ -139,9 +139,14 @@ func maskedYAML(key ObjectID, content map[string]any) (string, error) {
 }
 
 func (a *app) manifestOf(key ObjectID) (*manifest, *desired, error) {
-	d := a.currentBasis().desired
-	if d == nil || d.byKey[key] == nil {
-		return nil, nil, fault.New(fault.Read, fault.NotFound, "", "the source of %s does not have %s", a.id, key)
+	a.mu.Lock()
+	d, problem := a.desired, a.unusable()
+	a.mu.Unlock()
+	if d == nil {
+		return nil, nil, problem
+	}
+	if d.byKey[key] == nil {
+		return nil, nil, fault.New(fault.Read, fault.NotFound, "`reconsole render` prints what it has.", "the source of %s does not have %s", a.id, key)
 	}
 	return d.byKey[key], d, nil
 }

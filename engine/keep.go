@@ -63,7 +63,7 @@ func (k Keep) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	var unkept error
 	if len(reasons) > 0 {
 		unkept = refusal("Edit the source by hand, or ignore the field.", "%s", strings.Join(reasons, "\n"))
-		preview.Conflict = fault.From(unkept, fault.Apply)
+		preview.Failure = fault.From(unkept, fault.Apply)
 	}
 	switch {
 	case len(plan.Files) > 0:

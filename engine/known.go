@@ -74,7 +74,7 @@ func (e *Engine) adoptKnown(s *site, names []string) (err error) {
 		return err
 	}
 	for _, name := range names {
-		ids, missing := named(records, name, s.client.Context().Namespace)
+		ids, missing := s.named(records, name)
 		err = cmp.Or(err, missing)
 		for _, id := range ids {
 			if _, unknown := e.app(id); unknown == nil {
@@ -143,14 +143,21 @@ func (s *site) records(ctx context.Context, names []string) (map[AppID]*cluster.
 }
 
 // named finds the app that a [namespace/]name means, preferring the context's namespace; "" means all.
-func named[T any](apps map[AppID]T, name, home string) ([]AppID, error) {
-	ids := sortedIDs(apps)
+func (s *site) named(apps map[AppID]*cluster.Object, name string) ([]AppID, error) {
+	ids, home := sortedIDs(apps), s.client.Context().Namespace
 	if name == "" {
 		return ids, nil
 	}
 	ids = slices.DeleteFunc(ids, func(id AppID) bool { return id.Name != name && id.String() != name })
 	if i := slices.IndexFunc(ids, func(id AppID) bool { return id.Namespace == home }); i >= 0 {
 		return ids[i : i+1], nil
+	}
+	// With -n staging, nothing may happen to production. Argo CD's and Flux's apps live apart from their objects.
+	if given := s.engine.options.Overrides; given != nil && given.Context.Namespace != "" && len(ids) > 0 && ids[0].Name == name {
+		namesake := ids[0]
+		if ids = slices.DeleteFunc(ids, func(id AppID) bool { return driverOf(apps[id].Key) == nil }); len(ids) == 0 {
+			return nil, fault.New(fault.Read, fault.NotFound, "If you mean "+namesake.String()+", write that.", "the namespace %s has no app %s", home, name)
+		}
 	}
 	switch len(ids) {
 	case 0:

@@ -283,8 +283,8 @@ func (a *app) inSource(key ObjectID) bool {
 func offerBounds(preview *Preview, p Patch, scale Scale, scaler *Scaler) *Preview {
 	why := fmt.Sprintf("%s keeps it between %d and %d replicas, and would undo a scale", kindAndName(scaler.ID), scaler.Min, scaler.Max)
 	preview.Nothing, preview.Text, preview.Notes = true, "", []string{why + "."}
-	preview.Conflict = fault.New(fault.Apply, fault.Other, "Set its minimum and maximum instead; on the command line, with --min and --max.", "%s", why)
-	preview.commit = func(context.Context, bool) (*Outcome, error) { return nil, preview.Conflict }
+	preview.Failure = fault.New(fault.Apply, fault.Other, "Set its minimum and maximum instead; on the command line, with --min and --max.", "%s", why)
+	preview.commit = func(context.Context, bool) (*Outcome, error) { return nil, preview.Failure }
 	p.Object, p.UID = scaler.ID, ""
 	if n := scale.Replicas; n > 0 {
 		for _, bounds := range slices.Compact([]Autoscale{{n, max(n, scaler.Max)}, {min(n, scaler.Min), n}}) {

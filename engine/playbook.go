@@ -73,11 +73,8 @@ func previewPlaybook(ctx context.Context, e *Engine, id AppID, title string, boo
 	commit := preview.commit
 	preview.commit = func(ctx context.Context, confirmed bool) (*Outcome, error) {
 		outcome, err := commit(ctx, confirmed)
-		if _, resumes := now.action.(Resume); resumes && err != nil {
-			return nil, err // its outcome would say that the hold has ended
-		}
 		if err != nil {
-			return outcome, err
+			return achieved(now.action, outcome, err), err
 		}
 		return a.leadOn(ctx, book, now, outcome, patience)
 	}

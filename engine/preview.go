@@ -20,7 +20,7 @@ func (e *Engine) Preview(ctx context.Context, action Action) (*Preview, error) {
 }
 
 // Commit does what was previewed, or returns ErrPreviewStale. confirmed answers
-// the preview's Confirmations. A sync that falls short returns both an Outcome and an error.
+// the preview's Confirmations. An action that is done in part returns both an Outcome and an error.
 func (e *Engine) Commit(ctx context.Context, previewed *Preview, confirmed bool) (*Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -39,7 +39,19 @@ func (e *Engine) Commit(ctx context.Context, previewed *Preview, confirmed bool)
 		err = ErrPreviewStale
 	}
 	note(ctx, outcome, err)
-	return outcome, err
+	return achieved(previewed.Action, outcome, err), err
+}
+
+// achieved keeps a failed action's outcome only where that says what was done. Any other says what was meant.
+func achieved(action Action, outcome *Outcome, err error) *Outcome {
+	switch action.(type) {
+	case Keep, Patch, playbook, previewer:
+		return outcome
+	}
+	if err != nil && outcome != nil && outcome.Operation == nil {
+		return nil
+	}
+	return outcome
 }
 
 // writable returns an app that may be written, with current verdicts.

@@ -68,7 +68,7 @@ func (e *Engine) renderKnown(ctx context.Context, name, namespace string) (Rende
 		return RenderedApp{}, fault.New(fault.Read, fault.NotFound, "Check the path.", "%s is neither a file, a folder nor a URL, and there is no cluster to ask for an app of that name", name)
 	}
 	known, err := s.known(ctx, []string{name})
-	ids, missing := named(known, name, namespace)
+	ids, missing := s.named(known, name)
 	if missing != nil {
 		return RenderedApp{}, cmp.Or(err, missing)
 	}

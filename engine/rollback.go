@@ -17,6 +17,13 @@ func (e *Engine) History(ctx context.Context, id AppID) ([]HistoryEntry, error) 
 	if err != nil {
 		return nil, err
 	}
+	if t := e.attachment(id); t != nil && t.inferred {
+		return nil, unreadableApp(t.key)
+	}
+	return a.history(ctx)
+}
+
+func (a *app) history(ctx context.Context) ([]HistoryEntry, error) {
 	a.loadRecord(ctx)
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -90,7 +90,7 @@ func (a *app) describe(ctx context.Context, p *plan) *Preview {
 	preview.Notes = slices.Insert(preview.Notes, 0, p.summary())
 	preview.Confirmations = p.questions()
 	if len(p.conflicts) > 0 && p.changes {
-		preview.Conflict = conflictProblem(p.conflicts[0], p.leftInConflict(p.conflicts[0]))
+		preview.Failure = conflictProblem(p.conflicts[0], p.leftInConflict(p.conflicts[0]))
 	}
 	preview.Warnings = append(preview.Warnings, p.warnings()...)
 	for _, v := range p.conflicts {

@@ -39,7 +39,7 @@ func (e *Engine) WatchTimeline(ctx context.Context, id AppID, see func(*Timeline
 
 func timelineOf(ctx context.Context, l *lens) (*Timeline, error) {
 	a := l.app
-	history, err := a.engine.History(ctx, a.id)
+	history, err := a.history(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -186,20 +186,8 @@ func (p *proposal) commit(confirmed bool) tea.Cmd {
 		if write.Pending() {
 			write.Outcome, write.Err = b.Commit(ctx, write.Preview, confirmed)
 			write.Committed = true
-			if write.Err != nil && write.Outcome != nil && write.Outcome.Operation == nil && !canFallShort(write.Action) {
-				write.Outcome = nil
-			}
 		}
 	}, p.finish)
-}
-
-// canFallShort holds for the actions whose outcome, beside an error, says what was done. Any other's says what was meant.
-func canFallShort(action engine.Action) bool {
-	switch action.(type) {
-	case engine.Keep, engine.Patch, engine.OutOfMemory, engine.GrowVolume, engine.ReplaceTemplates:
-		return true
-	}
-	return false
 }
 
 func (p *proposal) finish() tea.Cmd {

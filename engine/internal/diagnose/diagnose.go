@@ -121,6 +121,8 @@ func byStatus(err error, phase fault.Phase, key cluster.Key, resource string) ve
 	switch {
 	case meta.IsNoMatchError(err), apierrors.IsNotFound(err) && strings.Contains(err.Error(), "could not find the requested resource"):
 		return verdict{fault.MissingCRD, "Install the CustomResourceDefinition of " + key.GroupKind().String() + ", or correct the apiVersion and kind."}
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "custom resource definition is terminating"):
+		return verdict{fault.MissingCRD, "The CustomResourceDefinition of " + key.GroupKind().String() + " is being deleted. Install it again once it is gone."}
 	case apierrors.IsForbidden(err) && phase == fault.Observe:
 		return verdict{fault.RBAC, grant("", "list", resource, key.Group, key.Namespace)}
 	case apierrors.IsForbidden(err):

@@ -159,7 +159,7 @@ func schemaRemedy(message string, key cluster.Key) string {
 func immutableRemedy(key cluster.Key) string {
 	switch {
 	case key.Is("apps", "StatefulSet"):
-		return "Undo the change, ignore the field (the stateful preset covers volumeClaimTemplates), or delete the StatefulSet with --cascade=orphan and sync: its Pods keep running."
+		return "Undo the change, ignore the field (the stateful preset covers volumeClaimTemplates), or replace the StatefulSet around its running Pods with `reconsole playbook replace-templates`."
 	case key.Is("", "PersistentVolumeClaim"):
 		return "Undo the change, or ignore the field (the stateful preset covers volumeName and storageClassName). Recreating the claim may lose its data."
 	}
