@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -206,4 +207,22 @@ func TestAnIgnoredValueOutlivesItsAppsRenaming(t *testing.T) {
 	p.do(AddRules{App: b.id("store"), Rules: rules})
 	p.awaitSynced("store", revision)
 	b.wantLive(t, "configmap/a", "tuned", "reconsole.store")
+}
+
+func TestAPauseThatFailsClaimsNothing(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"))
+	proxy, options := b.Proxy(t, b.user), b.options(Once, b.shop(""))
+	options.Rules.ExplicitPath = proxy.Kubeconfig
+	p := startEngine(t, options)
+	p.do(Sync{App: b.id("shop")})
+	proxy.Intercept(func(r testenv.Request) testenv.Fault {
+		if r.IsWrite() && r.Resource == "configmaps" {
+			return testenv.Fault{Status: http.StatusForbidden}
+		}
+		return testenv.Fault{}
+	})
+	if outcome, err := p.try(Pause{App: b.id("shop"), Reason: "hotfix"}, true); err == nil || outcome != nil {
+		t.Errorf("got %+v and %v", outcome, err)
+	}
 }

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"errors"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -84,23 +83,17 @@ func TestConfirmationsNeedAnExtraYes(t *testing.T) {
 	}
 }
 
-func TestAFailureShowsOnlyWhatWasDone(t *testing.T) {
+func TestAFailureShowsWhatWasDoneBesideIt(t *testing.T) {
 	t.Parallel()
 	s := newScene(drifted("cart"))
 	s.commit = func(*engine.Preview) (*engine.Outcome, error) {
-		return &engine.Outcome{Summary: "all is well"}, errors.New("the server refuses")
+		return &engine.Outcome{Summary: "committed on a branch"}, errors.New("the push is refused")
 	}
 	d := drive(t, s, 80, 24)
-	d.press("p", "enter", "enter")
-	d.shows(t, "the server refuses")
-	if strings.Contains(d.View(), "all is well") {
-		t.Errorf("a pause that failed claims success:\n%s", d.View())
-	}
-
-	d.press("enter", "w", "enter")
-	d.shows(t, "the server refuses", "all is well")
+	d.press("w", "enter")
+	d.shows(t, "the push is refused", "committed on a branch")
 	d.press("enter", "M")
-	d.shows(t, "all is well")
+	d.shows(t, "committed on a branch")
 }
 
 func TestAStalePreviewIsShownAgainAndTheNextStepOffered(t *testing.T) {
