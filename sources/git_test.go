@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -49,6 +50,7 @@ func testRevisions(t *testing.T, url, first string) {
 			t.Errorf("%s is %v, %+v", revision, got.Revisions, got.Commit)
 		}
 	}
+	wantFault(t, shared, at(url, "v1.2"), fault.NotFound, "v1.2")
 	wantFault(t, shared, at(url, "mian"), fault.NotFound, "main, release/next")
 	wantFault(t, shared, at(url, strings.Repeat("a", 40)), fault.NotFound, "no branch, tag or commit")
 	wantFault(t, shared, request(Source{RepoURL: url, Path: "gone"}), fault.NotFound, `no path "gone"`)
@@ -144,6 +146,40 @@ func TestRenderCache(t *testing.T) {
 	repo.Write("overlays/dev/.argocd-source.yaml", "kustomize:\n  nameSuffix: -b\n")
 	if name := pushed().Objects[0].Name; name != "dev-settings-b" {
 		t.Errorf("after a file appeared that the last render had looked for, the name is %s", name)
+	}
+}
+
+type clusterOfVersion string
+
+func (c clusterOfVersion) Capabilities(context.Context) (string, []string, error) {
+	return string(c), nil, nil
+}
+
+func (clusterOfVersion) Lookup(context.Context, string, string, string, string) (map[string]any, error) {
+	return nil, nil
+}
+
+func TestARenderServesOnlyTheClusterVersionThatItSaw(t *testing.T) {
+	repo, s := testenv.NewRepo(t), newStore(t, Options{})
+	repo.Write("app/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
+	repo.Write("app/templates/a.yaml", configMap("a", "{{ .Capabilities.KubeVersion.Version }}"))
+	repo.Commit("Start")
+	r := at(repo.URL, "")
+	r.Cluster = clusterOfVersion("v1.33.4-eks-abc")
+	if first := wantValues(t, s, r, "v1.33.4"); get(t, s, r).Objects[0] != first.Objects[0] {
+		t.Error("it was rendered again for the same version")
+	}
+	r.Cluster = clusterOfVersion("v1.34.0")
+	wantValues(t, s, r, "v1.34.0")
+}
+
+func TestARepositoryAmongSeveralGivesNothingWithoutAPath(t *testing.T) {
+	repo := testenv.NewRepo(t)
+	repo.Write("stray.yaml", configMap("stray", "root"))
+	commitValue(repo, "app")
+	rendered := wantValues(t, newStore(t, Options{}), request(Source{RepoURL: repo.URL, Path: "app"}, Source{RepoURL: repo.URL}), "app")
+	if len(rendered.Warnings) != 1 || !strings.Contains(rendered.Warnings[0], "source 2 has no path") {
+		t.Errorf("the warnings are %q", rendered.Warnings)
 	}
 }
 

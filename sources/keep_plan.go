@@ -138,7 +138,7 @@ func (s *Store) Affects(ctx context.Context, kept *KeepPlan, other *Fetched) (bo
 }
 
 func (s *Store) differs(ctx context.Context, fetched *Fetched, index int, before, after map[fileKey]*editedFile) (bool, error) {
-	if source := fetched.request.Sources[index]; source.Ref != "" && source.Path == "" && source.Chart == "" {
+	if fetched.rendersNothing(index) {
 		return false, nil
 	}
 	old, err := s.newDraft(fetched, index, before)

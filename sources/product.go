@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -56,8 +57,15 @@ func (in *input) holds(p *part) bool {
 func (in *input) sameAs(id string) { in.id.Store(&id) }
 
 // serves reports whether rendering again would give the same output.
-func (p *product) serves(request Request, trees map[string]*part) bool {
-	return p != nil && p.Output != nil && !p.Volatile && p.inCluster == (request.Cluster != nil) && p.readsTheSame(trees)
+func (p *product) serves(ctx context.Context, request Request, trees map[string]*part) bool {
+	if p == nil || p.Output == nil || p.Volatile || p.inCluster != (request.Cluster != nil) || !p.readsTheSame(trees) {
+		return false
+	}
+	if p.ClusterVersion == "" {
+		return true
+	}
+	version, _, err := request.Cluster.Capabilities(ctx)
+	return err == nil && version == p.ClusterVersion
 }
 
 // stillRuns reports whether rendering again would only add a second program without end.

@@ -65,15 +65,19 @@ func identity(object *Object) [4]string {
 }
 
 func (s *Store) product(ctx context.Context, a *app, fetched *Fetched, index int) (*product, error) {
-	if source := fetched.request.Sources[index]; source.Ref != "" && source.Path == "" && source.Chart == "" {
-		return &product{Output: &render.Output{}, digest: digestOf(nil)}, nil
+	if fetched.rendersNothing(index) {
+		output := &render.Output{}
+		if fetched.request.Sources[index].Ref == "" {
+			output.Warnings = []string{fmt.Sprintf("source %d has no path, chart or ref, and gives nothing; for the repository's root, set path to a dot", index+1)}
+		}
+		return &product{Output: output, digest: digestOf(nil)}, nil
 	}
 	trees, err := fetched.trees(index)
 	if err != nil {
 		return nil, err
 	}
 	switch good, last := a.products(index); {
-	case good.serves(fetched.request, trees):
+	case good.serves(ctx, fetched.request, trees):
 		a.keep(index, good)
 		return good, nil
 	case last.stillRuns(trees):
@@ -84,6 +88,12 @@ func (s *Store) product(ctx context.Context, a *app, fetched *Fetched, index int
 		a.keep(index, made)
 	}
 	return made, err
+}
+
+// rendersNothing holds for a source that only lends its files and, as in Argo CD, for a repository among several that has no path.
+func (f *Fetched) rendersNothing(index int) bool {
+	source := f.request.Sources[index]
+	return source.Path == "" && source.Chart == "" && (source.Ref != "" || (len(f.parts) > 1 && f.parts[index].repo != nil))
 }
 
 // trees returns what one source may read: its own tree, under "", and each ref's.

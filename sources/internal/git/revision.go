@@ -112,6 +112,10 @@ func (all refs) find(revision string) (name string, found bool) {
 			return branches + only[0], true
 		}
 	}
+	// Read as a range, a deleted branch such as v1.2 would silently become its newest tag.
+	if _, err := semver.NewVersion(revision); err == nil {
+		return "", false
+	}
 	tag, found := remote.Highest(all.names(tags), revision)
 	return tags + tag, found
 }

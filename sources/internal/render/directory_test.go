@@ -77,6 +77,11 @@ func TestDirectoryOptions(t *testing.T) {
 			"kustomization.yaml":       "resources: [a.yaml]", "a.yaml": configMap("a"),
 		})), "ConfigMap/x-a-y a.yaml:1")
 	})
+	t.Run("empty options choose no tool", func(t *testing.T) {
+		in := input(".", files{"kustomization.yaml": "{namePrefix: x-, resources: [a.yaml]}", "a.yaml": configMap("a")})
+		in.Source.Directory, in.Source.Helm = &spec.Directory{Jsonnet: &spec.Jsonnet{Libs: []string{}}}, &spec.Helm{Parameters: []spec.Parameter{}}
+		wantPlaces(t, mustRender(t, in), "ConfigMap/x-a a.yaml:1")
+	})
 	t.Run("a plugin is refused by name", func(t *testing.T) {
 		in := input("app", content)
 		in.Source.Plugin = &spec.Plugin{Name: "vault"}
@@ -111,9 +116,9 @@ func TestDirectoryFollowsLinkedFolders(t *testing.T) {
 
 func TestJsonnet(t *testing.T) {
 	render := func(program string) Input {
-		in := input("app", files{"app/main.jsonnet": program, "vendor/lib.libsonnet": "{ map(name): {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: name}} }"})
+		in := input("app", files{"app/main.jsonnet": program, "old/lib.libsonnet": "error 'the last library wins'", "vendor/lib.libsonnet": "{ map(name): {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: name}} }"})
 		in.Source.Directory = &spec.Directory{Jsonnet: &spec.Jsonnet{
-			Libs: []string{"vendor"}, ExtVars: []spec.JsonnetVar{{Name: "app", Value: "$ARGOCD_APP_NAME"}}, TLAs: []spec.JsonnetVar{{Name: "count", Value: "2", Code: true}},
+			Libs: []string{"old", "vendor"}, ExtVars: []spec.JsonnetVar{{Name: "app", Value: "$ARGOCD_APP_NAME"}}, TLAs: []spec.JsonnetVar{{Name: "count", Value: "2", Code: true}},
 		}}
 		return in
 	}

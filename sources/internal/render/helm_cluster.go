@@ -25,7 +25,7 @@ func (rel *release) capabilities() (*common.Capabilities, error) {
 		if err != nil {
 			return nil, fault.From(err, fault.Observe)
 		}
-		version, capabilities.APIVersions = cmp.Or(version, live), apiVersions
+		version, capabilities.APIVersions, rel.out.ClusterVersion = cmp.Or(version, live), apiVersions, live
 		// Another app may install a CRD at any time.
 		rel.out.Volatile = rel.out.Volatile || rel.mentions("APIVersions")
 	}
@@ -34,6 +34,8 @@ func (rel *release) capabilities() (*common.Capabilities, error) {
 	if err != nil {
 		return nil, rel.failure("Write kubeVersion like 1.34.0.", "%v", err)
 	}
+	// As in Argo CD. A vendor's suffix would count as a prerelease, which fails comparisons such as >=1.21.
+	parsed.Version = parsed.String()
 	capabilities.KubeVersion = *parsed
 	if constraint != "" && !chartutil.IsCompatibleRange(constraint, parsed.String()) {
 		return nil, rel.failure("Use a version of the chart that supports this cluster.", "the chart needs Kubernetes %s, not %s", constraint, parsed.Version)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/reconsole/reconsole/internal/fault"
@@ -38,6 +39,19 @@ func TestHelmMergesValuesInArgoOrder(t *testing.T) {
 	wantField(t, out.Objects[0], "data", "map[a:default b:one c:two d:root e:ref f:inline g:x,$y h:007 i:a,b]")
 	if out.Volatile || len(out.Warnings) != 1 {
 		t.Errorf("volatile %v with warnings %q, want false and one about helm.values", out.Volatile, out.Warnings)
+	}
+}
+
+func TestAValuesFileCountsOnceAndWhereItIsNamed(t *testing.T) {
+	for listed, want := range map[string]string{
+		"env/defaults.yaml env/*.yaml":                 "aws",
+		"env/*.yaml env/aws.yaml":                      "aws",
+		"env/*.yaml":                                   "defaults",
+		"env/defaults.yaml env/aws.yaml env/def*.yaml": "aws",
+	} {
+		in := chartWith("{{ toJson .Values }}", files{"web/env/aws.yaml": "from: aws", "web/env/defaults.yaml": "from: defaults"})
+		in.Source.Helm = &spec.Helm{ValueFiles: strings.Fields(listed)}
+		wantField(t, mustRender(t, in).Objects[0], "data.from", want)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gobwas/glob"
@@ -26,6 +27,7 @@ type Values struct {
 	// File is set for a file that belongs to the app.
 	File *File
 
+	globbed   bool
 	documents []manifest.Document
 	set       func(values map[string]any) error
 }
@@ -83,13 +85,9 @@ func (r *run) readValues(file place) (Values, error) {
 // valuesLayers lists the app's values from the lowest precedence to the highest.
 func (r *run) valuesLayers() ([]Values, error) {
 	options, flags := orZero(r.Source.Helm), orZero(r.Source.Fallback)
-	var layers []Values
-	for _, name := range options.ValueFiles {
-		found, err := r.valueFiles(name, options.IgnoreMissingValueFiles)
-		if err != nil {
-			return nil, err
-		}
-		layers = append(layers, found...)
+	layers, err := r.listedValues(options)
+	if err != nil {
+		return nil, err
 	}
 	for _, name := range flags.ValueFiles {
 		layer, err := r.localValues(name)
@@ -181,6 +179,26 @@ func (r *run) findValues(name string) (place, *File, error) {
 	return file, &File{Path: file.path}, err
 }
 
+// listedValues gives each file of valueFiles one place, as Argo CD does: where it is first named, or else where a glob first matches it.
+func (r *run) listedValues(options spec.Helm) ([]Values, error) {
+	var all, layers []Values
+	for _, name := range options.ValueFiles {
+		found, err := r.valueFiles(name, options.IgnoreMissingValueFiles)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	for _, layer := range all {
+		same := func(other Values) bool { return layer.File != nil && other.File != nil && *other.File == *layer.File }
+		named := slices.ContainsFunc(all, func(other Values) bool { return same(other) && !other.globbed })
+		if (!layer.globbed || !named) && !slices.ContainsFunc(layers, same) {
+			layers = append(layers, layer)
+		}
+	}
+	return layers, nil
+}
+
 func (r *run) valueFiles(name string, mayBeMissing bool) ([]Values, error) {
 	pattern, own, err := r.findValues(name)
 	if err != nil {
@@ -200,7 +218,7 @@ func (r *run) valueFiles(name string, mayBeMissing bool) ([]Values, error) {
 		if layers[i], err = r.readValues(file); err != nil {
 			return nil, err
 		}
-		if own != nil {
+		if layers[i].globbed = file.path != pattern.path; own != nil {
 			layers[i].File = &File{Ref: own.Ref, Path: file.path}
 		}
 	}

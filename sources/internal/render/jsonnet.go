@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,8 @@ func (r *run) jsonnet(file place) ([]*Object, error) {
 		}
 		imports.libraries = append(imports.libraries, dir)
 	}
+	// The last one wins, as with jsonnet -J.
+	slices.Reverse(imports.libraries)
 	vm := jsonnet.MakeVM()
 	vm.Importer(imports)
 	vm.SetTraceOut(io.Discard)

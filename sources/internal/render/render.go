@@ -58,6 +58,8 @@ type Output struct {
 	// Volatile says that more than the trees' files went in: the cluster's
 	// objects, the revision, a further fetch or a local file. Do not cache it.
 	Volatile bool
+	// ClusterVersion is the version that the cluster gave, if it was asked.
+	ClusterVersion string
 	// ExtraFiles are the absolute paths of local files read outside the trees.
 	ExtraFiles []string
 }

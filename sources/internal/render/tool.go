@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -148,8 +148,15 @@ func (r *run) detect() (Tool, error) {
 	return Directory, nil
 }
 
+// isSet takes an empty list or block for an absent one, as Argo CD does.
 func isSet[T any](options *T) bool {
-	return options != nil && !reflect.ValueOf(*options).IsZero()
+	var spelt map[string]json.RawMessage
+	// Options are plain data.
+	encoded, _ := json.Marshal(options)
+	_ = json.Unmarshal(encoded, &spelt)
+	return slices.ContainsFunc(slices.Collect(maps.Values(spelt)), func(value json.RawMessage) bool {
+		return string(value) != "{}" && string(value) != "null"
+	})
 }
 
 // orZero lets an absent block of options read as its defaults.
