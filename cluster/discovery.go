@@ -178,7 +178,7 @@ func (c *Client) TypeNamed(ctx context.Context, name string) (Type, error) {
 
 // APIVersions lists every group/version and group/version/Kind that is served.
 func (c *Client) APIVersions(ctx context.Context) ([]string, error) {
-	table, err := c.kinds.get(ctx, time.Time{}, c.loadKinds)
+	table, err := c.kinds.get(ctx, time.Now().Add(-time.Minute), c.loadKinds)
 	if err != nil {
 		return nil, err
 	}

@@ -102,6 +102,8 @@ type object struct {
 	absentSince time.Time
 	// neededBy is the field of another object for whose sake the loop does not prune it.
 	neededBy string
+	// renderedSince is the last version of it for whose sake a chart that looks it up was rendered again.
+	renderedSince string
 	// recheck spaces the attempts at a verdict with a problem, and rewrite those at a failed write.
 	recheck, rewrite backoff
 	writeProblem     *Problem

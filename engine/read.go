@@ -30,6 +30,12 @@ type rendering struct {
 	namespace string
 	// verbatim says that Applications are objects like any other, and no child apps.
 	verbatim bool
+	// hookless says that the annotations of hooks, waves and sync options mean nothing.
+	hookless bool
+	// questions is set if the render asked the cluster anything.
+	questions *questions
+	// unfilled are the objects before a controller's variables were filled in, where it has any.
+	unfilled []*sources.Object
 }
 
 // read is the read phase, and the render that opens the diff phase.
@@ -87,6 +93,8 @@ func (a *app) fetchAndRender(ctx context.Context, def *definition.App, request s
 		return nil, err
 	}
 	began := time.Now()
+	questions := &questions{Cluster: request.Cluster, began: began}
+	request.Cluster = questions
 	fetched, err := a.engine.store.Fetch(ctx, request)
 	head := ""
 	if err == nil {
@@ -104,7 +112,11 @@ func (a *app) fetchAndRender(ctx context.Context, def *definition.App, request s
 	if err != nil {
 		return nil, err
 	}
-	return a.render(ctx, def, fetched, head)
+	result, err := a.render(ctx, def, fetched, head)
+	if err == nil && questions.asked() {
+		result.questions = questions
+	}
+	return result, err
 }
 
 // fetchEarlier refuses a revision outside the tracked history: the record that names it is anybody's input.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -255,39 +254,4 @@ func (s *site) noteDryRun(key ObjectID, err error) (refused bool) {
 		s.allowed[key] = true
 	}
 	return refused
-}
-
-// chartCluster answers a chart's questions.
-type chartCluster struct{ client *cluster.Client }
-
-func (c chartCluster) Capabilities(ctx context.Context) (string, []string, error) {
-	version, err := c.client.Version(ctx)
-	if err != nil {
-		return "", nil, diagnose.API(err, fault.Observe, ObjectID{}, "")
-	}
-	versions, err := c.client.APIVersions(ctx)
-	return version, versions, err
-}
-
-func (c chartCluster) Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	served, err := c.client.Type(ctx, schema.FromAPIVersionAndKind(apiVersion, kind))
-	if unknown := new(cluster.UnknownKindError); errors.As(err, &unknown) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if name != "" {
-		found, err := c.client.Get(ctx, served, served.Key(namespace, name))
-		if found == nil {
-			return nil, err
-		}
-		return found.Content(), nil
-	}
-	found, err := c.client.List(ctx, served, namespace, cluster.ListOptions{})
-	items := make([]any, len(found))
-	for i, object := range found {
-		items[i] = object.Content()
-	}
-	return map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, err
 }

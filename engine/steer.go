@@ -90,6 +90,7 @@ func (a *app) steer(ctx context.Context) {
 		a.engine.drop(a)
 	case busy:
 		a.acknowledgeMeanwhile(ctx, b.record)
+	case a.askAgain():
 	case held && !drives:
 		a.letGo(ctx)
 	case held && a.serve(ctx, b.record):

@@ -175,6 +175,21 @@ data: {password: {{ randAlphaNum 12 | b64enc }} }
 	}
 }
 
+func TestAChartFollowsWhatItLooksUp(t *testing.T) {
+	b := newBench(t)
+	b.Apply(t, "operator", b.ns, configMap("outside", "k: one"))
+	revision := b.commit("shop/Chart.yaml", chartManifest, "shop/templates/all.yaml",
+		configMap("kept", `k: {{ dig "data" "k" "first" (lookup "v1" "ConfigMap" .Release.Namespace "kept") }}, fixed: x`)+"---\n"+
+			configMap("copy", `k: {{ (lookup "v1" "ConfigMap" .Release.Namespace "outside").data.k }}`))
+	b.start(Headless, b.shop(automated)).awaitSynced("shop", revision)
+
+	b.Patch(t, "kubectl-patch", b.ns, "configmap/kept", "data: {k: rotated, fixed: edited}")
+	testenv.Eventually(t, "the heal", func() bool { return b.text("configmap/kept", "data", "fixed") == "x" })
+	b.wantLive(t, "configmap/kept", `"k":"rotated"`)
+	b.Patch(t, "operator", b.ns, "configmap/outside", "data: {k: two}")
+	testenv.Eventually(t, "the new answer", func() bool { return b.text("configmap/copy", "data", "k") == "two" })
+}
+
 func TestAJobIsRecreatedOnlyByChoiceAndOnlyForAnImmutableField(t *testing.T) {
 	b := newBench(t)
 	force := argoPrefix + `sync-options: "Force=true,Replace=true"`
