@@ -69,8 +69,11 @@ func (t *attachment) manifests(ctx context.Context, def *definition.App, request
 }
 
 func (t *attachment) finish(result *rendering) (err error) {
-	rendered := *result.rendered
-	rendered.Objects, err = t.present().Finish(rendered.Objects)
+	rendered, state := *result.rendered, t.present()
+	if result.hookless = state.Recipe.Hookless; state.Recipe.Variables != nil {
+		result.unfilled = rendered.Objects
+	}
+	rendered.Objects, err = state.Finish(rendered.Objects)
 	result.rendered, result.namespace, result.verbatim = &rendered, cmp.Or(result.def.Destination.Namespace, "default"), true
 	return err
 }

@@ -20,7 +20,7 @@ func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers [
 	}
 	p.seen[id] = true
 	if set, generated := argocd.SetOf(child.Key, foreign.MetadataOf(child)); generated {
-		p.addExemptions(ctx, child, []foreign.Edit{argocd.ExemptFromSet(set, child.Key, pointers)})
+		p.addExemptions(ctx, child, argocd.ExemptFromSet(set, child.Key, pointers))
 	}
 	if owner, found := p.site.controllers.ownerOf(ctx, child.Key, child); found {
 		edits := driverOf(owner.key).Exempt(owner.key, child, pointers)
@@ -57,6 +57,9 @@ func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edi
 			edit = edit.Against(parent.Content())
 		}
 		made, pointers = append(made, edit), append(pointers, edit.Pointer())
+	}
+	if d := driverOf(parent.Key); d != nil && len(made) > 0 && parent.Key != child.Key && d.Read(parent, noLookup).Busy {
+		p.warnings = append(p.warnings, fmt.Sprintf("%s is in a sync that knows nothing of the exemption, and may still undo this. Cancel that sync, or look again once it has ended.", parent.Key))
 	}
 	// An annotation that switches a parent off is the one edit that needs no exemption of its own.
 	if len(made) > 0 && (parent.Key != child.Key || made[0].Append) {

@@ -57,7 +57,7 @@ func fluxFates(b *bench) {
 	t := b.t
 	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/built"
 	first := b.commit("shop/a.yaml", configMap("a", `k: "${tier}", region: "${region:=eu}", tuned: x, scoped: x`), "shop/deep/web.yaml", deployment("web", "web:1"),
-		"shop/off.yaml", configMap("left", "k: one"))
+		"shop/off.yaml", configMap("left", "k: one"), "shop/hook.yaml", annotated(configMap("plain", "k: one"), "helm.sh/hook: pre-install"))
 	// Flux has not fetched this one.
 	b.commit("shop/later.yaml", configMap("later", "k: one"))
 	b.fluxFetches(first)
@@ -70,7 +70,7 @@ func fluxFates(b *bench) {
 	b.Patch(t, "kustomize-controller", b.ns, ref, fmt.Sprintf(`status: {%s, lastAppliedRevision: "main@sha1:%s", inventory: {entries: [{id: %s_old__ConfigMap, v: v1}]}}`,
 		ready("True", "ReconciliationSucceeded", "applied"), first, b.ns), "status")
 	p := b.attach("built")
-	if app := p.awaitFates("built", "ConfigMap/old prune"); app.Driver != DriverFlux || app.LastAppliedRevision != first || app.Revision != first {
+	if app := p.awaitFates("built", "ConfigMap/old prune", "ConfigMap/plain create"); app.Driver != DriverFlux || app.LastAppliedRevision != first || app.Revision != first {
 		t.Errorf("the app is %+v", app)
 	}
 	if apps, err := Render(t.Context(), b.options(Once, b.ns+"/built")); err != nil || !strings.Contains(fmt.Sprintf("%s", apps[0].Objects), `"k":"gold"`) {
@@ -82,7 +82,7 @@ func fluxFates(b *bench) {
 	b.Patch(t, "kubectl-set", b.ns, "deployment/web", `spec: {template: {spec: {containers: [{name: main, env: [{name: TRACE, value: "1"}]}]}}}`)
 	b.Patch(t, "operator", b.ns, "configmap/left", `{metadata: {annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}}, data: {k: hot}}`)
 	b.Patch(t, "installer", b.ns, "configmap/vars", `data: {tier: silver}`)
-	p.awaitFates("built", "ConfigMap/old prune", "ConfigMap/a .data.byKubectl revert", "ConfigMap/a .data.byOperator stay", "ConfigMap/a .data.tuned ignored",
+	p.awaitFates("built", "ConfigMap/old prune", "ConfigMap/plain create", "ConfigMap/a .data.byKubectl revert", "ConfigMap/a .data.byOperator stay", "ConfigMap/a .data.tuned ignored",
 		"ConfigMap/a .data.scoped ignored", "ConfigMap/a .data.k change", `Deployment/web .spec.template.spec.containers[name="main"].env[name="TRACE"].value revert`,
 		"ConfigMap/left .data.k ignored", "ConfigMap/left .metadata.annotations.kustomize.toolkit.fluxcd.io/reconcile stay")
 
@@ -122,6 +122,11 @@ func fluxActions(b *bench) {
 	p.await("child", "the pause has expired", func(app *App) bool {
 		return app.Pause == nil && b.shown(ref, "spec")+b.shown(ref, "metadata", "annotations") == before
 	})
+
+	// The field is reconsole's now, and Flux does not take back one that has the declared value.
+	p.do(Pause{App: id, Reason: "again"})
+	b.wantShown("disabled", ref, "metadata", "annotations", "kustomize.toolkit.fluxcd.io/reconcile")
+	p.do(Resume{App: id})
 
 	p.do(Refresh{App: id})
 	b.wantShown(requestedAt, "gitrepositories.source.toolkit.fluxcd.io/repo", "metadata", "annotations")
@@ -166,6 +171,9 @@ spec: {interval: 10m, chartRef: {kind: OCIRepository, name: chart}}`)
 	if app := p.awaitFates(name, "ConfigMap/a .data.k revert", "ConfigMap/a .data.added stay"); app.SelfHeal || app.LastAppliedRevision != "1.2.3" {
 		t.Errorf("the app is %+v", app)
 	}
+	if preview := p.preview(Sync{App: id}); !strings.Contains(fmt.Sprint(preview.Warnings), "upgrade is forced") || len(preview.Confirmations) > 0 {
+		t.Errorf("the preview is %+v", preview)
+	}
 	p.do(Sync{App: id})
 	b.wantShown("forceAt", ref, "metadata", "annotations")
 	p.do(Resume{App: id, SelfHealOnly: true})
@@ -173,4 +181,39 @@ spec: {interval: 10m, chartRef: {kind: OCIRepository, name: chart}}`)
 	p.do(Pause{App: id, SelfHealOnly: true})
 	b.wantShown("warn", ref, "spec", "driftDetection", "mode")
 	p.await(name, "self-heal off", func(app *App) bool { return app.SelfHealOff != nil && !app.SelfHeal })
+
+	b.Patch(t, "helm-controller", b.ns, ref, "status: {"+ready("False", "RollbackSucceeded", "rolled back")+"}", "status")
+	p.await(name, "the failure", func(app *App) bool { return app.Loop == Broken })
+	if _, err := p.try(Sync{App: id}, false); err == nil {
+		t.Error("a failed release is tried again without a yes")
+	}
+	p.do(Sync{App: id})
+	b.wantShown("resetAt", ref, "metadata", "annotations")
+
+	b.Patch(t, "installer", b.ns, ref, "spec: {upgrade: {timeout: 30m}}")
+	b.Patch(t, "helm-controller", b.ns, ref, "status: {"+ready("Unknown", "Progressing", "upgrading")+"}", "status")
+	p.await(name, "the upgrade", func(app *App) bool { return app.Activity == "upgrading" })
+	if patience := time.Until(p.attachment(id).present().Due); patience < time.Hour || patience > 63*time.Minute {
+		t.Errorf("it counts as stuck in %s; want two timeouts and two minutes", patience)
+	}
+	if warnings := p.preview(Pause{App: id}).Warnings; !strings.Contains(fmt.Sprint(warnings), "no pause ends it") {
+		t.Errorf("a pause warns %q", warnings)
+	}
+}
+
+func fluxKeep(b *bench) {
+	b.fluxFetches(b.commit("shop/a.yaml", configMap("a", `url: "db://app:${password}@one", plain: one`)))
+	b.Apply(b.t, "installer", b.ns, manifestOfKind("v1", "Secret", "vars", "stringData: {password: open-sesame}")+"---\n"+
+		b.kustomization("filled", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"))
+	b.Apply(b.t, "kustomize-controller", b.ns, b.fluxLabelled("filled", configMap("a", `url: "db://app:open-sesame@one", plain: one`)))
+	b.Patch(b.t, "kubectl-edit", b.ns, "configmap/a", `data: {url: "db://app:other@two", plain: two, copy: "is open-sesame", script: "echo ${HOME}"}`)
+	preview := b.attach("filled").preview(Keep{App: b.id("filled")})
+	if !strings.Contains(preview.Text, "plain: two") || strings.Contains(fmt.Sprintf("%s %s %s", preview.Text, preview.Warnings, preview.Notes), "sesame") {
+		b.t.Errorf("it would write\n%s", preview.Text)
+	}
+	for _, want := range []string{".data.url cannot be kept: Flux fills", ".data.copy cannot be kept: it holds", ".data.script cannot be kept: Flux would"} {
+		if !strings.Contains(fmt.Sprint(preview.Warnings), want) {
+			b.t.Errorf("%q lacks %q", preview.Warnings, want)
+		}
+	}
 }

@@ -52,6 +52,10 @@ type holdPlan struct {
 	earlier    *foreign.Hold
 	// exemptions are on the parents, the topmost first, and policy on the app itself.
 	exemptions, policy []foreign.Edit
+	// way is what holds the app. It is no part of policy if somebody has made it so already.
+	way foreign.Edit
+	// warnings name work under way that the hold does not reach.
+	warnings []string
 	// exposed says which parents cannot be kept from undoing it.
 	exposed []*Problem
 	managed bool
@@ -76,8 +80,10 @@ func (t *attachment) planHold(ctx context.Context, selfHealOnly bool) (*holdPlan
 		return nil, err
 	}
 	pointers := []string{storing(p.annotation, nil).Pointer()}
-	for _, edit := range p.policy {
-		pointers = append(pointers, edit.Pointer())
+	for _, edit := range append(slices.Clone(p.policy), p.way) {
+		if !slices.Contains(pointers, edit.Pointer()) {
+			pointers = append(pointers, edit.Pointer())
+		}
 	}
 	p.exempt(ctx, live, pointers)
 	return p, nil
@@ -105,7 +111,7 @@ func (p *holdPlan) choosePolicy(ctx context.Context, live *cluster.Object, selfH
 	}
 	for _, way := range ways {
 		if err = p.apply(ctx, p.key, true, way); err == nil {
-			if !way.Holds(content) && !slices.ContainsFunc(p.policy, way.Same) {
+			if p.way = way; !way.Holds(content) && !slices.ContainsFunc(p.policy, way.Same) {
 				p.policy = append(p.policy, way.Against(content))
 			}
 			break
@@ -119,6 +125,7 @@ func (p *holdPlan) describe(preview *Preview) {
 	if len(p.exemptions) > 0 {
 		preview.Notes = append(preview.Notes, "What manages its "+p.key.Kind+" would undo this, and so gets an exemption for this one app. Resuming takes that back.")
 	}
+	preview.Warnings = append(preview.Warnings, p.warnings...)
 	if p.earlier != nil {
 		preview.Warnings = append(preview.Warnings, fmt.Sprintf("This replaces what %s set: %s", p.earlier.By, p.earlier.Reason))
 		preview.effect = p.earlier.Since.String()
@@ -151,7 +158,7 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 	if err != nil {
 		return err
 	}
-	if !hold.Expired(time.Now()) && slices.ContainsFunc(own, func(edit foreign.Edit) bool { return !edit.Holds(live.Content()) }) {
+	if !hold.Expired(time.Now()) && slices.ContainsFunc(append(slices.Clone(own), p.way), func(edit foreign.Edit) bool { return !edit.Holds(live.Content()) }) {
 		_ = p.undoAll(ctx, p.annotation, hold.Edits)
 		_ = p.undo(ctx, p.key, own[len(own)-1])
 		return fault.New(fault.Apply, fault.Conflict, "`reconsole owners` shows who writes it. Pause that first.", "it has not held: something has put %s back", p.key)
@@ -235,6 +242,9 @@ func (p Pause) previewAttached(ctx context.Context, t *attachment) (*Preview, er
 			Warnings: []string{"This does not protect a change by hand: " + product + " reverts it when it next applies any new revision."},
 			Offers:   []Offer{{"Pause the app instead", whole}},
 		}
+	}
+	if lingering := t.present().Lingering; lingering != "" {
+		preview.Warnings = append(preview.Warnings, lingering)
 	}
 	if p.For > 0 {
 		preview.Notes = append(preview.Notes, fmt.Sprintf("After %s it ends if nothing differs. It cannot expire while no reconsole is running.", text.Age(p.For)))

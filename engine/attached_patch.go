@@ -8,12 +8,22 @@ import (
 
 // foretell takes any automatic sync for a threat, since self-heal off lets the next commit revert a patch.
 func (t *attachment) foretell(ctx context.Context, _ *patching, p Patch, preview *Preview) (holds bool) {
-	product, state := t.controller.Product(), t.present()
-	if !t.inferred && !state.Automatic && !state.Busy {
+	t.mu.Lock()
+	product, state, guardian := t.controller.Product(), t.state, t.guardian
+	t.mu.Unlock()
+	if state.Lingering != "" {
+		preview.Warnings = append(preview.Warnings, state.Lingering)
+		defer func() { preview.Confirmations = append(preview.Confirmations, "Write it although that may undo it") }()
+	}
+	threat := product + " may revert this, at the latest with the next commit."
+	switch {
+	case t.inferred || state.Automatic || state.Busy || state.Writing:
+	case state.Pause == nil && guardian != "":
+		threat = product + " does not sync the app by itself now, but " + guardian + " may switch that on again, which would revert this."
+	default:
 		preview.Notes = append(preview.Notes, product+" does not sync the app by itself now, so this stays until someone syncs or resumes. Keep it in Git before then.")
 		return false
 	}
-	threat := product + " may revert this, at the latest with the next commit."
 	plan, err := t.planFirmPause(ctx)
 	switch {
 	case err != nil:

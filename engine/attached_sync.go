@@ -79,6 +79,12 @@ func (s Sync) previewAttached(ctx context.Context, t *attachment) (*Preview, err
 		}
 	}
 	request.Drifted, preview.effect = len(pending) > 0, request.Revision
+	if caveat, question := t.controller.Syncing(t.present(), request); caveat != "" {
+		preview.Warnings = append(preview.Warnings, caveat)
+		if question != "" {
+			preview.Confirmations = append(preview.Confirmations, question)
+		}
+	}
 	t.list(preview, pending)
 	if err := t.requestSync(ctx, request, true); err != nil {
 		return nil, err
@@ -126,7 +132,9 @@ func (t *attachment) requestSync(ctx context.Context, request foreign.SyncReques
 func (t *attachment) awaitSync(ctx context.Context, timeout time.Duration) (*Outcome, error) {
 	product := t.controller.Product()
 	err := t.until(ctx, timeout, func(state *foreign.App) bool {
-		return !state.Busy && (len(state.Problems) > 0 || state.Health == string(Healthy) || state.Health == string(Suspended))
+		// Until the controller has looked again, its health and its errors are those from before.
+		current := state.Operation == nil || !state.Looked.Before(state.Operation.Finished)
+		return !state.Busy && (t.shortfall(state) != nil || current && (len(state.Problems) > 0 || state.Health == string(Healthy) || state.Health == string(Suspended)))
 	})
 	state := t.present()
 	outcome := &Outcome{Summary: product + " has synced it", Operation: operationOf(state.Operation)}
@@ -134,11 +142,25 @@ func (t *attachment) awaitSync(ctx context.Context, timeout time.Duration) (*Out
 	case err != nil:
 		outcome.Summary = product + " has been asked to sync"
 		return outcome, fault.New(fault.Apply, fault.Timeout, "`reconsole status` shows how far it has come.", "%s was not synced and healthy after %s", t.id, text.Age(timeout))
+	case t.shortfall(state) != nil:
+		outcome.Summary = product + "'s sync has not succeeded"
+		return outcome, t.shortfall(state)
 	case len(state.Problems) > 0:
 		outcome.Summary = product + "'s sync has failed"
 		return outcome, state.Problems[0]
 	}
 	return outcome, nil
+}
+
+// shortfall says why a sync that was asked for, and runs no more, was not done. Only Argo CD reports operations.
+func (t *attachment) shortfall(state *foreign.App) *Problem {
+	switch {
+	case state.Operation != nil:
+		return state.Operation.Problem
+	case Driver(t.controller.Name()) == DriverArgoCD:
+		return fault.New(fault.Apply, fault.Other, "Sync again, unless someone meant to stop it.", "the sync was withdrawn before it began")
+	}
+	return nil
 }
 
 func (r Rollback) previewAttached(ctx context.Context, t *attachment) (*Preview, error) {

@@ -203,7 +203,10 @@ func isUnknownKind(err error) bool {
 }
 
 func (d *desired) add(m *manifest) error {
-	annotations := annotationsOf(m.JSON)
+	var annotations map[string]string
+	if !d.hookless {
+		annotations = annotationsOf(m.JSON)
+	}
 	var warnings []string
 	m.options, warnings = d.def.Options.Merge(annotations[argoPrefix+"sync-options"])
 	for _, warning := range warnings {

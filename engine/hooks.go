@@ -146,6 +146,9 @@ func (op *operation) clearHook(ctx context.Context, v *verdict) error {
 	if err != nil || old == nil {
 		return err
 	}
+	if holder := a.site.foreignHolder(ctx, old); holder != "" {
+		return fault.New(fault.Apply, fault.Conflict, "Steer that app instead, or rename the hook.", "%s manages %s, and two writers would fight", holder, v.key)
+	}
 	if takesDataWithIt(v.key) && (old.Record == "" || old.Record == a.mark()) {
 		// It is applied in place.
 		return nil

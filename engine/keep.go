@@ -52,6 +52,15 @@ func (k Keep) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t := e.attachment(a.id); t != nil && d.unfilled != nil {
+		changes = slices.DeleteFunc(slices.Clone(changes), func(change sources.Change) bool {
+			reason := variableIn(change, d, t.present().Confidential)
+			if reason != "" {
+				refused = append(refused, sources.Refusal{Change: change, Reason: reason})
+			}
+			return reason != ""
+		})
+	}
 	plan, err := e.store.PlanKeep(ctx, d.fetched, changes)
 	if err != nil {
 		return nil, err

@@ -91,6 +91,11 @@ func (op *operation) makeHome(ctx context.Context) error {
 	if (existing != nil || apierrors.IsForbidden(err)) && !labelled {
 		return nil
 	}
+	if existing != nil {
+		if holder := a.site.foreignHolder(ctx, existing); holder != "" {
+			return fault.New(fault.Apply, fault.Conflict, "Move managedNamespaceMetadata to that app's source.", "%s manages %s, and two writers would fight", holder, key)
+		}
+	}
 	// It carries no mark and enters no inventory, so it is never pruned.
 	namespace := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": key.Name}}
 	for section, entries := range map[string]map[string]string{"labels": op.def.NamespaceLabels, "annotations": op.def.NamespaceAnnotations} {

@@ -322,6 +322,7 @@ func (b argoBench) wantPauseHolds(lasting time.Duration, parents ...string) {
 	testenv.Eventually(b.t, "a parent undoes a change without an exemption", func() bool { return state() == before })
 
 	b.do(Patch{App: b.app, Object: b.workloadID("web"), Edit: SetImage{Image: "web:hotfix"}, StopSelfHeal: true, Reason: "incident"})
+	b.Patch(b.t, "teammate", argoNS, own, "metadata: {annotations: {note: for a parent to remove}}")
 	b.push("shop/later.yaml", configMap("later", "k: one"))
 	for _, ref := range parents {
 		if name, isApp := strings.CutPrefix(ref, "applications.argoproj.io/"); isApp {

@@ -179,6 +179,8 @@ func fluxChild(b fluxBench) {
 	b.Patch(b.t, "flux-client-side-apply", b.ns, ref, "spec: {suspend: true}")
 	b.awaitValue("false", ref, "spec", "suspend")
 	wantPauseHolds()
+	// The resume has left the field reconsole's.
+	wantPauseHolds()
 }
 
 func fluxFails(b fluxBench) {

@@ -42,7 +42,9 @@ func (Driver) Manager() string { return "argocd-controller" }
 // Mark falls back on the label by which Argo CD tracked before 3.0. Charts set that too, so it counts only where Argo CD has written.
 func (d Driver) Mark(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	if meta.Annotations[trackingAnnotation] == "" {
-		return d.appOf(meta.Labels[instanceLabel]), meta.Labels[instanceLabel] != "" && meta.WrittenBy(d.Manager())
+		// Argo CD's Helm chart configures a label of its own.
+		instance := cmp.Or(meta.Labels[prefix+"instance"], meta.Labels[instanceLabel])
+		return d.appOf(instance), instance != "" && meta.WrittenBy(d.Manager())
 	}
 	return d.trackedBy(key, meta)
 }
@@ -107,6 +109,8 @@ type application struct {
 		}
 		IgnoreDifferences []ignore.Rule
 	}
+	// foundHere is set for a destination whose name turns out to be this cluster's.
+	foundHere bool
 	Operation *operation
 	Status    struct {
 		ControllerNamespace string
@@ -190,7 +194,26 @@ func decodeContent(content map[string]any) *application {
 
 func (a *application) inCluster() bool {
 	to := a.Spec.Destination
-	return to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
+	return a.foundHere || to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
+}
+
+// lookHere tells by a few of the app's objects whether a named destination is this cluster.
+// What the name stands for is in a Secret of Argo CD's, which is not read unasked.
+func (a *application) lookHere(app cluster.Key, lookup foreign.Lookup) {
+	tries := 3
+	for _, listed := range a.Status.Resources {
+		if a.inCluster() || a.Spec.Destination.Name == "" || tries == 0 {
+			return
+		}
+		if listed.Hook || listed.Namespace == "" || listed.Is("", "Secret") {
+			continue
+		}
+		tries--
+		if object, _ := lookup(listed.Key); object != nil {
+			owner, marked := Driver{}.Mark(listed.Key, foreign.MetadataOf(object))
+			a.foundHere = marked && owner.Name == app.Name && cmp.Or(owner.Namespace, app.Namespace) == app.Namespace
+		}
+	}
 }
 
 func (a *application) hasSourcesOf(deployed deployment) bool {

@@ -17,10 +17,11 @@ func automated(name string, value any) foreign.Edit {
 // Pause switches auto-sync off, and leaves the rest of the policy for the day that it is on again.
 // Before Argo CD 3.1 there is no such switch, and the policy itself has to go.
 func (Driver) Pause(content map[string]any) []foreign.Edit {
-	if !decodeContent(content).automatic() {
-		return nil
+	manual := foreign.Set(nil, "spec", "syncPolicy", "automated")
+	if manual.Holds(content) {
+		return []foreign.Edit{manual}
 	}
-	return []foreign.Edit{automated("enabled", false), foreign.Set(nil, "spec", "syncPolicy", "automated")}
+	return []foreign.Edit{automated("enabled", false), manual}
 }
 
 // Pausing says what Pause does.
@@ -91,6 +92,9 @@ func (Driver) Sync(app *foreign.App, content map[string]any, request foreign.Syn
 	return map[string]any{"operation": operation, "status": map[string]any{"operationState": nil}}, nil
 }
 
+// Syncing has nothing to add to the diff.
+func (Driver) Syncing(*foreign.App, foreign.SyncRequest) (caveat, question string) { return "", "" }
+
 // rollBack takes the sources of a deployment from the history, as Argo CD's own rollback does.
 func (a *application) rollBack(sync map[string]any, request *foreign.SyncRequest) error {
 	var found *deployment
@@ -141,7 +145,17 @@ func (d Driver) Exempt(parent cluster.Key, child *cluster.Object, pointers []str
 	return []foreign.Edit{rule.On(parent), d.Respect()[0].On(parent)}
 }
 
-// ExemptFromSet has an ApplicationSet leave those fields of that one Application alone.
-func ExemptFromSet(set, app cluster.Key, pointers []string) foreign.Edit {
-	return foreign.Append(map[string]any{"name": app.Name, "jsonPointers": pointers}, "spec", "ignoreApplicationDifferences").On(set)
+// ExemptFromSet has an ApplicationSet leave those fields of that one Application alone. An annotation
+// is preserved by name: one that is merely ignored goes with the whole map when the set removes the last other.
+func ExemptFromSet(set, app cluster.Key, pointers []string) []foreign.Edit {
+	var ignored []string
+	var preserved []foreign.Edit
+	for _, pointer := range pointers {
+		if name, isAnnotation := strings.CutPrefix(pointer, "/metadata/annotations/"); isAnnotation {
+			preserved = append(preserved, foreign.Append(strings.ReplaceAll(name, "~1", "/"), "spec", "preservedFields", "annotations").On(set))
+		} else {
+			ignored = append(ignored, pointer)
+		}
+	}
+	return append(preserved, foreign.Append(map[string]any{"name": app.Name, "jsonPointers": ignored}, "spec", "ignoreApplicationDifferences").On(set))
 }

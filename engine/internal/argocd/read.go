@@ -33,6 +33,7 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 	app.Own, app.Global = a.Spec.IgnoreDifferences, config.rules
 	app.Secrets.Namespace, app.Secrets.Labels = home, prefix+"secret-type in (repository,repo-creds)"
 	app.Pods.Namespace, app.Pods.Labels = home, "app.kubernetes.io/name=argocd-application-controller"
+	a.lookHere(resource.Key, lookup)
 	a.define(app, restored)
 	a.report(app)
 	a.expect(app, config)

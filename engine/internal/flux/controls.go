@@ -50,11 +50,33 @@ func (c common) Sync(app *foreign.App, _ map[string]any, asked foreign.SyncReque
 		return nil, foreign.Unsupported("Resume it, which syncs it too.", "Flux does not sync a paused app")
 	case asked.Prune && !app.Definition.Prune:
 		return nil, foreign.Unsupported("Set spec.prune in the Kustomization.", "Flux cannot prune for one sync only")
-	case c.group == helmGroup && asked.Drifted && !app.Healing:
-		// Without drift correction only an upgrade writes the objects again.
-		return request(app.Key, asked.Now, requestedAt, "reconcile.fluxcd.io/forceAt").Body, nil
 	}
-	return request(app.Key, asked.Now, requestedAt).Body, nil
+	names := []string{requestedAt}
+	force, retry := c.releasing(app, asked)
+	if force {
+		names = append(names, "reconcile.fluxcd.io/forceAt")
+	}
+	if retry {
+		names = append(names, "reconcile.fluxcd.io/resetAt")
+	}
+	return request(app.Key, asked.Now, names...).Body, nil
+}
+
+// releasing says whether a sync must force an upgrade, which alone writes the objects again where drift is
+// not corrected, and whether it must start over a release that may be out of retries.
+func (c common) releasing(app *foreign.App, asked foreign.SyncRequest) (force, retry bool) {
+	return c.group == helmGroup && asked.Drifted && !app.Healing, c.group == helmGroup && len(app.Problems) > 0
+}
+
+func (c common) Syncing(app *foreign.App, asked foreign.SyncRequest) (caveat, question string) {
+	const unseen = "the chart and values that the HelmRelease has now. The diff is against the stored release, and does not show those."
+	switch force, retry := c.releasing(app, asked); {
+	case retry:
+		return "The HelmRelease is failing, and a sync tries again to release " + unseen, "Try again what has failed"
+	case force:
+		return "Drift correction is off, so a Helm upgrade is forced, hooks included, to " + unseen, ""
+	}
+	return "", ""
 }
 
 func (common) Terminate(map[string]any) (map[string]any, error) {

@@ -126,7 +126,7 @@ func (c common) read(object *cluster.Object) (app *foreign.App, r, restored *res
 	app.Definition = &definition.App{Name: object.Key.Name, Labels: r.Metadata.Labels, AutoSync: true}
 	app.Suspended, app.Automatic = r.Spec.Suspend, !r.Spec.Suspend
 	app.LastAttempted, app.LastApplied = digestOf(r.Status.LastAttemptedRevision), digestOf(r.Status.LastAppliedRevision)
-	app.Revision = app.LastAttempted
+	app.Revision, app.Recipe.Hookless = app.LastAttempted, true
 	app.Pods.Namespace, app.Pods.Labels = c.Home(), "app="+c.controller
 	if r.Spec.KubeConfig != nil {
 		app.Recipe.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.", "its objects are in another cluster")
@@ -174,8 +174,7 @@ func (c common) expect(app *foreign.App, r *resource) {
 		}
 	}
 	interval, _ := time.ParseDuration(r.Spec.Interval)
-	timeout, _ := time.ParseDuration(r.Spec.Timeout)
-	timeout = cmp.Or(timeout, max(interval, 5*time.Minute))
+	timeout := c.timeout(r, interval)
 	switch ready := r.Status.condition("Ready"); {
 	case ready.Status == "Unknown":
 		due(ready.LastTransitionTime.Add(2*timeout+pickUp), fault.Apply, c.controller+" has been at it since "+ready.LastTransitionTime.UTC().Format(time.RFC3339)+": "+ready.Message)
@@ -185,6 +184,21 @@ func (c common) expect(app *foreign.App, r *resource) {
 		last := r.Status.History[0].LastReconciled
 		due(last.Add(2*interval+pickUp), fault.Observe, c.controller+" has not looked at this app since "+last.UTC().Format(time.RFC3339))
 	}
+}
+
+// timeout is the longest that one piece of the controller's work may take.
+func (c common) timeout(r *resource, interval time.Duration) time.Duration {
+	const usual = 5 * time.Minute
+	timeout, _ := time.ParseDuration(r.Spec.Timeout)
+	if c.group != helmGroup {
+		return cmp.Or(timeout, max(interval, usual))
+	}
+	timeout = cmp.Or(timeout, usual)
+	for _, action := range []struct{ Timeout string }{r.Spec.Install, r.Spec.Upgrade, r.Spec.Test, r.Spec.Rollback, r.Spec.Uninstall} {
+		own, _ := time.ParseDuration(action.Timeout)
+		timeout = max(timeout, own)
+	}
+	return timeout
 }
 
 // source is a GitRepository, an OCIRepository or the like.

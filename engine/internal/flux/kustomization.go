@@ -121,6 +121,7 @@ func (r *resource) readVariables(app *foreign.App, lookup foreign.Lookup) {
 		for name, value := range held.Data {
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && from.Kind == "Secret" {
 				value = string(decoded)
+				app.Confidential = append(app.Confidential, value)
 			}
 			variables[name] = value
 		}
@@ -135,12 +136,12 @@ func (kustomizations) SelfHeal(map[string]any, bool) ([]foreign.Edit, error) {
 	return nil, foreign.Unsupported("Pause the app, or ignore the field.", "a Kustomization has no self-heal switch: Flux corrects drift at every interval")
 }
 
-// Exempt is needed only for fields that the parent declares: it leaves others' alone.
-func (k kustomizations) Exempt(_ cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
-	claims, _ := fields.ParseClaims(child.JSON)
+// Exempt is needed only for fields that the parent declares or that kubectl has set. Any field that exists may be
+// declared: once another manager has written the declared value, Flux sees no reason to take the field back.
+func (kustomizations) Exempt(_ cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
+	content := child.Content()
 	for _, pointer := range pointers {
-		owners := claims.On(fields.Named(strings.Split(pointer, "/")[1:]...))
-		if slices.ContainsFunc(owners, func(claim *fields.Claim) bool { return claim.Manager == k.controller }) {
+		if fields.Has(content, fields.Named(strings.Split(pointer, "/")[1:]...)) {
 			return []foreign.Edit{foreign.Set("disabled", "metadata", "annotations", kustomizeGroup+"/reconcile").On(child.Key)}
 		}
 	}

@@ -37,7 +37,10 @@ type releaseSpec struct {
 	Chart            struct{ Spec struct{ SourceRef reference } }
 	ChartRef         *reference
 	StorageNamespace string
-	DriftDetection   struct {
+
+	Install, Upgrade, Test, Rollback, Uninstall struct{ Timeout string }
+
+	DriftDetection struct {
 		Mode   string
 		Ignore []ignoreRule
 	}
@@ -56,6 +59,9 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 			past.Result, past.Detail, app.LastApplied = "Succeeded", "", entry.ChartVersion
 		}
 		app.History = append(app.History, past)
+	}
+	if r.Status.condition("Ready").Status == "Unknown" {
+		app.Lingering = "A Helm action is under way, and no pause ends it. If it fails, Flux may roll back or try again, which reverts changes by hand."
 	}
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	if problem := r.readRelease(app, lookup); problem != nil {

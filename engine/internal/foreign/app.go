@@ -51,6 +51,8 @@ type Controls interface {
 	// Sync starts an operation and Terminate ends the running one, each by a merge patch.
 	Sync(app *App, content map[string]any, request SyncRequest) (map[string]any, error)
 	Terminate(content map[string]any) (map[string]any, error)
+	// Syncing says what a sync does beyond the diff, if anything, and what a person must then confirm.
+	Syncing(app *App, request SyncRequest) (caveat, question string)
 	// Ignore gives the edit that adds a rule, and whose undoing removes it.
 	Ignore(rule ignore.Rule) (Edit, error)
 	// Respect gives the edits that make a sync leave ignored fields alone.
@@ -127,9 +129,11 @@ type App struct {
 	// Busy holds from a request for an operation until that has ended.
 	Busy bool
 	// Writing holds while work that cannot be ended may still write objects.
-	Writing  bool
-	Activity string
-	Problems []*fault.Error
+	Writing bool
+	// Lingering warns of such work where it may go on too long to be waited for.
+	Lingering string
+	Activity  string
+	Problems  []*fault.Error
 	// Stalled describes the app from Due on, unless its resource changes first.
 	Stalled *fault.Error
 	Due     time.Time
@@ -139,6 +143,8 @@ type App struct {
 	// Own and Global are the app's ignore rules and the controller's.
 	Own, Global []ignore.Rule
 	Warnings    []string
+	// Confidential are the values that Secrets give to the recipe's variables.
+	Confidential []string
 	Treatment
 }
 
@@ -161,6 +167,8 @@ type Recipe struct {
 	Variables map[string]string
 	// Labels and Annotations are set on every object.
 	Labels, Annotations map[string]string
+	// Hookless says that the annotations of hooks, waves and sync options mean nothing to the controller.
+	Hookless bool
 	// Manner stands for whatever else changes how objects are treated.
 	Manner string
 }

@@ -31,7 +31,7 @@ type Hold struct {
 var undoable = []string{
 	"/spec/syncPolicy/automated/enabled", "/spec/syncPolicy/automated/selfHeal", "/spec/syncPolicy/syncOptions",
 	"/spec/ignoreDifferences", "/spec/ignoreApplicationDifferences", "/spec/suspend", "/spec/driftDetection/mode",
-	"/spec/driftDetection/ignore", "/spec/syncPolicy/automated",
+	"/spec/driftDetection/ignore", "/spec/syncPolicy/automated", "/spec/preservedFields/annotations",
 	"/metadata/annotations/kustomize.toolkit.fluxcd.io~1reconcile",
 }
 
