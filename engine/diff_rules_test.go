@@ -54,3 +54,38 @@ func TestRulesAreBuiltListedAndRemoved(t *testing.T) {
 	p.do(Sync{App: id})
 	b.wantLive(t, "deployment/web", `"acme.io/rev":"one"`)
 }
+
+func TestARuleFollowsAnItemOfAnAtomicListToItsNewPlace(t *testing.T) {
+	b := newBench(t)
+	instances := b.installInstances()
+	routes := func(list string) string {
+		return manifestOfKind(instances, "Instance", "NAME", "spec: {rules: ["+list+"]}")
+	}
+	tolerating := func(list string) string {
+		return strings.Replace(workload("NAME", "", ""), "spec: {containers", "spec: {tolerations: ["+list+"], containers", 1)
+	}
+	const (
+		injected    = `jqPathExpressions: ['.spec.template.spec.tolerations[] | select(.key | startswith("injected"))']`
+		tolerations = ".spec.template.spec.tolerations"
+	)
+	b.tell([]story{{
+		name: "an item is inserted ahead of one with an ignored field", rule: `jqPathExpressions: ['.spec.rules[] | select(.from == "web") | .allow']`,
+		source: routes("{from: web, allow: true}"), next: routes("{from: admin, allow: true}, {from: web, allow: true}"),
+		patch:  "spec: {rules: [{from: web, allow: false}]}",
+		before: lines("change .spec.rules", "ignored .spec.rules[1].allow"), after: lines("ignored .spec.rules[1].allow"),
+		live: lines(`"rules":[{"allow":true,"from":"admin"},{"allow":false,"from":"web"}]`),
+	}, {
+		name: "ignored items stand before and between the source's", rule: injected,
+		source: tolerating("{key: a}, {key: b}"),
+		tuned:  "spec: {template: {spec: {tolerations: [{key: injected-1}, {key: a}, {key: injected-2}, {key: injected-3}, {key: b}]}}}",
+		before: lines("ignored "+tolerations+"[0]", "ignored "+tolerations+"[2]", "ignored "+tolerations+"[3]"),
+		after:  lines("ignored "+tolerations+"[0]", "ignored "+tolerations+"[2]", "ignored "+tolerations+"[3]"),
+		live:   lines(`[{"key":"injected-1"},{"key":"a"},{"key":"injected-2"},{"key":"injected-3"},{"key":"b"}]`),
+	}, {
+		name: "the source's item changes beside an ignored one", rule: injected,
+		source: tolerating("{key: a}"), next: tolerating("{key: changed}"),
+		tuned:  "spec: {template: {spec: {tolerations: [{key: injected}, {key: a}]}}}",
+		before: lines("change "+tolerations, "ignored "+tolerations+"[0]"), after: lines("ignored " + tolerations + "[0]"),
+		live: lines(`[{"key":"injected"},{"key":"changed"}]`),
+	}})
+}

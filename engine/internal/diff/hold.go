@@ -86,9 +86,13 @@ func (c *Comparison) changeWholeUnits(differing []Field) {
 }
 
 func (c *Comparison) holdIgnored() error {
-	places, managers, err := c.ignoredPlaces()
+	inDesired, inLive, managers, err := c.ignoredPlaces()
 	if err != nil {
 		return err
+	}
+	places := map[fields.ID]bool{}
+	for _, path := range slices.Concat(inDesired, inLive) {
+		places[fields.IDOf(path)] = true
 	}
 	c.covers = func(leaf *fields.Node) bool {
 		for id := range places {
@@ -112,11 +116,11 @@ func (c *Comparison) holdIgnored() error {
 		}
 	}
 	for _, leaf := range c.hold(c.base, covered) {
-		c.noteIgnored(leaf.Path, leaf)
+		live, _ := fields.Get(c.live.Root, leaf.Path)
+		desired, _ := fields.Get(c.desired.Root, leaf.Path)
+		c.noteIgnored(leaf.Path, leaf, live, desired)
 	}
-	for _, path := range places {
-		c.holdInsideLeaf(path)
-	}
+	c.holdInsideLeaves(inDesired, inLive)
 	return nil
 }
 
@@ -138,65 +142,42 @@ func (c *Comparison) inDroppedUnit(leaf *fields.Node) bool {
 	return false
 }
 
-func (c *Comparison) noteIgnored(path fields.Path, leaf *fields.Node) {
+func (c *Comparison) noteIgnored(path fields.Path, leaf *fields.Node, live, desired any) {
 	c.held[leaf.ID] = true
-	live, _ := fields.Get(c.live.Root, path)
-	desired, _ := fields.Get(c.desired.Root, path)
 	desired = fields.WithDefaultsOf(desired, live, c.shape.At(path))
 	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.writers(leaf.Path), Fate: Ignored})
 }
 
-// holdInsideLeaf serves a rule that names a part of an atomic value.
-func (c *Comparison) holdInsideLeaf(path fields.Path) {
-	for depth := 1; depth < len(path); depth++ {
-		leaf := c.desired.Leaf(fields.IDOf(path[:depth]))
-		if leaf == nil || leaf.Empty() || c.covers(leaf) || c.untouched(leaf) {
-			continue
-		}
-		live, exists := fields.Get(c.live.Root, path)
-		desired, _ := fields.Get(c.desired.Root, path)
-		shape, parent := c.shape.At(path), path[:len(path)-1]
-		if fields.Equal(fields.Canonical(live, shape), fields.Canonical(desired, shape)) ||
-			!fields.Has(c.live.Root, parent) || !fields.Has(c.base, parent) {
-			return
-		}
-		if exists {
-			fields.Set(c.base, path, runtime.DeepCopyJSONValue(live))
-		} else {
-			fields.Remove(c.base, path)
-		}
-		c.noteIgnored(path, leaf)
-	}
-}
-
-func (c *Comparison) ignoredPlaces() (map[fields.ID]fields.Path, []string, error) {
-	places := map[fields.ID]fields.Path{}
-	var managers []string
+// ignoredPlaces returns what the rules name in the desired object and in the live one, and their managers.
+func (c *Comparison) ignoredPlaces() (inDesired, inLive []fields.Path, managers []string, err error) {
 	if c.Key.Is("rbac.authorization.k8s.io", "ClusterRole") && c.Desired["aggregationRule"] != nil {
-		places[fields.IDOf(fields.Named("rules"))] = fields.Named("rules")
+		inDesired = append(inDesired, fields.Named("rules"))
 	}
 	for _, rule := range c.Rules {
 		if !rule.Selects(c.Key) {
 			continue
 		}
 		managers = append(managers, rule.Rule.Managers...)
-		for _, side := range []map[string]any{c.desired.Root, c.live.Root, c.asStringData()} {
-			locations, err := rule.Locations(side)
+		for _, side := range []struct {
+			root   map[string]any
+			places *[]fields.Path
+		}{{c.desired.Root, &inDesired}, {c.live.Root, &inLive}, {c.asStringData(), &inDesired}} {
+			locations, err := rule.Locations(side.root)
 			if err != nil {
-				return nil, nil, fmt.Errorf("the ignore rule %s: %w", rule.Rule.Summary(), err)
+				return nil, nil, nil, fmt.Errorf("the ignore rule %s: %w", rule.Rule.Summary(), err)
 			}
 			for _, location := range locations {
 				if c.Key.Is("", "Secret") && len(location) > 0 && location[0] == "stringData" {
 					location[0] = "data"
 				}
-				path := c.shape.PathTo(side, location)
+				path := c.shape.PathTo(side.root, location)
 				if path != nil || len(location) == 0 {
-					places[fields.IDOf(path)] = path
+					*side.places = append(*side.places, path)
 				}
 			}
 		}
 	}
-	return places, managers, nil
+	return inDesired, inLive, managers, nil
 }
 
 // asStringData lets a rule find a Secret's keys where the source spells them.
@@ -220,11 +201,8 @@ func (c *Comparison) Covered() ([]fields.Path, error) {
 	if c.Live == nil {
 		return nil, nil
 	}
-	places, managers, err := c.ignoredPlaces()
-	var paths []fields.Path
-	for _, path := range places {
-		paths = append(paths, path)
-	}
+	inDesired, inLive, managers, err := c.ignoredPlaces()
+	paths := slices.Concat(inDesired, inLive)
 	for _, leaf := range c.live.Leaves {
 		if slices.ContainsFunc(c.otherWriters(leaf.Path), func(claim *fields.Claim) bool {
 			return slices.Contains(managers, claim.Manager) || (c.Rules == nil && c.injected(leaf, claim))
@@ -233,7 +211,7 @@ func (c *Comparison) Covered() ([]fields.Path, error) {
 		}
 	}
 	slices.SortFunc(paths, fields.Path.Compare)
-	return paths, err
+	return slices.CompactFunc(paths, fields.Path.Equals), err
 }
 
 func (c *Comparison) autoscaled() bool {
