@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,7 +35,11 @@ func TestAnAppOfAppsHasChildren(t *testing.T) {
 
 func TestAnApplicationSetFollowsItsRepository(t *testing.T) {
 	b := newBench(t)
-	first := b.commit("apps/one/a.yaml", configMap("a", "k: v"))
+	b.repo.Write("apps/one/a.yaml", configMap("a", "k: v"))
+	if err := os.Symlink("one", filepath.Join(b.repo.Dir, "apps", "current")); err != nil {
+		t.Fatal(err)
+	}
+	first := b.repo.Commit("Start")
 	p := b.start(Headless, b.file(fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata: {name: all}
@@ -48,7 +53,9 @@ spec:
       destination: {name: in-cluster, namespace: "%[2]s-{{.path.basename}}"}
       syncPolicy: {automated: {}, syncOptions: [CreateNamespace=true], managedNamespaceMetadata: {labels: {team: shop}}}
 `, b.repo.URL, b.ns)))
-	p.awaitSynced("one", first)
+	if p.awaitSynced("one", first); p.named("current") != nil {
+		t.Error("a link to a folder gives an app")
+	}
 	p.awaitSynced("two", b.commit("apps/two/b.yaml", configMap("b", "k: v")))
 	if b.Get(t, b.ns+"-two", "configmap/b") == nil || b.Get(t, "", "namespace/"+b.ns+"-two").GetLabels()["team"] != "shop" {
 		t.Error("the new app's namespace, label or object is missing")

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -180,6 +181,27 @@ func TestARepositoryAmongSeveralGivesNothingWithoutAPath(t *testing.T) {
 	rendered := wantValues(t, newStore(t, Options{}), request(Source{RepoURL: repo.URL, Path: "app"}, Source{RepoURL: repo.URL}), "app")
 	if len(rendered.Warnings) != 1 || !strings.Contains(rendered.Warnings[0], "source 2 has no path") {
 		t.Errorf("the warnings are %q", rendered.Warnings)
+	}
+}
+
+func TestAKustomizationBehindALinkFindsItsOwnBase(t *testing.T) {
+	repo, s := testenv.NewRepo(t), newStore(t, Options{})
+	for _, region := range []string{".", "eu", "us"} {
+		repo.Write(region+"/base/kustomization.yaml", "resources: [a.yaml]")
+		repo.Write(region+"/base/a.yaml", configMap("a", "of-"+region))
+	}
+	repo.Write("eu/prod/kustomization.yaml", "resources: [../base]")
+	repo.Write("us/prod/kustomization.yaml", "resources: [../base]")
+	repo.Write("above/kustomization.yaml", "resources: [../app]")
+	for _, region := range []string{"eu", "us"} {
+		link := filepath.Join(repo.Dir, "app")
+		if err := errors.Join(os.RemoveAll(link), os.Symlink(region+"/prod", link)); err != nil {
+			t.Fatal(err)
+		}
+		repo.Commit("Link to " + region)
+		s.Refresh(Request{App: "another", Sources: at(repo.URL, "").Sources})
+		wantValues(t, s, at(repo.URL, ""), "of-"+region)
+		wantValues(t, s, request(Source{RepoURL: repo.URL, Path: "above"}), "of-"+region)
 	}
 }
 

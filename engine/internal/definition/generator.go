@@ -92,6 +92,8 @@ type generation struct {
 	set       *Set
 	from      Generators
 	templates *templates
+	// strict fails on any parameter that is missing.
+	strict *templates
 }
 
 // generate runs one generator. Inside a matrix, outer holds the parameters so far.
@@ -118,13 +120,7 @@ func (run *generation) generate(ctx context.Context, field string, g generator, 
 
 // selector matches any text, where a label selector would refuse a URL or a path as a value.
 func (run *generation) selector(field string, selector *metav1.LabelSelector) (func(labels.Set) bool, error) {
-	if selector == nil {
-		selector = &metav1.LabelSelector{}
-	}
-	terms := slices.Clone(selector.MatchExpressions)
-	for key, value := range selector.MatchLabels {
-		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
-	}
+	terms := termsOf(selector)
 	for _, term := range terms {
 		if !slices.Contains([]string{"In", "NotIn", "Exists", "DoesNotExist"}, string(term.Operator)) {
 			return nil, run.fail(field+".selector", "Use In, NotIn, Exists or DoesNotExist.", "%q is no operator", term.Operator)
@@ -153,6 +149,17 @@ func (run *generation) list(field string, list *listGenerator) ([]params, error)
 	return all, nil
 }
 
+func termsOf(selector *metav1.LabelSelector) []metav1.LabelSelectorRequirement {
+	if selector == nil {
+		return nil
+	}
+	terms := slices.Clone(selector.MatchExpressions)
+	for key, value := range selector.MatchLabels {
+		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
+	}
+	return terms
+}
+
 // readParams reads a map, or a list of maps.
 func readParams(name string, data []byte) ([]params, error) {
 	documents, err := manifest.Parse(name, data)
@@ -178,15 +185,22 @@ func (run *generation) clusters(field string, g *clustersGenerator, outer params
 	if err != nil {
 		return nil, err
 	}
+	const secretType = argoPrefix + "secret-type"
+	terms := termsOf(g.Selector)
+	for _, term := range terms {
+		// A guess would deploy to a cluster that the selector means to leave out, or to none.
+		if term.Key != secretType {
+			return nil, run.fail(field+".selector", "Name the clusters in a list generator.", "kubeconfig contexts have no label %s to select on", term.Key)
+		}
+	}
 	var all []params
 	for _, cluster := range run.from.Clusters {
-		set := labels.Merge(cluster.Labels, nil)
+		set := labels.Set{secretType: "cluster"}
 		if cluster.Local {
-			cluster.Name, cluster.Server = inClusterName, inClusterServer
-		} else {
-			set[argoPrefix+"secret-type"] = "cluster" // sets select on it to leave the local cluster out
+			cluster.Name, cluster.Server, set = inClusterName, inClusterServer, labels.Set{}
 		}
-		if !selects(set) {
+		// As in Argo CD, any selector leaves the local cluster out.
+		if !selects(set) || (cluster.Local && len(terms) > 0) {
 			continue
 		}
 		values := run.templates.shape(params{
@@ -209,10 +223,18 @@ func (run *generation) withValues(field string, own params, values map[string]st
 	if len(values) == 0 {
 		return own, nil
 	}
-	filled, known := params{}, combine(own, outer)
+	filled := params{}
 	for key, value := range values {
-		var err error
-		if filled[key], err = run.templates.text(value, known); err != nil {
+		// Argo CD first fills in all that a matrix's earlier generator can give.
+		text, err := run.strict.text(value, outer)
+		if err != nil || len(outer) == 0 || !run.templates.goStyle {
+			known := combine(outer, own)
+			if run.templates.goStyle {
+				known = combine(own, outer)
+			}
+			text, err = run.templates.text(value, known)
+		}
+		if filled[key] = text; err != nil {
 			return nil, run.fail(field+".values", templateRemedy, "%v", err)
 		}
 	}

@@ -83,7 +83,7 @@ func (g *gitGenerator) matches(files fs.FS) ([]string, error) {
 		switch {
 		case err != nil || name == ".":
 			return err
-		case entry.IsDir() && (entry.Name() == ".git" || wantFolders && strings.HasPrefix(entry.Name(), ".")):
+		case entry.IsDir() && (entry.Name() == ".git" || wantFolders && strings.HasPrefix(entry.Name(), ".") || isLink(files, name)):
 			return fs.SkipDir
 		case entry.IsDir() != wantFolders:
 			return nil
@@ -107,10 +107,23 @@ func (g *gitGenerator) matches(files fs.FS) ([]string, error) {
 	return names, err
 }
 
-// match is path.Match, except that in a file's pattern * also crosses /, as in a Git pathspec.
+// isLink holds for a symlink, which a source's listing gives the type of its target.
+func isLink(files fs.FS, name string) bool {
+	linked, ok := files.(interface{ Resolve(string) (string, error) })
+	if !ok {
+		return false
+	}
+	target, err := linked.Resolve(name)
+	return err == nil && target != name
+}
+
+// match is path.Match, except that a file's pattern is a Git pathspec: * also crosses /, and a folder stands for all in it.
 func match(pattern, name string, acrossFolders bool) (bool, error) {
 	pattern = path.Clean(pattern)
 	if acrossFolders {
+		if strings.HasPrefix(name, pattern+"/") {
+			return true, nil
+		}
 		pattern, name = strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00")
 	}
 	return path.Match(pattern, name)

@@ -40,7 +40,6 @@ type Generators struct {
 // Cluster is a kubeconfig context, as the clusters generator sees it.
 type Cluster struct {
 	Name, Server string
-	Labels       map[string]string
 	// Local marks the connected cluster, which is generated as in-cluster.
 	Local bool
 }
@@ -130,6 +129,7 @@ func (s *Set) Repositories() []sources.Source {
 // Generate returns all of the set's apps, or an error and none.
 func (s *Set) Generate(ctx context.Context, from Generators) ([]*App, error) {
 	run := &generation{set: s, from: from, reader: reader{place: s.place}, templates: newTemplates(s.spec)}
+	run.strict = newTemplates(setSpec{GoTemplate: s.spec.GoTemplate, GoTemplateOptions: []string{"missingkey=error"}})
 	var apps []*App
 	names := map[string]bool{}
 	for i, data := range s.spec.Generators {

@@ -23,7 +23,7 @@ var world = Generators{
 			"broken/config.yaml":       {Data: []byte("a: 1\nb: [")},
 		}, nil
 	},
-	Clusters: []Cluster{{Name: "laptop", Local: true}, {Name: "Prod_EU", Server: "https://eu.example", Labels: map[string]string{"env": "prod"}}},
+	Clusters: []Cluster{{Name: "laptop", Local: true}, {Name: "Prod_EU", Server: "https://eu.example"}},
 }
 
 const fromGit = "repoURL: 'https://git.example/shop', revision: main"
@@ -63,10 +63,13 @@ func TestGenerators(t *testing.T) {
 		"files":                       {"", files, "{{env.name}}", "{{path.basename}}/{{env.size}}", "dev=dev/1 qa=dev/2 prod=prod/10000000"},
 		"files in Go":                 {goStyle, files, "{{.env.name}}", "{{.path.filename}}/{{.env.size}}", "dev=config.json/1 qa=config.json/2 prod=config.json/10000000"},
 		"every cluster":               {"", "{clusters: {values: {at: '{{server}}'}}}", "{{nameNormalized}}", "{{values.at}}", "in-cluster=https://kubernetes.default.svc prod-eu=https://eu.example"},
-		"other clusters":              {goStyle, "{clusters: {selector: {matchLabels: {argocd.argoproj.io/secret-type: cluster}}}}", "{{normalize .name}}", "{{.metadata.labels.env}}", "prod-eu=prod"},
-		"a matrix":                    {"", "{matrix: {generators: [" + folders + ", {list: {elements: [{env: a}, {env: b}]}}]}}", "{{path.basenameNormalized}}-{{env}}", "p", "web-ui-a=p web-ui-b=p api-a=p api-b=p"},
+		"other clusters":              {goStyle, "{clusters: {selector: {matchLabels: {argocd.argoproj.io/secret-type: cluster}}}}", "{{normalize .name}}", "{{.server}}", "prod-eu=https://eu.example"},
+		"a folder excludes its files": {"", "{git: {" + fromGit + ", files: [{path: 'envs/*/config.json'}, {path: envs/eu, exclude: true}]}}", "{{env.name}}", "p", "dev=p qa=p"},
+		"values prefer the first generator's parameters": {goStyle,
+			"{matrix: {generators: [{list: {elements: [{name: web}]}}, {clusters: {values: {first: '{{.name}}', own: '{{.name}}@{{.project}}'}}}]}}", "{{.nameNormalized}}", "{{.values.first}}/{{.values.own}}", "in-cluster=web/in-cluster@ prod-eu=web/Prod_EU@"},
+		"a matrix": {"", "{matrix: {generators: [" + folders + ", {list: {elements: [{env: a}, {env: b}]}}]}}", "{{path.basenameNormalized}}-{{env}}", "p", "web-ui-a=p web-ui-b=p api-a=p api-b=p"},
 		"a matrix passes parameters on": {goStyle + "\n  goTemplateOptions: [missingkey=error]",
-			"{matrix: {generators: [" + files + ", {clusters: {selector: {matchLabels: {env: '{{.env.name}}'}}, values: {both: '{{.env.name}}@{{.name}}'}}}]}}", "{{.env.name}}", "{{.values.both}}", "prod=prod@Prod_EU"},
+			"{matrix: {generators: [" + files + ", {clusters: {selector: {matchExpressions: [{key: argocd.argoproj.io/secret-type, operator: NotIn, values: ['{{.env.name}}']}]}, values: {both: '{{.env.name}}@{{.name}}'}}}]}}", "{{.env.name}}", "{{.values.both}}", "dev=dev@Prod_EU qa=qa@Prod_EU prod=prod@Prod_EU"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, apps, err := generate(t, c.options, c.generators, c.name, c.path)
@@ -107,15 +110,16 @@ func TestFaultySetYieldsNoApps(t *testing.T) {
 	const one = "{list: {elements: [{id: a}]}}"
 	for want, c := range map[string][3]string{
 		"the pullRequest generator is not supported": {"", "{matrix: {generators: [" + one + ", {pullRequest: {}}]}}", "a"},
-		"exactly two":                  {"", "{matrix: {generators: [" + one + "]}}", "a"},
-		"two generated apps are named": {"", one + "," + one, "{{id}}"},
-		"both generators set":          {"", "{matrix: {generators: [" + one + ", {list: {elements: [{id: b}]}}]}}", "a"},
-		`"{{typo}}" is no valid name`:  {"", one, "{{typo}}"},
-		`no entry for key "typo"`:      {"goTemplate: true\n  goTemplateOptions: [missingkey=error]", one, "{{.typo}}"},
-		`"strict" is unknown`:          {"goTemplateOptions: [strict]", one, "a"},
-		`function "env" not defined`:   {"goTemplate: true", one, `{{env "HOME"}}`},
-		"broken/config.yaml:":          {"", "{git: {" + fromGit + ", files: [{path: 'broken/*'}]}}", "a"},
-		"is a relative path":           {"", "{git: {repoURL: ., directories: [{path: '*'}]}}", "a"},
+		"contexts have no label env":                 {"", "{clusters: {selector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}}}", "a"},
+		"exactly two":                                {"", "{matrix: {generators: [" + one + "]}}", "a"},
+		"two generated apps are named":               {"", one + "," + one, "{{id}}"},
+		"both generators set":                        {"", "{matrix: {generators: [" + one + ", {list: {elements: [{id: b}]}}]}}", "a"},
+		`"{{typo}}" is no valid name`:                {"", one, "{{typo}}"},
+		`no entry for key "typo"`:                    {"goTemplate: true\n  goTemplateOptions: [missingkey=error]", one, "{{.typo}}"},
+		`"strict" is unknown`:                        {"goTemplateOptions: [strict]", one, "a"},
+		`function "env" not defined`:                 {"goTemplate: true", one, `{{env "HOME"}}`},
+		"broken/config.yaml:":                        {"", "{git: {" + fromGit + ", files: [{path: 'broken/*'}]}}", "a"},
+		"is a relative path":                         {"", "{git: {repoURL: ., directories: [{path: '*'}]}}", "a"},
 	} {
 		_, apps, err := generate(t, c[0], c[1], c[2], "p")
 		if wantError(t, err, want); apps != nil {

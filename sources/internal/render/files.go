@@ -56,6 +56,16 @@ func (p place) resolveFromRoot(name string) (place, error) {
 	return p.resolve(name)
 }
 
+// followed is a folder with its symlinks followed, since that is where Kustomize starts from for "..".
+func (p place) followed() place {
+	if linked, ok := p.root.fs.(interface{ Resolve(string) (string, error) }); ok {
+		if target, err := linked.Resolve(p.path); err == nil {
+			p.path = target
+		}
+	}
+	return p
+}
+
 func (p place) stat() (fs.FileInfo, error) { return fs.Stat(p.root.fs, p.path) }
 
 // exists is false only for a file that is surely absent, so that reading reports any other trouble.

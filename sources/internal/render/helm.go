@@ -205,9 +205,13 @@ func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
 // gluedSeparator is what `---` followed by `{{-` leaves, and Helm accepts.
 var gluedSeparator = regexp.MustCompile(`(?m)^---[ \t]*([^\s#])`)
 
+// strayIndent is the space before a document's first line, which Helm trims.
+var strayIndent = regexp.MustCompile(`(\A|(?m:^)---[ \t]*\n)((?:[ \t]*\n)*)[ \t]+`)
+
 func (rel *release) parseOutput(file *common.File, output string) ([]*Object, error) {
 	name := rel.names[file]
 	output = gluedSeparator.ReplaceAllString(output, "---\n$1")
+	output = strayIndent.ReplaceAllString(output, "$1$2")
 	if !strings.HasSuffix(output, "\n") {
 		output += "\n"
 	}

@@ -55,6 +55,13 @@ func TestAValuesFileCountsOnceAndWhereItIsNamed(t *testing.T) {
 	}
 }
 
+func TestHelmTrimsTheStartOfEachDocument(t *testing.T) {
+	in := chartWith("{}", files{"web/templates/b.yaml": "{{- if true }}\n  {{ $n := 1 -}}\n" + configMap("b") + "---\n\n  " + configMap("c") + "{{- end }}"})
+	if objects := mustRender(t, in).Objects; len(objects) != 3 {
+		t.Errorf("got %d objects", len(objects))
+	}
+}
+
 func TestHelmReadsLocalValuesOnlyWhenTrusted(t *testing.T) {
 	local := filepath.Join(t.TempDir(), "values.yaml")
 	if err := os.WriteFile(local, []byte("{a: file, b: file}"), 0o600); err != nil {

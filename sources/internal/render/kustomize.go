@@ -160,6 +160,10 @@ func (b *build) execute(traced bool) (resmap.ResMap, error) {
 		if l == b.top && traced && !slices.Contains(modern.BuildMetadata, types.OriginAnnotations) {
 			modern.BuildMetadata = append(slices.Clone(modern.BuildMetadata), types.OriginAnnotations)
 		}
+		if l.dir == b.dir && len(orZero(b.Source.Kustomize).Images) > 0 && !b.asFlux() {
+			// Argo CD runs `kustomize edit set image`, which sorts them; and one may rename what another matches.
+			modern.Images = slices.SortedStableFunc(slices.Values(modern.Images), func(x, y types.Image) int { return strings.Compare(x.Name, y.Name) })
+		}
 		data, err := json.Marshal(modern)
 		if err != nil {
 			return nil, err

@@ -23,6 +23,9 @@ func (b *build) find(l *layer, name *string) (place, error) {
 	if err != nil {
 		return target, err
 	}
+	if info, err := target.stat(); err == nil && info.IsDir() {
+		target = target.followed()
+	}
 	if b.needsOwnCopy(target, l) {
 		target.root = &root{target.root.fs, target.root.label}
 	}

@@ -116,6 +116,12 @@ func TestKustomizeTakesTheApplicationsOverrides(t *testing.T) {
 	}
 }
 
+func TestImageOverridesApplyInTheOrderOfTheirNames(t *testing.T) {
+	in := overlay("images:\n- {name: example.com/web, newName: a.example/web, newTag: own}\n", nil)
+	in.Source.Kustomize = &spec.Kustomize{Images: []string{"a.example/web:overridden"}}
+	wantField(t, mustRender(t, in).Objects[0], container+"image", "a.example/web:own")
+}
+
 func TestKustomizeFetchesRemoteEntriesThroughTheStore(t *testing.T) {
 	for entry, want := range map[string]spec.Source{
 		"https://example.com/org/repo//base?ref=v1":      {RepoURL: "https://example.com/org/repo", Path: "base", TargetRevision: "v1"},

@@ -61,6 +61,9 @@ func begin(ctx context.Context, in Input) (*run, error) {
 	if r.tool, err = r.detect(); err != nil {
 		return nil, err
 	}
+	if r.tool == Kustomize {
+		r.dir = r.dir.followed()
+	}
 	if flags := r.Source.Fallback; flags != nil && r.tool != Helm && len(flags.ValueFiles)+len(flags.Set) > 0 {
 		r.warn("--values and --set are not used: the source is not a Helm chart")
 	}

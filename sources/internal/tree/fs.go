@@ -169,6 +169,7 @@ func refusal(format string, args ...any) error {
 // Resolve returns name with every symlink followed.
 func (f *FS) Resolve(name string) (string, error) {
 	at, err := f.find(name)
+	f.reads.note(opResolve, name, sumOfPath(at, err))
 	if err != nil {
 		return "", pathError("open", name, err)
 	}

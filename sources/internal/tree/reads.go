@@ -19,6 +19,7 @@ const (
 	opStat op = iota
 	opRead
 	opList
+	opResolve
 )
 
 type question struct {
@@ -135,6 +136,9 @@ func (f *FS) sum(asked question) uint64 {
 		return sumOfListing(f.list(asked.name))
 	}
 	at, err := f.find(asked.name)
+	if asked.op == opResolve {
+		return sumOfPath(at, err)
+	}
 	if asked.op == opStat || err != nil {
 		return sumOfType(at, err)
 	}
@@ -154,6 +158,13 @@ func sumOfType(at *place, err error) uint64 {
 		return sumOfError(err)
 	}
 	return uint64(at.Type())
+}
+
+func sumOfPath(at *place, err error) uint64 {
+	if err != nil {
+		return sumOfError(err)
+	}
+	return maphash.String(seed, at.path)
 }
 
 func sumOfFile(at *place, content []byte, err error) uint64 {
