@@ -105,29 +105,26 @@ func (op *operation) firstUnhealthy(chosen func(*manifest) bool) *verdict {
 	return nil
 }
 
+// awaitHooks watches all at once, since a Job may be gone soon after it has ended.
 func (op *operation) awaitHooks(ctx context.Context, steps []*step) error {
-	for _, s := range steps {
-		if s.hook == nil || s.State != StepWaiting {
-			continue
-		}
-		var failure string
-		err := op.await(ctx, func() string { return "the hook " + s.Object.String() }, func() (ended bool) {
-			ended, failure = op.hookOutcome(ctx, s)
+	running := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.hook == nil || s.State != StepWaiting })
+	return op.await(ctx, func() string { return "the hook " + running[0].Object.String() }, func() bool {
+		running = slices.DeleteFunc(running, func(s *step) bool {
+			ended, failure := op.hookOutcome(ctx, s)
+			var problem *Problem
+			if failure != "" {
+				problem = &Problem{
+					Phase: fault.Apply, Cause: fault.Other, Object: s.Object.String(), File: s.hook.File, Line: s.hook.Line,
+					Message: "the " + s.Stage + " hook failed: " + failure, Remedy: "Read its Pods' logs, fix it, and sync again.",
+				}
+			}
+			if ended {
+				op.finishStep(s, StepDone, "hook succeeded", problem)
+			}
 			return ended
 		})
-		if err != nil {
-			return err
-		}
-		var problem *Problem
-		if failure != "" {
-			problem = &Problem{
-				Phase: fault.Apply, Cause: fault.Other, Object: s.Object.String(), File: s.hook.File, Line: s.hook.Line,
-				Message: "the " + s.Stage + " hook failed: " + failure, Remedy: "Read its Pods' logs, fix it, and sync again.",
-			}
-		}
-		op.finishStep(s, StepDone, "hook succeeded", problem)
-	}
-	return nil
+		return len(running) == 0
+	})
 }
 
 // follow has the changes of an object outside the inventory wake this operation.

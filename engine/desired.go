@@ -247,10 +247,14 @@ func waveOf(annotations map[string]string) (int, error) {
 	return wave, nil
 }
 
+func (d *desired) neededBy(user *manifest) []ObjectID {
+	return []ObjectID{namespaceType.Key("", user.key.Namespace), d.crds[user.key.GroupKind()]}
+}
+
 // moveAheadOfUsers puts a Namespace or CRD in the wave of its first user, if that is earlier.
 func (d *desired) moveAheadOfUsers() {
 	for _, user := range slices.Concat(d.order, d.hooks) {
-		for _, needed := range []ObjectID{namespaceType.Key("", user.key.Namespace), d.crds[user.key.GroupKind()]} {
+		for _, needed := range d.neededBy(user) {
 			if m := d.byKey[needed]; m != nil {
 				m.wave = min(m.wave, user.wave)
 			}

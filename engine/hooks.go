@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diff"
@@ -90,7 +91,19 @@ func (p *plan) addHooks() {
 				return event == stage || (helmEvents[event] == stage && strings.HasSuffix(event, occasion))
 			}) {
 				p.steps = append(p.steps, &step{Step: Step{Object: hookName(m), Stage: stage, Wave: m.wave, Hook: true, Action: Create, State: StepPending}, hook: m})
+				if stage == stagePreSync {
+					p.moveAheadOf(m)
+				}
 			}
+		}
+	}
+}
+
+// moveAheadOf makes the Namespace and the CRD that a PreSync hook needs part of that stage.
+func (p *plan) moveAheadOf(hook *manifest) {
+	for _, s := range p.steps {
+		if s.hook == nil && s.Action != Prune && slices.Contains(p.desired.neededBy(hook), s.Object) {
+			s.Stage = stagePreSync
 		}
 	}
 }
@@ -121,14 +134,17 @@ func (op *operation) startHook(ctx context.Context, s *step) error {
 	}
 	if m.Name != "" {
 		op.follow(v.key)
-		if err := op.clearHook(ctx, v); err != nil {
+		if v.live, err = op.clearHook(ctx, v); err != nil {
 			return err
 		}
 	}
-	if m.Name == "" {
-		v.live, err = a.site.client.Create(op.writing, v.served, v.key.Namespace, comparison.Creation(), cluster.WriteOptions{Manager: manager})
-	} else {
-		v.live, err = op.send(v, diff.Write{Config: comparison.Creation()}, true)
+	switch {
+	case m.Name == "":
+		v.live, err = a.site.client.Create(op.writing, v.served, v.key.Namespace, lingering(comparison.Creation()), cluster.WriteOptions{Manager: manager})
+	case v.live == nil:
+		v.live, err = op.send(v, diff.Write{Config: lingering(comparison.Creation())}, true)
+	default:
+		v.live, err = op.applyInPlace(ctx, v)
 	}
 	if err != nil {
 		return a.explain(ctx, op.basis, v, err, fault.Apply)
@@ -140,34 +156,63 @@ func (op *operation) startHook(ctx context.Context, s *step) error {
 	return nil
 }
 
-func (op *operation) clearHook(ctx context.Context, v *verdict) error {
+// lingering keeps a hook's Job long enough for its result to be read.
+func lingering(hook map[string]any) map[string]any {
+	const leastSeconds = int64(60)
+	spelt, _ := fields.Get(hook, jobLifetime)
+	if seconds, set := spelt.(int64); set && seconds < leastSeconds && hook["kind"] == "Job" {
+		fields.Set(hook, jobLifetime, leastSeconds)
+	}
+	return hook
+}
+
+// applyInPlace writes a hook over its last run's object, under the ignore rules.
+func (op *operation) applyInPlace(ctx context.Context, hook *verdict) (written *cluster.Object, err error) {
+	err = op.app.site.atLatest(ctx, hook.served, hook.live, func(live *cluster.Object) error {
+		v := &verdict{key: hook.key, manifest: hook.manifest, served: hook.served, live: live}
+		comparison, err := op.app.prepare(ctx, op.basis, v, time.Time{})
+		if err != nil {
+			return err
+		}
+		write, err := comparison.Write(nil, nil)
+		if err == nil {
+			written, err = op.send(v, write, true)
+		}
+		return err
+	})
+	return written, err
+}
+
+// clearHook deletes what a hook's last run has left, or returns it if it is to stay.
+func (op *operation) clearHook(ctx context.Context, v *verdict) (kept *cluster.Object, err error) {
 	a := op.app
 	old, err := a.site.observer.Reread(ctx, v.served, v.key)
 	if err != nil || old == nil {
-		return err
+		return nil, err
 	}
 	if holder := a.site.foreignHolder(ctx, old); holder != "" {
-		return fault.New(fault.Apply, fault.Conflict, "Steer that app instead, or rename the hook.", "%s manages %s, and two writers would fight", holder, v.key)
+		return nil, fault.New(fault.Apply, fault.Conflict, "Steer that app instead, or rename the hook.", "%s manages %s, and two writers would fight", holder, v.key)
 	}
 	if takesDataWithIt(v.key) && (old.Record == "" || old.Record == a.mark()) {
-		// It is applied in place.
-		return nil
+		return old, nil
 	}
 	if old.Record != a.mark() && (old.Record != "" || parseHook(annotationsOf(old.JSON)) == nil) {
-		return fault.New(fault.Apply, fault.Conflict, "Rename the hook, or delete that object.", "%s exists and is not a hook of this app", v.key)
+		return nil, fault.New(fault.Apply, fault.Conflict, "Rename the hook, or delete that object.", "%s exists and is not a hook of this app", v.key)
 	}
 	// A run that was cut short may have left what its policy would have deleted.
 	if !v.manifest.hook.deleteBefore && !isRun(v.key) {
-		return nil
+		return old, nil
 	}
 	if err := op.deleteCurrent(ctx, v.served, old, cluster.DeleteOptions{}, nil); err != nil {
-		return err
+		return nil, err
 	}
-	return op.awaitGone(ctx, v.served, old)
+	return nil, op.awaitGone(ctx, v.served, old)
 }
 
 // isRun reports whether an object runs to an end, which a hook must reach.
-func isRun(key ObjectID) bool { return key.Is("batch", "Job") || key.Is("", "Pod") }
+func isRun(key ObjectID) bool {
+	return key.Is("batch", "Job") || key.Is("", "Pod") || key.Is("argoproj.io", "Workflow")
+}
 
 // hookOutcome says whether a hook has ended, and if it failed, why.
 func (op *operation) hookOutcome(ctx context.Context, s *step) (ended bool, failure string) {
@@ -176,10 +221,7 @@ func (op *operation) hookOutcome(ctx context.Context, s *step) (ended bool, fail
 	case err != nil:
 		return false, ""
 	case live == nil || live.UID != s.verdict.live.UID:
-		if expires(s.hook) {
-			return true, ""
-		}
-		return true, "it was deleted before it had ended"
+		return true, "it was deleted before it was seen to end"
 	}
 	content := live.Content()
 	state := health.Of(content)
@@ -192,7 +234,7 @@ func (op *operation) hookOutcome(ctx context.Context, s *step) (ended bool, fail
 	if state.Status == health.Degraded {
 		return true, cmp.Or(state.Reason, "it failed")
 	}
-	return state.Status == health.Healthy || state.Status == health.Suspended || live.Key.Is("", "PersistentVolumeClaim"), ""
+	return state.Status == health.Healthy || (state.Status == health.Suspended && !isRun(live.Key)) || live.Key.Is("", "PersistentVolumeClaim"), ""
 }
 
 // tidyHooks applies the delete policies once the sync has ended, since later hooks may need earlier ones.

@@ -295,9 +295,9 @@ func (p *plan) addObject(v *verdict) {
 	}
 }
 
-func expires(job *manifest) bool {
-	return fields.Has(job.content(), fields.Named("spec", "ttlSecondsAfterFinished"))
-}
+var jobLifetime = fields.Named("spec", "ttlSecondsAfterFinished")
+
+func expires(job *manifest) bool { return fields.Has(job.content(), jobLifetime) }
 
 func (p *plan) addRemoval(v *verdict) {
 	if !p.changes {

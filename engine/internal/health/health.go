@@ -69,6 +69,7 @@ var judges = map[string]func(object) Result{
 	"PersistentVolumeClaim":               claim,
 	"Service":                             service,
 	"HorizontalPodAutoscaler.autoscaling": autoscaler,
+	"Workflow.argoproj.io":                workflow,
 	"APIService.apiregistration.k8s.io":   apiService,
 
 	"CustomResourceDefinition.apiextensions.k8s.io": standard,

@@ -54,6 +54,18 @@ func apiService(o object) Result {
 	return Result{Progressing, cmp.Or(available.reason, "not available yet")}
 }
 
+// workflow runs to an end, as a Job does, so its phase Running is no health.
+func workflow(o object) Result {
+	switch phase := o.text("status", "phase"); phase {
+	case "Succeeded":
+		return Result{Healthy, phase}
+	case "Failed", "Error":
+		return Result{Degraded, cmp.Or(o.text("status", "message"), phase)}
+	default:
+		return Result{Progressing, cmp.Or(phase, "not started")}
+	}
+}
+
 var (
 	soundsFailed    = regexp.MustCompile(`(?i)fail|error|invalid|degraded|unhealthy|denied|backoff|crash|lost`)
 	soundsWell      = regexp.MustCompile(`(?i)^(ready|running|active|available|bound|healthy|succe.*|complete.*|established|deployed|provisioned|released|synced|online|ok)$|\bhealthy\b`)
