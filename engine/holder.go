@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 const (
 	// acknowledgeTimeout outlasts the Lease of a holder that has been killed.
 	acknowledgeTimeout = 40 * time.Second
+	// longestRequest bounds, in seconds, the timeout that a record may ask for.
+	longestRequest = 24 * 60 * 60
 	// staleRequest is a holder's answer when its plan is not the requester's.
 	staleRequest = "stale"
 )
@@ -133,13 +136,15 @@ func (a *app) awaitHolder(ctx context.Context, timeout time.Duration, done func(
 
 // askHolder has the holder run an ordinary sync. It returns nil, nil when the sync is this process's to run after all.
 func (a *app) askHolder(ctx context.Context, p *plan) (*Operation, error) {
-	request := record.Request{ID: rand.Text(), By: p.by, Objects: p.only, Effect: p.effect(false)}
+	request := record.Request{ID: rand.Text(), By: p.by, Objects: p.only, Timeout: int(math.Ceil(p.timeout.Seconds())), Effect: p.effect(false)}
 	started := time.Now()
 	if err := a.editRecord(ctx, func(r *record.Record, _ bool) error {
 		if r.Holder == nil {
 			return errUnchanged
 		}
+		// As a sync in the holder's own console would, it ends an automatic one that waits for health.
 		r.Request = &request
+		r.Serial++
 		return nil
 	}); err != nil {
 		return nil, err
@@ -237,7 +242,7 @@ func (a *app) serveRequest(request record.Request) bool {
 			a.engine.passes.AddAfter(a, firstRetry)
 		}
 	}
-	p, err := a.planByHand(intent{by: request.By, only: request.Objects})
+	p, err := a.planByHand(intent{by: request.By, only: request.Objects, timeout: time.Duration(min(max(request.Timeout, 0), longestRequest)) * time.Second})
 	if err != nil || p.effect(false) != request.Effect {
 		// The requester may have seen a commit that this process's poll has not.
 		a.mu.Lock()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -332,4 +333,62 @@ func syncAfterKill(b *bench) {
 	if r := b.storedRecord("shop"); b.text("configmap/a", "data", "k") != "two" || r.Holder != nil || r.Request != nil {
 		b.t.Errorf("a holds %q, and the record keeps the holder %v and the request %v", b.text("configmap/a", "data", "k"), r.Holder, r.Request)
 	}
+}
+
+func TestARequestEndsTheHoldersWaitAndBringsItsTimeout(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/web.yaml", deployment("web", "web:bad"), "shop/late.yaml", inWave(configMap("late", "k: v"), 1))
+	holder := b.start(Headless, b.shop(automated))
+	holder.await("shop", "the wait", func(app *App) bool { return strings.Contains(app.Activity, "Deployment/") })
+	person := b.colleague().start(Once, b.shop(automated))
+	asked := make(chan error, 1)
+	go func() {
+		_, err := person.try(Sync{App: b.id("shop"), Timeout: 30 * time.Minute}, true)
+		asked <- err
+	}()
+	a, err := holder.app(b.id("shop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, "the holder runs the person's sync with their timeout", func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.running != nil && !a.running.automatic && a.running.timeout == 30*time.Minute
+	})
+
+	person.do(Remove{App: b.id("shop"), Cascade: true})
+	if <-asked; b.Get(t, b.ns, "configmap/late") != nil {
+		t.Error("the sync went on while its app was removed")
+	}
+}
+
+func TestAPatchWaitsUntilTheHoldThatProtectsItIsAcknowledged(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/web.yaml", deployment("web", "web:1"))
+	holder := b.startProxied(nil, b.shop(automated))
+	holder.awaitSynced("shop", revision)
+	person := b.colleague().start(Once, b.shop(automated))
+	a, err := person.app(b.id("shop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	resume := holder.proxy.StallWatches("configmaps")
+	if err := a.editRecord(t.Context(), func(r *record.Record, _ bool) error {
+		r.SelfHealOff, r.Serial = &record.Hold{By: "an earlier try"}, r.Serial+1
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	patch := Patch{App: b.id("shop"), Object: b.workloadID("web"), Edit: SetImage{Image: "web:hotfix"}, StopSelfHeal: true}
+	preview := person.preview(patch)
+	brief, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if _, err := person.Commit(brief, preview, true); err == nil {
+		if r := b.storedRecord("shop"); r.Acknowledged < r.Serial {
+			t.Error("it was written while the holder knew of no hold")
+		}
+	}
+	resume()
+	person.do(patch)
+	b.wantLive(t, "deployment/web", "web:hotfix")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 )
 
@@ -162,14 +163,19 @@ func (a *app) describeResuming(preview *Preview, kind holdKind) {
 	reverts := 0
 	for _, s := range p.steps {
 		preview.Resources = append(preview.Resources, s.verdict.resource(p.basis))
-		undeleted := s.Action == Create && p.record.Inventory[s.Object].Digest == s.verdict.manifest.digest
-		if undeleted || slices.ContainsFunc(p.applied(s.verdict), func(field diff.Field) bool { return field.Fate != diff.Change }) {
+		if s.verdict.deletedByHand(p.record) || slices.ContainsFunc(p.applied(s.verdict), func(field diff.Field) bool { return field.Fate != diff.Change }) {
 			reverts++
 		}
 	}
 	if reverts > 0 {
 		preview.Confirmations = []string{"Revert the changes made by hand to " + text.Count(reverts, "object")}
 	}
+}
+
+// deletedByHand holds for an object that has been applied, is still wanted, and is gone.
+func (v *verdict) deletedByHand(r *record.Record) bool {
+	item := r.Inventory[v.key]
+	return v.action == Create && item.Digest != "" && !item.Retired && !v.key.Is("batch", "Job")
 }
 
 // planResuming is what the loop would write if a hold ended now.
@@ -183,19 +189,24 @@ func (a *app) planResuming(kind holdKind) (*plan, *Problem) {
 	// A runner that is just restarting will write too.
 	b.def, b.record = b.policy(a.holderAlive || !b.def.AutoSync), b.record.Clone()
 	kind.set(b.record, nil)
+	// With self-heal off, the source's changes go through anyway.
+	in := intent{automatic: true, changes: !kind.selfHealOnly || kind.object != nil, reverts: b.def.SelfHeal && b.record.SelfHealOff == nil, prune: b.def.Prune}
 	var verdicts []*verdict
 	for key := range a.unsettled {
 		v := a.objects[key].verdict
 		if !b.def.AutoSync || b.record.Pause != nil || b.record.ObjectPause(key) != nil || (kind.object != nil && key != *kind.object) {
 			continue
 		}
-		if v.action == ChangeUnknown && v.problem != nil {
+		// A heal passes over these two sorts, but only for now.
+		deferred := !in.changes && (len(in.applied(v)) > 0 || (in.reverts && v.deletedByHand(b.record)))
+		if v.problem != nil && (v.action == ChangeUnknown || deferred) {
 			return nil, v.problem
+		}
+		if deferred && v.recreate {
+			return nil, fault.New(fault.Apply, fault.Immutable, "", "%s has changes by hand, and a sync may delete it to create it again (Force=true)", key)
 		}
 		verdicts = append(verdicts, v)
 	}
-	// With self-heal off, the source's changes go through anyway.
-	in := intent{automatic: true, changes: !kind.selfHealOnly || kind.object != nil, reverts: b.def.SelfHeal && b.record.SelfHealOff == nil, prune: b.def.Prune}
 	p := newPlan(b, in, verdicts)
 	p.sort()
 	return p, nil

@@ -142,21 +142,3 @@ func TestKeepNamesAFieldThatWasPatchedAgainAfterItWasKept(t *testing.T) {
 		t.Errorf("the edit is\n%s", edit)
 	}
 }
-
-func TestARollbackAsksBeforeItRevertsAHeldHotfix(t *testing.T) {
-	b := newBench(t)
-	good := b.commit("shop/a.yaml", configMap("a", "k: one, v: good"))
-	b.commit("shop/a.yaml", configMap("a", "k: one, v: bad"))
-	p := b.held(b.shop(""))
-	b.hotfix(p, "a")
-	rollback := Rollback{App: b.id("shop"), Revision: good}
-	_, err := p.try(rollback, false)
-	wantRefusal(t, err, "nothing was rolled back", "ConfigMap/a .data.k")
-	if _, err := p.try(rollback, true); err != nil || b.text("configmap/a", "data", "v") != "good" {
-		t.Fatalf("with a yes it did not roll back: %v", err)
-	}
-	b.hotfix(p, "a")
-	if warnings := strings.Join(p.preview(Keep{App: b.id("shop")}).Warnings, "\n"); !strings.Contains(warnings, "Merging it ends the rollback") {
-		t.Errorf("keep warns %q", warnings)
-	}
-}

@@ -32,7 +32,7 @@ func (op *operation) open(ctx context.Context) (err error) {
 		}
 		before := *r
 		changed := op.enter(r)
-		if !changed && before.LastAttempted == r.LastAttempted && before.Unfinished == r.Unfinished && before.NeedsSync == r.NeedsSync {
+		if !changed && before.LastAttempted == r.LastAttempted && before.Unfinished == r.Unfinished && before.NeedsSync == r.NeedsSync && before.YieldUntil.Equal(r.YieldUntil) {
 			return errUnchanged
 		}
 		return nil
@@ -53,7 +53,7 @@ func (op *operation) enter(r *record.Record) (changed bool) {
 		}
 	}
 	if !op.automatic && op.changes {
-		r.NeedsSync = false
+		r.NeedsSync, r.YieldUntil = false, time.Time{}
 	}
 	if !op.whole() {
 		return changed

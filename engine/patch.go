@@ -46,6 +46,8 @@ type patching struct {
 	shape           fields.Shape
 	edit            Edit
 	changes         []diff.Field
+	// shelter is the record's serial, where a hold that it has already is all that protects the edit.
+	shelter int
 }
 
 func (p Patch) preview(ctx context.Context, e *Engine) (*Preview, error) {
@@ -224,6 +226,9 @@ func (w *patching) foretell(ctx context.Context, p Patch, preview *Preview) (hol
 	case known && !reverted:
 		preview.Notes = append(preview.Notes, "Self-heal would not revert this.")
 	case !heals(b, p.Object):
+		if len(holdsOf(b.record)) > 0 {
+			w.shelter = b.record.Serial
+		}
 		preview.Notes = append(preview.Notes, "Self-heal is not at work here, so this stays until someone syncs or resumes. Keep it in Git before then.")
 	case p.StopSelfHeal:
 		preview.Notes = append(preview.Notes, threat+" So it is first switched off for "+w.id.Name+", and this is written once that has taken hold.")
@@ -250,6 +255,10 @@ func (w *patching) commit(ctx context.Context, p Patch, holds bool) (*Outcome, e
 			held = "the app is paused"
 		}
 		outcome, summary = &Outcome{Summary: held + ", but the patch was not written"}, held+", and "+summary
+	} else if w.shelter > 0 {
+		if err := w.awaitAcknowledged(ctx, w.shelter); err != nil {
+			return nil, err
+		}
 	}
 	err := w.site.atLatest(ctx, w.served, w.live, func(live *cluster.Object) error {
 		content := live.Content()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconsole/reconsole/engine/internal/workloads"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -210,4 +211,55 @@ func TestOutOfMemoryKeepsALimitThatIsRaisedTwice(t *testing.T) {
 		_, err := p.Preview(t.Context(), book)
 		return err != nil && strings.Contains(err.Error(), "is paused")
 	})
+}
+
+func TestPodsThatShareAVolumeRestartOneAtATime(t *testing.T) {
+	pending := metav1.Now()
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Status: corev1.PersistentVolumeClaimStatus{
+		Conditions: []corev1.PersistentVolumeClaimCondition{{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: pending}},
+	}}
+	pod := func(name string, age time.Duration, ready corev1.ConditionStatus) corev1.Pod {
+		return corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(pending.Add(-age)), OwnerReferences: []metav1.OwnerReference{{Controller: new(true)}}},
+			Spec:       corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}},
+			Status:     corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
+		}
+	}
+	going := pod("going", time.Hour, corev1.ConditionTrue)
+	going.DeletionTimestamp = &pending
+	for _, c := range []struct {
+		first corev1.Pod
+		want  string
+	}{
+		{going, "watch the volume grow"},
+		{pod("starting", -time.Minute, corev1.ConditionFalse), "watch the volume grow"},
+		{pod("started", -time.Minute, corev1.ConditionTrue), "restart second"},
+		{pod("crashing", time.Hour, corev1.ConditionFalse), "restart crashing"},
+	} {
+		if got := (GrowVolume{}).finishResize(claim, []corev1.Pod{c.first, pod("second", time.Hour, corev1.ConditionTrue)}); got.label != c.want {
+			t.Errorf("beside the Pod %s the next step is %q, want %q", c.first.Name, got.label, c.want)
+		}
+	}
+}
+
+func TestPlaybooksRefuseWhatWouldHarmAStatefulSet(t *testing.T) {
+	b := newBench(t)
+	source := strings.Replace(database, "NEEDS", "1Gi", 1)
+	b.commit("shop/db.yaml", annotated(source, argoPrefix+"sync-options: Force=true"))
+	p, id := b.start(Console, b.shop("")), b.id("shop")
+	p.do(Sync{App: id, Wait: true})
+	var err error
+	testenv.Eventually(t, "the step that keeps the size", func() bool {
+		_, err = p.try(GrowVolume{id, ObjectID{Kind: claimKind.Kind, Namespace: b.ns, Name: "data-db-0"}, "2Gi"}, true)
+		return err != nil && !errors.Is(err, ErrPreviewStale)
+	})
+	wantRefusal(t, err, "Force=true")
+
+	replace := ReplaceTemplates{id, ObjectID{Group: "apps", Kind: "StatefulSet", Namespace: b.ns, Name: "db"}}
+	b.reread(p, b.commit("shop/db.yaml", strings.ReplaceAll(source, "name: data", "name: store")))
+	_, err = p.try(replace, true)
+	wantRefusal(t, err, "mount data")
+	p.do(Pause{App: id, Object: &replace.Object, Reason: "a teammate's hotfix", For: time.Hour})
+	_, err = p.try(replace, true)
+	wantRefusal(t, err, "a teammate's hotfix")
 }

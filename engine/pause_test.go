@@ -226,3 +226,22 @@ func TestAPauseThatFailsClaimsNothing(t *testing.T) {
 		t.Errorf("got %+v and %v", outcome, err)
 	}
 }
+
+func TestSelfHealStaysOffOverAHotfixThatIsRefusedForNow(t *testing.T) {
+	b := newBench(t)
+	store := func(size string) string { return strings.ReplaceAll(statefulSet(size, "db:1"), "NAME", "db") }
+	first := b.commit("shop/db.yaml", store("1Gi"))
+	p, id := b.start(Headless, b.shop(automated)), b.id("shop")
+	p.awaitSynced("shop", first)
+	p.do(Pause{App: id, SelfHealOnly: true, Reason: "hotfix"})
+	b.Patch(t, "kubectl-set", b.ns, "statefulset/db", containerPatch("image: 'db:hotfix'"))
+	b.commit("shop/db.yaml", store("2Gi"))
+	p.await("shop", "the refusal", func(app *App) bool { return resourceNamed(app, "StatefulSet/db").Problem != nil })
+	b.judged(p, "StatefulSet/db")
+
+	_, err := p.try(Resume{App: id, SelfHealOnly: true}, false)
+	wantRefusal(t, err, "for want of a yes")
+	set := ObjectID{Group: "apps", Kind: "StatefulSet", Namespace: b.ns, Name: "db"}
+	_, err = p.try(Settle{App: id, Object: set, Path: `.spec.template.spec.containers[name="main"].image`, Way: Take}, true)
+	wantRefusal(t, err, "updates to statefulset spec")
+}

@@ -170,7 +170,7 @@ func (a *app) resumeHealing(end string) move {
 		return move{label: end}
 	case !strings.HasPrefix(hold.Reason, playbookReason):
 		return move{label: end + " Self-heal stays off, as " + hold.By + " set it."}
-	case slices.ContainsFunc(a.verdicts(), func(v *verdict) bool { return v.has(diff.Revert) }):
+	case slices.ContainsFunc(a.verdicts(), func(v *verdict) bool { return v.has(diff.Revert) || v.deletedByHand(r) }):
 		return move{
 			label:  end + " Self-heal is still off, since it would revert other changes by hand.",
 			offers: []Offer{{"Keep them in Git", Keep{App: a.id}}, {"Switch self-heal on", resume}},

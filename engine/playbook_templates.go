@@ -160,6 +160,13 @@ func (r *replacing) rehearse(ctx context.Context, saved *workloads.Saved, templa
 }
 
 func (r *replacing) previewDeleting(ctx context.Context, v *verdict) (*Preview, error) {
+	if hold := r.guard(); hold != nil && !r.guardLasts() && !strings.HasPrefix(hold.Reason, playbookReason) {
+		return nil, refusal("Pause it again without --for, and that pause stays as it is; or resume it.",
+			"the pause that %s set (%s) could end midway, and the playbook's own would replace it", hold.By, hold.Reason)
+	}
+	if name := workloadOf(r.live).MountedBeyond(workloadOf(&cluster.Object{JSON: v.manifest.JSON}).Spec.VolumeClaimTemplates); name != "" {
+		return nil, refusal("Keep the template until a sync has removed its mounts, and then drop it.", "the Pods of %s mount %s, which the source's templates lack", kindAndName(r.key), name)
+	}
 	templates, _ := fields.Get(v.manifest.content(), claimTemplates)
 	saved, err := r.copyOf(ctx, r.live, templates)
 	if err == nil {

@@ -107,10 +107,18 @@ func (g GrowVolume) finishResize(claim *corev1.PersistentVolumeClaim, pods []cor
 		return wait
 	}
 	wait.notes = []string{"Its file system grows when a Pod that mounts it starts."}
+	since := claim.Status.Conditions[pending].LastTransitionTime
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !slices.Contains(workloads.Claims(&pod.Spec), claim.Name) })
 	for _, pod := range pods {
-		// A Pod that is younger than the condition is the restarted one.
-		restarted := claim.Status.Conditions[pending].LastTransitionTime.Before(&pod.CreationTimestamp)
-		if slices.Contains(workloads.Claims(&pod.Spec), claim.Name) && !restarted && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
+		// Of Pods that share the claim, one at a time is down.
+		if pod.DeletionTimestamp != nil || (!pod.CreationTimestamp.Before(&since) && !workloads.Ready(&pod) && pod.Status.Phase != corev1.PodSucceeded) {
+			wait.notes = append(wait.notes, pod.Name+" is restarting.")
+			return wait
+		}
+	}
+	for _, pod := range pods {
+		// A Pod that is younger than the condition is a restarted one.
+		if !since.Before(&pod.CreationTimestamp) && pod.Status.Phase == corev1.PodRunning {
 			if metav1.GetControllerOf(&pod) == nil {
 				wait.notes = append(wait.notes, "No controller would replace "+pod.Name+", so the playbook does not delete it.")
 				continue
@@ -133,6 +141,10 @@ func (g GrowVolume) keepInTemplate(ctx context.Context, a *app, set ObjectID, si
 	template, index := workloadOf(&cluster.Object{Key: set, JSON: v.manifest.JSON}).TemplateOf(g.Claim.Name)
 	siblings := g.siblings(ctx, a, workloadOf(v.live), size)
 	if template != nil && template.Spec.Resources.Requests.Storage().Cmp(size) < 0 {
+		if v.manifest.options.Force {
+			return move{}, refusal("Remove that sync option, and run the playbook again.",
+				"the size is not kept in the source: %s has Force=true, so the next sync would delete it with its Pods", kindAndName(set))
+		}
 		change := sources.Change{
 			Object: v.manifest.Object, Label: fmt.Sprintf("%s[%d]%s", claimTemplates, index, storageRequest), Value: size.String(),
 			Path: slices.Concat(stepsOf(v.manifest, claimTemplates), []sources.Step{{Index: index}}, stepsOf(v.manifest, storageRequest)),

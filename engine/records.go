@@ -246,6 +246,11 @@ func (a *app) instruct(ctx context.Context, edit func(*record.Record) error) err
 		return err
 	}
 	a.engine.drifts.Add(a)
+	return a.awaitAcknowledged(ctx, serial)
+}
+
+// awaitAcknowledged returns once whoever holds the app obeys the record as of a serial.
+func (a *app) awaitAcknowledged(ctx context.Context, serial int) error {
 	waiting, cancel := context.WithTimeout(ctx, acknowledgeTimeout)
 	defer cancel()
 	var holder *record.Holder

@@ -71,6 +71,8 @@ func (a *app) describeCascade(ctx context.Context, b basis, preview *Preview) (d
 	for _, v := range doomed {
 		if holdsObjects(v.key) {
 			preview.Warnings = append(preview.Warnings, a.cascadeWarning(ctx, v))
+		} else if v.holdsData() {
+			preview.Warnings = append(preview.Warnings, "The data of "+v.key.String()+" may go with it.")
 		}
 		preview.effect += v.live.UID
 		preview.Resources = append(preview.Resources, &Resource{ID: v.key, UID: v.live.UID, Action: Prune, Sync: OutOfSync, Health: Health(v.health.Status)})
@@ -98,9 +100,12 @@ func (a *app) reasonToStay(ctx context.Context, b basis, v *verdict) string {
 	return ""
 }
 
-// remove pauses the app first, so that no holder heals what is deleted, and deletes the record last, so that it can be run again.
+// remove stops the app and its running sync first, so that nothing makes again what is deleted, and deletes the record last, so that it can be run again.
 func (a *app) remove(ctx context.Context, doomed []*verdict) error {
-	if err := a.instruct(ctx, func(r *record.Record) error { r.NeedsSync = true; return nil }); err != nil {
+	if err := a.instruct(ctx, func(r *record.Record) error { r.NeedsSync, r.Cancelled = true, r.Serial; return nil }); err != nil {
+		return err
+	}
+	if err := a.changes.until(ctx, a.isIdle); err != nil {
 		return err
 	}
 	for _, v := range doomed {

@@ -4,12 +4,16 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
+
+// rollbackHeadStart is how long auto-sync leaves a rollback to the person's own sync, or both would run its hooks.
+const rollbackHeadStart = time.Minute
 
 // History lists an app's syncs, newest first.
 func (e *Engine) History(ctx context.Context, id AppID) ([]HistoryEntry, error) {
@@ -77,7 +81,7 @@ func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	p := a.planFor(ctx, b, intent{by: rollback.By, changes: true, reverts: true, prune: b.def.Prune})
 	preview := a.describe(ctx, p)
 	preview.Title, preview.Nothing = "Roll "+a.id.Name+" back to "+text.Revision(rollback.To), false
-	if rollback.To == head {
+	if preview.effect += head; rollback.To == head {
 		rollback = nil
 		preview.Notes = append(preview.Notes, "This is the source's own revision, so the app follows its source again.")
 	} else {
@@ -91,9 +95,16 @@ func (r Rollback) preview(ctx context.Context, e *Engine) (*Preview, error) {
 		if len(hotfixes) > 0 && !confirmed {
 			return nil, refusal("Confirm it; on the command line, with --yes.", "nothing was rolled back, since that would revert %s", strings.Join(hotfixes, "; "))
 		}
-		if err := a.instruct(ctx, func(r *record.Record) error { r.Rollback = rollback; return nil }); err != nil {
+		err := a.instruct(ctx, func(r *record.Record) error {
+			if r.Rollback = rollback; len(p.desired.hooks) > 0 {
+				r.YieldUntil = time.Now().UTC().Add(rollbackHeadStart).Truncate(time.Second)
+			}
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
+		a.requestRead()
 		if err := a.current(ctx); err != nil {
 			return nil, err
 		}
@@ -121,6 +132,8 @@ func (p *plan) heldHotfixes() []string {
 		undone := slices.DeleteFunc(p.applied(s.verdict), func(field diff.Field) bool { return field.Fate != diff.Revert && !setByPerson(field) })
 		if len(undone) > 0 {
 			names = append(names, kindAndName(s.Object)+" "+listPaths(undone))
+		} else if s.verdict.deletedByHand(p.record) {
+			names = append(names, "the deletion of "+kindAndName(s.Object))
 		}
 	}
 	return names
@@ -131,6 +144,8 @@ func (a *app) basisForRollback(ctx context.Context) (b basis, head string, err e
 	a.mu.Lock()
 	b, request := a.basis(), a.request()
 	a.mu.Unlock()
+	// The holder may have applied a revision that this process's poll has not seen, and that is the one to skip.
+	a.engine.store.Refresh(request)
 	fetched, err := a.engine.store.Fetch(ctx, request)
 	if err != nil {
 		return b, "", err

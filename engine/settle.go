@@ -133,6 +133,9 @@ func (a *app) previewApplying(ctx context.Context, v *verdict, field diff.Field,
 	if err != nil {
 		return nil, err
 	}
+	if v.problem != nil {
+		return nil, v.problem
+	}
 	if err := a.rehearse(ctx, p, v); err != nil {
 		return nil, err
 	}

@@ -59,6 +59,12 @@ func (a *app) mayLag(r *record.Record) bool {
 	return r.LastAttempted != "" && r.LastAttempted != a.desired.revision && r.LastAttempted != a.attemptedAtRead
 }
 
+func (a *app) isIdle() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.running == nil
+}
+
 func (a *app) writingAutomatically() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -139,6 +145,10 @@ func (a *app) planAutomatically() *plan {
 	b := a.basis()
 	// Only what changes after this very basis halts the operation.
 	if b.record.Pause != nil || !a.ready() {
+		return nil
+	}
+	if until := b.record.YieldUntil; time.Now().Before(until) {
+		a.wakeAt(until)
 		return nil
 	}
 	interrupted := a.interrupted(b)

@@ -39,6 +39,8 @@ type Record struct {
 	// NeedsSync stops automatic writes until a person syncs.
 	NeedsSync bool     `json:"needsSync,omitempty"`
 	Request   *Request `json:"request,omitempty"`
+	// YieldUntil is until when automatic writes give way to a person's sync that is about to begin.
+	YieldUntil time.Time `json:"yieldUntil,omitzero"`
 
 	LastAttempted string `json:"lastAttemptedRevision,omitempty"`
 	LastApplied   string `json:"lastAppliedRevision,omitempty"`
@@ -96,6 +98,8 @@ type Request struct {
 	ID      string        `json:"id"`
 	By      string        `json:"by"`
 	Objects []cluster.Key `json:"objects,omitempty"`
+	// Timeout is in seconds; zero means the holder's default.
+	Timeout int `json:"timeout,omitempty"`
 	// Effect is the digest of what the requester previewed.
 	Effect  string `json:"effect,omitempty"`
 	Done    bool   `json:"done,omitempty"`

@@ -125,3 +125,21 @@ func (w *Workload) Wanted(pods []corev1.Pod) int64 {
 	}
 	return max(int64(len(pods)), 1)
 }
+
+// MountedBeyond names a claim template that a container uses and that other templates lack, if there is one.
+func (w *Workload) MountedBeyond(others []corev1.PersistentVolumeClaim) string {
+	spec := w.PodSpec()
+	for _, template := range w.Spec.VolumeClaimTemplates {
+		name := template.Name
+		if slices.ContainsFunc(others, func(other corev1.PersistentVolumeClaim) bool { return other.Name == name }) {
+			continue
+		}
+		for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+			if slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == name }) ||
+				slices.ContainsFunc(container.VolumeDevices, func(device corev1.VolumeDevice) bool { return device.Name == name }) {
+				return name
+			}
+		}
+	}
+	return ""
+}

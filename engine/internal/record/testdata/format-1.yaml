@@ -88,11 +88,13 @@ data:
             "name": "web"
           }
         ],
+        "timeout": 1800,
         "effect": "0123456789abcdef",
         "done": true,
         "failure": "the quota is used up",
         "cause": "quota"
       },
+      "yieldUntil": "2026-01-05T03:01:00Z",
       "lastAttemptedRevision": "2222222",
       "lastAppliedRevision": "1111111",
       "unfinished": true,
