@@ -59,6 +59,7 @@ spec:
         volumeMounts:
         - {name: apps, mountPath: /etc/reconsole/apps.yaml, subPath: apps.yaml, readOnly: true}
         - {name: home, mountPath: /home/reconsole, readOnly: true}
+        - {name: ssh, mountPath: /home/reconsole/.ssh, readOnly: true}
         - {name: cache, mountPath: /cache}
       volumes:
       - name: apps
@@ -69,6 +70,11 @@ spec:
           secretName: reconsole-home
           optional: true
           defaultMode: 288 # 0440
+      - name: ssh
+        secret:
+          secretName: reconsole-ssh
+          optional: true
+          defaultMode: 288
       - name: cache
         emptyDir: {}
 ---
