@@ -80,12 +80,24 @@ func (op *operation) awaitHealth(ctx context.Context, chosen func(*manifest) boo
 		if blocker = op.firstUnhealthy(chosen); blocker != nil {
 			failed = blocker.key.Is("batch", "Job") && blocker.health.Status == health.Degraded
 		}
+		if blocker != nil && !failed {
+			op.yieldToRequest()
+		}
 		return blocker == nil || failed
 	})
 	if failed {
 		return &Problem{Phase: fault.Apply, Cause: fault.Other, Object: blocker.key.String(), Message: "the Job failed: " + blocker.health.Reason, Remedy: "Read its Pods' logs, and fix it in the source."}
 	}
 	return err
+}
+
+// yieldToRequest ends an automatic sync that a person's is waiting behind.
+func (op *operation) yieldToRequest() {
+	op.app.mu.Lock()
+	defer op.app.mu.Unlock()
+	if request := op.app.basis().record.Request; op.automatic && request != nil && !request.Done {
+		op.halt(errHeldBack)
+	}
 }
 
 func (op *operation) firstUnhealthy(chosen func(*manifest) bool) *verdict {

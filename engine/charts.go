@@ -56,7 +56,8 @@ func (c chartCluster) Lookup(ctx context.Context, apiVersion, kind, namespace, n
 // questions notes what one render asks of the cluster, since no source's watch reports a new answer.
 type questions struct {
 	sources.Cluster
-	began time.Time
+	// renewAt is when they count as old. The app's mu guards it.
+	renewAt time.Time
 
 	mu           sync.Mutex
 	capabilities bool
@@ -101,14 +102,20 @@ func (a *app) askAgain() (renewing bool) {
 	if !a.settled || a.unusable() != nil || a.desired.questions == nil {
 		return false
 	}
-	due := a.desired.questions.began.Add(askAgainAfter * a.engine.options.Interval)
-	if renewing = time.Now().After(due); !renewing {
-		a.wakeAt(due)
+	q := a.desired.questions
+	if q.renewAt.IsZero() {
+		q.renewAt = time.Now().Add(askAgainAfter * a.engine.options.Interval)
+	}
+	if time.Now().Before(q.renewAt) {
+		a.wakeAt(q.renewAt)
+	} else {
+		// A Job with a random name would run again each time.
+		renewing = !slices.ContainsFunc(a.desired.order, func(m *manifest) bool { return m.Unstable })
 	}
 	for key := range a.unsettled {
 		tracked := a.objects[key]
-		if v := tracked.verdict; v.action == Update && v.live != nil && tracked.renderedSince != v.live.ResourceVersion && a.desired.questions.lookedUp(key) {
-			tracked.renderedSince, renewing = v.live.ResourceVersion, true
+		if v := tracked.verdict; v.action == Update && tracked.renderedSince != v.inputs.content && q.lookedUp(key) {
+			tracked.renderedSince, renewing = v.inputs.content, true
 		}
 	}
 	if renewing {

@@ -82,6 +82,11 @@ func TestARuleFollowsAnItemOfAnAtomicListToItsNewPlace(t *testing.T) {
 		after:  lines("ignored "+tolerations+"[0]", "ignored "+tolerations+"[2]", "ignored "+tolerations+"[3]"),
 		live:   lines(`[{"key":"injected-1"},{"key":"a"},{"key":"injected-2"},{"key":"injected-3"},{"key":"b"}]`),
 	}, {
+		name: "ignored items keep their places whatever their values", rule: "jsonPointers: [/spec/flags/1, /spec/flags/3]",
+		source: manifestOfKind(instances, "Instance", "NAME", "spec: {flags: [min, '3', max, '5']}"), patch: "spec: {flags: [min, '5', max, '10']}",
+		before: lines("ignored .spec.flags[1]", "ignored .spec.flags[3]"), after: lines("ignored .spec.flags[1]", "ignored .spec.flags[3]"),
+		live: lines(`["min","5","max","10"]`),
+	}, {
 		name: "the source's item changes beside an ignored one", rule: injected,
 		source: tolerating("{key: a}"), next: tolerating("{key: changed}"),
 		tuned:  "spec: {template: {spec: {tolerations: [{key: injected}, {key: a}]}}}",

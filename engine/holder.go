@@ -142,9 +142,7 @@ func (a *app) askHolder(ctx context.Context, p *plan) (*Operation, error) {
 		if r.Holder == nil {
 			return errUnchanged
 		}
-		// As a sync in the holder's own console would, it ends an automatic one that waits for health.
 		r.Request = &request
-		r.Serial++
 		return nil
 	}); err != nil {
 		return nil, err

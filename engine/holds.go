@@ -198,7 +198,7 @@ func (a *app) planResuming(kind holdKind) (*plan, *Problem) {
 			continue
 		}
 		// A heal passes over these two sorts, but only for now.
-		deferred := !in.changes && (len(in.applied(v)) > 0 || (in.reverts && v.deletedByHand(b.record)))
+		deferred := !in.changes && v.manifest != nil && (len(in.applied(v)) > 0 || (in.reverts && v.deletedByHand(b.record)))
 		if v.problem != nil && (v.action == ChangeUnknown || deferred) {
 			return nil, v.problem
 		}

@@ -53,7 +53,8 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 	v.pruneWave, _ = waveOf(annotations)
 	v.extraneous = slices.Contains(splitList(annotations[argoPrefix+"compare-options"]), "IgnoreExtraneous")
 	adopter := adopterOf(v.live)
-	v.action, v.confirm = Prune, v.options.Prune == definition.Confirm || adopter != "" || v.holdsData()
+	lookedUp := b.desired.questions != nil && b.desired.questions.lookedUp(v.key)
+	v.action, v.confirm = Prune, v.options.Prune == definition.Confirm || adopter != "" || lookedUp || v.holdsData()
 	switch {
 	case v.options.Prune == definition.Never:
 		v.keep, v.note = true, "is never pruned (Prune=false)"
@@ -63,6 +64,8 @@ func (a *app) judgeRemoval(b basis, v *verdict) *verdict {
 		v.keep, v.inDoubt, v.note = true, true, "is not pruned while "+doubt
 	case adopter != "":
 		v.note = "now belongs to " + adopter + ", and is pruned only on a person's yes"
+	case lookedUp:
+		v.note = "may be left out only because the chart finds it, and is pruned only on a person's yes"
 	case v.confirm:
 		v.note = "is pruned only on a person's yes"
 	}

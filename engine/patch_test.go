@@ -263,3 +263,15 @@ func TestPlaybooksRefuseWhatWouldHarmAStatefulSet(t *testing.T) {
 	_, err = p.try(replace, true)
 	wantRefusal(t, err, "a teammate's hotfix")
 }
+
+func TestAPatchGoesThroughWhileItsOwnConsoleWaitsForHealth(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/web.yaml", deployment("web", "web:1"))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	p.do(Pause{App: b.id("shop"), SelfHealOnly: true})
+	b.commit("shop/web.yaml", deployment("web", "web:bad"), "shop/late.yaml", inWave(configMap("late", "k: v"), 1))
+	p.await("shop", "the wait", func(app *App) bool { return strings.Contains(app.Activity, "Deployment/") })
+	p.do(Patch{App: b.id("shop"), Object: b.workloadID("web"), Edit: SetImage{Image: "web:hotfix"}})
+	b.wantLive(t, "deployment/web", "web:hotfix")
+}

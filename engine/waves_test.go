@@ -190,6 +190,18 @@ func TestAChartFollowsWhatItLooksUp(t *testing.T) {
 	testenv.Eventually(t, "the new answer", func() bool { return b.text("configmap/copy", "data", "k") == "two" })
 }
 
+func TestWhatAChartMakesOnlyWhileItIsAbsentIsNotPruned(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/Chart.yaml", chartManifest, "shop/templates/a.yaml", configMap("a", "k: one"), "shop/templates/once.yaml",
+		`{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "once") }}`+"\n"+configMap("once", "k: v")+"{{ end }}")
+	p := b.start(Headless, b.shop(automated))
+	p.await("shop", "the first sync", func(app *App) bool { return app.LastAppliedRevision == first })
+	app := b.awaitRetired(p, b.commit("shop/templates/a.yaml", configMap("a", "k: two")))
+	if note := resourceNamed(app, "ConfigMap/once").Note; !strings.Contains(note, "because the chart finds it") || len(b.deletions()) > 0 {
+		t.Errorf("its note is %q, and %v were deleted", note, b.deletions())
+	}
+}
+
 func TestAJobIsRecreatedOnlyByChoiceAndOnlyForAnImmutableField(t *testing.T) {
 	b := newBench(t)
 	force := argoPrefix + `sync-options: "Force=true,Replace=true"`

@@ -182,8 +182,13 @@ func (c *Comparison) pair(item fields.Path, want, have []half) []int {
 	sameRest := func(i, j int) bool {
 		return !want[i].whole && !have[j].whole && c.alike(item, want[i].rest(), have[j].rest())
 	}
+	taken := make([]bool, len(have))
+	for i := range min(len(want), len(have)) {
+		if taken[i] = (want[i].whole && have[i].whole) || alike(i, i) || sameRest(i, i); taken[i] {
+			partners[i] = i
+		}
+	}
 	for _, matches := range []func(i, j int) bool{
-		func(i, j int) bool { return i == j && (alike(i, j) || sameRest(i, j)) },
 		alike,
 		sameRest,
 		func(i, j int) bool { return nameOf(want[i]) != "" && nameOf(want[i]) == nameOf(have[j]) },
@@ -193,8 +198,8 @@ func (c *Comparison) pair(item fields.Path, want, have []half) []int {
 	} {
 		for i := range want {
 			for j := 0; j < len(have) && partners[i] < 0; j++ {
-				if !slices.Contains(partners, j) && matches(i, j) {
-					partners[i] = j
+				if !taken[j] && matches(i, j) {
+					partners[i], taken[j] = j, true
 				}
 			}
 		}
