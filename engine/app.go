@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
 	"log/slog"
 	"reflect"
 	"sync"
@@ -38,6 +39,7 @@ type app struct {
 	orphaned  bool
 	stopped   bool
 	stopWatch func()
+	rival     rivalDefinition
 	// stopChildren ends the watches of the ApplicationSets that the app renders.
 	stopChildren func()
 
@@ -102,8 +104,8 @@ type object struct {
 	absentSince time.Time
 	// neededBy is the field of another object for whose sake the loop does not prune it.
 	neededBy string
-	// renderedSince is the last version of it for whose sake a chart that looks it up was rendered again.
-	renderedSince string
+	// renderedSince is its last content for whose sake a chart that looks it up was rendered again.
+	renderedSince [sha256.Size]byte
 	// recheck spaces the attempts at a verdict with a problem, and rewrite those at a failed write.
 	recheck, rewrite backoff
 	writeProblem     *Problem
@@ -228,6 +230,9 @@ func (a *app) redefine(from origin, def *definition.App) error {
 	if a.orphaned || a.from.own != from.own || !reflect.DeepEqual(a.def, def) {
 		a.from, a.def, a.orphaned = from, def, false
 		a.definitionChanged()
+	}
+	if a.from.upstream = from.upstream; a.rival.stored != nil {
+		a.engine.drifts.Add(a)
 	}
 	return nil
 }

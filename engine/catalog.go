@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -27,7 +28,8 @@ type origin struct {
 	// mayReadLocal lets the definitions name files on this machine.
 	mayReadLocal bool
 	// folder is what the files of a target's definitions are named from.
-	folder string
+	folder   string
+	upstream upstream
 }
 
 // load turns the targets into apps, and keeps them current.
@@ -76,6 +78,7 @@ func (e *Engine) followTarget(connected *site, target string, loaded *definition
 		default:
 		}
 	}
+	from.upstream.readAt = time.Now()
 	stop := e.defineAll(from, loaded.Apps, loaded.Sets, signal)
 	if e.options.Mode == Once || loaded.Definitions == "" {
 		stop()
@@ -101,6 +104,7 @@ func (e *Engine) followTarget(connected *site, target string, loaded *definition
 				e.report(from.name, err)
 			} else {
 				stop()
+				from.upstream.readAt = time.Now()
 				stop = e.defineAll(from, again.Apps, again.Sets, signal)
 			}
 			connected.defining.Add(-1)
@@ -119,16 +123,40 @@ func (e *Engine) watchFiles(request sources.Request) {
 // fails they stay as they are. changed is called when the generators may give others.
 func (e *Engine) defineAll(from origin, apps []*definition.App, sets []*definition.Set, changed func()) (stop func()) {
 	var stops []func()
-	for _, set := range sets {
-		for _, repository := range set.Repositories() {
-			stops = append(stops, e.store.Watch(generatorRequest(repository, from), changed))
+	var watched []sources.Request
+	watch := func() {
+		for _, set := range sets {
+			for _, repository := range set.Repositories() {
+				if request := generatorRequest(repository, from); !slices.ContainsFunc(watched, func(other sources.Request) bool { return reflect.DeepEqual(other, request) }) {
+					watched, stops = append(watched, request), append(stops, e.store.Watch(request, changed))
+				}
+			}
 		}
 	}
-	generated, err := e.generate(e.ctx, from, sets, e.config)
+	watch()
+	generated, stale, err := e.generate(e.ctx, from, sets, e.config)
+	// A repository that a template names is known only now.
+	watch()
+	if stale {
+		from.upstream.readAt = time.Time{}
+	}
+	if parent := from.upstream.expire; parent != nil || len(watched) > 0 {
+		from.upstream.reread, from.upstream.expire = changed, func() {
+			for _, request := range watched {
+				e.store.Refresh(request)
+			}
+			if parent != nil {
+				parent()
+			}
+		}
+	}
 	stalled := err != nil
 	if !stalled {
 		err = e.define(from, append(generated, apps...))
-	} else if e.options.Mode != Once {
+	}
+	// No watch covers the depths of a folder.
+	local := slices.ContainsFunc(watched, func(request sources.Request) bool { return sources.IsLocal(request.Sources[0]) })
+	if (stalled || stale || local) && e.options.Mode != Once {
 		retry := time.AfterFunc(e.options.Interval, changed)
 		stops = append(stops, func() { retry.Stop() })
 	}
@@ -145,11 +173,13 @@ func generatorRequest(repository sources.Source, from origin) sources.Request {
 	return sources.Request{App: from.name, Sources: []sources.Source{repository}, Untrusted: !from.mayReadLocal}
 }
 
-// generate expands ApplicationSets. config may be nil.
-func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.Set, config *cluster.Config) ([]*definition.App, error) {
+// generate expands ApplicationSets, and says whether a last good revision stood in. config may be nil.
+func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.Set, config *cluster.Config) (apps []*definition.App, stale bool, err error) {
 	generators := definition.Generators{
 		Files: func(ctx context.Context, repository sources.Source) (fs.FS, error) {
-			return e.store.Files(ctx, generatorRequest(repository, from))
+			files, outdated, err := e.store.Files(ctx, generatorRequest(repository, from))
+			stale = stale || outdated
+			return files, err
 		},
 		Clusters: []definition.Cluster{{Local: true}},
 	}
@@ -157,7 +187,7 @@ func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.S
 		for _, name := range e.options.Contexts {
 			// A misspelt one would leave its cluster out unnoticed.
 			if len(sets) > 0 && !slices.ContainsFunc(config.Contexts(), func(known cluster.Context) bool { return known.Name == name }) {
-				return nil, fault.New(fault.Read, fault.NotFound, "`kubectl config get-contexts` lists them.", "--contexts: the kubeconfig has no context %q", name)
+				return nil, false, fault.New(fault.Read, fault.NotFound, "`kubectl config get-contexts` lists them.", "--contexts: the kubeconfig has no context %q", name)
 			}
 		}
 		generators.Clusters = nil
@@ -168,15 +198,14 @@ func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.S
 			}
 		}
 	}
-	var apps []*definition.App
 	for _, set := range sets {
 		generated, err := set.Generate(ctx, generators)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		apps = append(apps, generated...)
 	}
-	return apps, nil
+	return apps, stale, nil
 }
 
 // define makes an origin's apps exactly these. One that cannot be placed does not stop the others.

@@ -47,9 +47,10 @@ func (n native) finish(*rendering) error                        { return nil }
 func (n native) complete(*App)                                  {}
 
 func (n native) produce(ctx context.Context, def *definition.App, request sources.Request, rollback *record.Rollback) (*rendering, error) {
+	began := time.Now()
 	result, err := n.fetchAndRender(ctx, def, request, rollback)
 	if err == nil {
-		err = n.defineChildren(result)
+		err = n.defineChildren(result, upstream{readAt: began, expire: func() { n.engine.store.Refresh(request) }})
 	}
 	return result, err
 }

@@ -92,8 +92,7 @@ func (a *app) fetchAndRender(ctx context.Context, def *definition.App, request s
 	if err := renderable(def); err != nil {
 		return nil, err
 	}
-	began := time.Now()
-	questions := &questions{Cluster: request.Cluster, began: began}
+	began, questions := time.Now(), &questions{Cluster: request.Cluster}
 	request.Cluster = questions
 	fetched, err := a.engine.store.Fetch(ctx, request)
 	head := ""
@@ -207,13 +206,16 @@ func (p *Phase) note(began time.Time, ok bool) {
 }
 
 // defineChildren makes apps of the Applications and ApplicationSets that an app renders.
-func (a *app) defineChildren(result *rendering) error {
+func (a *app) defineChildren(result *rendering, read upstream) error {
 	apps, sets, err := childDefinitions(result.rendered)
 	a.mu.Lock()
 	from, had := a.from.child(a.id, result.def, a.engine.options), a.stopChildren != nil
 	a.mu.Unlock()
 	if err != nil || (len(apps)+len(sets) == 0 && !had) {
 		return err
+	}
+	if from.upstream = read; result.rendered.Stale != nil {
+		from.upstream.readAt = time.Time{}
 	}
 	a.keepWatch(result.def, &a.stopChildren, a.engine.defineAll(from, apps, sets, a.requestRead))
 	return nil

@@ -123,6 +123,9 @@ func (a *app) recordChanged(before, now *record.Record) {
 	} else if op != nil && op.automatic && op.record.Serial != now.Serial {
 		op.halt(errHeldBack)
 	}
+	if a.from.upstream.expire != nil && !a.site.isOwn(before.Holder) && !reflect.DeepEqual(before.Definition, now.Definition) {
+		a.rival = rivalDefinition{stored: now.Definition}
+	}
 	known := !a.from.own && now.Definition != nil && a.from.name == knownOrigin(a.site)
 	if known && !reflect.DeepEqual(now.Definition, a.def) {
 		a.def = now.Definition
@@ -259,7 +262,9 @@ func (a *app) awaitAcknowledged(ctx context.Context, serial int) error {
 		r := a.currentBasis().record
 		holder = r.Holder
 		if a.site.isOwn(holder) {
-			return !a.writingAutomatically()
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			return a.running == nil || !a.running.automatic || a.running.record.Serial >= serial
 		}
 		return holder == nil || r.Acknowledged >= serial || !a.site.holderAlive(waiting, holder)
 	}) != nil {

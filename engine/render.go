@@ -47,7 +47,7 @@ func (e *Engine) renderTarget(ctx context.Context, target, namespace string, con
 		}
 		return []RenderedApp{rendered}, nil
 	}
-	generated, err := e.generate(ctx, from, loaded.Sets, config)
+	generated, _, err := e.generate(ctx, from, loaded.Sets, config)
 	if err != nil {
 		return nil, err
 	}

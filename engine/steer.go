@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/definition"
@@ -44,6 +42,8 @@ func (a *app) blocked() string {
 		return "nothing is written until you confirm a first sync"
 	case a.desired != nil && a.desired.rendered.Stale != nil && a.mayLag(r):
 		return "the source is down, and the cached revision is not the one last applied"
+	case a.definitionMayLag():
+		return "another process has synced another definition of it, so its parent or generator must be read again"
 	}
 	return ""
 }
@@ -51,12 +51,6 @@ func (a *app) blocked() string {
 // ready reports whether nothing but a pause stands in the way of automatic writes. The caller holds mu.
 func (a *app) ready() bool {
 	return a.drives() && a.blocked() == "" && a.settled && a.unusable() == nil
-}
-
-// mayLag reports whether another process has attempted a revision since this one last read its source.
-// Applying the one in hand might then undo a newer commit. The caller holds mu.
-func (a *app) mayLag(r *record.Record) bool {
-	return r.LastAttempted != "" && r.LastAttempted != a.desired.revision && r.LastAttempted != a.attemptedAtRead
 }
 
 func (a *app) isIdle() bool {
@@ -75,6 +69,7 @@ func (a *app) writingAutomatically() bool {
 func (a *app) steer(ctx context.Context) {
 	a.passing.Lock()
 	defer a.passing.Unlock()
+	a.confirmDefinition()
 	a.mu.Lock()
 	b, drives, busy := a.basis(), a.drives(), a.running != nil
 	gone := a.settled && a.stored.object == nil && a.stored.problem == nil && (a.orphaned || (a.vanished && a.from.name == knownOrigin(a.site)))
@@ -119,9 +114,7 @@ func (a *app) storeDefinition(ctx context.Context, b basis) bool {
 	if a.storedDefinition == b.def {
 		return false
 	}
-	ours, _ := json.Marshal(b.def.Stored())
-	theirs, _ := json.Marshal(b.record.Definition)
-	if bytes.Equal(ours, theirs) {
+	if sameStored(b.def, b.record.Definition) {
 		a.storedDefinition = b.def
 		return false
 	}

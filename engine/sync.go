@@ -36,8 +36,19 @@ func (s Sync) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.refuseOutdated(p); err != nil {
+		return nil, err
+	}
 	preview := a.describe(ctx, p)
 	preview.Title = "Sync " + a.id.Name
+	if stale := p.desired.rendered.Stale; stale != nil {
+		commit := preview.commit
+		preview.Failure = cmp.Or(preview.Failure, stale)
+		preview.commit = func(ctx context.Context, confirmed bool) (*Outcome, error) {
+			outcome, err := commit(ctx, confirmed)
+			return outcome, cmp.Or(err, error(stale))
+		}
+	}
 	if p.record.LastAttempted == "" {
 		a.mu.Lock()
 		preview.Warnings = append(preview.Warnings, a.namesakeWarnings()...)

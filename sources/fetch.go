@@ -187,19 +187,20 @@ func (p *part) root(source Source) (*part, error) {
 	return &part{fs: local.FS, path: local.Base, local: local}, nil
 }
 
-// Files returns the files of the first source from its repoURL down, whatever its path.
-func (s *Store) Files(ctx context.Context, request Request) (fs.FS, error) {
+// Files returns the files of the first source from its repoURL down, whatever its path, and whether the last good revision stands in.
+func (s *Store) Files(ctx context.Context, request Request) (files fs.FS, stale bool, err error) {
 	if len(request.Sources) == 0 {
-		return nil, noSource(request)
+		return nil, false, noSource(request)
 	}
 	p, err := s.open(ctx, request, request.pinned(0), true)
-	if err == nil {
-		p, err = p.root(request.Sources[0])
-	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	return p.fs, nil
+	root, err := p.root(request.Sources[0])
+	if err != nil {
+		return nil, false, err
+	}
+	return root.fs, p.stale != nil, nil
 }
 
 // Refresh makes the next Fetch ask the servers and the next Render do its work.

@@ -77,7 +77,7 @@ func TestFolder(t *testing.T) {
 		repo := repoWith(t, "one")
 		s := newStore(t, Options{})
 		for url, file := range map[string]string{root: "base/settings.yaml", repo.URL: "app/settings.yaml", repo.Dir + "/app": "settings.yaml"} {
-			files, err := s.Files(t.Context(), request(Source{RepoURL: url}))
+			files, _, err := s.Files(t.Context(), request(Source{RepoURL: url}))
 			must(t, err)
 			must(t, fstest.TestFS(files, file))
 			if _, err := fs.Stat(files, ".git"); err == nil {

@@ -212,7 +212,7 @@ func TestUntrusted(t *testing.T) {
 		r := at(url, "")
 		r.Untrusted = true
 		wantFault(t, s, r, fault.Credentials, "--allow-local-sources")
-		_, filesErr := s.Files(t.Context(), r)
+		_, _, filesErr := s.Files(t.Context(), r)
 		_, logErr := s.Log(t.Context(), r, 1)
 		if filesErr == nil || logErr == nil && url != repo.Dir {
 			t.Errorf("%s: Files gave %v and Log %v", url, filesErr, logErr)

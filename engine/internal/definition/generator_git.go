@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/fault"
@@ -85,6 +86,9 @@ func (g *gitGenerator) matches(files fs.FS) ([]string, error) {
 			return err
 		case entry.IsDir() && (entry.Name() == ".git" || wantFolders && strings.HasPrefix(entry.Name(), ".") || isLink(files, name)):
 			return fs.SkipDir
+		case entry.IsDir() && !slices.ContainsFunc(patterns, func(pattern gitPattern) bool { return pattern.mayLeadThrough(name) }):
+			// It may be a submodule that is out of reach.
+			return fs.SkipDir
 		case entry.IsDir() != wantFolders:
 			return nil
 		}
@@ -105,6 +109,15 @@ func (g *gitGenerator) matches(files fs.FS) ([]string, error) {
 		return nil
 	})
 	return names, err
+}
+
+// mayLeadThrough reports whether a folder agrees with what the pattern spells out before its first wildcard.
+func (p gitPattern) mayLeadThrough(folder string) bool {
+	spelt := path.Clean(p.Path) + "/"
+	if wildcard := strings.IndexAny(spelt, `*?[\`); wildcard >= 0 {
+		spelt = spelt[:wildcard]
+	}
+	return !p.Exclude && (strings.HasPrefix(spelt, folder+"/") || strings.HasPrefix(folder+"/", spelt))
 }
 
 // isLink holds for a symlink, which a source's listing gives the type of its target.
