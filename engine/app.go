@@ -231,20 +231,19 @@ func (a *app) redefine(from origin, def *definition.App) error {
 		a.from, a.def, a.orphaned = from, def, false
 		a.definitionChanged()
 	}
-	if a.from.upstream = from.upstream; a.rival.stored != nil {
-		a.engine.drifts.Add(a)
-	}
+	a.takeUpstream(from.upstream)
 	return nil
 }
 
 // orphan stops an app whose definition is gone. Its objects stay until a person removes it.
-func (a *app) orphan() {
+func (a *app) orphan() (newly bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.orphaned {
+	if newly = !a.orphaned; newly {
 		a.orphaned = true
 		a.definitionChanged()
 	}
+	return newly
 }
 
 func (a *app) definitionChanged() {

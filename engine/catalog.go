@@ -137,22 +137,19 @@ func (e *Engine) defineAll(from origin, apps []*definition.App, sets []*definiti
 	generated, stale, err := e.generate(e.ctx, from, sets, e.config)
 	// A repository that a template names is known only now.
 	watch()
-	if stale {
-		from.upstream.readAt = time.Time{}
-	}
-	if parent := from.upstream.expire; parent != nil || len(watched) > 0 {
-		from.upstream.reread, from.upstream.expire = changed, func() {
-			for _, request := range watched {
-				e.store.Refresh(request)
-			}
-			if parent != nil {
-				parent()
-			}
+	from.upstream.reread = inTurn(from.upstream.reread, changed)
+	generators := from.upstream
+	generators.expire = inTurn(from.upstream.expire, func() {
+		for _, request := range watched {
+			e.store.Refresh(request)
 		}
+	})
+	if stale {
+		generators.readAt = time.Time{}
 	}
 	stalled := err != nil
 	if !stalled {
-		err = e.define(from, append(generated, apps...))
+		err = e.define(from, apps, generated, generators)
 	}
 	// No watch covers the depths of a folder.
 	local := slices.ContainsFunc(watched, func(request sources.Request) bool { return sources.IsLocal(request.Sources[0]) })
@@ -209,11 +206,12 @@ func (e *Engine) generate(ctx context.Context, from origin, sets []*definition.S
 }
 
 // define makes an origin's apps exactly these. One that cannot be placed does not stop the others.
-func (e *Engine) define(from origin, definitions []*definition.App) error {
+func (e *Engine) define(from origin, given, generated []*definition.App, generators upstream) error {
+	origins := map[AppID]origin{}
 	placed := map[AppID]*definition.App{}
 	sites, namespaces := map[AppID]*site{}, map[*site]map[string]bool{}
 	var failures []error
-	for _, def := range definitions {
+	for i, def := range slices.Concat(generated, given) {
 		if e.attachLive(from, def) {
 			continue
 		}
@@ -231,18 +229,22 @@ func (e *Engine) define(from origin, definitions []*definition.App) error {
 			namespaces[s] = map[string]bool{}
 		}
 		placed[id], sites[id], namespaces[s][id.Namespace] = def, s, true
+		its := from
+		if i < len(generated) {
+			its.upstream = generators
+		}
+		origins[id] = its
 	}
 	for s, spread := range namespaces {
 		s.observer.ExpectNamespaces(len(spread))
 	}
 	for _, a := range e.allApps() {
-		if a.originName() == from.name && placed[a.id] == nil && failures == nil {
-			a.orphan()
+		if a.originName() == from.name && placed[a.id] == nil && failures == nil && a.orphan() {
 			e.dismissChildren(a.id)
 		}
 	}
 	for _, id := range sortedIDs(placed) {
-		if err := e.put(sites[id], id, from, placed[id]); err != nil {
+		if err := e.put(sites[id], id, origins[id], placed[id]); err != nil {
 			failures = append(failures, err)
 		}
 	}
@@ -285,9 +287,16 @@ func (e *Engine) drop(a *app) {
 	e.dismissChildren(a.id)
 }
 
-// dismissChildren ends what failed in defining the children of an app that is read no more.
+// dismissChildren leaves the children of an app that is read no more as they are, without waiting for it or reporting its failures.
 func (e *Engine) dismissChildren(parent AppID) {
 	from := origin{name: originOfChildren(parent)}
+	for _, a := range e.allApps() {
+		a.mu.Lock()
+		if a.from.name == from.name {
+			a.takeUpstream(upstream{})
+		}
+		a.mu.Unlock()
+	}
 	e.setStalled(from, nil, false)
 	e.report(from.name, nil)
 }

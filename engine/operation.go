@@ -337,6 +337,10 @@ func (op *operation) end(report *Operation) {
 		}
 	case op.changes && !op.halted:
 		a.retry, a.syncProblem = backoff{}, nil
+		if !op.automatic && op.whole() {
+			// A person has chosen this definition.
+			a.rival = rivalDefinition{}
+		}
 	}
 	a.touch()
 	a.engine.drifts.Add(a)

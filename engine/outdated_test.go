@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
 )
 
@@ -34,63 +35,90 @@ func TestASyncFromAnOldCacheUndoesNothing(t *testing.T) {
 	}
 }
 
-// childAt commits a parent whose child follows one of two folders, and returns the parent as a target.
-func (b *bench) childAt(folder, parentURL string) (target, revision string) {
-	revision = b.commit("root/shop.yaml", b.application("shop", folder, automated), "v1/a.yaml", configMap("a", "k: one"), "v2/a.yaml", configMap("a", "k: two"))
-	return b.file(strings.Replace(b.application("root", "root", automated), b.repo.URL, parentURL, 1)), revision
+// lineage is a parent, on a Git server of its own, below which the app shop gives the ConfigMap a the value of a version.
+type lineage struct {
+	*bench
+	server *servers.Git
+	target string
+	// parentFile is the one file of the parent at a version.
+	parentFile func(version string) string
+}
+
+func eachLineage(t *testing.T, test func(lineage)) {
+	for name, parentFile := range map[string]func(b *bench, version string) string{
+		"a child's path":        func(b *bench, version string) string { return b.application("shop", version, automated) },
+		"a grandchild's parent": func(b *bench, version string) string { return b.application("middle", "above-"+version, automated) },
+		"a child's inline value": func(b *bench, version string) string {
+			return strings.Replace(b.application("shop", "chart", automated), "path: chart", "path: chart, helm: {parameters: [{name: k, value: "+version+"}]}", 1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			l := lineage{bench: b, server: servers.NewGit(t, b.repo.Dir), parentFile: func(version string) string { return parentFile(b, version) }}
+			b.repo.URL = b.served()
+			l.target = b.file(strings.Replace(b.application("root", "root", automated), b.repo.URL, l.server.URL, 1))
+			for _, version := range []string{"one", "two"} {
+				b.commit(version+"/a.yaml", configMap("a", "k: "+version), "above-"+version+"/shop.yaml", b.application("shop", version, automated))
+			}
+			b.commit("chart/Chart.yaml", chartManifest, "chart/templates/a.yaml", configMap("a", "k: {{ .Values.k }}"), "root/app.yaml", l.parentFile("one"))
+			test(l)
+		})
+	}
+}
+
+// awaitVersion returns once a process has applied a version and recorded that.
+func (l lineage) awaitVersion(p *process, version string) {
+	p.await("shop", "version "+version, func(app *App) bool {
+		return l.Get(l.t, l.ns, "configmap/a") != nil && l.text("configmap/a", "data", "k") == version && app.Sync == Synced && !app.Phases.Apply.Running
+	})
+}
+
+func (l lineage) wantNoWayBack() {
+	if got := l.writesTo("configmaps"); len(got) != 2 || l.text("configmap/a", "data", "k") != "two" {
+		l.t.Errorf("it wrote %v, and a holds %s", got, l.text("configmap/a", "data", "k"))
+	}
 }
 
 func TestATakeoverDoesNotBringAnOlderDefinitionBack(t *testing.T) {
-	b := newBench(t)
-	server := servers.NewGit(t, b.repo.Dir)
-	b.repo.URL = b.served()
-	target, revision := b.childAt("v1", server.URL)
-	first := b.start(Headless, target)
-	first.awaitSynced("shop", revision)
-	standby := b.colleague()
-	// Another spelling of the target makes it a standby and no replica.
-	options := standby.options(Headless, filepath.Dir(target))
-	options.Interval = time.Hour
-	second := startEngine(t, options)
-
-	_, revision = b.childAt("v2", server.URL)
-	first.awaitSynced("shop", revision)
-	b.awaitKey("a", "two")
-	first.stop()
-	second.await("shop", "the takeover", func(app *App) bool {
-		return second.allSites()[0].isOwn(b.storedRecord("shop").Holder) && app.Settled && app.Sync == Synced
+	eachLineage(t, func(l lineage) {
+		first := l.start(Headless, l.target)
+		l.awaitVersion(first, "one")
+		// Another spelling of the target makes it a standby and no replica.
+		options := l.options(Headless, filepath.Dir(l.target))
+		options.Interval = time.Hour
+		second := startEngine(l.t, options)
+		l.commit("root/app.yaml", l.parentFile("two"))
+		l.awaitVersion(first, "two")
+		first.stop()
+		testenv.Eventually(l.t, "the takeover", func() bool {
+			app := second.named("shop")
+			return second.allSites()[0].isOwn(l.storedRecord("shop").Holder) && app.Settled && app.Sync == Synced
+		})
+		l.wantNoWayBack()
 	})
-	if got := b.text("configmap/a", "data", "k"); got != "two" {
-		t.Errorf("it went back to %q", got)
-	}
 }
 
 func TestAChildWaitsWhileItsCachedDefinitionMayBeOld(t *testing.T) {
-	b := newBench(t)
-	server := servers.NewGit(t, b.repo.Dir)
-	b.repo.URL = b.served()
-	target, revision := b.childAt("v1", server.URL)
-	cached := b.options(Headless, target)
-	p := startEngine(t, cached)
-	p.awaitSynced("shop", revision)
-	p.stop()
-	_, revision = b.childAt("v2", server.URL)
-	p = b.start(Headless, target)
-	p.awaitSynced("shop", revision)
-	b.awaitKey("a", "two")
-	p.stop()
+	eachLineage(t, func(l lineage) {
+		cached := l.options(Headless, l.target)
+		p := startEngine(l.t, cached)
+		l.awaitVersion(p, "one")
+		p.stop()
+		l.commit("root/app.yaml", l.parentFile("two"))
+		p = l.start(Headless, l.target)
+		l.awaitVersion(p, "two")
+		p.stop()
 
-	server.Fail(http.StatusUnauthorized)
-	p = startEngine(t, cached)
-	p.await("shop", "the wait", func(app *App) bool {
-		return strings.Contains(app.Waiting, "another definition") && app.Sync == OutOfSync
+		l.server.Fail(http.StatusUnauthorized)
+		p = startEngine(l.t, cached)
+		p.await("shop", "the wait", func(app *App) bool {
+			return strings.Contains(app.Waiting, "another definition") && app.Sync == OutOfSync
+		})
+		p.wantRefusal(Sync{App: l.id("shop")}, "source that is down")
+		l.server.Recover()
+		p.await("shop", "the newer definition", func(app *App) bool { return app.Waiting == "" && app.Sync == Synced })
+		l.wantNoWayBack()
 	})
-	p.wantRefusal(Sync{App: b.id("shop")}, "source that is down")
-	server.Recover()
-	p.await("shop", "the newer definition", func(app *App) bool { return app.Waiting == "" && app.Sync == Synced })
-	if got := b.writesTo("configmaps"); len(got) != 2 || b.text("configmap/a", "data", "k") != "two" {
-		t.Errorf("it wrote %v", got)
-	}
 }
 
 func TestGeneratorsFollowAFolderAndATemplatedRevision(t *testing.T) {

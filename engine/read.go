@@ -210,12 +210,12 @@ func (a *app) defineChildren(result *rendering, read upstream) error {
 	apps, sets, err := childDefinitions(result.rendered)
 	a.mu.Lock()
 	from, had := a.from.child(a.id, result.def, a.engine.options), a.stopChildren != nil
+	if from.upstream = a.from.upstream.below(read); result.rendered.Stale != nil || a.def != result.def {
+		from.upstream.readAt = time.Time{}
+	}
 	a.mu.Unlock()
 	if err != nil || (len(apps)+len(sets) == 0 && !had) {
 		return err
-	}
-	if from.upstream = read; result.rendered.Stale != nil {
-		from.upstream.readAt = time.Time{}
 	}
 	a.keepWatch(result.def, &a.stopChildren, a.engine.defineAll(from, apps, sets, a.requestRead))
 	return nil

@@ -123,9 +123,7 @@ func (a *app) recordChanged(before, now *record.Record) {
 	} else if op != nil && op.automatic && op.record.Serial != now.Serial {
 		op.halt(errHeldBack)
 	}
-	if a.from.upstream.expire != nil && !a.site.isOwn(before.Holder) && !reflect.DeepEqual(before.Definition, now.Definition) {
-		a.rival = rivalDefinition{stored: now.Definition}
-	}
+	a.noteRival(before, now)
 	known := !a.from.own && now.Definition != nil && a.from.name == knownOrigin(a.site)
 	if known && !reflect.DeepEqual(now.Definition, a.def) {
 		a.def = now.Definition

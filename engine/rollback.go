@@ -49,13 +49,15 @@ func (a *app) desiredAt(ctx context.Context, b basis, revision string) (*desired
 	a.mu.Lock()
 	request := a.request()
 	a.mu.Unlock()
+	questions := &questions{Cluster: request.Cluster}
+	request.Cluster = questions
 	fetched, err := a.fetchEarlier(ctx, request, revision)
 	if err != nil {
 		return nil, err
 	}
 	rendered, err := a.render(ctx, b.def, fetched, b.desired.head)
 	if err == nil {
-		err = a.driver.finish(rendered)
+		rendered.questions, err = questions, a.driver.finish(rendered)
 	}
 	if err != nil {
 		return nil, err

@@ -36,11 +36,12 @@ func (s Sync) preview(ctx context.Context, e *Engine) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.refuseOutdated(p); err != nil {
+	doubts, err := a.refuseOutdated(p)
+	if err != nil {
 		return nil, err
 	}
 	preview := a.describe(ctx, p)
-	preview.Title = "Sync " + a.id.Name
+	preview.Title, preview.Warnings = "Sync "+a.id.Name, append(preview.Warnings, doubts...)
 	if stale := p.desired.rendered.Stale; stale != nil {
 		commit := preview.commit
 		preview.Failure = cmp.Or(preview.Failure, stale)
