@@ -46,8 +46,8 @@ type throttle struct {
 func newThrottle(loopback bool) *throttle {
 	t := &throttle{all: semaphore.NewWeighted(mostInFlight), brisk: semaphore.NewWeighted(mostInFlight), least: leastInFlight}
 	if loopback {
-		// A server on this machine shares its cores, and can work on no more requests than there are of those.
-		t.least = min(t.least, int64(runtime.NumCPU()))
+		// A server on this machine shares its cores: one request for each, and one on its way, keep them busy.
+		t.least = min(t.least, int64(runtime.NumCPU()+1))
 	}
 	return t
 }
