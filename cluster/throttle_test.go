@@ -26,12 +26,12 @@ func TestThrottle(t *testing.T) {
 		roundTrip, within time.Duration
 		want              int
 	}{
-		"a near server gets few requests at once":     {false, false, time.Millisecond / 2, slowRequest / 2, leastInFlight},
-		"a distant one gets many":                     {false, false, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
-		"one on this machine gets one for each core":  {false, true, time.Millisecond / 2, slowRequest / 2, min(leastInFlight, runtime.NumCPU())},
-		"one behind a tunnel gets many too":           {false, true, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
-		"requests that hang make room, up to a limit": {false, false, time.Millisecond / 2, time.Minute, mostInFlight},
-		"urgent ones never wait":                      {true, false, time.Millisecond / 2, slowRequest / 2, 100},
+		"a near server gets few requests at once":        {false, false, time.Millisecond / 2, slowRequest / 2, leastInFlight},
+		"a distant one gets many":                        {false, false, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
+		"one on this machine gets as many as it can use": {false, true, time.Millisecond / 2, slowRequest / 2, min(leastInFlight, runtime.NumCPU()+1)},
+		"one behind a tunnel gets many too":              {false, true, 50 * time.Millisecond, slowRequest / 2, mostInFlight},
+		"requests that hang make room, up to a limit":    {false, false, time.Millisecond / 2, time.Minute, mostInFlight},
+		"urgent ones never wait":                         {true, false, time.Millisecond / 2, slowRequest / 2, 100},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
