@@ -241,7 +241,7 @@ func pausedByHand(b *bench) {
 	b.Apply(b.t, "argocd-controller", b.ns, deployment("web", "web:1"))
 	p, before := b.attach("manual"), b.shown(ref, "spec")+b.shown(parent, "spec")
 
-	preview := p.preview(Patch{App: b.id("manual"), Object: ObjectID{Group: "apps", Kind: "Deployment", Namespace: b.ns, Name: "web"}, Edit: Scale{Replicas: 0}})
+	preview := p.preview(Patch{App: b.id("manual"), Object: b.workloadID("web"), Edit: Scale{Replicas: 0}})
 	if len(preview.Offers) != 1 || !strings.Contains(fmt.Sprint(preview.Warnings), "above may switch that on again") {
 		b.t.Fatalf("a pause by hand passes for protection: %+v", preview)
 	}

@@ -65,6 +65,13 @@ type questions struct {
 	lookups []ObjectID
 }
 
+// noteQuestions has the request's renders ask through the result.
+func noteQuestions(request *sources.Request) *questions {
+	q := &questions{Cluster: request.Cluster}
+	request.Cluster = q
+	return q
+}
+
 func (q *questions) Capabilities(ctx context.Context) (string, []string, error) {
 	q.mu.Lock()
 	q.capabilities = true

@@ -116,3 +116,14 @@ func (s *site) foreignHolder(ctx context.Context, live *cluster.Object) string {
 	}
 	return ""
 }
+
+// refuseHeld is the error for writing an object, which may be nil, that has a foreignHolder.
+func (s *site) refuseHeld(ctx context.Context, live *cluster.Object, remedy string) error {
+	if live == nil {
+		return nil
+	}
+	if holder := s.foreignHolder(ctx, live); holder != "" {
+		return fault.New(fault.Apply, fault.Conflict, remedy, "%s manages %s, and two writers would fight", holder, live.Key)
+	}
+	return nil
+}

@@ -101,8 +101,9 @@ func (p *plan) addHooks() {
 
 // moveAheadOf makes the Namespace and the CRD that a PreSync hook needs part of that stage.
 func (p *plan) moveAheadOf(hook *manifest) {
+	needed := p.desired.neededBy(hook)
 	for _, s := range p.steps {
-		if s.hook == nil && s.Action != Prune && slices.Contains(p.desired.neededBy(hook), s.Object) {
+		if s.hook == nil && s.Action != Prune && slices.Contains(needed, s.Object) {
 			s.Stage = stagePreSync
 		}
 	}
@@ -190,8 +191,8 @@ func (op *operation) clearHook(ctx context.Context, v *verdict) (kept *cluster.O
 	if err != nil || old == nil {
 		return nil, err
 	}
-	if holder := a.site.foreignHolder(ctx, old); holder != "" {
-		return nil, fault.New(fault.Apply, fault.Conflict, "Steer that app instead, or rename the hook.", "%s manages %s, and two writers would fight", holder, v.key)
+	if err := a.site.refuseHeld(ctx, old, "Steer that app instead, or rename the hook."); err != nil {
+		return nil, err
 	}
 	if takesDataWithIt(v.key) && (old.Record == "" || old.Record == a.mark()) {
 		return old, nil

@@ -91,10 +91,8 @@ func (op *operation) makeHome(ctx context.Context) error {
 	if (existing != nil || apierrors.IsForbidden(err)) && !labelled {
 		return nil
 	}
-	if existing != nil {
-		if holder := a.site.foreignHolder(ctx, existing); holder != "" {
-			return fault.New(fault.Apply, fault.Conflict, "Move managedNamespaceMetadata to that app's source.", "%s manages %s, and two writers would fight", holder, key)
-		}
+	if err := a.site.refuseHeld(ctx, existing, "Move managedNamespaceMetadata to that app's source."); err != nil {
+		return err
 	}
 	// It carries no mark and enters no inventory, so it is never pruned.
 	namespace := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": key.Name}}
@@ -104,9 +102,7 @@ func (op *operation) makeHome(ctx context.Context) error {
 		}
 	}
 	// Under one manager, apps that share a namespace would remove each other's labels.
-	const longestManager = 128
-	own := manager + "-namespace:" + a.id.Name
-	options := cluster.WriteOptions{Manager: own[:min(len(own), longestManager)], Force: true}
+	options := cluster.WriteOptions{Manager: managerNamed(manager + "-namespace:" + a.id.Name), Force: true}
 	if _, err = a.site.client.Patch(ctx, namespaceType, key, types.ApplyYAMLPatchType, namespace, options); err != nil {
 		return diagnose.API(err, fault.Apply, key, namespaceType.Plural)
 	}

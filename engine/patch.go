@@ -95,8 +95,10 @@ func idle(preview *Preview, why string) *Preview {
 	return preview
 }
 
-func (s *site) patcher(ctx context.Context) string {
-	name := patchManager + s.person(ctx)
+func (s *site) patcher(ctx context.Context) string { return managerNamed(patchManager + s.person(ctx)) }
+
+// managerNamed cuts a field manager's name to what the server takes.
+func managerNamed(name string) string {
 	return strings.ToValidUTF8(name[:min(len(name), longestManager)], "")
 }
 

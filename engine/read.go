@@ -92,8 +92,7 @@ func (a *app) fetchAndRender(ctx context.Context, def *definition.App, request s
 	if err := renderable(def); err != nil {
 		return nil, err
 	}
-	began, questions := time.Now(), &questions{Cluster: request.Cluster}
-	request.Cluster = questions
+	began, questions := time.Now(), noteQuestions(&request)
 	fetched, err := a.engine.store.Fetch(ctx, request)
 	head := ""
 	if err == nil {
@@ -111,11 +110,7 @@ func (a *app) fetchAndRender(ctx context.Context, def *definition.App, request s
 	if err != nil {
 		return nil, err
 	}
-	result, err := a.render(ctx, def, fetched, head)
-	if err == nil && questions.asked() {
-		result.questions = questions
-	}
-	return result, err
+	return a.render(ctx, def, fetched, head, questions)
 }
 
 // fetchEarlier refuses a revision outside the tracked history: the record that names it is anybody's input.
@@ -137,7 +132,7 @@ func (a *app) fetchEarlier(ctx context.Context, request sources.Request, revisio
 	return a.engine.store.Fetch(ctx, request)
 }
 
-func (a *app) render(ctx context.Context, def *definition.App, fetched *sources.Fetched, head string) (*rendering, error) {
+func (a *app) render(ctx context.Context, def *definition.App, fetched *sources.Fetched, head string, questions *questions) (*rendering, error) {
 	rendered, err := a.engine.store.Render(ctx, fetched)
 	if err != nil {
 		a.mu.Lock()
@@ -145,7 +140,11 @@ func (a *app) render(ctx context.Context, def *definition.App, fetched *sources.
 		a.mu.Unlock()
 		return nil, fault.From(err, fault.Diff)
 	}
-	return &rendering{def: def, fetched: fetched, rendered: rendered, revision: strings.Join(rendered.Revisions, revisionJoiner), head: head}, nil
+	result := &rendering{def: def, fetched: fetched, rendered: rendered, revision: strings.Join(rendered.Revisions, revisionJoiner), head: head}
+	if questions.asked() {
+		result.questions = questions
+	}
+	return result, nil
 }
 
 func (a *app) finishRead(serving int, before *record.Record, result *rendering, problem *Problem) {

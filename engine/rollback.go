@@ -49,15 +49,14 @@ func (a *app) desiredAt(ctx context.Context, b basis, revision string) (*desired
 	a.mu.Lock()
 	request := a.request()
 	a.mu.Unlock()
-	questions := &questions{Cluster: request.Cluster}
-	request.Cluster = questions
+	questions := noteQuestions(&request)
 	fetched, err := a.fetchEarlier(ctx, request, revision)
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := a.render(ctx, b.def, fetched, b.desired.head)
+	rendered, err := a.render(ctx, b.def, fetched, b.desired.head, questions)
 	if err == nil {
-		rendered.questions, err = questions, a.driver.finish(rendered)
+		err = a.driver.finish(rendered)
 	}
 	if err != nil {
 		return nil, err

@@ -225,20 +225,25 @@ func (run *generation) withValues(field string, own params, values map[string]st
 	}
 	filled := params{}
 	for key, value := range values {
-		// Argo CD first fills in all that a matrix's earlier generator can give.
-		text, err := run.strict.text(value, outer)
-		if err != nil || len(outer) == 0 || !run.templates.goStyle {
-			known := combine(outer, own)
-			if run.templates.goStyle {
-				known = combine(own, outer)
-			}
-			text, err = run.templates.text(value, known)
-		}
-		if filled[key] = text; err != nil {
+		var err error
+		if filled[key], err = run.fillValue(value, own, outer); err != nil {
 			return nil, run.fail(field+".values", templateRemedy, "%v", err)
 		}
 	}
 	return combine(run.templates.shape(params{"values": filled}), own), nil
+}
+
+// fillValue prefers a matrix's earlier generator, as Argo CD does: tag by tag, or in a Go template only if that gives every parameter.
+func (run *generation) fillValue(value string, own, outer params) (string, error) {
+	if !run.templates.goStyle {
+		return run.templates.text(value, combine(outer, own))
+	}
+	if len(outer) > 0 {
+		if text, err := run.strict.text(value, outer); err == nil {
+			return text, nil
+		}
+	}
+	return run.templates.text(value, combine(own, outer))
 }
 
 // combine merges parameters deeply; the first wins.

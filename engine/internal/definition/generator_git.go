@@ -84,10 +84,12 @@ func (g *gitGenerator) matches(files fs.FS) ([]string, error) {
 		switch {
 		case err != nil || name == ".":
 			return err
-		case entry.IsDir() && (entry.Name() == ".git" || wantFolders && strings.HasPrefix(entry.Name(), ".") || isLink(files, name)):
+		case entry.IsDir() && (entry.Name() == ".git" || wantFolders && strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
 		case entry.IsDir() && !slices.ContainsFunc(patterns, func(pattern gitPattern) bool { return pattern.mayLeadThrough(name) }):
 			// It may be a submodule that is out of reach.
+			return fs.SkipDir
+		case entry.IsDir() && isLink(files, name):
 			return fs.SkipDir
 		case entry.IsDir() != wantFolders:
 			return nil

@@ -13,7 +13,7 @@ import (
 // An atomic value is applied whole, so the parts of it that rules name are copied in from the live
 // object. Its lists' items have no keys, and one may have another index on each side.
 
-// parts is what rules name in one side's value. The zero value and nil name nothing.
+// parts is what rules name in one side's value. The zero value names nothing.
 type parts struct {
 	whole  bool
 	fields map[string]*parts
@@ -134,7 +134,7 @@ func (c *Comparison) holdParts(leaf *fields.Node, path fields.Path, want, have h
 		entries, names := maps.Clone(value), slices.Concat(slices.Collect(maps.Keys(want.fields)), slices.Collect(maps.Keys(have.fields)))
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			if entries[name], exists = c.holdParts(leaf, below(path, fieldpath.FieldNameElement(name)), want.field(name), have.field(name)); !exists {
+			if entries[name], exists = c.holdParts(leaf, fields.Field(path, name), want.field(name), have.field(name)); !exists {
 				delete(entries, name)
 			}
 		}
@@ -146,10 +146,10 @@ func (c *Comparison) holdParts(leaf *fields.Node, path fields.Path, want, have h
 }
 
 func (c *Comparison) holdItems(leaf *fields.Node, path fields.Path, want, have []half) []any {
-	partners := c.pair(below(path, fieldpath.IndexElement(0)), want, have)
+	partners := c.pair(fields.Child(path, fieldpath.IndexElement(0)), want, have)
 	held := []any{}
 	hold := func(index int, want, have half) {
-		if value, exists := c.holdParts(leaf, below(path, fieldpath.IndexElement(index)), want, have); exists {
+		if value, exists := c.holdParts(leaf, fields.Child(path, fieldpath.IndexElement(index)), want, have); exists {
 			held = append(held, value)
 		}
 	}
@@ -208,10 +208,5 @@ func (c *Comparison) pair(item fields.Path, want, have []half) []int {
 }
 
 func (c *Comparison) alike(path fields.Path, a, b any) bool {
-	shape := c.shape.At(path)
-	return fields.Equal(fields.Canonical(a, shape), fields.Canonical(b, shape))
-}
-
-func below(path fields.Path, element fieldpath.PathElement) fields.Path {
-	return append(slices.Clip(path), element)
+	return fields.StoredAlike(a, b, c.shape.At(path))
 }

@@ -94,6 +94,9 @@ func Canonical(content any, shape Shape) any {
 	return content
 }
 
+// StoredAlike reports whether the server would store two values of one shape alike.
+func StoredAlike(a, b any, shape Shape) bool { return Equal(Canonical(a, shape), Canonical(b, shape)) }
+
 // WithDefaultsOf returns a copy of content with those defaults that stored spells out, so that
 // a value which is shown whole does not seem to lose them.
 func WithDefaultsOf(content, stored any, shape Shape) any {
@@ -175,7 +178,7 @@ func isDefault(shape Shape, parent map[string]any, name string) bool {
 		return true
 	}
 	preset := defaultOf(shape, parent, name)
-	return preset != nil && Equal(Canonical(held, child), Canonical(preset, child))
+	return preset != nil && StoredAlike(held, preset, child)
 }
 
 func defaultOf(shape Shape, parent map[string]any, name string) any {
