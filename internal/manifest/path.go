@@ -152,3 +152,10 @@ func (s Step) pick(count int, keyOf func(item int, name string) (string, bool)) 
 	}
 	return best
 }
+
+// StringAt returns the string under the given map keys of an unstructured value, or "" if there is none.
+func StringAt(value any, keys ...string) string {
+	found, _ := Get(value, Fields(keys...))
+	text, _ := found.(string)
+	return text
+}

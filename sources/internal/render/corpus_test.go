@@ -1,4 +1,4 @@
-package render
+package render_test
 
 import (
 	"io/fs"
@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/render/helm"
+	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
@@ -41,10 +44,10 @@ func foldersWith(t *testing.T, name string) []string {
 }
 
 // sameAs checks that a render gives the objects that a command prints, or that both fail.
-func sameAs(t *testing.T, in Input, command *exec.Cmd) {
+func sameAs(t *testing.T, in render.Input, command *exec.Cmd) {
 	t.Helper()
 	printed, theirs := command.Output()
-	out, ours := Render(t.Context(), in)
+	out, ours := render.Render(t.Context(), in)
 	if theirs != nil || ours != nil {
 		if theirs == nil || ours == nil {
 			t.Fatalf("%s gave error %v, and Render %v", command, theirs, ours)
@@ -56,7 +59,7 @@ func sameAs(t *testing.T, in Input, command *exec.Cmd) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, err := objectsIn("output", documents)
+	want, err := toolkit.ObjectsIn("output", documents)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,21 +82,21 @@ func TestCorpusRendersAsKustomizeDoes(t *testing.T) {
 	for _, dir := range foldersWith(t, "kustomization.yaml") {
 		t.Run(dir, func(t *testing.T) {
 			t.Parallel()
-			sameAs(t, Input{Tree: &tree.Tree{FS: os.DirFS(corpus), Path: dir}}, exec.Command(kustomize, "build", filepath.Join(corpus, dir)))
+			sameAs(t, render.Input{Tree: &tree.Tree{FS: os.DirFS(corpus), Path: dir}}, exec.Command(kustomize, "build", filepath.Join(corpus, dir)))
 		})
 	}
 }
 
 func TestCorpusRendersAsHelmDoes(t *testing.T) {
-	helm := program(t, "helm")
-	for _, dir := range foldersWith(t, chartFile) {
+	helmProgram := program(t, "helm")
+	for _, dir := range foldersWith(t, helm.ChartFile) {
 		valueFiles, _ := fs.Glob(os.DirFS(filepath.Join(corpus, dir)), "values*.yaml")
 		for _, values := range valueFiles {
 			t.Run(dir+"/"+values, func(t *testing.T) {
 				t.Parallel()
-				in := Input{Tree: &tree.Tree{FS: os.DirFS(corpus), Path: dir}, App: "shop", Namespace: "prod"}
+				in := render.Input{Tree: &tree.Tree{FS: os.DirFS(corpus), Path: dir}, App: "shop", Namespace: "prod"}
 				in.Source.Helm = &spec.Helm{ValueFiles: []string{values}, KubeVersion: "1.34.0"}
-				sameAs(t, in, exec.Command(helm, "template", "shop", filepath.Join(corpus, dir), "--skip-tests", "--include-crds",
+				sameAs(t, in, exec.Command(helmProgram, "template", "shop", filepath.Join(corpus, dir), "--skip-tests", "--include-crds",
 					"--namespace", "prod", "--kube-version", "1.34.0", "--values", filepath.Join(corpus, dir, values)))
 			})
 		}

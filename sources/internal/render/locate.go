@@ -7,60 +7,55 @@ import (
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/render/directory"
+	"github.com/reconsole/reconsole/sources/internal/render/helm"
+	"github.com/reconsole/reconsole/sources/internal/render/kustomize"
+	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
-// Locate says where a field of a rendered object gets its value: the patch or
-// kustomization entry that sets it last, else the declaring file or template.
-// Where the field is not spelt out, the line is that of the nearest enclosing
-// one; it is 0 where the Application itself sets the field. The ref is the key
-// in Refs of the tree that holds the file, or "" for the source's own.
+// Locate says where a field of a rendered object gets its value. That is the patch or the kustomization entry
+// that sets it last, or else the file or template that declares the object.
+//
+// If the file does not spell out the field, the line is that of the nearest field around it. The line is 0 if
+// the Application itself sets the field. The ref is the key in Refs of the tree that holds the file, or "" for
+// the source's own tree.
 func Locate(ctx context.Context, in Input, object *Object, path []Step) (file string, line int, ref string, err error) {
-	defer survive(&err)
-	r, err := begin(ctx, in)
+	defer toolkit.Recover(&err)
+	j, err := newJob(ctx, in)
 	if err != nil {
 		return "", 0, "", err
 	}
-	if dir, ok := r.kustomizationFor(object); ok {
-		b, built, err := r.productOf(dir, object)
-		if err != nil {
-			return "", 0, "", err
-		}
-		if built.Object != nil {
-			if found := b.setter(built, path); found.layer != nil {
-				return found.file.String(), found.line, "", nil
-			}
+	if dir, ok := j.kustomizationOf(object); ok {
+		if file, line, err := kustomize.Locate(j.Run, dir, object, path); err != nil || file != "" {
+			return file, line, "", err
 		}
 	}
-	return object.File, r.lineInDeclaration(object, path), "", nil
+	return object.File, j.lineInDeclaration(object, path), "", nil
 }
 
-// kustomizationFor returns the folder of the kustomization that builds an object, if one does.
-func (r *run) kustomizationFor(object *Object) (place, bool) {
-	if r.tool != Directory {
-		return r.dir, r.tool == Kustomize
+// kustomizationOf returns the folder of the kustomization that builds an object, if one does.
+func (j *job) kustomizationOf(object *Object) (toolkit.Path, bool) {
+	if j.tool == Directory && j.file == "" {
+		return directory.KustomizationOf(j.Run, object)
 	}
-	if orZero(r.Source.Fallback).Recurse {
-		_, _ = r.directory() // What fails to render has no kustomization to show.
-	}
-	dir, found := r.builtIn[object.ID()]
-	return dir, found
+	return j.Dir, j.tool == Kustomize
 }
 
-func (r *run) lineInDeclaration(object *Object, path []Step) int {
-	file := place{r.dir.root, strings.TrimPrefix(object.File, "/")}
-	if !fs.ValidPath(file.path) {
+func (j *job) lineInDeclaration(object *Object, path []Step) int {
+	file := j.Dir.Root.Path(strings.TrimPrefix(object.File, "/"))
+	if !fs.ValidPath(file.Name) {
 		return object.Line
 	}
-	data, err := r.read(file)
+	data, err := j.Read(file)
 	if err != nil {
 		return object.Line
 	}
-	if r.tool != Directory && strings.Contains("/"+file.path, "/templates/") {
-		return lineInTemplate(data, object.Line, path)
+	if j.tool != Directory && strings.Contains("/"+file.Name, "/templates/") {
+		return helm.LineInTemplate(data, object.Line, path)
 	}
 	documents, _ := manifest.ParseLenient(object.File, data)
 	for _, document := range documents {
-		items := flatten(document)
+		items := toolkit.Flatten(document)
 		if i := slices.IndexFunc(items, func(item manifest.Document) bool { return item.Line == object.Line }); i >= 0 {
 			return items[i].LineOf(path...)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
-	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/render/kustomize"
 )
 
 // guess is a way to set a chart's values that might give the field its value.
@@ -238,14 +238,14 @@ func (p *planner) asImage(key []string, value any) []guess {
 	want, _ := p.change.Value.(string)
 	current, _ := manifest.Get(p.old, p.change.Path)
 	old, _ := current.(string)
-	repository := textAt(parts, "repository")
+	repository := manifest.StringAt(parts, "repository")
 	if p.change.Path[len(p.change.Path)-1].Field != "image" || repository == "" || !strings.Contains(old, repository) {
 		return nil
 	}
 	split := func(image string) map[string]any {
-		name, tag, digest := render.SplitImage(image)
+		name, tag, digest := kustomize.SplitImage(image)
 		result := map[string]any{"repository": name, "tag": tag, "digest": digest}
-		if registry, rest, found := strings.Cut(name, "/"); found && textAt(parts, "registry") != "" {
+		if registry, rest, found := strings.Cut(name, "/"); found && manifest.StringAt(parts, "registry") != "" {
 			result["registry"], result["repository"] = registry, rest
 		}
 		return result

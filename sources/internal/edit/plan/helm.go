@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
 	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/render/helm"
 )
 
 // maxTrials bounds the renders spent on one field of a large chart.
@@ -69,7 +70,7 @@ func (p *planner) writeValues(settings []edit.Change) (Edits, error) {
 	}, advice(settings, "in the app's values: it has no effect in "+file.Path))
 }
 
-func sets(layer render.Values, setting edit.Change) bool {
+func sets(layer helm.Values, setting edit.Change) bool {
 	_, found := manifest.Get(layer.Content(), setting.Path)
 	return found
 }

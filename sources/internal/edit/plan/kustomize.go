@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
 	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/render/kustomize"
 )
 
 // overlay proposes edits of the app's own kustomization, and of the files in its folder that it names.
@@ -73,7 +74,7 @@ func (o *overlay) name() string {
 	if isGenerated := strings.HasPrefix(strings.ToLower(path.Base(o.object.File)), "kustomization"); isGenerated {
 		name = generatedHash.ReplaceAllString(name, "")
 	}
-	return strings.TrimSuffix(strings.TrimPrefix(name, textAt(o.content, "namePrefix")), textAt(o.content, "nameSuffix"))
+	return strings.TrimSuffix(strings.TrimPrefix(name, manifest.StringAt(o.content, "namePrefix")), manifest.StringAt(o.content, "nameSuffix"))
 }
 
 // shorthands proposes the kustomization's own fields: new entries, or changes to those that it has.
@@ -100,7 +101,7 @@ func (o *overlay) replicas(add bool) (changes []edit.Change) {
 		return []edit.Change{{Path: item("replicas", len(entries)), Value: map[string]any{"name": o.name(), "count": o.change.Value}}}
 	}
 	for i, entry := range slices.Backward(entries) {
-		if strings.Contains(o.object.Name, textAt(entry, "name")) {
+		if strings.Contains(o.object.Name, manifest.StringAt(entry, "name")) {
 			changes = append(changes, edit.Change{Path: item("replicas", i, "count"), Value: o.change.Value})
 		}
 	}
@@ -114,8 +115,8 @@ func (o *overlay) images(add bool) (changes []edit.Change) {
 	if o.change.Path[len(o.change.Path)-1].Field != "image" || old == "" || want == "" {
 		return nil
 	}
-	oldName, oldTag, _ := render.SplitImage(old)
-	name, tag, digest := render.SplitImage(want)
+	oldName, oldTag, _ := kustomize.SplitImage(old)
+	name, tag, digest := kustomize.SplitImage(want)
 	updated := func(entry map[string]any) map[string]any {
 		entry = maps.Clone(entry)
 		for key, value := range map[string]string{"newName": name, "newTag": tag, "digest": digest} {
@@ -161,7 +162,7 @@ func (o *overlay) pairs(add bool) (changes []edit.Change) {
 	}
 	text, _ := o.change.Value.(string)
 	for i, generator := range o.list("configMapGenerator") {
-		if o.object.Kind != "ConfigMap" || textAt(generator, "name") != o.name() {
+		if o.object.Kind != "ConfigMap" || manifest.StringAt(generator, "name") != o.name() {
 			continue
 		}
 		for n, literal := range listAt(generator, manifest.Step{Field: "literals"}) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
-	"github.com/reconsole/reconsole/sources/internal/render"
 )
 
 // patch is one of the overlay's own patches.
@@ -23,7 +22,7 @@ func (o *overlay) patches() []patch {
 	var patches []patch
 	for _, field := range []string{"patchesStrategicMerge", "patches", "patchesJson6902"} {
 		for i, entry := range o.list(field) {
-			name, inline, at := textAt(entry, "path"), textAt(entry, "patch"), item(field, i, "patch")
+			name, inline, at := manifest.StringAt(entry, "path"), manifest.StringAt(entry, "patch"), item(field, i, "patch")
 			if text, isText := entry.(string); isText && strings.Contains(text, "\n") {
 				inline, at = text, item(field, i)
 			} else if isText {
@@ -65,10 +64,10 @@ func (o *overlay) inPatches(extend bool) proposals {
 
 func (o *overlay) mayApply(patch patch, document any) bool {
 	if patch.target != nil {
-		kind := textAt(patch.target, "kind")
+		kind := manifest.StringAt(patch.target, "kind")
 		return kind == "" || strings.Contains(kind, o.object.Kind)
 	}
-	return textAt(document, "kind") == o.object.Kind && strings.Contains(o.object.Name, textAt(document, "metadata", "name"))
+	return manifest.StringAt(document, "kind") == o.object.Kind && strings.Contains(o.object.Name, manifest.StringAt(document, "metadata", "name"))
 }
 
 func (o *overlay) patchChanges(document any, extend bool) (changes []edit.Change) {
@@ -81,10 +80,10 @@ func (o *overlay) patchChanges(document any, extend bool) (changes []edit.Change
 	case !isJSON && spelt:
 		return []edit.Change{o.change.Change}
 	}
-	wanted := render.Pointer(o.old, o.change.Path)
+	wanted := manifest.Pointer(o.old, o.change.Path)
 	for i, operation := range slices.Backward(operations) {
-		at := strings.Split(textAt(operation, "path"), "/")[1:]
-		if !render.Encloses(at, wanted) || textAt(operation, "op") == "test" {
+		at := strings.Split(manifest.StringAt(operation, "path"), "/")[1:]
+		if !manifest.Encloses(at, wanted) || manifest.StringAt(operation, "op") == "test" {
 			continue
 		}
 		if o.change.Remove && len(at) == len(wanted) {
@@ -128,7 +127,7 @@ func (o *overlay) mergeChange() edit.Change {
 func (o *overlay) operation() map[string]any {
 	path := o.change.Path
 	if o.change.Remove {
-		return map[string]any{"op": "remove", "path": "/" + strings.Join(render.Pointer(o.old, path), "/")}
+		return map[string]any{"op": "remove", "path": "/" + strings.Join(manifest.Pointer(o.old, path), "/")}
 	}
 	verb := "replace"
 	for length := range len(path) {
@@ -142,7 +141,7 @@ func (o *overlay) operation() map[string]any {
 	if last := path[len(path)-1]; last.Placed && len(last.Before) > 0 {
 		within = o.want // which gives a new item its index, and not the end of the list
 	}
-	return map[string]any{"op": verb, "path": "/" + strings.Join(render.Pointer(within, path), "/"), "value": value}
+	return map[string]any{"op": verb, "path": "/" + strings.Join(manifest.Pointer(within, path), "/"), "value": value}
 }
 
 // newPatches proposes a merge patch, which survives a reordered base, and then a JSON patch, which works on any kind.

@@ -163,10 +163,4 @@ func listAt(value any, path ...manifest.Step) []any {
 	return items
 }
 
-func textAt(value any, path ...string) string {
-	found, _ := manifest.Get(value, manifest.Fields(path...))
-	text, _ := found.(string)
-	return text
-}
-
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

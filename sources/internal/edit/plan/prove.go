@@ -38,7 +38,7 @@ func renderAll(ctx context.Context, in render.Input) (*rendering, error) {
 }
 
 func isHook(object *render.Object) bool {
-	return textAt(object.Value(), "metadata", "annotations", "helm.sh/hook") != ""
+	return manifest.StringAt(object.Value(), "metadata", "annotations", "helm.sh/hook") != ""
 }
 
 func baseline(ctx context.Context, in render.Input) (*rendering, error) {
