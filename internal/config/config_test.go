@@ -10,8 +10,11 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv/golden"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
@@ -68,6 +71,27 @@ func TestMistakesAreReportedByLine(t *testing.T) {
 		if _, problem := parse([]byte(content)); problem != nil {
 			t.Errorf("%q gave %v", content, problem)
 		}
+	}
+}
+
+func TestAFileSavedOnWindowsIsRead(t *testing.T) {
+	const content = "# café\r\ntheme: light\r\n"
+	for name, saved := range map[string]encoding.Encoding{
+		"UTF-8 with a mark": unicode.UTF8BOM,
+		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		data, err := saved.NewEncoder().Bytes([]byte(content))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if config, problem := parse(data); problem != nil || config.Theme != "light" {
+			t.Errorf("%s gave %+v, %v", name, config, problem)
+		}
+	}
+	_, problem := parse([]byte("theme: light\n# caf\xe9\n"))
+	if problem == nil || problem.Line != 2 || problem.Cause != fault.Schema || !strings.Contains(problem.Remedy, "UTF-8") {
+		t.Errorf("Latin-1 gave %+v, want its line and the advice to save it as UTF-8", problem)
 	}
 }
 

@@ -13,11 +13,16 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
 )
 
-func parse(content []byte) (*Config, *fault.Error) {
+func parse(data []byte) (*Config, *fault.Error) {
+	content, _, err := manifest.Decode("", data)
+	if problem := fault.From(err, fault.Read); problem != nil {
+		return nil, fault.New(fault.Read, fault.Schema, problem.Remedy, "%s", problem.Message).At("", problem.Line)
+	}
 	config := &Config{}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)

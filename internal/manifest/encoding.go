@@ -9,6 +9,12 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
+// This file is the only place that turns a file's bytes into text. x/text does the decoding. Its BOMOverride
+// cannot do the detection: it takes UTF-32 for UTF-16, does not know UTF-16 without a byte-order mark, and
+// does not say what it found, which an edit needs to save the file the same way.
+
+const utf8Mark = "\ufeff"
+
 // Encoding is how a file was saved. The zero value is plain UTF-8.
 type Encoding struct {
 	mark string
@@ -20,7 +26,7 @@ var (
 	utf16BE = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	// UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 	marked = []Encoding{
-		{"\xef\xbb\xbf", nil},
+		{utf8Mark, nil},
 		{"\xff\xfe\x00\x00", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
 		{"\x00\x00\xfe\xff", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
 		{"\xff\xfe", utf16LE},
@@ -66,6 +72,9 @@ func Decode(name string, data []byte) ([]byte, Encoding, error) {
 	}
 	return text, saved, nil
 }
+
+// TrimMark drops a UTF-8 byte-order mark from data that may be binary, and so must not be decoded.
+func TrimMark(data []byte) []byte { return bytes.TrimPrefix(data, []byte(utf8Mark)) }
 
 // Encode is the reverse of Decode.
 func (e Encoding) Encode(text []byte) []byte {

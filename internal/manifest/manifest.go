@@ -76,7 +76,7 @@ func parse(name string, data []byte, convert *converter) ([]Document, error) {
 // normalize makes every line end in LF, and drops the byte-order marks that
 // concatenating files leaves at the start of a line.
 func normalize(text []byte) []byte {
-	for _, from := range []string{"\r\n", "\r", "\n\ufeff"} {
+	for _, from := range []string{"\r\n", "\r", "\n" + utf8Mark} {
 		if bytes.Contains(text, []byte(from)) {
 			text = bytes.ReplaceAll(text, []byte(from), []byte("\n"))
 		}

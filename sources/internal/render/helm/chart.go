@@ -79,7 +79,7 @@ func cleanChartFile(file toolkit.Path, relative string, data []byte) ([]byte, er
 	isSetting := slices.Contains([]string{ChartFile, "Chart.lock", ValuesFile, "values.schema.json"}, path.Base(relative)) &&
 		(!strings.Contains(relative, "/") || path.Base(path.Dir(path.Dir(relative))) == "charts")
 	if !isSetting && !strings.Contains("/"+relative, "/templates/") {
-		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+		return manifest.TrimMark(data), nil
 	}
 	data, _, err := manifest.Decode(file.String(), data)
 	if err != nil || !isSetting {

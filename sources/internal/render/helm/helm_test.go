@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources/internal/render"
 	"github.com/reconsole/reconsole/sources/internal/render/helm"
@@ -178,4 +180,23 @@ func TestHelmErrorsHaveAPlace(t *testing.T) {
 			t.Errorf("warnings %q, want one", out.Warnings)
 		}
 	})
+}
+
+func TestHelmDecodesItsOwnFilesButNotAChartsData(t *testing.T) {
+	inUTF16 := func(text string) string {
+		encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return encoded
+	}
+	const data = `{value: {{ .Values.a }}, wide: {{ .Files.Get "wide.txt" | b64enc }}, marked: {{ .Files.Get "marked.bin" | b64enc }}}`
+	out := rendertest.MustRender(t, rendertest.Input(".", rendertest.Files{
+		"Chart.yaml":       inUTF16(rendertest.ChartHeader),
+		"values.yaml":      inUTF16("a: café\r\n"),
+		"templates/a.yaml": inUTF16(rendertest.ConfigMap("a") + "data: " + data),
+		"wide.txt":         inUTF16("a"),
+		"marked.bin":       "\ufeff\xff",
+	}))
+	rendertest.WantField(t, out.Objects[0], "data", "map[marked:/w== value:café wide://5hAA==]")
 }
