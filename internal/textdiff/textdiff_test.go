@@ -45,3 +45,25 @@ func TestWordsRebuildBothSides(t *testing.T) {
 		}
 	}
 }
+
+func TestUnified(t *testing.T) {
+	for name, test := range map[string]struct {
+		before, after string
+		context       int
+		want          string
+	}{
+		"no change":                  {"a b", "a b", 1, ""},
+		"a changed line":             {"a b c d e", "a b X d e", 1, "@@ -2,3 +2,3 @@| b|-c|+X| d|"},
+		"contexts that touch":        {"a b c d", "X b c Y", 1, "@@ -1,4 +1,4 @@|-a|+X| b| c|-d|+Y|"},
+		"contexts that do not touch": {"a b c d e", "X Y b c d", 1, "@@ -1,2 +1,3 @@|-a|+X|+Y| b|@@ -4,2 +5 @@| d|-e|"},
+		"no context":                 {"a b c", "X a c", 0, "@@ -0,0 +1 @@|+X|@@ -2 +2,0 @@|-b|"},
+	} {
+		want := strings.ReplaceAll(test.want, "|", "\n")
+		if want != "" {
+			want = "--- f\n+++ f\n" + want
+		}
+		if got := Unified("f", strings.Fields(test.before), strings.Fields(test.after), test.context); got != want {
+			t.Errorf("%s: got\n%swant\n%s", name, got, want)
+		}
+	}
+}

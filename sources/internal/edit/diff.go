@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
-
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/internal/textdiff"
 )
 
 var (
@@ -16,17 +15,17 @@ var (
 	wholeSecret = regexp.MustCompile(`(?m)^([-+]).*kind"?: ?"?Secret\b.*$`)
 )
 
-// Diff is a unified diff to show to a person. It has no lines of context in a file that may hold secrets:
-// one that says so, or any of an app that has a Secret, since a chart's value may feed that under any name.
+// Diff returns a unified diff to show to a person. It leaves out the lines of context if they may hold a secret.
+// That is so if the file has a word such as "password". It is also so if feedsSecret says that the app renders a
+// Secret, because a chart may fill that Secret from a value of any name.
 func Diff(name string, before, after []byte, feedsSecret bool) string {
 	lines := func(data []byte) []string {
 		text, _, _ := manifest.Decode(name, data)
-		return slices.Collect(strings.Lines(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n") + "\n"))
+		return strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), "\n")
 	}
-	diff := difflib.UnifiedDiff{A: lines(before), B: lines(after), FromFile: name, ToFile: name, Context: 3}
-	if feedsSecret || slices.ContainsFunc(diff.A, sensitive.MatchString) {
-		diff.Context = 0
+	old, context := lines(before), 3
+	if feedsSecret || slices.ContainsFunc(old, sensitive.MatchString) {
+		context = 0
 	}
-	text, _ := difflib.GetUnifiedDiffString(diff) // It writes to memory.
-	return wholeSecret.ReplaceAllString(text, "$1(a line that holds a Secret)")
+	return wholeSecret.ReplaceAllString(textdiff.Unified(name, old, lines(after), context), "$1(a line that holds a Secret)")
 }
