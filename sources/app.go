@@ -23,15 +23,19 @@ func keyOf(request Request) appKey {
 
 // app is what the store remembers of one app: its last render and its watches.
 type app struct {
-	// used and holders, the number of watches, are guarded by the store's lock.
-	used    time.Time
-	holders int
-	cutOff  atomic.Bool
-	checked time.Time // used by the poll alone
+	// used and watchCount are guarded by the store's lock.
+	used       time.Time
+	watchCount int
+	// readFailed asks the next poll to wake the app. See retryLater.
+	readFailed atomic.Bool
+	// checked is when the poll last read the app's local files. Only the poll uses it.
+	checked time.Time
 
-	mu      sync.Mutex
-	good    []*product // per source, the last render that succeeded
-	last    []*product // and the last one of all
+	mu sync.Mutex
+	// good has, per source, the last render that succeeded.
+	good []*cachedRender
+	// last has, per source, the last render, whether it succeeded or not.
+	last    []*cachedRender
 	watches []*watch
 }
 
@@ -41,53 +45,53 @@ func (s *Store) app(request Request) *app {
 	defer s.mu.Unlock()
 	a := s.apps[key]
 	if a == nil {
-		a = &app{good: make([]*product, len(request.Sources)), last: make([]*product, len(request.Sources))}
+		a = &app{good: make([]*cachedRender, len(request.Sources)), last: make([]*cachedRender, len(request.Sources))}
 		s.apps[key] = a
 	}
 	a.used = time.Now()
 	return a
 }
 
-func (a *app) products(index int) (good, last *product) {
+func (a *app) renders(index int) (good, last *cachedRender) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.good[index], a.last[index]
 }
 
 // forget drops the cached renders, and returns what they fetched.
-func (a *app) forget() (fetched []tracked) {
+func (a *app) forget() (fetched []remoteRef) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	clear(a.good)
-	for _, made := range a.last {
-		if made != nil {
-			fetched = append(fetched, made.fetched...)
+	for _, cached := range a.last {
+		if cached != nil {
+			fetched = append(fetched, cached.fetched...)
 		}
 	}
 	return fetched
 }
 
-// keep notes a render, and watches what it read.
-func (a *app) keep(index int, made *product) {
+// remember caches a render, and watches what it read.
+func (a *app) remember(index int, cached *cachedRender) {
 	a.mu.Lock()
-	if made.Output != nil {
-		a.good[index] = made
+	if cached.Output != nil {
+		a.good[index] = cached
 	}
-	same := a.last[index] == made
-	a.last[index] = made
+	same := a.last[index] == cached
+	a.last[index] = cached
 	a.mu.Unlock()
 	if !same {
 		a.recheck()
 	}
 }
 
-// recheck renews the watches, then reports any local file that changed
-// unseen: before it was watched, or on a disk that sends no events.
+// recheck renews the watches, and then reports any local file that changed without an event. That happens if
+// the file changed before it was watched, or if its disk sends no events.
 func (a *app) recheck() {
 	a.mu.Lock()
 	watches, last := slices.Clone(a.watches), slices.Clone(a.last)
 	for _, w := range watches {
-		w.arm(last)
+		w.subscribe(last)
 	}
 	a.mu.Unlock()
 	for _, w := range watches {
@@ -97,18 +101,18 @@ func (a *app) recheck() {
 	}
 }
 
-// retryLater has the next poll wake an app that could not read a remote source's
-// files. A submodule or the cache has failed, and no watch sees that end.
-func (s *Store) retryLater(request Request, unreadable *part) {
+// retryLater makes the next poll wake an app that could not read a remote source's files. The cause is a
+// submodule or the disk cache, and no watch would notice when that recovers.
+func (s *Store) retryLater(request Request, unreadable *fetchedSource) {
 	if unreadable.local == nil {
-		s.app(request).cutOff.Store(true)
+		s.app(request).readFailed.Store(true)
 	}
 }
 
 func (a *app) retry() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.cutOff.Swap(false) {
+	if a.readFailed.Swap(false) {
 		for _, w := range a.watches {
 			w.disk.Report()
 		}

@@ -17,30 +17,30 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// product is one source's render, with what it depends on.
-type product struct {
+// cachedRender is the result of rendering one source, with all that the result depends on.
+type cachedRender struct {
 	*render.Output // nil after a failure
 	digest         string
 	stale          *fault.Error
 	inCluster      bool
-	inputs         map[string]*input // by ref; "" is the source's own tree
+	inputs         map[string]*treeReads // by ref; "" is the source's own tree
 	disk           folder.Interest
-	fetched        []tracked
+	fetched        []remoteRef
 	begun          time.Time // when its Fetch began
 	runaway        *render.RunawayError
 }
 
-// input is what a render read of one tree.
-type input struct {
+// treeReads records what a render read from one tree.
+type treeReads struct {
 	tree.Footprint
 	path   string
 	folder *folder.Folder
-	// id is the last remote content known to give the same answers.
+	// id names the last remote content in which those files were the same. It saves reading them again.
 	id atomic.Pointer[string]
 }
 
-// holds reports whether p would give the render the same answers.
-func (in *input) holds(p *part) bool {
+// unchangedIn reports whether the files that the render read are the same in p.
+func (in *treeReads) unchangedIn(p *fetchedSource) bool {
 	if p.local != nil {
 		return p.path == in.path && p.local.Root == in.folder.Root && in.Holds(p.fs)
 	}
@@ -54,10 +54,10 @@ func (in *input) holds(p *part) bool {
 	return true
 }
 
-func (in *input) sameAs(id string) { in.id.Store(&id) }
+func (in *treeReads) sameAs(id string) { in.id.Store(&id) }
 
-// serves reports whether rendering again would give the same output.
-func (p *product) serves(ctx context.Context, request Request, trees map[string]*part) bool {
+// reusable reports whether rendering again would give the same output.
+func (p *cachedRender) reusable(ctx context.Context, request Request, trees map[string]*fetchedSource) bool {
 	if p == nil || p.Output == nil || p.Volatile || p.inCluster != (request.Cluster != nil) || !p.readsTheSame(trees) {
 		return false
 	}
@@ -68,33 +68,35 @@ func (p *product) serves(ctx context.Context, request Request, trees map[string]
 	return err == nil && version == p.ClusterVersion
 }
 
-// stillRuns reports whether rendering again would only add a second program without end.
-func (p *product) stillRuns(trees map[string]*part) bool {
+// stillRunning reports whether the last render went over its time limit and is still running on the same
+// files. Rendering again would then only start a second endless program.
+func (p *cachedRender) stillRunning(trees map[string]*fetchedSource) bool {
 	return p != nil && p.runaway != nil && p.runaway.Running() && p.readsTheSame(trees)
 }
 
-func (p *product) readsTheSame(trees map[string]*part) bool {
+func (p *cachedRender) readsTheSame(trees map[string]*fetchedSource) bool {
 	for ref, in := range p.inputs {
-		if !in.holds(trees[ref]) {
+		if !in.unchangedIn(trees[ref]) {
 			return false
 		}
 	}
 	return true
 }
 
-func (p *product) finish(output *render.Output, index int, own *part) {
+func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSource) {
 	p.Output = output
 	if !output.Volatile {
-		p.stale = nil // only the app's own sources were read, and Fetch reports on those each time
+		// Only the app's own sources were read, and each Fetch says anew whether they are stale.
+		p.stale = nil
 	}
 	for _, object := range output.Objects {
-		object.Source, object.File = index, own.shown(object.File)
+		object.Source, object.File = index, own.displayName(object.File)
 	}
 	for i, name := range output.Skipped {
-		output.Skipped[i] = own.shown(name)
+		output.Skipped[i] = own.displayName(name)
 	}
 	for i, warning := range output.Warnings {
-		output.Warnings[i] = own.reworded(warning)
+		output.Warnings[i] = own.fixPaths(warning)
 	}
 	for _, name := range output.ExtraFiles {
 		p.disk.AddPath(name, folder.Itself)
@@ -110,7 +112,8 @@ func digestOf(objects []*Object) string {
 	for _, object := range objects {
 		content := object.JSON
 		if object.Unstable {
-			content = fmt.Append(nil, identity(object)) // or every render would be a new revision
+			// Leave out random content, or every render would be a new revision.
+			content = fmt.Append(nil, identity(object))
 		}
 		sum := sha256.Sum256(content)
 		sums[string(sum[:])] = struct{}{}

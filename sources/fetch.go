@@ -22,16 +22,16 @@ import (
 type Fetched struct {
 	// Revisions has one entry per source. A local source's is empty: it is known once rendered.
 	Revisions []string
-	// Stale is why the newest revision could not be fetched, when the last good one stands in.
+	// Stale is set when the newest revision could not be fetched and the last good one is used. It says why.
 	Stale *fault.Error
 
 	request Request
 	begun   time.Time
-	parts   []*part
+	sources []*fetchedSource
 }
 
-// part is one fetched source.
-type part struct {
+// fetchedSource is one source at one revision.
+type fetchedSource struct {
 	fs       *tree.FS
 	path     string // in fs
 	revision string
@@ -42,7 +42,7 @@ type part struct {
 	repo  *git.Repo      // nil unless it is Git
 }
 
-func (p *part) tree(files *tree.FS) *tree.Tree {
+func (p *fetchedSource) tree(files *tree.FS) *tree.Tree {
 	t := &tree.Tree{FS: files, Path: p.path, Revision: p.revision}
 	if p.local != nil {
 		t.LocalRoot = p.local.Root
@@ -50,34 +50,37 @@ func (p *part) tree(files *tree.FS) *tree.Tree {
 	return t
 }
 
-// shown turns a name in the source into the one to tell the user. A name with
-// "//" or "$" in front lies in a remote base or in another source.
-func (p *part) shown(name string) string {
-	if p.local == nil || foreign(name) {
+// displayName turns a name in the source into one that the user can open.
+func (p *fetchedSource) displayName(name string) string {
+	if p.local == nil || inOtherTree(name) {
 		return name
 	}
-	return p.local.Shown(name)
+	return p.local.DisplayName(name)
 }
 
-func foreign(name string) bool { return strings.Contains(name, "//") || strings.HasPrefix(name, "$") }
+// inOtherTree reports whether a name is that of a file in a remote base (URL//path) or in another source
+// ($ref/path).
+func inOtherTree(name string) bool {
+	return strings.Contains(name, "//") || strings.HasPrefix(name, "$")
+}
 
 // explain makes an error's file one that the user can open.
-func (p *part) explain(err error, phase fault.Phase) *fault.Error {
+func (p *fetchedSource) explain(err error, phase fault.Phase) *fault.Error {
 	known := fault.From(err, phase)
-	known = known.At(p.shown(known.File), known.Line)
-	known.Message = p.reworded(known.Message)
+	known = known.At(p.displayName(known.File), known.Line)
+	known.Message = p.fixPaths(known.Message)
 	return known
 }
 
-func (p *part) reworded(text string) string {
+func (p *fetchedSource) fixPaths(text string) string {
 	if p.local == nil {
 		return text
 	}
-	return p.local.Reworded(text)
+	return p.local.FixPaths(text)
 }
 
-// Fetch is the read phase. Apps on one repository share one question to its
-// server until the next poll, webhook or Refresh.
+// Fetch is the read phase. Apps on the same repository share one request to its server. Its answer is reused
+// until the next poll, webhook or Refresh.
 func (s *Store) Fetch(ctx context.Context, request Request) (*Fetched, error) {
 	if len(request.Sources) == 0 {
 		return nil, noSource(request)
@@ -88,7 +91,7 @@ func (s *Store) Fetch(ctx context.Context, request Request) (*Fetched, error) {
 		if err != nil {
 			return nil, err
 		}
-		fetched.parts = append(fetched.parts, p)
+		fetched.sources = append(fetched.sources, p)
 		fetched.Revisions = append(fetched.Revisions, p.revision)
 		fetched.Stale = cmp.Or(fetched.Stale, p.stale)
 	}
@@ -117,7 +120,7 @@ func (r Request) permits(source Source) bool {
 }
 
 // fetch gets one source, and checks that its path is there.
-func (s *Store) fetch(ctx context.Context, request Request, source Source) (*part, error) {
+func (s *Store) fetch(ctx context.Context, request Request, source Source) (*fetchedSource, error) {
 	inner := path.Clean(strings.TrimLeft(filepath.ToSlash(source.Path), "/"))
 	if !fs.ValidPath(inner) {
 		return nil, fault.New(fault.Read, fault.Other, "Give a path inside the source.", "the path %q leaves %s", source.Path, Redact(source.RepoURL))
@@ -126,7 +129,7 @@ func (s *Store) fetch(ctx context.Context, request Request, source Source) (*par
 	if err != nil {
 		return nil, err
 	}
-	if trackedOf(source).target.Chart == "" || p.local != nil {
+	if remoteRefOf(source).target.Chart == "" || p.local != nil {
 		p.path = path.Join(p.path, inner)
 	}
 	_, err = p.fs.Stat(p.path)
@@ -145,7 +148,7 @@ func (s *Store) fetch(ctx context.Context, request Request, source Source) (*par
 }
 
 // open gets a source's root. A confined local source cannot reach above its folder or work tree.
-func (s *Store) open(ctx context.Context, request Request, source Source, confined bool) (*part, error) {
+func (s *Store) open(ctx context.Context, request Request, source Source, confined bool) (*fetchedSource, error) {
 	if !request.permits(source) {
 		return nil, fault.New(fault.Read, fault.Credentials, "Pass --allow-local-sources if you trust this definition.",
 			"a definition found in the cluster may not read the local path %s", source.RepoURL)
@@ -155,9 +158,9 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 		if err != nil {
 			return nil, err
 		}
-		return &part{fs: local.FS, path: path.Join(local.Base, source.Chart), local: local}, nil
+		return &fetchedSource{fs: local.FS, path: path.Join(local.Base, source.Chart), local: local}, nil
 	}
-	at := trackedOf(source)
+	at := remoteRefOf(source)
 	t, err := s.tracker(at.trackerKey)
 	if err != nil {
 		return nil, err
@@ -166,7 +169,7 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 	if answer.Version == nil {
 		return nil, answer.Err
 	}
-	p := &part{fs: &tree.FS{Root: answer.Root}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
+	p := &fetchedSource{fs: &tree.FS{Root: answer.Root}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
 	p.repo, _ = t.Remote.(*git.Repo)
 	if at.kind == webFile {
 		p.path, _ = webfile.Name(at.url)
@@ -174,9 +177,9 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 	return p, nil
 }
 
-// root returns the part whose files begin at the source's repoURL, which for a
-// local folder may be below the root that it is rendered in.
-func (p *part) root(source Source) (*part, error) {
+// root returns the source with its files starting at repoURL. That differs only for a local folder, which is
+// rendered inside its whole work tree or disk.
+func (p *fetchedSource) root(source Source) (*fetchedSource, error) {
 	if p.local == nil {
 		return p, nil
 	}
@@ -184,10 +187,11 @@ func (p *part) root(source Source) (*part, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &part{fs: local.FS, path: local.Base, local: local}, nil
+	return &fetchedSource{fs: local.FS, path: local.Base, local: local}, nil
 }
 
-// Files returns the files of the first source from its repoURL down, whatever its path, and whether the last good revision stands in.
+// Files returns the files of the first source from its repoURL down, whatever its path. stale says that the
+// newest revision could not be fetched, so these are the files of the last good one.
 func (s *Store) Files(ctx context.Context, request Request) (files fs.FS, stale bool, err error) {
 	if len(request.Sources) == 0 {
 		return nil, false, noSource(request)
@@ -205,13 +209,13 @@ func (s *Store) Files(ctx context.Context, request Request) (files fs.FS, stale 
 
 // Refresh makes the next Fetch ask the servers and the next Render do its work.
 func (s *Store) Refresh(request Request) {
-	places := s.app(request).forget()
+	refs := s.app(request).forget()
 	for i, source := range request.Sources {
 		if !IsLocal(source) && request.permits(source) {
-			places = append(places, trackedOf(source), trackedOf(request.pinned(i)))
+			refs = append(refs, remoteRefOf(source), remoteRefOf(request.pinned(i)))
 		}
 	}
-	for _, at := range places {
+	for _, at := range refs {
 		if t, err := s.tracker(at.trackerKey); err == nil {
 			t.Expire(at.target)
 		}

@@ -34,8 +34,8 @@ func (s *Store) Origin(ctx context.Context, fetched *Fetched, object *Object, pa
 	return origin, nil
 }
 
-func (s *Store) locate(ctx context.Context, fetched *Fetched, object *Object, path []Step) (holder *part, file string, line int, err error) {
-	if object.Source < 0 || object.Source >= len(fetched.parts) {
+func (s *Store) locate(ctx context.Context, fetched *Fetched, object *Object, path []Step) (holder *fetchedSource, file string, line int, err error) {
+	if object.Source < 0 || object.Source >= len(fetched.sources) {
 		return nil, "", 0, noSource(fetched.request)
 	}
 	trees, err := fetched.trees(object.Source)
@@ -43,8 +43,8 @@ func (s *Store) locate(ctx context.Context, fetched *Fetched, object *Object, pa
 		return nil, "", 0, err
 	}
 	declared, own := *object, trees[""]
-	if own.local != nil && !foreign(object.File) {
-		declared.File = own.local.Unshown(object.File)
+	if own.local != nil && !inOtherTree(object.File) {
+		declared.File = own.local.FromDisplayName(object.File)
 	}
 	file, line, ref, err := render.Locate(ctx, s.newJob(fetched, object.Source, trees).Input, &declared, path)
 	if err != nil {
@@ -53,9 +53,9 @@ func (s *Store) locate(ctx context.Context, fetched *Fetched, object *Object, pa
 	return trees[ref], file, line, nil
 }
 
-func (p *part) origin(file string, line int) Origin {
-	origin := Origin{File: p.shown(file), Line: line}
-	if p.local != nil && file != "" && !foreign(file) {
+func (p *fetchedSource) origin(file string, line int) Origin {
+	origin := Origin{File: p.displayName(file), Line: line}
+	if p.local != nil && file != "" && !inOtherTree(file) {
 		origin.LocalPath = p.local.OnDisk(file)
 	} else if filepath.IsAbs(file) {
 		origin.LocalPath = file // from --values
@@ -63,9 +63,9 @@ func (p *part) origin(file string, line int) Origin {
 	return origin
 }
 
-func (p *part) blame(ctx context.Context, file string, line int) (*Commit, error) {
+func (p *fetchedSource) blame(ctx context.Context, file string, line int) (*Commit, error) {
 	switch {
-	case file == "" || foreign(file):
+	case file == "" || inOtherTree(file):
 	case p.repo != nil:
 		if target, err := p.fs.Resolve(file); err == nil {
 			return p.repo.Blame(ctx, p.revision, target, line)
@@ -83,7 +83,7 @@ func (p *part) blame(ctx context.Context, file string, line int) (*Commit, error
 // newest first: at most limit commits, if that is positive. It is empty without a Git source.
 func (s *Store) Log(ctx context.Context, request Request, limit int) ([]Commit, error) {
 	for _, source := range request.Sources {
-		if IsLocal(source) || trackedOf(source).kind != gitRepository {
+		if IsLocal(source) || remoteRefOf(source).kind != gitRepository {
 			continue
 		}
 		p, err := s.open(ctx, request, source, true)
@@ -112,7 +112,7 @@ func (s *Store) InHistory(ctx context.Context, request Request, sourceIndex int,
 		fullHash, err = p.repo.Ancestor(ctx, p.revision, revision)
 		return fullHash, asFault(err)
 	}
-	_, inRange := remote.Highest([]string{revision}, cmp.Or(trackedOf(source).target.Revision, "*"))
+	_, inRange := remote.Highest([]string{revision}, cmp.Or(remoteRefOf(source).target.Revision, "*"))
 	if p.local == nil && (revision == p.revision || source.Chart != "" && inRange) {
 		return revision, nil
 	}

@@ -14,21 +14,21 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// slotLease is how long a render keeps others waiting. One that takes longer
-// is likely to be waiting itself, for a remote base or a cluster.
+// slotLease is how long a render keeps its slot. One that takes longer is probably waiting for a remote base
+// or a cluster, so the next render may start.
 const slotLease = 2 * time.Second
 
 // job is one use of the renderer. It records everything that is read or fetched.
 type job struct {
 	render.Input
 	mu      sync.Mutex
-	reads   map[*part]*tree.Reads
-	fetched []tracked
+	reads   map[*fetchedSource]*tree.Reads
+	fetched []remoteRef
 }
 
-func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*part) *job {
+func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*fetchedSource) *job {
 	request := fetched.request
-	j := &job{reads: map[*part]*tree.Reads{}, Input: render.Input{
+	j := &job{reads: map[*fetchedSource]*tree.Reads{}, Input: render.Input{
 		Source: request.Sources[index], Refs: map[string]*tree.Tree{},
 		App: request.App, Namespace: request.Namespace, Project: request.Project,
 		Cluster: request.Cluster, Untrusted: request.Untrusted, RunTime: s.runTime,
@@ -43,7 +43,7 @@ func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*part) *job
 	j.Fetch = func(ctx context.Context, source Source) (*tree.Tree, error) {
 		if !IsLocal(source) && request.permits(source) {
 			j.mu.Lock()
-			j.fetched = append(j.fetched, trackedOf(source))
+			j.fetched = append(j.fetched, remoteRefOf(source))
 			j.mu.Unlock()
 		}
 		p, err := s.fetch(ctx, request, source)
@@ -55,7 +55,7 @@ func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*part) *job
 	return j
 }
 
-func (j *job) record(p *part) *tree.Tree {
+func (j *job) record(p *fetchedSource) *tree.Tree {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.reads[p] == nil {
@@ -64,8 +64,9 @@ func (j *job) record(p *part) *tree.Tree {
 	return p.tree(p.fs.Recording(j.reads[p]))
 }
 
-// produce renders one source. It returns a product after a failure too, since what was read must be watched.
-func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees map[string]*part) (*product, error) {
+// renderSource renders one source. It returns a cachedRender after a failure too, because the files that were
+// read must be watched.
+func (s *Store) renderSource(ctx context.Context, fetched *Fetched, index int, trees map[string]*fetchedSource) (*cachedRender, error) {
 	release, err := s.takeSlot(ctx)
 	if err != nil {
 		return nil, err
@@ -74,19 +75,19 @@ func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees 
 	j := s.newJob(fetched, index, trees)
 	output, err := render.Render(ctx, j.Input)
 
-	made := &product{
+	cached := &cachedRender{
 		inCluster: j.Cluster != nil, begun: fetched.begun,
-		inputs: map[string]*input{}, disk: folder.Interest{}, fetched: j.fetched,
+		inputs: map[string]*treeReads{}, disk: folder.Interest{}, fetched: j.fetched,
 	}
-	made.runaway, _ = errors.AsType[*render.RunawayError](err)
+	cached.runaway, _ = errors.AsType[*render.RunawayError](err)
 	for ref, p := range trees {
-		made.inputs[ref] = &input{Footprint: j.reads[p].Footprint(), path: p.path, folder: p.local}
-		made.inputs[ref].sameAs(p.id)
+		cached.inputs[ref] = &treeReads{Footprint: j.reads[p].Footprint(), path: p.path, folder: p.local}
+		cached.inputs[ref].sameAs(p.id)
 	}
 	for p, reads := range j.reads {
-		made.stale = cmp.Or(made.stale, p.stale)
+		cached.stale = cmp.Or(cached.stale, p.stale)
 		if p.local != nil {
-			p.local.AddTouched(made.disk, reads.Touched())
+			p.local.AddTouched(cached.disk, reads.Touched())
 		}
 		if failure := reads.Failure(); failure != nil {
 			err = fault.From(failure, fault.Read)
@@ -94,10 +95,10 @@ func (s *Store) produce(ctx context.Context, fetched *Fetched, index int, trees 
 		}
 	}
 	if err != nil {
-		return made, trees[""].explain(err, fault.Diff)
+		return cached, trees[""].explain(err, fault.Diff)
 	}
-	made.finish(output, index, trees[""])
-	return made, nil
+	cached.finish(output, index, trees[""])
+	return cached, nil
 }
 
 func (s *Store) takeSlot(ctx context.Context) (release func(), err error) {

@@ -112,7 +112,7 @@ func (r *KeepResult) replace(files []*editedFile) error {
 	return nil
 }
 
-// stage writes a file's new content beside it, under a name that renders pass over.
+// stage writes a file's new content beside it, under a name that renders ignore.
 func stage(file *editedFile) (string, error) {
 	info, err := os.Stat(file.path)
 	if err != nil {

@@ -19,7 +19,8 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// fileKey names a file past any links: in a Git repository at a commit, or else by its absolute path.
+// fileKey identifies a file after symlinks are followed: by repository, commit and path in Git, or else by its
+// absolute path.
 type fileKey struct{ repository, revision, path string }
 
 type editedFile struct {
@@ -48,7 +49,7 @@ type draft struct {
 	store   *Store
 	fetched *Fetched
 	index   int
-	trees   map[string]*part
+	trees   map[string]*fetchedSource
 	files   map[fileKey]*editedFile
 	// opened holds each file as it was first read.
 	opened map[render.File]editedFile
@@ -105,7 +106,7 @@ func (d *draft) openInTree(file render.File) (_ render.File, found editedFile, e
 	if file.Path, err = p.fs.Resolve(file.Path); err != nil {
 		return file, found, err
 	}
-	switch found.shown = p.shown(file.Path); {
+	switch found.shown = p.displayName(file.Path); {
 	case p.local != nil:
 		found.fileKey = fileKey{path: p.local.OnDisk(file.Path)}
 	case p.repo.Owns(p.revision, file.Path):
@@ -131,7 +132,7 @@ func (d *draft) with(edits plan.Edits) map[fileKey]*editedFile {
 
 // Input implements plan.Source.
 func (d *draft) Input(edits plan.Edits) render.Input {
-	files, trees := d.with(edits), map[string]*part{}
+	files, trees := d.with(edits), map[string]*fetchedSource{}
 	for ref, p := range d.trees {
 		overlaid := *p
 		overlaid.fs = &tree.FS{Root: overlayNode{p.fs.Root, ".", d.contentIn(ref, files)}, Fence: p.fs.Fence}
@@ -170,10 +171,11 @@ func (d *draft) contentIn(ref string, files map[fileKey]*editedFile) map[string]
 	return content
 }
 
-// follows reports whether a source would get an edit once it is merged. Two names may mean one branch, as HEAD and main do.
+// follows reports whether a source would get an edit once it is merged. Two revision names may mean the same
+// branch, as HEAD and main often do.
 func follows(source Source, revision string, file *editedFile) bool {
-	tracked := trackedOf(source).target.Revision
-	return tracked == trackedOf(file.source).target.Revision || revision == file.revision && !plumbing.IsHash(tracked)
+	remoteRef := remoteRefOf(source).target.Revision
+	return remoteRef == remoteRefOf(file.source).target.Revision || revision == file.revision && !plumbing.IsHash(remoteRef)
 }
 
 // mayRead reports whether any edited file is within the source's reach.
@@ -186,8 +188,8 @@ func (d *draft) mayRead() bool {
 	return len(d.localValues(d.files)) > 0
 }
 
-// overlayNode shows a tree with other content in some files. It lies below
-// the following of links, so that every name of a file shows the edit.
+// overlayNode shows a tree with other content in some files. Symlinks are followed on top of it, so a link to
+// an edited file shows the edit too.
 type overlayNode struct {
 	tree.Node
 	path    string

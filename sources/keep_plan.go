@@ -61,7 +61,7 @@ func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change
 	kept := &KeepPlan{app: fetched.request.App, files: map[fileKey]*editedFile{}}
 	wanted := make([]plan.Change, len(changes))
 	for i, change := range changes {
-		if change.Object == nil || change.Object.Source < 0 || change.Object.Source >= len(fetched.parts) {
+		if change.Object == nil || change.Object.Source < 0 || change.Object.Source >= len(fetched.sources) {
 			return nil, noSource(fetched.request)
 		}
 		wanted[i] = plan.Change{ID: change.Object.ID(), Change: edit.Change{Path: change.Path, Value: change.Value, Remove: change.Remove}}
@@ -86,7 +86,8 @@ func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change
 	return kept, nil
 }
 
-// workingOrder puts removals last, from the highest index down, so that no index shifts under another change.
+// workingOrder puts removals last, from the highest index down. Removing a list item then never moves an item
+// that another change refers to.
 func workingOrder(changes []Change) []int {
 	var settings, removals []int
 	for i, change := range changes {
@@ -113,7 +114,7 @@ func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, i
 		return err
 	}
 	files := own.with(edits)
-	for other := range fetched.parts {
+	for other := range fetched.sources {
 		if other == index {
 			continue
 		}
@@ -129,7 +130,7 @@ func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, i
 
 // Affects reports whether another app would render differently once a plan's edits are in its source.
 func (s *Store) Affects(ctx context.Context, kept *KeepPlan, other *Fetched) (bool, error) {
-	for index := range other.parts {
+	for index := range other.sources {
 		if differs, err := s.differs(ctx, other, index, nil, kept.files); differs || err != nil {
 			return differs, asFault(err)
 		}

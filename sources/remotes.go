@@ -32,14 +32,14 @@ type trackerKey struct {
 	url  string
 }
 
-// tracked is a source's place on a server.
-type tracked struct {
+// remoteRef names a revision, or a chart version, on a server.
+type remoteRef struct {
 	trackerKey
 	target remote.Target
 }
 
-func trackedOf(source Source) tracked {
-	at := tracked{
+func remoteRefOf(source Source) remoteRef {
+	at := remoteRef{
 		trackerKey: trackerKey{url: strings.TrimRight(strings.TrimSpace(source.RepoURL), "/")},
 		target:     remote.Target{Revision: strings.TrimSpace(source.TargetRevision)},
 	}
@@ -61,8 +61,9 @@ func trackedOf(source Source) tracked {
 	return at
 }
 
-// heldTracker knows when it was last handed out, so that it is not dropped just before its first use.
-type heldTracker struct {
+// trackerEntry records when a tracker was last handed out, so that the poll does not drop it just before its
+// first use.
+type trackerEntry struct {
 	*tracker.Tracker
 	used time.Time
 }
@@ -70,17 +71,17 @@ type heldTracker struct {
 func (s *Store) tracker(key trackerKey) (*tracker.Tracker, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	held := s.trackers[key]
-	if held == nil {
+	entry := s.trackers[key]
+	if entry == nil {
 		source, err := s.connect(key)
 		if err != nil {
 			return nil, fault.From(err, fault.Read)
 		}
-		held = &heldTracker{Tracker: tracker.New(s.env, key.url, source, s.interval)}
-		s.trackers[key] = held
+		entry = &trackerEntry{Tracker: tracker.New(s.env, key.url, source, s.interval)}
+		s.trackers[key] = entry
 	}
-	held.used = time.Now()
-	return held.Tracker, nil
+	entry.used = time.Now()
+	return entry.Tracker, nil
 }
 
 func (s *Store) connect(key trackerKey) (remote.Remote, error) {
@@ -97,14 +98,15 @@ func (s *Store) connect(key trackerKey) (remote.Remote, error) {
 	return git.New(s.env, key.url, s.submodule)
 }
 
-// submodule needs no check of trust: only a local repository may name a local submodule.
+// submodule fetches a submodule's commit. It does not check Untrusted, because package git lets only a local
+// repository name a local submodule.
 func (s *Store) submodule(url, commit string) (tree.Node, error) {
-	at := tracked{trackerKey: trackerKey{kind: gitRepository, url: url}, target: remote.Target{Revision: commit}}
+	at := remoteRef{trackerKey: trackerKey{kind: gitRepository, url: url}, target: remote.Target{Revision: commit}}
 	t, err := s.tracker(at.trackerKey)
 	if err != nil {
 		return nil, err
 	}
-	answer := t.Resolve(s.env.Life, at.target, nil)
+	answer := t.Resolve(s.env.Lifetime, at.target, nil)
 	if answer.Version == nil {
 		return nil, answer.Err
 	}

@@ -16,8 +16,8 @@ import (
 func (s *Store) Render(ctx context.Context, fetched *Fetched) (*Rendered, error) {
 	rendered := &Rendered{Revisions: slices.Clone(fetched.Revisions), Stale: fetched.Stale}
 	a := s.app(fetched.request)
-	for i, p := range fetched.parts {
-		made, err := s.product(ctx, a, fetched, i)
+	for i, p := range fetched.sources {
+		cached, err := s.renderOrReuse(ctx, a, fetched, i)
 		if err == nil && p.repo != nil && rendered.Commit == nil {
 			rendered.Commit, err = p.repo.Describe(p.revision)
 		}
@@ -25,25 +25,25 @@ func (s *Store) Render(ctx context.Context, fetched *Fetched) (*Rendered, error)
 			return nil, fault.From(err, fault.Diff)
 		}
 		if p.local != nil {
-			rendered.Revisions[i] = made.digest
-			if pin := fetched.request.pin(i); pin != "" && pin != made.digest {
+			rendered.Revisions[i] = cached.digest
+			if pin := fetched.request.pin(i); pin != "" && pin != cached.digest {
 				return nil, fault.New(fault.Read, fault.NotFound, "Put the files back as they were, or use a Git source.",
 					"%s is no longer at revision %.12s, and a folder keeps no history", fetched.request.Sources[i].RepoURL, pin)
 			}
 		}
-		rendered.add(made)
+		rendered.add(cached)
 	}
 	return rendered, nil
 }
 
-// add merges one source's output. Of an object that two sources give, the later wins.
-func (r *Rendered) add(made *product) {
-	r.Skipped = append(r.Skipped, made.Skipped...)
-	r.Warnings = append(r.Warnings, made.Warnings...)
-	r.Stale = cmp.Or(r.Stale, made.stale)
+// add merges one source's output. If two sources give the same object, the later source wins.
+func (r *Rendered) add(cached *cachedRender) {
+	r.Skipped = append(r.Skipped, cached.Skipped...)
+	r.Warnings = append(r.Warnings, cached.Warnings...)
+	r.Stale = cmp.Or(r.Stale, cached.stale)
 	if len(r.Objects) > 0 {
-		later := make(map[[4]string]*Object, len(made.Objects))
-		for _, object := range made.Objects {
+		later := make(map[[4]string]*Object, len(cached.Objects))
+		for _, object := range cached.Objects {
 			later[identity(object)] = object
 		}
 		r.Objects = slices.DeleteFunc(r.Objects, func(object *Object) bool {
@@ -56,7 +56,7 @@ func (r *Rendered) add(made *product) {
 			return true
 		})
 	}
-	r.Objects = append(r.Objects, made.Objects...)
+	r.Objects = append(r.Objects, cached.Objects...)
 }
 
 func identity(object *Object) [4]string {
@@ -64,41 +64,42 @@ func identity(object *Object) [4]string {
 	return [4]string{group, object.Kind, object.Namespace, object.Name}
 }
 
-func (s *Store) product(ctx context.Context, a *app, fetched *Fetched, index int) (*product, error) {
+func (s *Store) renderOrReuse(ctx context.Context, a *app, fetched *Fetched, index int) (*cachedRender, error) {
 	if fetched.rendersNothing(index) {
 		output := &render.Output{}
 		if fetched.request.Sources[index].Ref == "" {
 			output.Warnings = []string{fmt.Sprintf("source %d has no path, chart or ref, and gives nothing; for the repository's root, set path to a dot", index+1)}
 		}
-		return &product{Output: output, digest: digestOf(nil)}, nil
+		return &cachedRender{Output: output, digest: digestOf(nil)}, nil
 	}
 	trees, err := fetched.trees(index)
 	if err != nil {
 		return nil, err
 	}
-	switch good, last := a.products(index); {
-	case good.serves(ctx, fetched.request, trees):
-		a.keep(index, good)
+	switch good, last := a.renders(index); {
+	case good.reusable(ctx, fetched.request, trees):
+		a.remember(index, good)
 		return good, nil
-	case last.stillRuns(trees):
+	case last.stillRunning(trees):
 		return nil, trees[""].explain(last.runaway, fault.Diff)
 	}
-	made, err := s.produce(ctx, fetched, index, trees)
-	if made != nil && ctx.Err() == nil {
-		a.keep(index, made)
+	cached, err := s.renderSource(ctx, fetched, index, trees)
+	if cached != nil && ctx.Err() == nil {
+		a.remember(index, cached)
 	}
-	return made, err
+	return cached, err
 }
 
-// rendersNothing holds for a source that only lends its files and, as in Argo CD, for a repository among several that has no path.
+// rendersNothing is true for a source that only has a ref, for other sources to read values from. As in Argo
+// CD, it is also true for a Git source with no path in an app with several sources.
 func (f *Fetched) rendersNothing(index int) bool {
 	source := f.request.Sources[index]
-	return source.Path == "" && source.Chart == "" && (source.Ref != "" || (len(f.parts) > 1 && f.parts[index].repo != nil))
+	return source.Path == "" && source.Chart == "" && (source.Ref != "" || (len(f.sources) > 1 && f.sources[index].repo != nil))
 }
 
 // trees returns what one source may read: its own tree, under "", and each ref's.
-func (f *Fetched) trees(index int) (map[string]*part, error) {
-	trees := map[string]*part{"": f.parts[index]}
+func (f *Fetched) trees(index int) (map[string]*fetchedSource, error) {
+	trees := map[string]*fetchedSource{"": f.sources[index]}
 	for i, source := range f.request.Sources {
 		if source.Ref == "" {
 			continue
@@ -106,7 +107,7 @@ func (f *Fetched) trees(index int) (map[string]*part, error) {
 		if trees[source.Ref] != nil {
 			return nil, fault.New(fault.Diff, fault.Render, "Give each source a ref of its own.", "two sources have the ref %q", source.Ref)
 		}
-		root, err := f.parts[i].root(source)
+		root, err := f.sources[i].root(source)
 		if err != nil {
 			return nil, err
 		}

@@ -1,5 +1,7 @@
-// Package sources fetches desired state and renders it to Kubernetes objects.
-// Every error that it returns is a *fault.Error.
+// Package sources fetches desired state, renders it to Kubernetes objects and watches it for changes. It also
+// writes live values back to a source. Every error that it returns is a *fault.Error.
+//
+// It must not write to a cluster, or return part of a render as if it were the whole.
 package sources
 
 import (
@@ -69,7 +71,7 @@ type Rendered struct {
 	Skipped []string
 	// Warnings name options that were not honoured, and the like.
 	Warnings []string
-	// Stale is why the newest revision could not be fetched, when the last good one stands in.
+	// Stale is set when the newest revision could not be fetched and the last good one is used. It says why.
 	Stale *fault.Error
 }
 
@@ -83,7 +85,8 @@ type Step = render.Step
 
 // Origin is where a field gets its value.
 type Origin struct {
-	File string // spelt as an Object's
+	// File has the same form as an Object's File.
+	File string
 	Line int
 	// LocalPath is the file on disk, for a local folder.
 	LocalPath string

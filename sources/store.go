@@ -22,7 +22,8 @@ const (
 	idleLife = 10 * time.Minute
 	// inUse is how recently a cache entry must have been used to be safe from eviction.
 	inUse = time.Minute
-	// recheckedPerPoll bounds the idle cost of reading local files again, in case events were lost.
+	// recheckedPerPoll is how many apps each poll checks for local changes whose events were lost. It limits
+	// the work of an idle store.
 	recheckedPerPoll = 100
 )
 
@@ -40,26 +41,26 @@ type Store struct {
 	runTime time.Duration
 
 	mu       sync.Mutex
-	trackers map[trackerKey]*heldTracker
+	trackers map[trackerKey]*trackerEntry
 	apps     map[appKey]*app
 }
 
 // NewStore returns a Store, which touches neither disk nor network until it is used.
 func NewStore(options Options) *Store {
-	life, stop := context.WithCancel(context.Background())
-	patience := positiveOr(options.Timeout, 30*time.Second)
+	lifetime, stop := context.WithCancel(context.Background())
+	timeout := positiveOr(options.Timeout, 30*time.Second)
 	s := &Store{
 		env: remote.Env{
-			Life:     life,
+			Lifetime: lifetime,
 			Cache:    cache.New(cmp.Or(options.CacheDir, userCache()), positiveOr(options.CacheSize, 4<<30)),
-			HTTP:     remote.NewClient(patience),
-			Patience: patience,
+			HTTP:     remote.NewClient(timeout),
+			Timeout:  timeout,
 		},
 		interval: positiveOr(options.Interval, 30*time.Second),
 		stop:     stop,
 		stopped:  make(chan struct{}),
 		slots:    make(chan struct{}, runtime.GOMAXPROCS(0)),
-		trackers: map[trackerKey]*heldTracker{},
+		trackers: map[trackerKey]*trackerEntry{},
 		apps:     map[appKey]*app{},
 	}
 	go s.run()
@@ -95,7 +96,7 @@ func (s *Store) run() {
 		select {
 		case <-ticker.C:
 			s.poll()
-		case <-s.env.Life.Done():
+		case <-s.env.Lifetime.Done():
 			s.release()
 			return
 		}
@@ -113,7 +114,7 @@ func (s *Store) poll() {
 		}
 	}
 	for key, a := range s.apps {
-		if a.holders > 0 {
+		if a.watchCount > 0 {
 			watched = append(watched, a)
 		} else if a.used.Before(idleSince) {
 			delete(s.apps, key)
@@ -134,7 +135,7 @@ func (s *Store) release() {
 	s.folders.Close()
 	s.mu.Lock()
 	trackers := s.trackers
-	s.trackers = map[trackerKey]*heldTracker{}
+	s.trackers = map[trackerKey]*trackerEntry{}
 	s.mu.Unlock()
 	for _, t := range trackers {
 		t.Close()

@@ -21,7 +21,7 @@ type watch struct {
 	changed func()
 	stopped atomic.Bool
 	disk    *folder.Subscription
-	remotes map[tracked]func() // guarded by the app's lock
+	remotes map[remoteRef]func() // guarded by the app's lock
 }
 
 // Watch calls changed, from any goroutine, whenever a new Fetch and Render may
@@ -32,11 +32,11 @@ func (s *Store) Watch(request Request, changed func()) (stop func()) {
 	w := &watch{store: s, app: a, request: request, changed: changed}
 	w.disk = s.folders.Subscribe(func() {
 		a.mu.Lock()
-		w.arm(a.last)
+		w.subscribe(a.last)
 		a.mu.Unlock()
 		w.notify()
 	})
-	s.hold(a, 1)
+	s.countWatch(a, 1)
 	a.mu.Lock()
 	a.watches = append(a.watches, w)
 	a.mu.Unlock()
@@ -48,36 +48,36 @@ func (s *Store) Watch(request Request, changed func()) (stop func()) {
 		a.watches = slices.DeleteFunc(a.watches, func(other *watch) bool { return other == w })
 		w.follow(nil, time.Time{})
 		a.mu.Unlock()
-		s.hold(a, -1)
+		s.countWatch(a, -1)
 	})
 }
 
-func (s *Store) hold(a *app, change int) {
+func (s *Store) countWatch(a *app, change int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	a.holders += change
+	a.watchCount += change
 }
 
 func (w *watch) notify() {
-	if !w.stopped.Load() && w.store.env.Life.Err() == nil {
+	if !w.stopped.Load() && w.store.env.Lifetime.Err() == nil {
 		w.changed()
 	}
 }
 
-// arm watches the app's sources and all that their last renders used.
-func (w *watch) arm(last []*product) {
+// subscribe watches the app's sources, and all that their last renders used.
+func (w *watch) subscribe(last []*cachedRender) {
 	if w.stopped.Load() {
 		return
 	}
-	interest, remotes, since := folder.Interest{}, []tracked{}, time.Time{}
+	interest, remotes, since := folder.Interest{}, []remoteRef{}, time.Time{}
 	for i, source := range w.request.Sources {
 		depth := folder.Contents // until a render shows which files matter
-		if made := last[i]; made != nil {
-			depth, remotes = folder.Itself, append(remotes, made.fetched...)
-			if since.IsZero() || made.begun.Before(since) {
-				since = made.begun
+		if cached := last[i]; cached != nil {
+			depth, remotes = folder.Itself, append(remotes, cached.fetched...)
+			if since.IsZero() || cached.begun.Before(since) {
+				since = cached.begun
 			}
-			for name, depth := range made.disk {
+			for name, depth := range cached.disk {
 				interest.Add(name, depth)
 			}
 		}
@@ -86,7 +86,7 @@ func (w *watch) arm(last []*product) {
 		case IsLocal(source):
 			interest.AddPath(filepath.Join(source.RepoURL, source.Path), depth)
 		default:
-			remotes = append(remotes, trackedOf(source), trackedOf(w.request.pinned(i)))
+			remotes = append(remotes, remoteRefOf(source), remoteRefOf(w.request.pinned(i)))
 		}
 		w.addValueFiles(interest, source)
 	}
@@ -94,7 +94,7 @@ func (w *watch) arm(last []*product) {
 	w.follow(remotes, since)
 }
 
-// addValueFiles covers --values, which a render that fails on them does not report as read.
+// addValueFiles watches the files of --values. A render that fails on one does not report it as read.
 func (w *watch) addValueFiles(interest folder.Interest, source Source) {
 	if source.Fallback != nil && !w.request.Untrusted {
 		for _, name := range source.Fallback.ValueFiles {
@@ -103,23 +103,23 @@ func (w *watch) addValueFiles(interest folder.Interest, source Source) {
 	}
 }
 
-// follow polls exactly the given places, which were last looked at no earlier than since.
-func (w *watch) follow(places []tracked, since time.Time) {
-	maps.DeleteFunc(w.remotes, func(at tracked, stop func()) bool {
-		unwanted := !slices.Contains(places, at)
+// follow polls the given refs and no others. A ref that changed after since is reported at once.
+func (w *watch) follow(refs []remoteRef, since time.Time) {
+	maps.DeleteFunc(w.remotes, func(at remoteRef, stop func()) bool {
+		unwanted := !slices.Contains(refs, at)
 		if unwanted {
 			stop()
 		}
 		return unwanted
 	})
-	for _, at := range places {
+	for _, at := range refs {
 		if w.remotes[at] != nil {
 			continue
 		}
-		// An address that does not parse never will.
+		// The error is for an address that does not parse, so there is nothing to try again.
 		if t, err := w.store.tracker(at.trackerKey); err == nil {
 			if w.remotes == nil {
-				w.remotes = map[tracked]func(){}
+				w.remotes = map[remoteRef]func(){}
 			}
 			w.remotes[at] = t.Watch(at.target, &tracker.Watcher{Changed: w.notify, Since: since,
 				Affected: func(answer *tracker.Answer) bool { return w.affected(at, answer) }})
@@ -127,14 +127,14 @@ func (w *watch) follow(places []tracked, since time.Time) {
 	}
 }
 
-// affected reports whether a place's new answer may change what the app renders.
-func (w *watch) affected(at tracked, answer *tracker.Answer) bool {
+// affected reports whether a ref's new revision may change what the app renders.
+func (w *watch) affected(at remoteRef, answer *tracker.Answer) bool {
 	for i, source := range w.request.Sources {
-		made, _ := w.app.products(i)
-		if made == nil || made.Volatile {
+		cached, _ := w.app.renders(i)
+		if cached == nil || cached.Volatile {
 			return true
 		}
-		if !IsLocal(source) && trackedOf(source) == at && !made.inputs[""].holds(&part{fs: &tree.FS{Root: answer.Root}, id: answer.ID}) {
+		if !IsLocal(source) && remoteRefOf(source) == at && !cached.inputs[""].unchangedIn(&fetchedSource{fs: &tree.FS{Root: answer.Root}, id: answer.ID}) {
 			return true
 		}
 	}
@@ -142,12 +142,12 @@ func (w *watch) affected(at tracked, answer *tracker.Answer) bool {
 }
 
 // outdated reports whether a local file differs from what the last renders read.
-func (w *watch) outdated(last []*product) bool {
-	for _, made := range last {
-		if made == nil {
+func (w *watch) outdated(last []*cachedRender) bool {
+	for _, cached := range last {
+		if cached == nil {
 			continue
 		}
-		for _, in := range made.inputs {
+		for _, in := range cached.inputs {
 			if in.folder != nil && (in.folder.Moved() || !in.Holds(in.folder.FS)) {
 				return true
 			}

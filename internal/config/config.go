@@ -1,4 +1,5 @@
-// Package config reads the console's optional configuration file.
+// Package config reads the console's optional configuration file. It must not write that file, or accept a
+// setting that it does not know.
 package config
 
 import (

@@ -1,5 +1,5 @@
-// Package crash lets the console give the terminal back before a panic in a
-// background goroutine ends the process.
+// Package crash lets the console give the terminal back before a panic in a background goroutine ends the
+// process. It must not swallow the panic.
 package crash
 
 import (

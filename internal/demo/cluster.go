@@ -17,7 +17,7 @@ import (
 	"github.com/reconsole/reconsole/engine"
 )
 
-// deploy syncs every app as the previous shift did, so that each has a record and a history.
+// deploy syncs every app before the incidents begin, so that each has a record and a history.
 func deploy(ctx context.Context, options engine.Options) error {
 	options.Mode = engine.Once
 	options.Overrides = &clientcmd.ConfigOverrides{

@@ -1,4 +1,5 @@
-// Package demo stages a sandbox and a Git repository with incidents to solve.
+// Package demo sets up a sandbox and a Git repository with incidents to solve. It must not touch any other
+// cluster.
 package demo
 
 import (
@@ -65,8 +66,8 @@ func (d *Demo) start(ctx context.Context, progress io.Writer) error {
 	return nil
 }
 
-// removeAfterExit has a shell delete dir once its input closes, which the
-// kernel sees to even after a crash. release closes it sooner.
+// removeAfterExit starts a shell that deletes dir when its input closes. The kernel closes that input when
+// this process ends, even by a crash. release closes it sooner.
 func removeAfterExit(dir string) (release func()) {
 	// The second try allows for a program that was still writing as it was killed.
 	const script = `trap '' HUP INT QUIT TERM TSTP; read -r line; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }`

@@ -1,4 +1,5 @@
-// Package editor runs the user's text editor.
+// Package editor runs the user's text editor. It must not let a file's name be read as an option or as shell
+// code.
 package editor
 
 import (
@@ -24,7 +25,8 @@ func Command(getenv func(string) string, path string, line int) (*exec.Cmd, erro
 	if err != nil || len(words) == 0 {
 		return nil, errors.New("$VISUAL or $EDITOR does not name a program")
 	}
-	if path, err = filepath.Abs(path); err != nil { // never to be taken for an option
+	// An absolute path cannot be taken for an option.
+	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
 	words[0], line = strings.Trim(words[0], `"`), max(line, 1)
@@ -66,7 +68,8 @@ func NewBuffer(getenv func(string) string, text string) (*Buffer, error) {
 	return &Buffer{command, file.Name()}, nil
 }
 
-// Close removes the file and returns what it held. exit is how the editor ended; failing is its way to cancel.
+// Close removes the file and returns what it held. exit is the editor's result: if the editor failed, the edit
+// is cancelled.
 func (b *Buffer) Close(exit error) (string, error) {
 	defer os.Remove(b.Path)
 	if exit != nil {

@@ -1,4 +1,5 @@
-// Package fault is the one error type that every phase of the loop reports.
+// Package fault is the one error type that every phase of the loop reports. It must not import any other
+// package of this project, since nearly all of them import it.
 package fault
 
 import (
@@ -40,8 +41,8 @@ const (
 	Other       Cause = "other"
 )
 
-// Error is a classified failure. It is shown and logged as it is, so it never
-// holds a credential or a Secret's value, and for that reason wraps nothing.
+// Error is a classified failure. It is shown and logged as it is, so it must never hold a credential or a
+// Secret's value. For the same reason it does not wrap the error that caused it.
 type Error struct {
 	Phase   Phase
 	Cause   Cause

@@ -6,4 +6,6 @@
 // It also holds the soak, which runs replicas of the program through faults:
 //
 //	go test ./internal/figures -run Soak -v -soak 10m -timeout 30m
+//
+// It must hold no product code.
 package figures

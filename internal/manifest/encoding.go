@@ -34,6 +34,7 @@ var (
 	}
 )
 
+// detect goes by the byte-order mark. Without one, a zero byte in the first character means UTF-16.
 func detect(data []byte) Encoding {
 	for _, candidate := range marked {
 		if bytes.HasPrefix(data, []byte(candidate.mark)) {
@@ -60,7 +61,7 @@ func Decode(name string, data []byte) ([]byte, Encoding, error) {
 	text := data[len(saved.mark):]
 	if saved.wide != nil {
 		var err error
-		// The decoder replaces what it cannot read, which only the way back shows.
+		// The decoder silently replaces what it cannot read. Encoding the text again shows whether it did.
 		if text, err = saved.wide.NewDecoder().Bytes(text); err != nil || !bytes.Equal(saved.Encode(text), data) {
 			line := lineAt(text, max(0, bytes.IndexRune(text, utf8.RuneError)))
 			return nil, saved, problem(name, line, remedy, "the file's UTF-16 or UTF-32 text is damaged")

@@ -11,8 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// jsonDocuments reads a run of JSON values. The YAML parser will not do: it
-// refuses some of JSON's escapes, and values that simply follow each other.
+// jsonDocuments reads a series of JSON values. The YAML parser cannot be used: it refuses some of JSON's
+// escapes, and values with no separator between them.
 func (p part) jsonDocuments(name string) ([]Document, error) {
 	decoder := json.NewDecoder(bytes.NewReader(p.text))
 	scanner := jsonScanner{text: p.text, line: p.line, column: 1}

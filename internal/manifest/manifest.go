@@ -1,6 +1,7 @@
-// Package manifest is the one place that reads users' YAML and JSON. A file
-// means what it means to kubectl, however it was saved. Every error is a
-// *fault.Error with a file and a line, and none quotes a value from the file.
+// Package manifest turns users' files into text, and parses their YAML and JSON as kubectl does, however a
+// file was saved. Every error is a *fault.Error with a file and a line.
+//
+// It must not open files, or quote a value from a file in an error.
 package manifest
 
 import (

@@ -13,9 +13,10 @@ type Step struct {
 	Field string
 	Keys  map[string]string
 	Index int
-	// Before places an item that its list lacks: ahead of all these, or else last.
+	// Before says where to add an item that its list lacks: ahead of all these items. If it is empty, the item
+	// goes last.
 	Before []Step
-	// Placed says that this place has a meaning, as an init container's has.
+	// Placed says that the item's position in its list matters, as it does for an init container.
 	Placed bool
 }
 
@@ -121,8 +122,8 @@ func (s Step) IndexIn(items []any) int {
 	})
 }
 
-// pick takes the item that spells out most keys and contradicts none, because
-// a source may leave a key to its default, as with a port's protocol.
+// pick returns the item that matches the most keys and contradicts none. An item need not have every key,
+// because a source may leave one to its default, such as a port's protocol.
 func (s Step) pick(count int, keyOf func(item int, name string) (string, bool)) int {
 	if len(s.Keys) == 0 {
 		if s.Field != "" || s.Index < 0 || s.Index >= count {

@@ -103,8 +103,8 @@ func shift(node *yaml.Node, lines int) {
 
 var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// explain places a syntax error. The parser names the start of the enclosing
-// block, or no line at all, so this seeks the shortest prefix that fails alike.
+// explain finds the line of a syntax error. The parser names only the start of the enclosing block, or no line
+// at all. So this looks for the shortest start of the text that fails with the same error.
 func (p part) explain(name string, err error) error {
 	found := yamlMessage.FindStringSubmatch(err.Error())
 	reported, _ := strconv.Atoi(found[1])
@@ -135,7 +135,8 @@ func (p part) explain(name string, err error) error {
 	return problem(name, p.line+index, "Check the indentation, quotes and colons on this line and the one above.", "invalid YAML: %s", message)
 }
 
-// commonSlip recognises causes that the parser's words hide, from the faulty line and the text up to it.
+// commonSlip recognises common mistakes that the parser's message does not name. It gets the faulty line and
+// the text up to it.
 func commonSlip(line, text []byte) (cause, remedy string) {
 	content := bytes.TrimLeft(line, " \t")
 	switch {

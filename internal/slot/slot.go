@@ -1,4 +1,5 @@
-// Package slot bounds how long one piece of work keeps a limited resource from the rest.
+// Package slot limits how long one piece of work keeps others from a limited resource. It must not stop the
+// work: it only frees the resource.
 package slot
 
 import (

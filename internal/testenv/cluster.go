@@ -108,7 +108,7 @@ func (c *Cluster) Namespace(t testing.TB) string {
 	return name
 }
 
-// RestartAPIServer kills the API server and waits for its successor. Every test on the cluster feels it.
+// RestartAPIServer kills the API server and waits for a new one. This affects every test on the cluster.
 func (c *Cluster) RestartAPIServer(t testing.TB) {
 	t.Helper()
 	check(t, c.sandbox.RestartAPIServer(t.Context()))

@@ -1,5 +1,6 @@
 // Package testenv gives tests real parts to run on: a sandbox cluster, its users and audit log,
-// a proxy that injects faults, and Git repositories.
+// a proxy that injects faults, and Git repositories. Product code must not import it, and it must never
+// reach the user's own cluster or credentials.
 //
 // A package that uses it has:
 //

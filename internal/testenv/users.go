@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
-// User is somebody whose requests the audit log tells from everyone else's.
+// User is an identity of its own, so that the audit log can tell its requests from all others.
 type User struct {
 	Name       string
 	Namespace  string // the kubeconfig's default
@@ -64,7 +64,8 @@ func Rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
 func (c *Cluster) Grant(t testing.TB, user *User, namespace string, rules ...rbacv1.PolicyRule) (revoke func()) {
 	t.Helper()
 	named := metav1.ObjectMeta{Name: unique("grant")}
-	// The binding also covers a stand-in with no other rights, so that overlapping grants cannot hide its state.
+	// The binding also names a second user who has no other rights. Checking that user shows whether this
+	// grant is in effect, even if the real user has the same right from another grant.
 	witness := named.Name + "-witness"
 	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user.Name}, {Kind: rbacv1.UserKind, Name: witness}}
 	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: named.Name}

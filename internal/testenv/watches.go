@@ -59,7 +59,7 @@ type watchStream struct {
 	lose int
 }
 
-// jsonOnly narrows an Accept header, since only in JSON is an event a line.
+// jsonOnly narrows an Accept header to JSON, in which each watch event is one line.
 func jsonOnly(accept string) string {
 	kinds := slices.DeleteFunc(strings.Split(accept, ","), func(kind string) bool { return !strings.Contains(kind, "json") })
 	return strings.Join(append(kinds, "application/json"), ",")

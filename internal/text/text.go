@@ -1,4 +1,5 @@
-// Package text prepares strings from clusters and repositories for a terminal.
+// Package text prepares strings from clusters and repositories for a terminal. It must not add colour or lay
+// out a screen.
 package text
 
 import (
@@ -10,8 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// Inert spells out whatever a terminal would obey instead of print: control
-// characters, invalid bytes and direction overrides. Line feeds and tabs stay.
+// Inert escapes whatever a terminal would act on instead of printing: control characters, invalid bytes and
+// direction overrides. Line feeds and tabs stay.
 func Inert(s string) string {
 	if !strings.ContainsFunc(s, isActive) {
 		return s

@@ -1,4 +1,5 @@
-// Package textdiff compares texts by line and by word.
+// Package textdiff compares texts by line and by word. It must not colour or mask what it returns: callers
+// hide secrets themselves.
 package textdiff
 
 import (
@@ -101,10 +102,12 @@ func Words(before, after string) []Edit {
 	return runs
 }
 
-// compare leaves out of the search the tokens that only one side has: they
-// cannot match, and a rewritten text is mostly made of them.
+// compare returns the edits that turn one list of tokens into another. Tokens that only one side has cannot
+// match, so they are left out of the search. That keeps it fast on a text that was mostly rewritten.
 func compare(before, after []string) []Edit {
-	const first = 0xe000 // the library compares runes, and surrogates do not survive it
+	// The library compares runes, so each token gets one. They start above the surrogates, which a Go string
+	// cannot hold.
+	const first = 0xe000
 	inBefore, runeOf := make(map[string]bool, len(before)), make(map[string]rune, len(before))
 	for _, token := range before {
 		inBefore[token] = true

@@ -1,4 +1,5 @@
-// Package golden compares generated text with committed files.
+// Package golden compares generated text with committed files. It must not rewrite them unless UPDATE_GOLDEN
+// is set.
 package golden
 
 import (

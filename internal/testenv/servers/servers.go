@@ -1,5 +1,6 @@
-// Package servers runs real source servers on loopback for tests: Git over HTTP
-// and SSH, a Helm repository, an OCI registry and S3. Each stops with its test.
+// Package servers runs real source servers for tests: Git over HTTP and SSH, a Helm repository, an OCI
+// registry and S3. Each stops with its test. They must listen on loopback only, and only tests may import the
+// package.
 package servers
 
 import (

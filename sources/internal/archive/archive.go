@@ -1,5 +1,6 @@
-// Package archive holds charts, artifacts and buckets in memory. Nothing is
-// ever unpacked onto the disk, so no entry can land outside its source.
+// Package archive holds the files of charts, artifacts and buckets in memory, and caches them as archives.
+//
+// It must not unpack anything onto the disk, so that no entry can land outside its source.
 package archive
 
 import (
@@ -40,9 +41,9 @@ func (f Files) Add(name string, file File) error {
 	clean := path.Clean(name)
 	switch {
 	case !fs.ValidPath(clean):
-		return unfit("the entry %q leaves the source's root", name)
+		return unusable("the entry %q leaves the source's root", name)
 	case strings.Count(clean, "/") >= maxDepth:
-		return unfit("the entry %.80q nests over the limit of %d folders", name, maxDepth)
+		return unusable("the entry %.80q nests over the limit of %d folders", name, maxDepth)
 	case len(f) >= MaxEntries:
 		return TooMany()
 	case clean != ".":
@@ -51,18 +52,18 @@ func (f Files) Add(name string, file File) error {
 	return nil
 }
 
-// TooMany is the Verdict on more than MaxEntries.
-func TooMany() error { return unfit("the source has more than the limit of %d files", MaxEntries) }
+// TooMany is the error for a source with more than MaxEntries files.
+func TooMany() error { return unusable("the source has more than the limit of %d files", MaxEntries) }
 
-func unfit(format string, args ...any) error {
-	return remote.Unfit("Publish it again with only its manifests, under relative paths.", format, args...)
+func unusable(format string, args ...any) error {
+	return remote.Unusable("Publish it again with only its manifests, under relative paths.", format, args...)
 }
 
 // Unpack reads a tar archive, compressed with gzip or not.
 func Unpack(content []byte) (Files, error) {
 	files, err := unpack(content)
-	if _, verdict := errors.AsType[remote.Verdict](err); err != nil && !verdict {
-		return nil, unfit("the download is not a whole tar archive: %v", err)
+	if _, permanent := errors.AsType[remote.PermanentError](err); err != nil && !permanent {
+		return nil, unusable("the download is not a whole tar archive: %v", err)
 	}
 	return files, err
 }
@@ -111,7 +112,7 @@ func (f Files) read(header *tar.Header, body io.Reader) error {
 		if original, found := f[path.Clean(header.Linkname)]; found {
 			return f.Add(header.Name, original)
 		}
-		return unfit("the entry %q links to a file outside the archive", header.Name)
+		return unusable("the entry %q links to a file outside the archive", header.Name)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		if header.Size > tree.MaxFileSize {
 			return remote.TooLarge(remote.Scrub(header.Name), tree.MaxFileSize)
@@ -122,7 +123,7 @@ func (f Files) read(header *tar.Header, body io.Reader) error {
 		}
 		return f.Add(header.Name, File{Content: content})
 	}
-	return unfit("the entry %q is a device or a pipe", header.Name)
+	return unusable("the entry %q is a device or a pipe", header.Name)
 }
 
 // UnpackChart is Unpack without the folder that Helm packs a chart in.
@@ -138,12 +139,12 @@ func UnpackChart(content []byte) (Files, error) {
 		}
 	}
 	if _, found := files["Chart.yaml"]; !found {
-		return nil, remote.Unfit("Package it with helm package.", "the download is not a Helm chart: it has no Chart.yaml")
+		return nil, remote.Unusable("Package it with helm package.", "the download is not a Helm chart: it has no Chart.yaml")
 	}
 	return files, nil
 }
 
-// pack writes a tar archive that depends on nothing but names and contents.
+// pack writes a tar archive. The same names and contents always give the same bytes, and so the same digest.
 func (f Files) pack() ([]byte, error) {
 	var packed bytes.Buffer
 	out := tar.NewWriter(&packed)
@@ -157,7 +158,7 @@ func (f Files) pack() ([]byte, error) {
 		}
 		header.Size = int64(len(content))
 		if err := out.WriteHeader(header); err != nil {
-			return nil, unfit("the entry %q has an unusable name", name)
+			return nil, unusable("the entry %q has an unusable name", name)
 		}
 		_, _ = out.Write(content)
 	}

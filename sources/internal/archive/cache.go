@@ -9,24 +9,23 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// Shelf keeps a Remote's downloads: on disk by their digest, and in memory while they are in use.
-type Shelf struct {
-	cache  *cache.Cache
+// Cache keeps a Remote's downloads: on disk by their digest, and in memory while they are in use.
+type Cache struct {
+	disk   *cache.Cache
 	loaded map[string]weak.Pointer[node]
 }
 
-// NewShelf returns a Shelf for one Remote, which embeds it.
-func NewShelf(disk *cache.Cache) *Shelf {
-	return &Shelf{cache: disk, loaded: map[string]weak.Pointer[node]{}}
+// NewCache returns a Cache for one Remote, which embeds it.
+func NewCache(disk *cache.Cache) *Cache {
+	return &Cache{disk: disk, loaded: map[string]weak.Pointer[node]{}}
 }
 
-// Obtain returns the files that key stands for, and downloads them only if they
-// are not at hand. The key must change whenever the files may have. The
-// Version's Revision is left as the digest of the files.
-func (s *Shelf) Obtain(key string, download func() (Files, error)) (*remote.Version, error) {
+// Obtain returns the files cached under key, and calls download only if there are none. The key must change
+// whenever the files may have changed. The Version's Revision is the digest of the files.
+func (c *Cache) Obtain(key string, download func() (Files, error)) (*remote.Version, error) {
 	key = "download\n" + key
-	if known, found := s.cache.Recall(key); found {
-		if version, err := s.Pinned(known.ID); err == nil {
+	if known, found := c.disk.Recall(key); found {
+		if version, err := c.Pinned(known.ID); err == nil {
 			return version, nil
 		}
 	}
@@ -42,25 +41,25 @@ func (s *Shelf) Obtain(key string, download func() (Files, error)) (*remote.Vers
 	if err != nil {
 		return nil, err
 	}
-	id, err := s.cache.Put(packed)
+	id, err := c.disk.Put(packed)
 	if err == nil {
-		err = s.cache.Remember(key, id, id)
+		err = c.disk.Remember(key, id, id)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.keep(id, root)
+	c.keep(id, root)
 	return &remote.Version{Revision: id, ID: id, Root: root}, nil
 }
 
 // Pinned returns an earlier download by its digest.
-func (s *Shelf) Pinned(id string) (*remote.Version, error) {
-	s.cache.Keep(id)
-	root := s.loaded[id].Value()
+func (c *Cache) Pinned(id string) (*remote.Version, error) {
+	c.disk.Keep(id)
+	root := c.loaded[id].Value()
 	if root == nil {
-		packed, found := s.cache.Get(id)
+		packed, found := c.disk.Get(id)
 		if !found {
-			return nil, remote.Absent("This kind of source keeps no history: publish the old content again, or drop the revision.",
+			return nil, remote.NotFound("This kind of source keeps no history: publish the old content again, or drop the revision.",
 				"revision %s is not in the cache", remote.Scrub(id))
 		}
 		files, err := Unpack(packed)
@@ -70,19 +69,19 @@ func (s *Shelf) Pinned(id string) (*remote.Version, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.keep(id, root)
+		c.keep(id, root)
 	}
 	return &remote.Version{Revision: id, ID: id, Root: root}, nil
 }
 
-func (s *Shelf) keep(id string, root *node) {
-	maps.DeleteFunc(s.loaded, func(_ string, held weak.Pointer[node]) bool { return held.Value() == nil })
-	s.loaded[id] = weak.Make(root)
+func (c *Cache) keep(id string, root *node) {
+	maps.DeleteFunc(c.loaded, func(_ string, held weak.Pointer[node]) bool { return held.Value() == nil })
+	c.loaded[id] = weak.Make(root)
 }
 
 // Cached implements remote.Remote.
-func (s *Shelf) Cached(id string) (tree.Node, error) {
-	version, err := s.Pinned(id)
+func (c *Cache) Cached(id string) (tree.Node, error) {
+	version, err := c.Pinned(id)
 	if err != nil {
 		return nil, err
 	}
@@ -90,4 +89,4 @@ func (s *Shelf) Cached(id string) (tree.Node, error) {
 }
 
 // Close implements remote.Remote.
-func (s *Shelf) Close() { clear(s.loaded) }
+func (c *Cache) Close() { clear(c.loaded) }

@@ -23,7 +23,7 @@ func (f Files) tree() (*node, error) {
 		at := root
 		for part := range strings.SplitSeq(name, "/") {
 			if !at.File.Type.IsDir() {
-				return nil, unfit("the entry %q lies under a file or symlink", name)
+				return nil, unusable("the entry %q lies under a file or symlink", name)
 			}
 			if at.children[part] == nil {
 				at.children[part] = folder()

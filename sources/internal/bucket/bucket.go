@@ -1,4 +1,5 @@
-// Package bucket reads a prefix of an S3 or compatible bucket.
+// Package bucket reads a prefix of an S3 or compatible bucket. It must not write to the bucket, return a
+// partial listing, or send the user's credentials to an endpoint that they did not configure.
 package bucket
 
 import (
@@ -21,12 +22,12 @@ import (
 
 // Bucket is a remote.Remote. Its revision is a digest of the files under the prefix.
 type Bucket struct {
-	*archive.Shelf
+	*archive.Cache
 	env     remote.Env
 	address *url.URL
 	prefix  string
 	client  *minio.Client
-	// held spares the download of the objects that have not changed.
+	// held keeps the last download of each object, so that an unchanged one is not downloaded again.
 	held map[object][]byte
 }
 
@@ -41,7 +42,7 @@ func New(env remote.Env, address string) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bucket{Shelf: archive.NewShelf(env.Cache), env: env, address: parsed, prefix: strings.Trim(parsed.Path, "/")}, nil
+	return &Bucket{Cache: archive.NewCache(env.Cache), env: env, address: parsed, prefix: strings.Trim(parsed.Path, "/")}, nil
 }
 
 // Forget implements remote.Remote.
@@ -55,7 +56,7 @@ func (b *Bucket) Resolve(ctx context.Context, target remote.Target, progress fun
 			return version, nil
 		}
 	} else if target.Revision != "" {
-		return nil, remote.Unfit("Leave targetRevision empty.", "a bucket has no revision %q", target.Revision)
+		return nil, remote.Unusable("Leave targetRevision empty.", "a bucket has no revision %q", target.Revision)
 	}
 	version, err := b.current(ctx, progress)
 	if errors.Is(err, errChanged) {
@@ -87,8 +88,8 @@ func (b *Bucket) current(ctx context.Context, progress func(string)) (version *r
 
 func (b *Bucket) name() string { return remote.Redact(b.address.String()) }
 
-// list returns the objects under the prefix, or else the one that it names,
-// and the times of those that have no ETag to tell a change by.
+// list returns the objects under the prefix, or else the single object that the prefix names. For objects with
+// no ETag it also returns their times, which then show a change.
 func (b *Bucket) list(ctx context.Context) (objects []object, stamps []int64, err error) {
 	room := int64(archive.MaxUnpacked)
 	for _, options := range []minio.ListObjectsOptions{{Prefix: strings.TrimPrefix(b.prefix+"/", "/"), Recursive: true}, {Prefix: b.prefix}} {
@@ -109,12 +110,13 @@ func (b *Bucket) list(ctx context.Context) (objects []object, stamps []int64, er
 			}
 			objects, room = append(objects, object{found.Key, found.ETag, found.Size}), room-found.Size
 		}
-		// A cancelled listing just ends, and half a listing would prune the other half.
+		// A cancelled listing ends without an error. Using the partial list would prune the objects that it
+		// lacks.
 		if len(objects) > 0 || ctx.Err() != nil {
 			return objects, stamps, ctx.Err()
 		}
 	}
-	return nil, nil, remote.Absent("Check the prefix, or upload the manifests.", "%s holds no objects", b.name())
+	return nil, nil, remote.NotFound("Check the prefix, or upload the manifests.", "%s holds no objects", b.name())
 }
 
 func (b *Bucket) download(ctx context.Context, objects []object, progress func(string)) (archive.Files, error) {

@@ -19,9 +19,9 @@ import (
 
 const amazon = "https://s3.amazonaws.com"
 
-// connect follows the AWS command line's variables and profiles. The user's
-// credentials belong to the endpoint configured there: any other that an
-// address names is asked anonymously, or with the address's own login.
+// connect uses the same variables and profiles as the AWS command line. The user's credentials go only to the
+// endpoint that is configured there. An endpoint in the source's address gets that address's own login, or
+// none.
 func connect(ctx context.Context, env remote.Env, address *url.URL) (*minio.Client, error) {
 	profile, query := readProfile(), address.Query()
 	own, err := parseEndpoint(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"], amazon))
@@ -53,7 +53,7 @@ func parseEndpoint(address string) (*url.URL, error) {
 	return remote.Parse(address)
 }
 
-// findCredentials never guesses at a metadata service: only what the environment names is asked.
+// findCredentials asks a metadata service only if the environment names one.
 func findCredentials(via *credentials.CredContext) (*credentials.Credentials, error) {
 	var provider credentials.Provider = &credentials.FileAWSCredentials{}
 	explicit := os.Getenv("AWS_PROFILE") != ""

@@ -1,5 +1,8 @@
-// Package cache keeps fetched sources on disk: private, bounded in size and shared between processes.
-// Anything in it may vanish or be damaged at any time, so every reader checks what it gets.
+// Package cache keeps fetched sources on disk. The cache is private to the user, limited in size and shared
+// between processes.
+//
+// It must not hold a credential, or the only copy of anything. An entry may vanish or be damaged at any time,
+// so every reader checks what it gets.
 package cache
 
 import (
@@ -156,8 +159,8 @@ func (c *Cache) Remember(key, revision, id string) error {
 	return c.write(c.path(lastGood, key), content)
 }
 
-// Disown removes what Remember stored.
-func (c *Cache) Disown(key string) { _ = os.Remove(c.path(lastGood, key)) }
+// Forget removes what Remember stored.
+func (c *Cache) Forget(key string) { _ = os.Remove(c.path(lastGood, key)) }
 
 // Recall returns what Remember stored.
 func (c *Cache) Recall(key string) (good Good, found bool) {

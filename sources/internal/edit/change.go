@@ -19,13 +19,13 @@ type Change struct {
 	insert bool
 }
 
-// Under returns the change as it reads in a document that holds its subject at prefix.
+// Under returns the change with prefix put before its path.
 func (c Change) Under(prefix ...manifest.Step) Change {
 	c.Path = slices.Concat(prefix, c.Path)
 	return c
 }
 
-// From returns the change as it reads in the value that the first steps of its path lead to.
+// From returns the change without the first steps of its path.
 func (c Change) From(steps int) Change {
 	c.Path = c.Path[steps:]
 	return c

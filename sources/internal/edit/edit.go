@@ -1,5 +1,5 @@
-// Package edit changes one field of a YAML or JSON file and leaves every other
-// byte as it is: comments, layout, line endings and encoding.
+// Package edit changes one field of a YAML or JSON file, and leaves every other byte as it is: comments,
+// layout, line endings and encoding. It works on bytes, and must not read or write files.
 package edit
 
 import (
@@ -78,13 +78,13 @@ func applyOne(name string, text []byte, documents []manifest.Document, index int
 	return text, after, nil
 }
 
-// splice replaces a range of the text, as it is with LF line endings.
+// splice replaces a range of the text. Its offsets count each line ending as one byte.
 type splice struct {
 	from, to int
 	with     string
 }
 
-// on applies the splice to the text as it was saved.
+// on applies the splice to the text with its real line endings.
 func (s splice) on(saved []byte) []byte {
 	offset := func(plain int) int {
 		at := 0

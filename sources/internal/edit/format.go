@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	// literalText is what a literal block holds without an indentation mark or escapes.
+	// literalText matches text that a literal block can hold without an indentation indicator or escapes.
 	literalText = regexp.MustCompile(`^\S[\PC\n\t]*$`)
 	// dashUnderKey finds the first list, to see whether the file indents its lists.
 	dashUnderKey = regexp.MustCompile(`(?m)^( *)[^\s#-][^\n#]*:\n( *)- `)
@@ -63,7 +63,7 @@ func (s *source) encode(node *yaml.Node) string {
 	if found := dashUnderKey.FindStringSubmatch(s.text); found != nil && found[1] == found[2] {
 		encoder.CompactSeqIndent()
 	}
-	_ = encoder.Encode(node) // What does not encode fails the reading back.
+	_ = encoder.Encode(node) // Apply reads the result back, and so catches a failure.
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
@@ -110,11 +110,11 @@ func jsonText(value any, margin, unit string) string {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(margin, unit)
-	_ = encoder.Encode(value) // What does not encode fails the reading back.
+	_ = encoder.Encode(value) // Apply reads the result back, and so catches a failure.
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// restyled keeps the quotes of the text that a string replaces.
+// restyled writes a string with the same quotes as the value that it replaces.
 func (s *source) restyled(old *yaml.Node, value any, otherwise string) string {
 	text, isText := value.(string)
 	quotes := old.Style & (yaml.DoubleQuotedStyle | yaml.SingleQuotedStyle)

@@ -74,7 +74,8 @@ var (
 	quoted = regexp.MustCompile(`(?s)^("(\\.|[^"\\])*"|'(''|[^'])*')`)
 )
 
-// blockEnd counts off a block scalar's visible characters, which folding and indentation leave alone.
+// blockEnd finds the end of a block scalar by counting its visible characters. Folding and indentation change
+// only white space, so that count is the same in the file and in the value.
 func (s *source) blockEnd(node *yaml.Node) int {
 	at := s.lineEnd(s.content(node))
 	for word := range strings.FieldsSeq(node.Value) {

@@ -15,7 +15,8 @@ func (s *source) change(root *yaml.Node, change Change, want any) splice {
 		index := indexOf(at.value, step)
 		last := i == len(change.Path)-1
 		switch {
-		// What an alias or a merge shares with others is spelt out here, not changed for all.
+		// A value that comes from an alias or a merge is shared with other fields. Write a copy here, so that
+		// they do not change.
 		case at.value.Kind == yaml.AliasNode, change.Remove && last && (index < 0 || entries(at.value) == 1), entries(at.value) == 0:
 			return s.replace(at, want)
 		case change.Remove && last:

@@ -1,4 +1,5 @@
-// Package folder reads and watches sources on the local disk.
+// Package folder reads and watches sources on the local disk. It must not write to them, or show Git's own
+// data.
 package folder
 
 import (
@@ -25,9 +26,9 @@ type Folder struct {
 	name string // as it was given
 }
 
-// Open finds the root for the folder or file at name: the enclosing Git work
-// tree if there is one. Otherwise it is the folder itself when confined, and
-// else the whole volume, so that ../base works; symlinks stay fenced in.
+// Open finds the root for the folder or file at name. That is the Git work tree around it, if there is one.
+// Otherwise a confined source is its own root, and any other has the whole volume, so that ../base works.
+// Symlinks may still not lead out of the source.
 func Open(name string, confined bool) (*Folder, error) {
 	folder, err := OpenExactly(name)
 	if err != nil {
@@ -127,8 +128,8 @@ func (f *Folder) AddTouched(interest Interest, touched map[string]bool) {
 	}
 }
 
-// Shown turns a name in FS into one that the user can open from the working directory.
-func (f *Folder) Shown(name string) string {
+// DisplayName turns a name in FS into one that the user can open from the working directory.
+func (f *Folder) DisplayName(name string) string {
 	if name == "" {
 		return ""
 	}
@@ -141,8 +142,8 @@ func (f *Folder) Shown(name string) string {
 	return name
 }
 
-// Reworded gives the names in a message their leading slash when FS is the whole volume.
-func (f *Folder) Reworded(text string) string {
+// FixPaths adds the leading slash to the paths in a message, when FS is the whole volume.
+func (f *Folder) FixPaths(text string) string {
 	top, _, nested := strings.Cut(f.Base, "/")
 	if filepath.Dir(f.Root) != f.Root || !nested {
 		return text
@@ -151,8 +152,8 @@ func (f *Folder) Reworded(text string) string {
 	return name.ReplaceAllString(text, "${1}"+filepath.ToSlash(f.Root)+"${2}")
 }
 
-// Unshown reverses Shown.
-func (f *Folder) Unshown(name string) string {
+// FromDisplayName reverses DisplayName.
+func (f *Folder) FromDisplayName(name string) string {
 	abs, err := filepath.Abs(name)
 	if err != nil || name == "" {
 		return name

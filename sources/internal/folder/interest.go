@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// Depth says how much of a path matters.
+// Depth says which changes to a path are reported.
 type Depth uint8
 
 // The depths; each includes those before it.
@@ -15,7 +15,8 @@ const (
 	Contents              // the files in a folder
 )
 
-// Interest maps absolute paths, whose folders are free of symlinks, to what matters of them.
+// Interest lists the paths to watch, and how deeply. The paths are absolute, and their folders hold no
+// symlinks.
 type Interest map[string]Depth
 
 // Add widens the interest.

@@ -25,7 +25,7 @@ func (n node) Size() int64       { return n.size }
 func (n node) Child(name string) (tree.Node, error) {
 	child := filepath.Join(n.path, name)
 	stat, err := os.Lstat(child)
-	// Tools probe for inline patches and URLs as if they were file names.
+	// Tools try inline patches and URLs as file names. A name that cannot exist counts as absent.
 	unnameable := errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL) || !filepath.IsLocal(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), unnameable, hidden(name):

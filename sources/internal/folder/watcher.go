@@ -15,7 +15,8 @@ import (
 const (
 	// quiet is how long a burst of writes must pause before it is reported.
 	quiet = 15 * time.Millisecond
-	// longestBurst keeps a file that never stops changing from hiding all others.
+	// longestBurst is the longest that a report is put off. Without it, a file that never stops changing would
+	// hide every other change.
 	longestBurst = 500 * time.Millisecond
 )
 
@@ -29,7 +30,7 @@ type Watcher struct {
 	folders map[string]map[*Subscription]struct{}
 }
 
-// Subscription is one party's interest.
+// Subscription is one subscriber's set of watched paths.
 type Subscription struct {
 	watcher *Watcher
 	changed func()
@@ -46,7 +47,8 @@ func (w *Watcher) Subscribe(changed func()) *Subscription {
 	return &Subscription{watcher: w, changed: changed}
 }
 
-// Set replaces the interest, which it keeps, and renews the watches of folders that were replaced.
+// Set replaces the watched paths, and renews the watches of folders that were replaced. The caller must not
+// change interest afterwards.
 func (s *Subscription) Set(interest Interest) {
 	w := s.watcher
 	w.mu.Lock()
@@ -131,7 +133,7 @@ func (w *Watcher) release(dir string, s *Subscription) {
 	}
 }
 
-// drop forgets a folder's watch and tells those who held it, who then set it again.
+// drop forgets a folder's watch and notifies its subscribers, which then call Set again.
 func (w *Watcher) drop(dir string) {
 	for s := range w.folders[dir] {
 		s.schedule()
@@ -140,7 +142,8 @@ func (w *Watcher) drop(dir string) {
 	_ = w.kernel.Remove(dir) // the kernel has already dropped a deleted folder's
 }
 
-// listen takes events off the kernel's reader at once, since whoever holds the lock may be waiting for that reader.
+// listen drains fsnotify's channels without taking the lock. The holder of the lock may be waiting for
+// fsnotify, so taking it here could deadlock.
 func (w *Watcher) listen(kernel *fsnotify.Watcher) {
 	events, lost := make(chan fsnotify.Event, 1024), make(chan struct{}, 1)
 	defer close(events)

@@ -37,7 +37,7 @@ func parseAddress(raw string) (address, error) {
 	}
 	parts := scpLike.FindStringSubmatch(raw)
 	if parts == nil || IsLocal(raw) || remote.Redact(raw) != raw || strings.HasPrefix(parts[3], ":") {
-		return address{}, remote.Unfit(supported, "%q is not the address of a source", remote.Redact(raw))
+		return address{}, remote.Unusable(supported, "%q is not the address of a source", remote.Redact(raw))
 	}
 	parsed := address{URL: url.URL{Scheme: "ssh", Host: parts[2], Path: parts[3]}, raw: raw, scp: true}
 	if parts[1] != "" {
@@ -54,7 +54,7 @@ func parseURL(raw, scheme string) (address, error) {
 		scheme = "ssh"
 	case "http", "https", "ssh", "git":
 	default:
-		return address{}, remote.Unfit(supported, "%q has an unknown scheme", remote.Redact(raw))
+		return address{}, remote.Unusable(supported, "%q has an unknown scheme", remote.Redact(raw))
 	}
 	parsed, err := remote.Parse(raw)
 	if err != nil {

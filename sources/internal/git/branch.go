@@ -110,7 +110,7 @@ func (b *Branch) commit(ctx context.Context, cached clone, proposal Proposal) er
 	}
 	author := b.repo.signature(ctx, proposal.Author)
 	made := &object.Commit{Author: author, Committer: author, Message: strings.TrimSpace(proposal.Message) + "\n", TreeHash: root, ParentHashes: []plumbing.Hash{base.hash}}
-	// Asking again for the same edit, as after a failed push, finds the earlier commit.
+	// If the same edit is proposed again, for example after a failed push, the earlier commit is reused.
 	if ref, err := storage.Reference(b.ref); err == nil {
 		if made, err = object.GetCommit(storage, ref.Hash()); err != nil || made.TreeHash != root || !slices.Equal(made.ParentHashes, []plumbing.Hash{base.hash}) {
 			return b.taken(b.Dir)

@@ -19,8 +19,8 @@ import (
 // maxPacks is how many fetches a clone takes before it is compacted.
 const maxPacks = 200
 
-// clone is a bare repository in the cache, held under its lock. It stores no
-// URL, so no credential. Its references only tell a server what need not be sent.
+// clone is a bare repository in the cache, used under its lock. It stores no URL, and so no credential. Its
+// references serve only to tell a server which objects it need not send.
 type clone struct {
 	*objects
 	cache *cache.Cache

@@ -20,7 +20,8 @@ import (
 // diskPeer reads a file:// repository without a git program. Like git clone, it copies the object files.
 type diskPeer struct{ address address }
 
-// layout is where a repository keeps its HEAD and all else; they differ in a linked work tree.
+// layout names the folder with a repository's HEAD, and the folder with everything else. The two differ in a
+// linked work tree.
 type layout struct{ own, common string }
 
 func findLayout(dir string) (layout, bool) {
@@ -58,7 +59,8 @@ func exists(name string) bool {
 	return err == nil
 }
 
-// refs reads loose references before packed ones, the order in which git pack-refs cannot hide one.
+// refs reads loose references before packed ones. In the other order, a concurrent git pack-refs could hide a
+// reference.
 func (l layout) refs() (refs, error) {
 	all := refs{}
 	root := os.DirFS(l.common)
@@ -111,7 +113,7 @@ func (p diskPeer) list(context.Context) (refs, error) {
 	all, err := found.refs()
 	if config, _ := os.ReadFile(filepath.Join(found.common, "config")); all[head].IsZero() {
 		if text := strings.ToLower(string(config)); strings.Contains(text, "refstorage = reftable") || strings.Contains(text, "objectformat = sha256") {
-			return nil, remote.Unfit("Serve it over HTTP or SSH, or give the work tree's path without file://.", "%s uses reftable or SHA-256, which cannot be read from disk", p.address)
+			return nil, remote.Unusable("Serve it over HTTP or SSH, or give the work tree's path without file://.", "%s uses reftable or SHA-256, which cannot be read from disk", p.address)
 		}
 	}
 	return all, err
@@ -150,7 +152,8 @@ func objectFolders(dir string, found []string) []string {
 	return found
 }
 
-// copyObjects takes "pack" after the loose objects, so a concurrent git gc cannot hide any.
+// copyObjects copies the packs after the loose objects. In the other order, a concurrent git gc could hide an
+// object.
 func copyObjects(ctx context.Context, from, to string) error {
 	folders, err := os.ReadDir(from)
 	for _, folder := range folders {

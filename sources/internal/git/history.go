@@ -27,7 +27,7 @@ func (r *Repo) Describe(revision string) (*Commit, error) {
 
 func (r *Repo) resolved(revision string) (at *commit, err error) {
 	hash := plumbing.NewHash(revision)
-	err = r.mending(hash, func() error {
+	err = r.withRepair(hash, func() error {
 		at, err = r.objects.commit(hash)
 		return err
 	})
@@ -84,7 +84,7 @@ func (r *Repo) Ancestor(ctx context.Context, tip, prefix string) (string, error)
 		return "", err
 	}
 	if !shortHash.MatchString(prefix) {
-		return "", remote.Absent("Give at least four digits of a hash that `reconsole history` lists.", "%q is not a commit hash", prefix)
+		return "", remote.NotFound("Give at least four digits of a hash that `reconsole history` lists.", "%q is not a commit hash", prefix)
 	}
 	found := ""
 	for at, err := range r.objects.ancestors(ctx, start) {
@@ -101,7 +101,7 @@ func (r *Repo) Ancestor(ctx context.Context, tip, prefix string) (string, error)
 		}
 	}
 	if found == "" {
-		return "", remote.Absent("Choose a revision that `reconsole history` lists.", "commit %s is not in the tracked history of %s", prefix, r.address)
+		return "", remote.NotFound("Choose a revision that `reconsole history` lists.", "commit %s is not in the tracked history of %s", prefix, r.address)
 	}
 	return found, nil
 }

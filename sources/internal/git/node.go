@@ -76,7 +76,7 @@ func (n *node) path() string {
 }
 
 func (n *node) entries() (entries []object.TreeEntry, err error) {
-	err = n.repo.mending(n.commit.hash, func() error {
+	err = n.repo.withRepair(n.commit.hash, func() error {
 		entries, err = n.repo.objects.folder(n.hash)
 		return err
 	})
@@ -109,7 +109,7 @@ func (n *node) List() ([]tree.Entry, error) {
 }
 
 func (n *node) Read() (content []byte, err error) {
-	err = n.repo.mending(n.commit.hash, func() error {
+	err = n.repo.withRepair(n.commit.hash, func() error {
 		content, err = n.repo.objects.blob(n.hash)
 		return err
 	})
@@ -153,7 +153,7 @@ func (s submodule) open() (tree.Node, error) {
 func (s submodule) url(at string) (string, error) {
 	modules, err := s.modules()
 	if err != nil {
-		return "", remote.Unfit("Commit a valid .gitmodules.", "cannot read .gitmodules: %s", remote.Scrub(err.Error()))
+		return "", remote.Unusable("Commit a valid .gitmodules.", "cannot read .gitmodules: %s", remote.Scrub(err.Error()))
 	}
 	for _, module := range modules.Submodules {
 		switch {
@@ -161,10 +161,10 @@ func (s submodule) url(at string) (string, error) {
 		case strings.HasPrefix(module.URL, "./"), strings.HasPrefix(module.URL, "../"):
 			return s.repo.address.relative(module.URL), nil
 		case IsLocal(module.URL) && !s.repo.address.local():
-			return "", remote.Unfit("Give the submodule a server's URL.", "a repository on a server may not name the local path %s", module.URL)
+			return "", remote.Unusable("Give the submodule a server's URL.", "a repository on a server may not name the local path %s", module.URL)
 		default:
 			return module.URL, nil
 		}
 	}
-	return "", remote.Unfit("Add it to .gitmodules, or remove it.", ".gitmodules gives no URL for it")
+	return "", remote.Unusable("Add it to .gitmodules, or remove it.", ".gitmodules gives no URL for it")
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// How much is remembered. Blobs matter because many apps share a few small bases.
+// The sizes of the in-memory caches. Blobs are cached because many apps share a few small bases.
 const (
 	keptFolders = 8192
 	keptCommits = 8192
@@ -151,7 +151,7 @@ func (o *objects) size(hash plumbing.Hash) (size int64) {
 	return size
 }
 
-// has looks on the disk, whatever is remembered.
+// has checks the disk, and ignores the in-memory caches.
 func (o *objects) has(hash plumbing.Hash) bool {
 	_, _, err := o.read(hash)
 	return err == nil

@@ -31,9 +31,9 @@ func (e *programError) Error() string { return e.words }
 func (p program) run(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(p.env.Patience, func() { cancel(os.ErrDeadlineExceeded) })
+	watchdog := time.AfterFunc(p.env.Timeout, func() { cancel(os.ErrDeadlineExceeded) })
 	defer watchdog.Stop()
-	alive := func() { watchdog.Reset(p.env.Patience) }
+	alive := func() { watchdog.Reset(p.env.Timeout) }
 	stdout, stderr := &output{alive: alive}, &output{alive: alive, progress: p.progress, told: time.Now()}
 
 	command := exec.CommandContext(ctx, "git", args...)
@@ -53,7 +53,7 @@ func (p program) run(ctx context.Context, args ...string) (string, error) {
 }
 
 func (p program) environment() []string {
-	// The repository around the working directory, or of a hook that started us, has no say.
+	// Drop the variables that point git at a repository. They are set when a Git hook has started us.
 	variables := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains([]string{"GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_ASKPASS", "SSH_ASKPASS"}, name)

@@ -49,7 +49,7 @@ var errBranchExists = errors.New("the branch exists already")
 func (b *Branch) pushToServer(ctx context.Context) error {
 	at, ref := b.repo.address, b.ref.String()
 	git := gitPeer{env: b.repo.env, address: at}.program()
-	// A lease on no value holds only while the branch does not exist.
+	// --force-with-lease with an empty value succeeds only if the branch does not exist yet.
 	_, gitErr := git.run(ctx, "--git-dir", b.Dir, "push", "--progress", "--force-with-lease="+ref+":", "reconsole", ref+":"+ref)
 	isHTTP := strings.HasPrefix(at.Scheme, "http")
 	if errors.Is(gitErr, exec.ErrNotFound) {

@@ -1,4 +1,7 @@
-// Package git keeps one cached clone per repository and reads commits from it.
+// Package git keeps one cached clone per repository, reads commits from it, and proposes commits on new
+// branches.
+//
+// It must not prompt, store a credential, move a branch that exists, or change the user's work tree.
 package git
 
 import (
@@ -107,9 +110,9 @@ func (r *Repo) list(ctx context.Context) (refs, error) {
 	return r.refs, r.refsErr
 }
 
-// writing runs work with the clone to itself.
+// writing runs work while it holds the clone's lock, which keeps other processes out.
 func (r *Repo) writing(ctx context.Context, work func(clone) error) error {
-	ctx, cancel := context.WithTimeout(ctx, max(r.env.Patience, time.Second))
+	ctx, cancel := context.WithTimeout(ctx, max(r.env.Timeout, time.Second))
 	defer cancel()
 	unlock, err := r.env.Cache.Lock(ctx, r.objects.dir)
 	if err != nil {
@@ -125,7 +128,7 @@ func (r *Repo) writing(ctx context.Context, work func(clone) error) error {
 
 // obtain makes sure that the clone has the wanted references' objects.
 func (r *Repo) obtain(ctx context.Context, wanted refs, progress func(string)) error {
-	// Most polls end here, without the lock, which a frozen process may be holding.
+	// Most polls end here. They do not take the clone's lock, because a stopped process may be holding it.
 	if cache.Touch(r.objects.dir); len(r.objects.missing(wanted)) == 0 {
 		return nil
 	}
@@ -182,14 +185,14 @@ func (r *Repo) compact(ctx context.Context, old clone, wanted refs, progress fun
 	return old.replaceWith(fresh)
 }
 
-// mending runs read, and when the clone has lost or damaged something of a
-// commit, fetches that commit again: first as it is, then into an empty clone.
-func (r *Repo) mending(at plumbing.Hash, read func() error) error {
-	sound := func(err error) bool { return err == nil || errors.Is(err, tree.ErrTooLarge) }
-	if err := read(); sound(err) {
+// withRepair runs read. If that fails, the clone may be damaged, so it fetches the commit again and retries.
+// If that fails too, it empties the clone and fetches once more.
+func (r *Repo) withRepair(at plumbing.Hash, read func() error) error {
+	intact := func(err error) bool { return err == nil || errors.Is(err, tree.ErrTooLarge) }
+	if err := read(); intact(err) {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.env.Life, remote.LongestFetch)
+	ctx, cancel := context.WithTimeout(r.env.Lifetime, remote.LongestFetch)
 	defer cancel()
 	r.fetching.Lock()
 	defer r.fetching.Unlock()
@@ -201,14 +204,14 @@ func (r *Repo) mending(at plumbing.Hash, read func() error) error {
 		return r.explain(err)
 	}
 	err = read()
-	if !sound(err) && !r.rebuilt {
+	if !intact(err) && !r.rebuilt {
 		r.rebuilt = true
 		if err = r.rebuild(ctx, at); err != nil {
 			return r.explain(err)
 		}
 		err = read()
 	}
-	if sound(err) {
+	if intact(err) {
 		return err
 	}
 	return fault.New(fault.Read, fault.Other, "Check the repository with git fsck. A partial clone must have all its objects.",

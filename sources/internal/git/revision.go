@@ -58,13 +58,13 @@ func (r *Repo) resolve(ctx context.Context, revision string, progress func(strin
 }
 
 func ambiguous(revision string) error {
-	return remote.Unfit("Give more of the hash.", "more than one commit begins with %s", revision)
+	return remote.Unusable("Give more of the hash.", "more than one commit begins with %s", revision)
 }
 
 func (r *Repo) commitOf(hash plumbing.Hash, revision string) (*commit, error) {
 	at, err := r.objects.commit(hash)
 	if errors.Is(err, errNotCommit) {
-		return nil, remote.Unfit("Name a branch, tag or commit.", "%s of %s is not a commit", revision, r.address)
+		return nil, remote.Unusable("Name a branch, tag or commit.", "%s of %s is not a commit", revision, r.address)
 	}
 	return at, err
 }
@@ -112,7 +112,8 @@ func (all refs) find(revision string) (name string, found bool) {
 			return branches + only[0], true
 		}
 	}
-	// Read as a range, a deleted branch such as v1.2 would silently become its newest tag.
+	// A plain version is not read as a range. Otherwise a deleted branch such as v1.2 would silently mean the
+	// newest v1.2.x tag.
 	if _, err := semver.NewVersion(revision); err == nil {
 		return "", false
 	}
@@ -142,15 +143,15 @@ func (all refs) branchesAndTags() refs {
 
 func (r *Repo) unknown(revision string, all refs) error {
 	if len(all) == 0 {
-		return remote.Absent("Push a commit to it.", "%s is empty", r.address)
+		return remote.NotFound("Push a commit to it.", "%s is empty", r.address)
 	}
 	known := all.names(branches)
 	remedy := "Set targetRevision (or ?ref=) to a branch, tag, commit or semver range. Its branches include " +
 		remote.Scrub(strings.Join(known[:min(len(known), 5)], ", ")) + "."
 	if revision == "" || revision == head {
-		return remote.Absent(remedy, "%s has no default branch", r.address)
+		return remote.NotFound(remedy, "%s has no default branch", r.address)
 	}
-	return remote.Absent(remedy, "%s has no branch, tag or commit %q", r.address, revision)
+	return remote.NotFound(remedy, "%s has no branch, tag or commit %q", r.address, revision)
 }
 
 // withPrefix returns the commits whose hash begins with a string of hex digits.

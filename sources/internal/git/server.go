@@ -15,7 +15,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
-// server talks to a repository in process, and through the user's git where that can do more.
+// server talks to a repository in process. It falls back to the user's git for setups that only git supports.
 type server struct {
 	builtIn peer
 	git     gitPeer
@@ -60,7 +60,7 @@ func (s *server) try(ctx context.Context, work func(peer) error) error {
 		return err
 	}
 	gitErr := work(s.git)
-	if _, gap := errors.AsType[gapError](err); gitErr == nil || gap || errors.Is(gitErr, errRefused) {
+	if _, gap := errors.AsType[needsGitError](err); gitErr == nil || gap || errors.Is(gitErr, errRefused) {
 		s.useGit = gitErr == nil
 		return gitErr
 	}
@@ -69,18 +69,18 @@ func (s *server) try(ctx context.Context, work func(peer) error) error {
 
 // gitMayHelp is false for failures that any client would meet.
 func (s *server) gitMayHelp(err error) bool {
-	_, verdict := errors.AsType[remote.Verdict](err)
+	_, permanent := errors.AsType[remote.PermanentError](err)
 	if refusal, ok := errors.AsType[*remote.StatusError](err); ok {
 		return refusal.Code == 401 || refusal.Code == 400 // git also knows Negotiate, NTLM and protocol version 2
 	}
-	return !verdict && !remote.TimedOut(err) && !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, syscall.ENOSPC)
+	return !permanent && !remote.TimedOut(err) && !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, syscall.ENOSPC)
 }
 
-// gapError is a setting that only git and ssh themselves can follow.
-type gapError struct{ fault *fault.Error }
+// needsGitError is a setting that only git and ssh themselves can follow.
+type needsGitError struct{ fault *fault.Error }
 
-func (e gapError) Error() string { return e.fault.Error() }
-func (e gapError) Unwrap() error { return e.fault }
+func (e needsGitError) Error() string { return e.fault.Error() }
+func (e needsGitError) Unwrap() error { return e.fault }
 
 // gitPeer uses the user's git.
 type gitPeer struct {
@@ -143,7 +143,7 @@ func (p gitPeer) fetch(ctx context.Context, into clone, wants []plumbing.Hash, p
 	return p.explain(err)
 }
 
-// explain classifies git's words, or those of a server over SSH.
+// explain classifies what git, or a server over SSH, wrote as it failed.
 func (p gitPeer) explain(err error) error {
 	failed, ok := errors.AsType[*programError](err)
 	if !ok {

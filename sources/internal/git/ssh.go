@@ -36,7 +36,8 @@ func (p *streamPeer) openSSH(ctx context.Context, hangUp context.CancelCauseFunc
 	config := &ssh.ClientConfig{
 		User: host.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(keys...)},
 		HostKeyCallback: known.HostKeyCallback(),
-		// Asking for the known key types keeps a server with several from presenting another.
+		// Ask only for the key types in known_hosts. A server with several keys might otherwise present one
+		// that is not listed.
 		HostKeyAlgorithms: known.HostKeyAlgorithms(host.keyName),
 	}
 	link, channels, requests, err := ssh.NewClientConn(conn, host.keyName, config)
@@ -77,11 +78,11 @@ func (p *streamPeer) startUploadPack(client *ssh.Client) (*stream, error) {
 		name = name[1:]
 	}
 	quoted := "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(name) + "'"
-	lastWords := func() string {
+	stderrText := func() string {
 		words, _ := io.ReadAll(io.LimitReader(stderr, 4096))
 		return string(words)
 	}
-	return &stream{Reader: stdout, Writer: stdin, lastWords: lastWords}, errors.Join(inErr, outErr, errErr, session.Start("git-upload-pack "+quoted))
+	return &stream{Reader: stdout, Writer: stdin, stderrText: stderrText}, errors.Join(inErr, outErr, errErr, session.Start("git-upload-pack "+quoted))
 }
 
 // keys returns the keys to offer, in ssh's order, and the files that need a passphrase.

@@ -42,7 +42,7 @@ func (s sshSettings) get(key string) string { return strings.Trim(cmp.Or(s.all(k
 
 func readSSHSettings(a address) (sshSettings, error) {
 	gap := func(what string) error {
-		return gapError{fault.New(fault.Read, fault.Other, "Install git and OpenSSH, which are then used for this repository.", "cannot read %s: ~/.ssh/config uses %s, which needs ssh itself", a, what)}
+		return needsGitError{fault.New(fault.Read, fault.Other, "Install git and OpenSSH, which are then used for this repository.", "cannot read %s: ~/.ssh/config uses %s, which needs ssh itself", a, what)}
 	}
 	settings := sshSettings{alias: a.Hostname()}
 	if content, err := os.ReadFile(remote.Home(".ssh", "config")); err == nil {

@@ -25,8 +25,8 @@ type streamPeer struct {
 type stream struct {
 	io.Reader
 	io.Writer
-	// lastWords returns what the server complained of, once it has hung up.
-	lastWords func() string
+	// stderrText returns the server's error output, once it has closed the connection.
+	stderrText func() string
 }
 
 func (p *streamPeer) list(ctx context.Context) (all refs, err error) {
@@ -68,7 +68,7 @@ func (p *streamPeer) converse(ctx context.Context, talk func(*stream, *packp.Adv
 	} else if refusal, ok := errors.AsType[*pktline.ErrorLine](err); ok {
 		return gitPeer{address: p.address}.explain(&programError{refusal.Text})
 	} else if errors.Is(err, packp.ErrEmptyInput) {
-		if words := s.lastWords(); strings.TrimSpace(words) != "" {
+		if words := s.stderrText(); strings.TrimSpace(words) != "" {
 			return gitPeer{address: p.address}.explain(&programError{words})
 		}
 		err = io.ErrUnexpectedEOF
@@ -81,7 +81,7 @@ func (p *streamPeer) converse(ctx context.Context, talk func(*stream, *packp.Adv
 
 // dial returns a connection that ends with ctx, and ends ctx when it falls silent.
 func (p *streamPeer) dial(ctx context.Context, hangUp context.CancelCauseFunc, server string) (net.Conn, error) {
-	conn, err := remote.Dial(ctx, server, p.env.Patience)
+	conn, err := remote.Dial(ctx, server, p.env.Timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -109,5 +109,5 @@ func (p *streamPeer) openDaemon(ctx context.Context, hangUp context.CancelCauseF
 		return nil, err
 	}
 	err = pktline.NewEncoder(conn).Encodef("git-upload-pack %s\x00host=%s\x00", p.address.Path, p.address.Host)
-	return &stream{Reader: conn, Writer: conn, lastWords: func() string { return "" }}, err
+	return &stream{Reader: conn, Writer: conn, stderrText: func() string { return "" }}, err
 }

@@ -48,7 +48,7 @@ func accessTo(env remote.Env, address *url.URL) (access, error) {
 		return found, fault.New(fault.Read, fault.Credentials, "Repair the files, or run helm repo add again.",
 			"cannot load the certificates for %s: %v", remote.Redact(address.String()), err)
 	}
-	found.client = remote.NewClient(env.Patience)
+	found.client = remote.NewClient(env.Timeout)
 	found.client.Transport.(*http.Transport).TLSClientConfig = config
 	return found, nil
 }

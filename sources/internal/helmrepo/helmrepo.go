@@ -1,4 +1,5 @@
-// Package helmrepo reads charts from a Helm repository: an index.yaml and the archives that it names.
+// Package helmrepo reads charts from a Helm repository: an index.yaml and the archives that it names. It must
+// not send the repository's login to another host, unless the user has allowed that.
 package helmrepo
 
 import (
@@ -19,7 +20,7 @@ const maxIndex = 256 << 20
 
 // Repo is a remote.Remote.
 type Repo struct {
-	*archive.Shelf
+	*archive.Cache
 	env     remote.Env
 	address *url.URL
 
@@ -32,10 +33,10 @@ type Repo struct {
 // New returns the repository at a URL, without contacting it.
 func New(env remote.Env, address string) (*Repo, error) {
 	if scheme, _, _ := strings.Cut(strings.ToLower(address), "://"); scheme != "http" && scheme != "https" {
-		return nil, remote.Unfit("Use https:// or oci://. For a chart in Git, set path in place of chart.", "%s is not a chart repository", remote.Redact(address))
+		return nil, remote.Unusable("Use https:// or oci://. For a chart in Git, set path in place of chart.", "%s is not a chart repository", remote.Redact(address))
 	}
 	parsed, err := remote.Parse(address)
-	return &Repo{Shelf: archive.NewShelf(env.Cache), env: env, address: parsed}, err
+	return &Repo{Cache: archive.NewCache(env.Cache), env: env, address: parsed}, err
 }
 
 // Forget implements remote.Remote.
@@ -100,11 +101,11 @@ func (r *Repo) list(ctx context.Context, progress func(string)) (err error) {
 func (r *Repo) choose(target remote.Target) (entry, error) {
 	entries, err := r.index.chart(target.Chart)
 	if err != nil {
-		// Not a verdict: a proxy's error page or a half-written index passes.
+		// This is not a PermanentError. A proxy's error page or a half-written index is temporary.
 		return entry{}, fault.New(fault.Read, fault.Other, "Check that the address is a Helm repository's.", "the index.yaml of %s is not a chart index", r.name())
 	}
 	if len(entries) == 0 {
-		return entry{}, remote.Absent("Check the chart's name with helm search repo.", "%s has no chart %q", r.name(), target.Chart)
+		return entry{}, remote.NotFound("Check the chart's name with helm search repo.", "%s has no chart %q", r.name(), target.Chart)
 	}
 	versions := make([]string, len(entries))
 	for i, listed := range entries {
@@ -115,7 +116,7 @@ func (r *Repo) choose(target remote.Target) (entry, error) {
 		wanted, found = remote.Highest(versions, cmp.Or(wanted, "*"))
 	}
 	if !found {
-		return entry{}, remote.Absent("Set targetRevision to a version or range. The chart's versions include "+remote.Scrub(strings.Join(versions[:min(len(versions), 5)], ", "))+".",
+		return entry{}, remote.NotFound("Set targetRevision to a version or range. The chart's versions include "+remote.Scrub(strings.Join(versions[:min(len(versions), 5)], ", "))+".",
 			"%s has no version %q of chart %s", r.name(), cmp.Or(target.Revision, "*"), target.Chart)
 	}
 	return entries[slices.Index(versions, wanted)], nil
@@ -126,7 +127,7 @@ func (r *Repo) locate(chosen entry) (*url.URL, error) {
 	base.User = nil
 	location, err := base.Parse(cmp.Or(chosen.URLs...))
 	if err != nil || len(chosen.URLs) == 0 || !slices.Contains([]string{"http", "https", "oci"}, location.Scheme) {
-		return nil, remote.Unfit("Ask the repository's owner to repair its index.", "%s gives no web address for version %s", r.name(), remote.Scrub(chosen.Version))
+		return nil, remote.Unusable("Ask the repository's owner to repair its index.", "%s gives no web address for version %s", r.name(), remote.Scrub(chosen.Version))
 	}
 	if location.RawQuery == "" && remote.SameServer(r.address, location) {
 		location.RawQuery = r.address.RawQuery

@@ -19,9 +19,8 @@ type entry struct {
 	URLs                     []string
 }
 
-// chart returns a chart's entries. Public indexes run to tens of megabytes,
-// which take far more to parse, so where the layout is Helm's own only the
-// chart's section is read.
+// chart returns a chart's entries. A public index can hold tens of megabytes, and parsing it takes much more
+// memory. So if the index is laid out as Helm writes it, only the chart's section is parsed.
 func (i *index) chart(name string) ([]entry, error) {
 	if entries, parsed := i.charts[name]; parsed {
 		return entries, nil

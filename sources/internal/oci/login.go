@@ -23,9 +23,9 @@ func (r *Registry) newClient(env remote.Env) *auth.Client {
 			password, _ := r.address.User.Password()
 			return auth.Credential{Username: r.address.User.Username(), Password: password}, nil
 		}
-		ctx, cancel := context.WithTimeout(ctx, env.Patience)
+		ctx, cancel := context.WithTimeout(ctx, env.Timeout)
 		defer cancel()
-		// A broken store counts as empty: public artifacts need none.
+		// A broken credential store counts as empty, because public artifacts need no login.
 		login, err := storedLogin(ctx, host)
 		r.storeFailure.Store(&err)
 		return login, nil
@@ -48,7 +48,8 @@ func storedLogin(ctx context.Context, host string) (login auth.Credential, err e
 	return login, cmp.Or(err, helmErr)
 }
 
-// loginRemedy names a store that has failed, but not in its own words, which may quote a password.
+// loginRemedy says if a credential store failed. It leaves out the store's own error, which may quote a
+// password.
 func (r *Registry) loginRemedy() string {
 	remedy := "Sign in with docker login or helm registry login " + r.address.Host + "."
 	failure := r.storeFailure.Load()

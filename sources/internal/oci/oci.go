@@ -1,4 +1,5 @@
-// Package oci reads Helm charts and Flux-style artifacts from a registry.
+// Package oci reads Helm charts and Flux-style artifacts from a registry. It must not push, or use content
+// that does not match its digest.
 package oci
 
 import (
@@ -25,7 +26,7 @@ import (
 
 // Registry is a remote.Remote for one path in a registry, and for the charts under it.
 type Registry struct {
-	*archive.Shelf
+	*archive.Cache
 	address   *url.URL
 	name      string // the repository, or what comes before a chart's name
 	reference string // a tag or digest written in the URL
@@ -48,7 +49,7 @@ func New(env remote.Env, address string) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registry{Shelf: archive.NewShelf(env.Cache), address: parsed, tags: map[string][]string{}}
+	r := &Registry{Cache: archive.NewCache(env.Cache), address: parsed, tags: map[string][]string{}}
 	r.client = r.newClient(env)
 	name, digest, _ := strings.Cut(strings.Trim(parsed.Path, "/"), "@")
 	name, tag, _ := strings.Cut(name, ":")
@@ -71,7 +72,8 @@ func (r *Registry) Resolve(ctx context.Context, target remote.Target, progress f
 		})
 	}
 	err = resolveIn(path.Join(r.name, target.Chart))
-	// Helm wants the URL without the chart's name and Argo CD with it, so both are written.
+	// Helm expects the URL without the chart's name, and Argo CD expects it with the name. Users write both,
+	// so both are tried.
 	if err != nil && path.Base(r.name) == target.Chart && resolveIn(r.name) == nil {
 		err = nil
 	}
@@ -92,7 +94,7 @@ func (r *Registry) in(name string, work func(*oras.Repository) error) error {
 	repo := &oras.Repository{Client: r.client, PlainHTTP: r.plainHTTP, Reference: registry.Reference{Registry: r.address.Host, Repository: name}}
 	shown := "oci://" + r.address.Host + "/" + name
 	if repo.Reference.Validate() != nil {
-		return remote.Unfit("Write it as oci://host/path, in lower case.", "%q is not the address of a repository in a registry", shown)
+		return remote.Unusable("Write it as oci://host/path, in lower case.", "%q is not the address of a repository in a registry", shown)
 	}
 	if r.down != nil {
 		return r.down
@@ -171,7 +173,7 @@ func (r *Registry) find(ctx context.Context, repo *oras.Repository, wanted strin
 }
 
 func absent(repo *oras.Repository, wanted string) error {
-	return remote.Absent("Check the address, and set targetRevision to a tag, a digest or a semver range.", "oci://%s has no tag or digest %q", repo.Reference, wanted)
+	return remote.NotFound("Check the address, and set targetRevision to a tag, a digest or a semver range.", "oci://%s has no tag or digest %q", repo.Reference, wanted)
 }
 
 func (r *Registry) versions(ctx context.Context, repo *oras.Repository) ([]string, error) {
@@ -184,7 +186,7 @@ func (r *Registry) versions(ctx context.Context, repo *oras.Repository) ([]strin
 			versions = append(versions, versionOf(tag))
 		}
 		if len(versions) > archive.MaxEntries {
-			return remote.Unfit("Name one tag.", "oci://%s has more than %d tags", repo.Reference, archive.MaxEntries)
+			return remote.Unusable("Name one tag.", "oci://%s has more than %d tags", repo.Reference, archive.MaxEntries)
 		}
 		return nil
 	})

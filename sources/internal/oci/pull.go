@@ -32,7 +32,7 @@ func pull(ctx context.Context, repo *oras.Repository, reference string, progress
 	}
 	layers := manifest.Layers
 	if len(layers) == 0 {
-		return nil, remote.Unfit("Name a chart, or an artifact pushed with flux or oras.", "oci://%s is an image index, or has no layers", repo.Reference)
+		return nil, remote.Unusable("Name a chart, or an artifact pushed with flux or oras.", "oci://%s is an image index, or has no layers", repo.Reference)
 	}
 	room := int64(archive.MaxDownload)
 	download := func(layer ocispec.Descriptor) ([]byte, error) {
@@ -49,7 +49,7 @@ func pull(ctx context.Context, repo *oras.Repository, reference string, progress
 	// A chart may also have a provenance layer. Of other archives Flux takes the first, and so do we.
 	chart := slices.IndexFunc(layers, func(layer ocispec.Descriptor) bool { return layer.MediaType == chartLayer })
 	isChart := chart >= 0 || manifest.Config.MediaType == helmConfig
-	if !isChart && isLoose(layers[0]) {
+	if !isChart && isOrasLayer(layers[0]) {
 		return looseFiles(layers, download)
 	}
 	packed, err := download(layers[max(chart, 0)])
@@ -80,8 +80,8 @@ func manifestOf(ctx context.Context, repo *oras.Repository, reference string) (m
 	return manifest, err
 }
 
-// isLoose knows the layers of oras push: a file or a folder each.
-func isLoose(layer ocispec.Descriptor) bool {
+// isOrasLayer reports whether a layer is a single file or folder, as oras push makes them.
+func isOrasLayer(layer ocispec.Descriptor) bool {
 	title := layer.Annotations[ocispec.AnnotationTitle]
 	packed := slices.ContainsFunc([]string{".tar", ".tgz", ".gz"}, func(end string) bool { return strings.HasSuffix(title, end) })
 	return layer.Annotations[unpackMark] == "true" || title != "" && !packed && !strings.HasSuffix(layer.MediaType, "gzip")

@@ -42,21 +42,21 @@ func Refusal(response *http.Response) error {
 	return refusal
 }
 
-// Verdict is a failure that is not an outage: the server answered, and what was
-// asked for is absent or unfit. No earlier revision stands in for it.
-type Verdict struct{ Fault *fault.Error }
+// PermanentError is a failure that is not an outage. The server answered, and what was asked for is absent or
+// cannot be used. The last good revision is not used in its place.
+type PermanentError struct{ Fault *fault.Error }
 
-func (v Verdict) Error() string { return v.Fault.Error() }
-func (v Verdict) Unwrap() error { return v.Fault }
+func (v PermanentError) Error() string { return v.Fault.Error() }
+func (v PermanentError) Unwrap() error { return v.Fault }
 
-// Absent is the Verdict that a revision or chart does not exist.
-func Absent(remedy, format string, args ...any) error {
-	return Verdict{fault.New(fault.Read, fault.NotFound, remedy, format, args...)}
+// NotFound is the PermanentError for a revision or chart that does not exist.
+func NotFound(remedy, format string, args ...any) error {
+	return PermanentError{fault.New(fault.Read, fault.NotFound, remedy, format, args...)}
 }
 
-// Unfit is the Verdict that an address or a content cannot be used.
-func Unfit(remedy, format string, args ...any) error {
-	return Verdict{fault.New(fault.Read, fault.Other, remedy, format, args...)}
+// Unusable is the PermanentError for an address or content that cannot be used.
+func Unusable(remedy, format string, args ...any) error {
+	return PermanentError{fault.New(fault.Read, fault.Other, remedy, format, args...)}
 }
 
 // Explain classifies a failure to read address. login says how to give credentials for it.

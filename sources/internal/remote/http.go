@@ -13,38 +13,38 @@ import (
 	"time"
 )
 
-// Dial connects such that any silence longer than patience is an error.
-func Dial(ctx context.Context, address string, patience time.Duration) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", address)
+// Dial returns a connection that fails when the server is silent for longer than timeout.
+func Dial(ctx context.Context, address string, timeout time.Duration) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return impatientConn{conn, patience}, nil
+	return deadlineConn{conn, timeout}, nil
 }
 
-type impatientConn struct {
+type deadlineConn struct {
 	net.Conn
-	patience time.Duration
+	timeout time.Duration
 }
 
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
+func (c deadlineConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.timeout))
 	return c.Conn.Read(p)
 }
 
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
+func (c deadlineConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.timeout))
 	return c.Conn.Write(p)
 }
 
 // NewClient returns a client that gives up on a silent server and takes no credential along a redirect to another.
-func NewClient(patience time.Duration) *http.Client {
+func NewClient(timeout time.Duration) *http.Client {
 	return &http.Client{
 		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         func(ctx context.Context, _, address string) (net.Conn, error) { return Dial(ctx, address, patience) },
-			IdleConnTimeout:     patience / 2,
+			DialContext:         func(ctx context.Context, _, address string) (net.Conn, error) { return Dial(ctx, address, timeout) },
+			IdleConnTimeout:     timeout / 2,
 			MaxIdleConnsPerHost: 8,
 		},
 	}
@@ -87,7 +87,7 @@ func port(address *url.URL) string {
 func Parse(address string) (*url.URL, error) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Hostname() == "" || strings.HasPrefix(parsed.Host, "-") {
-		return nil, Unfit("Check the address; special characters in a password must be percent-encoded.", "%q is not a valid URL", Redact(address))
+		return nil, Unusable("Check the address; special characters in a password must be percent-encoded.", "%q is not a valid URL", Redact(address))
 	}
 	return parsed, nil
 }
@@ -123,7 +123,7 @@ func ReadAtMost(body io.Reader, limit int64, what string) ([]byte, error) {
 	return content, err
 }
 
-// TooLarge is the Verdict on something past a limit in bytes.
+// TooLarge is the PermanentError for something over a limit in bytes.
 func TooLarge(what string, limit int64) error {
-	return Unfit("Publish the manifests apart from other content.", "%s is larger than the limit of %d MiB", what, limit>>20)
+	return Unusable("Publish the manifests apart from other content.", "%s is larger than the limit of %d MiB", what, limit>>20)
 }

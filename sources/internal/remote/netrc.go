@@ -23,9 +23,11 @@ func Loopback(host string) bool {
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-// Netrc returns the login that ~/.netrc holds for a server. Its default entry
-// is ignored, because that names no host, and so is a server without TLS,
-// because an entry does not say that it may be sent in the clear.
+// Netrc returns the login that ~/.netrc holds for a server. The default entry is never used, because a source
+// could name any host and receive it. A server without TLS gets no login unless it is on this machine.
+//
+// The file is read here because the Go libraries for it lose logins that users have, such as an entry after
+// the default one. TestNetrc lists the forms that must work.
 func Netrc(server *url.URL) *url.Userinfo {
 	content, err := os.ReadFile(cmp.Or(os.Getenv("NETRC"), Home(".netrc")))
 	if err != nil || server.Scheme != "https" && !Loopback(server.Hostname()) {

@@ -68,8 +68,8 @@ func plainQuery(query string) string {
 	return "?" + strings.Join(kept, "&")
 }
 
-// Scrub makes a server's or a library's words fit to show: one short line
-// without control codes, credentials in URLs, or any of the secrets.
+// Scrub makes an error text from a server or a library safe to show. The result is one short line, without
+// control codes, credentials in URLs, or any of the secrets.
 func Scrub(text string, secrets ...string) string {
 	text = urlInText.ReplaceAllStringFunc(text, Redact)
 	for _, secret := range secrets {

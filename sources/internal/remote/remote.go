@@ -1,5 +1,7 @@
-// Package remote holds what all kinds of server share: the interface that the
-// store polls, an HTTP client, and errors that never show a credential.
+// Package remote holds what all kinds of server share: the interface that the store polls, an HTTP client, and
+// the classification of errors.
+//
+// It must not know any one kind of source, or let a credential into an error.
 package remote
 
 import (
@@ -35,18 +37,18 @@ type Version struct {
 	Revision string // as shown to users
 	ID       string // names the content: a commit hash or a digest
 	Root     tree.Node
-	// Fixed tells that the target can never mean anything else.
+	// Fixed says that the target always means this version, as a commit hash does. It need not be polled.
 	Fixed bool
 }
 
 // Env is what every Remote is built from.
 type Env struct {
-	// Life ends when the store closes.
-	Life  context.Context
-	Cache *cache.Cache
-	HTTP  *http.Client
-	// Patience is how long a server may stay silent.
-	Patience time.Duration
+	// Lifetime ends when the store closes.
+	Lifetime context.Context
+	Cache    *cache.Cache
+	HTTP     *http.Client
+	// Timeout is how long a server may stay silent.
+	Timeout time.Duration
 }
 
 // LongestFetch bounds a server that keeps sending, however slowly.

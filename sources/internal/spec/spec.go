@@ -1,4 +1,5 @@
-// Package spec holds Argo CD's description of a source, under Argo CD's keys.
+// Package spec holds Argo CD's description of a source, under Argo CD's keys. It is plain data: it must not
+// import any other package of this project.
 package spec
 
 import "encoding/json"
@@ -19,8 +20,8 @@ type Source struct {
 	Directory *Directory `json:"directory,omitempty"`
 	Plugin    *Plugin    `json:"plugin,omitempty"`
 
-	// Fallback applies to whichever tool is detected, when no block above picks
-	// one. It carries what a bare target's flags ask for.
+	// Fallback holds the flags of a target given on the command line. They apply to whichever tool is
+	// detected, and do not choose one.
 	Fallback *Fallback `json:"reconsoleFallback,omitempty"`
 }
 

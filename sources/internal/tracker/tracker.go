@@ -1,5 +1,7 @@
-// Package tracker remembers what each tracked revision means, so that any number
-// of apps share one question to a server until the next poll, push or refresh.
+// Package tracker remembers which version each branch, tag or range resolves to. Any number of apps share one
+// request to a server, until the next poll, push or refresh.
+//
+// It must not know the kind of server, or render.
 package tracker
 
 import (
@@ -16,7 +18,8 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
-// retryAfter is how long a failure with nothing to stand in is repeated to callers.
+// retryAfter is how long a failure is reused before the server is asked again, when there is no last good
+// version.
 const retryAfter = 2 * time.Second
 
 // Tracker follows the targets of one Remote.
@@ -28,24 +31,26 @@ type Tracker struct {
 	key      string // in the disk cache, which stores only its digest
 	interval time.Duration
 
-	// turn lets one flight at a time use the Remote, and guards listedEpoch.
-	turn        sync.Mutex
+	// remoteMu lets one resolution at a time use the Remote, and guards listedEpoch.
+	remoteMu    sync.Mutex
 	listedEpoch int
 
 	mu sync.Mutex
-	// epoch grows whenever what the server said before is no longer good enough.
+	// epoch counts polls, pushes and refreshes. Each answer carries the epoch in which it was asked for, which
+	// tells whether it is older than one of them.
 	epoch   int
 	targets map[remote.Target]*target
 }
 
 type target struct {
 	remote.Target
-	answer   *Answer
-	need     int // the least epoch whose answer will do
-	flight   *flight
-	used     time.Time
-	changed  time.Time
-	watchers map[*Watcher]struct{}
+	answer *Answer
+	// minEpoch is the oldest epoch whose answer may still be used.
+	minEpoch   int
+	resolution *resolution
+	used       time.Time
+	changed    time.Time
+	watchers   map[*Watcher]struct{}
 }
 
 // Answer is a target's state. With both fields set, the Version is the last good one.
@@ -57,9 +62,10 @@ type Answer struct {
 	at    time.Time
 }
 
-// flight is one resolution under way.
-type flight struct {
-	epoch    int // 0 while it waits for its turn
+// resolution is one request to the server that has not finished. Callers share it.
+type resolution struct {
+	// epoch is 0 while the resolution waits for remoteMu.
+	epoch    int
 	progress []func(string)
 	done     chan struct{}
 	answer   *Answer
@@ -85,21 +91,21 @@ func (t *Tracker) target(wanted remote.Target) *target {
 
 func (t *Tracker) expire(known *target) {
 	t.epoch++
-	known.need = t.epoch
+	known.minEpoch = t.epoch
 }
 
 // Resolve returns a target's answer, asking the server only if there is no current one.
 func (t *Tracker) Resolve(ctx context.Context, wanted remote.Target, progress func(string)) *Answer {
 	t.mu.Lock()
 	known := t.target(wanted)
-	if answer := known.answer; answer != nil && answer.epoch >= known.need {
+	if answer := known.answer; answer != nil && answer.epoch >= known.minEpoch {
 		if t.fresh(known) {
 			t.mu.Unlock()
 			return answer
 		}
 		t.expire(known)
 	}
-	f := t.launch(known)
+	f := t.start(known)
 	if progress != nil {
 		f.progress = append(f.progress, progress)
 	}
@@ -117,28 +123,28 @@ func (t *Tracker) fresh(known *target) bool {
 	if known.answer.Version == nil {
 		return age < min(t.interval, retryAfter)
 	}
-	return len(known.watchers) > 0 || age < t.interval || known.settled()
+	return len(known.watchers) > 0 || age < t.interval || known.fixed()
 }
 
-// settled reports whether asking again is pointless.
-func (t *target) settled() bool {
+// fixed reports whether the target can never resolve to another version.
+func (t *target) fixed() bool {
 	return t.answer != nil && t.answer.Err == nil && t.answer.Fixed
 }
 
-// launch returns a flight whose answer will do, starting one if need be.
-func (t *Tracker) launch(known *target) *flight {
-	if f := known.flight; f != nil && (f.epoch == 0 || f.epoch >= known.need) {
+// start returns the running resolution if it is recent enough, and otherwise starts a new one.
+func (t *Tracker) start(known *target) *resolution {
+	if f := known.resolution; f != nil && (f.epoch == 0 || f.epoch >= known.minEpoch) {
 		return f
 	}
-	f := &flight{done: make(chan struct{})}
-	known.flight = f
-	go t.fly(known, f)
+	f := &resolution{done: make(chan struct{})}
+	known.resolution = f
+	go t.run(known, f)
 	return f
 }
 
-func (t *Tracker) fly(known *target, f *flight) {
+func (t *Tracker) run(known *target, f *resolution) {
 	defer crash.Guard()
-	t.turn.Lock()
+	t.remoteMu.Lock()
 	t.mu.Lock()
 	f.epoch = t.epoch
 	before := known.answer
@@ -148,17 +154,17 @@ func (t *Tracker) fly(known *target, f *flight) {
 
 	t.mu.Lock()
 	known.answer = f.answer
-	if known.flight == f {
-		known.flight = nil
+	if known.resolution == f {
+		known.resolution = nil
 	}
 	var watchers []*Watcher
 	if before != nil && !before.same(f.answer) {
 		known.changed, watchers = time.Now(), slices.Collect(maps.Keys(known.watchers))
 	}
 	t.mu.Unlock()
-	t.turn.Unlock()
+	t.remoteMu.Unlock()
 	close(f.done)
-	announce(watchers, f.answer)
+	notify(watchers, f.answer)
 }
 
 func (a *Answer) same(b *Answer) bool {
@@ -169,7 +175,7 @@ func (a *Answer) same(b *Answer) bool {
 	return (a.Version == nil || a.ID == b.ID && a.Revision == b.Revision) && (a.Err == nil || a.Err.Cause == b.Err.Cause)
 }
 
-func (t *Tracker) ask(wanted remote.Target, f *flight, before *Answer) *Answer {
+func (t *Tracker) ask(wanted remote.Target, f *resolution, before *Answer) *Answer {
 	if f.epoch != t.listedEpoch {
 		t.Remote.Forget()
 		t.listedEpoch = f.epoch
@@ -177,13 +183,13 @@ func (t *Tracker) ask(wanted remote.Target, f *flight, before *Answer) *Answer {
 	version, err := t.resolve(wanted, f)
 	answer := &Answer{Version: version, Err: fault.From(err, fault.Read), epoch: f.epoch, at: time.Now()}
 	key := t.key + "\n" + wanted.Chart + "\n" + wanted.Revision
-	_, verdict := errors.AsType[remote.Verdict](err)
+	_, permanent := errors.AsType[remote.PermanentError](err)
 	switch {
 	case err == nil:
-		// The revision is in hand: failing to note it only matters in an outage after a restart.
+		// Ignore a failure to save the revision. It is needed only if the server is down after a restart.
 		_ = t.env.Cache.Remember(key, version.Revision, version.ID)
-	case verdict:
-		t.env.Cache.Disown(key)
+	case permanent:
+		t.env.Cache.Forget(key)
 	case before != nil && before.Version != nil:
 		answer.Version = before.Version
 	default:
@@ -192,16 +198,16 @@ func (t *Tracker) ask(wanted remote.Target, f *flight, before *Answer) *Answer {
 	return answer
 }
 
-func (t *Tracker) resolve(wanted remote.Target, f *flight) (version *remote.Version, err error) {
+func (t *Tracker) resolve(wanted remote.Target, f *resolution) (version *remote.Version, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			version, err = nil, fault.New(fault.Read, fault.Other, "Report this.", "reading %s crashed (%T)", t.name, cause)
 		}
 	}()
-	if t.env.Life.Err() != nil {
+	if t.env.Lifetime.Err() != nil {
 		return nil, fault.New(fault.Read, fault.Other, "", "cannot read %s: reconsole is stopping", t.name)
 	}
-	ctx, cancel := context.WithTimeout(t.env.Life, remote.LongestFetch)
+	ctx, cancel := context.WithTimeout(t.env.Lifetime, remote.LongestFetch)
 	defer cancel()
 	report := func(line string) {
 		t.mu.Lock()
@@ -235,9 +241,9 @@ func (t *Tracker) Expire(wanted remote.Target) {
 	t.expire(t.target(wanted))
 }
 
-// Close waits for the flight under way, which ends with the store's life, and releases the Remote.
+// Close waits for the resolution under way, which ends with the store's life, and releases the Remote.
 func (t *Tracker) Close() {
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.remoteMu.Lock()
+	defer t.remoteMu.Unlock()
 	t.Remote.Close()
 }

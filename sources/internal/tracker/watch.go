@@ -8,7 +8,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
-// headStart is the longest that watchers wait for those who are affected to be found.
+// headStart is the longest that notify looks for affected watchers before it tells all the others.
 const headStart = time.Second
 
 // Watcher is told whenever a target's answer changes.
@@ -27,8 +27,8 @@ func (t *Tracker) Watch(wanted remote.Target, watcher *Watcher) (stop func()) {
 	known := t.target(wanted)
 	switch {
 	case known.answer == nil:
-		t.launch(known)
-	case known.answer.epoch >= known.need && !t.fresh(known):
+		t.start(known)
+	case known.answer.epoch >= known.minEpoch && !t.fresh(known):
 		t.expire(known)
 	}
 	if !watcher.Since.IsZero() && known.changed.After(watcher.Since) {
@@ -42,9 +42,9 @@ func (t *Tracker) Watch(wanted remote.Target, watcher *Watcher) (stop func()) {
 	}
 }
 
-// announce tells the affected first, so that the one app that a commit changes
-// does not queue behind a thousand that only get a new revision.
-func announce(watchers []*Watcher, answer *Answer) {
+// notify tells the affected watchers first. The one app that a commit changes then does not queue behind a
+// thousand that only get a new revision.
+func notify(watchers []*Watcher, answer *Answer) {
 	told := make([]atomic.Bool, len(watchers))
 	tell := func(chosen func(*Watcher) bool) {
 		for i, watcher := range watchers {
@@ -77,9 +77,9 @@ func (t *Tracker) Poll(idleSince time.Time) (remaining int) {
 	t.epoch++
 	for wanted, known := range t.targets {
 		switch watched := len(known.watchers) > 0; {
-		case known.flight != nil:
-		case watched && !known.settled():
-			t.launch(known)
+		case known.resolution != nil:
+		case watched && !known.fixed():
+			t.start(known)
 		case !watched && known.used.Before(idleSince):
 			delete(t.targets, wanted)
 		}
@@ -93,12 +93,12 @@ func (t *Tracker) Pushed(moved func(revision string) bool) (count int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, known := range t.targets {
-		if known.settled() || !moved(known.Revision) {
+		if known.fixed() || !moved(known.Revision) {
 			continue
 		}
 		count++
 		if t.expire(known); len(known.watchers) > 0 {
-			t.launch(known)
+			t.start(known)
 		}
 	}
 	return count

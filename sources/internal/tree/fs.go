@@ -19,9 +19,8 @@ const maxLinks = 40
 // ErrTooLarge is what a Node answers in place of more than MaxFileSize bytes.
 var ErrTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxFileSize>>20)
 
-// Node is a file, folder or symlink of some storage. It follows no symlink.
-// It answers fs.ErrNotExist only when it knows that there is no such file:
-// what is missing from a source gets pruned.
+// Node is a file, folder or symlink in some storage. It does not follow symlinks. It returns fs.ErrNotExist
+// only when it knows that there is no such file, because objects that are missing from a source get pruned.
 type Node interface {
 	Type() fs.FileMode
 	Size() int64
@@ -77,7 +76,7 @@ func (f *FS) find(name string) (*place, error) {
 			err = refusal("the symlink %s leads back to a folder above it", part)
 		}
 		if refused, ok := errors.AsType[*fault.Error](err); ok && w.links > links && end < len(name) {
-			// What lies behind the link is unknown, so no answer about it would be true.
+			// The link may not be followed, so we cannot say whether its target exists. Fail the whole render.
 			return nil, f.reads.failed(refused.At(name[:end], 0))
 		}
 		if err != nil {

@@ -1,4 +1,7 @@
-// Package tree is what fetching hands to rendering: the files of one revision.
+// Package tree is what fetching hands to rendering: the files of one revision. It also records which of them a
+// render reads.
+//
+// It must not let a path or a symlink leave the source, or report a file as absent when it could not be read.
 package tree
 
 import (

@@ -1,4 +1,5 @@
-// Package webfile reads a single file from a web server, as kustomizations and Helm values may name one.
+// Package webfile reads a single file from a web server, since kustomizations and Helm values may name one. It
+// must not take a sign-in page for the file.
 package webfile
 
 import (
@@ -27,7 +28,7 @@ func Name(address string) (name string, isFile bool) {
 
 // File is a remote.Remote whose root holds one file.
 type File struct {
-	*archive.Shelf
+	*archive.Cache
 	env     remote.Env
 	address *url.URL
 	last    *remote.Download
@@ -36,7 +37,7 @@ type File struct {
 // New returns the file at a URL, without contacting its server.
 func New(env remote.Env, address string) (*File, error) {
 	parsed, err := remote.Parse(address)
-	return &File{Shelf: archive.NewShelf(env.Cache), env: env, address: parsed}, err
+	return &File{Cache: archive.NewCache(env.Cache), env: env, address: parsed}, err
 }
 
 // Forget implements remote.Remote.
@@ -54,7 +55,7 @@ func (f *File) Resolve(ctx context.Context, target remote.Target, progress func(
 	}
 	name := path.Base(f.address.Path)
 	if download.IsPage() {
-		return nil, remote.Unfit("Use the address of the raw file.", "%s is a web page", remote.Redact(f.address.String()))
+		return nil, remote.Unusable("Use the address of the raw file.", "%s is a web page", remote.Redact(f.address.String()))
 	}
 	f.last = download
 	return f.Obtain(name+"\n"+cache.Digest(download.Content), func() (archive.Files, error) {

@@ -1,4 +1,5 @@
-// Package webhook receives push events from GitHub, GitLab and Bitbucket.
+// Package webhook receives push events from GitHub, GitLab and Bitbucket. It must not act on an event that it
+// has not verified, or fetch anything itself.
 package webhook
 
 import (

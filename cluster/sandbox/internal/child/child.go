@@ -1,4 +1,5 @@
-// Package child runs programs that cannot outlive this process.
+// Package child runs programs that end when this process ends. It must not signal a process that it did not
+// start.
 package child
 
 import (

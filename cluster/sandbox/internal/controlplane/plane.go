@@ -1,4 +1,5 @@
-// Package controlplane runs etcd, kube-apiserver and kube-controller-manager on loopback.
+// Package controlplane runs etcd, kube-apiserver and kube-controller-manager. They must listen on loopback
+// only.
 package controlplane
 
 import (

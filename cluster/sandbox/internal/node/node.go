@@ -1,5 +1,5 @@
-// Package node simulates what a control plane lacks: a scheduler, a kubelet, a storage driver and a load balancer.
-// No container runs; what becomes of a Pod follows from the rules in rules.go.
+// Package node simulates what a control plane lacks: a scheduler, a kubelet, a storage driver and a load
+// balancer. It must not run a container. The rules in rules.go decide what happens to a Pod.
 package node
 
 import (

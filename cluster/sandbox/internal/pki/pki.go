@@ -1,4 +1,4 @@
-// Package pki is a sandbox's certificate authority. Its key exists only in memory.
+// Package pki is a sandbox's certificate authority. It must not write the authority's key to disk.
 package pki
 
 import (

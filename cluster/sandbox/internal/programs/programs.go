@@ -1,4 +1,5 @@
-// Package programs finds the control plane's programs, and installs them when they are absent.
+// Package programs finds the control plane's programs, and installs them when they are absent. It must not
+// start a control plane.
 package programs
 
 import (

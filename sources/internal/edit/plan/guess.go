@@ -20,7 +20,7 @@ type guess struct {
 	score    int
 }
 
-// What speaks for a guess, beside the words that its key shares with the field.
+// The scores that rank a guess. The words that its key shares with the field's path add to them.
 const (
 	sameValue = 6
 	partValue = 4
@@ -87,7 +87,8 @@ func named(key []string, field string) bool {
 	return len(others) > 0 && slices.Contains(own, others[len(others)-1])
 }
 
-// asSection guesses that a value is copied into the object whole, or merged into a part of it, as toYaml and range do.
+// asSection guesses that the template copies a value into the object with toYaml or range. The value may be a
+// whole section of the object, or a part of one.
 func (p *planner) asSection(key []string, value any) (guesses []guess) {
 	for length := 1; length <= len(p.change.Path); length++ {
 		field := p.change.Path[length-1].Field
@@ -103,7 +104,7 @@ func (p *planner) asSection(key []string, value any) (guesses []guess) {
 		if !isEmpty(value) && edit.Equal(old, value) {
 			score += sameValue
 		}
-		if changed, ok := carried(value, old, want); ok && score > 0 {
+		if changed, ok := rebased(value, old, want); ok && score > 0 {
 			guesses = append(guesses, guess{settingsFor(key, value, changed), score})
 		}
 	}
@@ -118,14 +119,16 @@ func isSection(value any) bool {
 	return false
 }
 
-// carried makes in value, which may be only a part of old, the changes that lead from old to want.
-func carried(value, old, want any) (any, bool) {
+// rebased applies to value the changes that turn old into want. old is a section of the object, and value is
+// the Helm value that gives all or part of it.
+func rebased(value, old, want any) (any, bool) {
 	if edit.Equal(value, old) || isEmpty(value) && isEmpty(old) {
 		return want, true
 	}
 	oldItems, wasList := old.([]any)
 	if items, isList := want.([]any); isList || wasList {
-		// The template's own items are those of old that the value lacks.
+		// An item of old that the value lacks is written in the template, so it must not be added to the
+		// value.
 		own := slices.DeleteFunc(slices.Clone(oldItems), func(item any) bool { return holds(listAt(value), item) })
 		return slices.DeleteFunc(slices.Clone(items), func(item any) bool { return holds(own, item) }), true
 	}
@@ -183,7 +186,7 @@ func (p *planner) asScalar(key []string, value any) []guess {
 	old, _ := manifest.Get(p.old, differences[0].Path)
 	want, last := differences[0].Value, differences[0].Path[len(differences[0].Path)-1].Field
 	if last == "" && isSection(old) && isSection(want) {
-		// An item such as an environment variable comes or goes with its value.
+		// When an item such as an environment variable is added or removed, look at its value field.
 		old, _ = manifest.Get(old, manifest.Fields("value"))
 		want, _ = manifest.Get(want, manifest.Fields("value"))
 	}
@@ -217,7 +220,7 @@ func (p *planner) asScalar(key []string, value any) []guess {
 	return nil
 }
 
-// like gives text the type of the value that it replaces, where that loses nothing.
+// like converts text to the type of the value that it replaces, if nothing is lost by that.
 func like(old, want any) any {
 	text, isText := want.(string)
 	if _, wasText := old.(string); wasText || !isText {

@@ -16,7 +16,7 @@ import (
 // maxTrials bounds the renders spent on one field of a large chart.
 const maxTrials = 40
 
-// helm finds the value that feeds the field by trying the likeliest, and then where to write it.
+// helm tries the likeliest values until one sets the field. It then finds the file to write that value in.
 func (p *planner) helm() (Edits, error) {
 	guesses := p.guesses()
 	for _, guess := range guesses[:min(len(guesses), maxTrials)] {

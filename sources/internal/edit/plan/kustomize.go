@@ -31,7 +31,7 @@ func (p *planner) kustomize() (Edits, error) {
 		return nil, err
 	}
 	o := &overlay{p, file, documents[0].Value}
-	// What is written already is changed before anything is added.
+	// Try to change existing entries before adding new ones.
 	all := func(yield func(Edits, error) bool) {
 		for _, group := range []proposals{o.shorthands(false), o.inPatches(false), o.inOwnResource(), o.shorthands(true), o.inPatches(true), o.newPatches()} {
 			for edits, err := range group {
@@ -68,7 +68,7 @@ func (o *overlay) inOwnResource() proposals {
 
 var generatedHash = regexp.MustCompile(`-[a-z0-9]{10}$`)
 
-// name is the object's name as the overlay's patches meet it.
+// name is the object's name when the overlay's patches apply, which is before the overlay's prefix and suffix.
 func (o *overlay) name() string {
 	name := o.object.Name
 	if isGenerated := strings.HasPrefix(strings.ToLower(path.Base(o.object.File)), "kustomization"); isGenerated {

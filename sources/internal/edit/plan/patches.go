@@ -95,7 +95,7 @@ func (o *overlay) patchChanges(document any, extend bool) (changes []edit.Change
 	return changes
 }
 
-// mergeChange is the change as a strategic merge patch says it.
+// mergeChange returns the change in the form of a strategic merge patch.
 func (o *overlay) mergeChange() edit.Change {
 	path := slices.Clone(o.change.Path)
 	for i, step := range path {
@@ -104,7 +104,8 @@ func (o *overlay) mergeChange() edit.Change {
 			whole, _ := manifest.Get(o.want, path[:i])
 			return edit.Change{Path: path[:i], Value: whole}
 		}
-		// A key that the source leaves to its default would not match there.
+		// Leave out a list key that the source does not set, such as a port's protocol. The patch would not
+		// match with it.
 		if existing, found := manifest.Get(o.old, path[:i+1]); found && len(step.Keys) > 0 {
 			path[i].Keys = map[string]string{}
 			for name, value := range step.Keys {
@@ -123,7 +124,7 @@ func (o *overlay) mergeChange() edit.Change {
 	return edit.Change{Path: path}
 }
 
-// operation is the change as a JSON patch says it.
+// operation returns the change in the form of a JSON patch.
 func (o *overlay) operation() map[string]any {
 	path := o.change.Path
 	if o.change.Remove {
@@ -139,7 +140,8 @@ func (o *overlay) operation() map[string]any {
 	value, _ := manifest.Get(o.want, path)
 	within := o.old
 	if last := path[len(path)-1]; last.Placed && len(last.Before) > 0 {
-		within = o.want // which gives a new item its index, and not the end of the list
+		// In want, a new item has an index. In old, it could only be put at the end of the list.
+		within = o.want
 	}
 	return map[string]any{"op": verb, "path": "/" + strings.Join(manifest.Pointer(within, path), "/"), "value": value}
 }

@@ -1,5 +1,7 @@
-// Package plan finds the smallest edit of a source that gives a field its live
-// value. It proposes edits, best first, and takes the first that a render proves.
+// Package plan finds the smallest edit of a source that gives a field its live value. It proposes edits, best
+// first, and takes the first one that a render confirms.
+//
+// It must not write a file, or put a Secret's value into a source.
 package plan
 
 import (
@@ -24,7 +26,8 @@ type Edits map[render.File][]byte
 type Source interface {
 	// Input renders the source with further edits.
 	Input(Edits) render.Input
-	// Open returns a file's name past any links and its content, or why it cannot be edited.
+	// Open returns a file's name after symlinks are followed, and its content. The error says why it cannot be
+	// edited.
 	Open(render.File) (render.File, []byte, error)
 }
 
@@ -34,19 +37,19 @@ type Change struct {
 	edit.Change
 }
 
-// planner keeps one change.
+// planner looks for the edit that makes one change.
 type planner struct {
 	Source
 	ctx    context.Context
 	change Change
-	// others are wanted too, so an edit may bring them along.
+	// others are the user's further changes. An edit that also makes one of them has no side effect.
 	others []Change
 	object *render.Object
-	before *rendering
+	before *renderResult
 	layout render.Layout
 	// old and want are the object as it is and as it should become.
 	old, want any
-	// sideEffect is the best reason so far why an edit that set the field was no good.
+	// sideEffect says why the first edit that did set the field was rejected.
 	sideEffect error
 }
 

@@ -13,19 +13,19 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/render"
 )
 
-// rendering is a render's objects by ID.
-type rendering struct {
+// renderResult holds a render's objects by ID.
+type renderResult struct {
 	objects map[string]*render.Object
-	// noise holds the fields that differ between two renders anyway, as ID and path.
-	noise map[string]bool
+	// unstable holds the fields that differ between two renders anyway, as ID and path.
+	unstable map[string]bool
 }
 
-func renderAll(ctx context.Context, in render.Input) (*rendering, error) {
+func renderAll(ctx context.Context, in render.Input) (*renderResult, error) {
 	out, err := render.Render(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	r := &rendering{objects: map[string]*render.Object{}, noise: map[string]bool{}}
+	r := &renderResult{objects: map[string]*render.Object{}, unstable: map[string]bool{}}
 	for i, object := range out.Objects {
 		id := object.ID()
 		// A generated or random name identifies nothing.
@@ -41,12 +41,12 @@ func isHook(object *render.Object) bool {
 	return manifest.StringAt(object.Value(), "metadata", "annotations", "helm.sh/hook") != ""
 }
 
-func baseline(ctx context.Context, in render.Input) (*rendering, error) {
+func baseline(ctx context.Context, in render.Input) (*renderResult, error) {
 	first, err := renderAll(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	var second *rendering
+	var second *renderResult
 	for id, object := range first.objects {
 		if !object.Unstable {
 			continue
@@ -59,7 +59,7 @@ func baseline(ctx context.Context, in render.Input) (*rendering, error) {
 		}
 		if other := second.objects[id]; other != nil {
 			for _, difference := range edit.Differences(object.Value(), other.Value()) {
-				first.noise[id+" "+show(difference.Path)] = true
+				first.unstable[id+" "+show(difference.Path)] = true
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func Differs(ctx context.Context, before, after render.Input) (bool, error) {
 	if ctx.Err() != nil {
 		return false, err
 	}
-	// An edit that breaks a render affects it.
+	// An edit that makes the render fail counts as a difference.
 	return err != nil || len(old.unexpected(changed, nil)) > 0, nil
 }
 
@@ -91,7 +91,8 @@ func (p *planner) proves(in render.Input) bool {
 	}
 	wanted := []Change{p.change}
 	for _, other := range p.others {
-		// A value that also feeds a Secret is that Secret's value.
+		// A change to a Secret is never accepted along with another. The edited value would be that Secret's
+		// value.
 		if after.has(other) && !p.before.has(other) && !byIndex(other) && !after.objects[other.ID].IsSecret() {
 			wanted = append(wanted, other)
 		}
@@ -107,8 +108,9 @@ func (p *planner) proves(in render.Input) bool {
 	return len(extra) == 0
 }
 
-// setUnderNewName reports whether an edit set the field but renamed its object, which is worth telling.
-func (p *planner) setUnderNewName(after *rendering) bool {
+// setUnderNewName reports whether an edit set the field but also renamed its object. The refusal can then name
+// that side effect.
+func (p *planner) setUnderNewName(after *renderResult) bool {
 	for id, object := range after.objects {
 		if p.before.objects[id] == nil && object.Kind == p.object.Kind && after.has(Change{id, p.change.Change}) {
 			return after.objects[p.change.ID] == nil
@@ -126,7 +128,7 @@ func byIndex(change Change) bool {
 	return change.Remove && last.Field == "" && len(last.Keys) == 0
 }
 
-func (r *rendering) has(change Change) bool {
+func (r *renderResult) has(change Change) bool {
 	object := r.objects[change.ID]
 	if object == nil {
 		return false
@@ -139,7 +141,7 @@ func (r *rendering) has(change Change) bool {
 }
 
 // unexpected names what differs in another rendering, beyond the wanted changes.
-func (r *rendering) unexpected(after *rendering, wanted []Change) []string {
+func (r *renderResult) unexpected(after *renderResult, wanted []Change) []string {
 	var names []string
 	for _, id := range sortedKeys(r.objects) {
 		old, changed := r.objects[id], after.objects[id]
@@ -156,10 +158,10 @@ func (r *rendering) unexpected(after *rendering, wanted []Change) []string {
 			want, _ = change.On(want)
 		}
 		for _, change := range own {
-			want, got = settled(want, old, change), settled(got, old, change)
+			want, got = normalized(want, old, change), normalized(got, old, change)
 		}
 		for _, difference := range edit.Differences(want, got) {
-			if field := show(difference.Path); !r.noise[id+" "+field] {
+			if field := show(difference.Path); !r.unstable[id+" "+field] {
 				names = append(names, fmt.Sprintf("%s of %s/%s", field, old.Kind, old.Name))
 			}
 		}
@@ -172,9 +174,9 @@ func (r *rendering) unexpected(after *rendering, wanted []Change) []string {
 	return names
 }
 
-// settled removes two differences that mean nothing: where a new keyed item stands
-// in a list without an order, and the empty maps and lists that a removal leaves.
-func settled(value any, old *render.Object, change Change) any {
+// normalized removes two differences that have no effect. One is the position of a new item in a list whose
+// order does not matter. The other is the empty maps and lists that a removal leaves.
+func normalized(value any, old *render.Object, change Change) any {
 	original := old.Value()
 	for length := len(change.Path); length > 0; length-- {
 		path := change.Path[:length]
