@@ -49,9 +49,17 @@ type Options struct {
 	Changed func()
 }
 
+// leaseClient is the part of cluster.Client that reads and writes Leases.
+type leaseClient interface {
+	Get(context.Context, cluster.Type, cluster.Key) (*cluster.Object, error)
+	Create(context.Context, cluster.Type, string, any, cluster.WriteOptions) (*cluster.Object, error)
+	Patch(context.Context, cluster.Type, cluster.Key, types.PatchType, any, cluster.WriteOptions) (*cluster.Object, error)
+	Delete(context.Context, cluster.Type, *cluster.Object, cluster.DeleteOptions) error
+}
+
 // Own is this process's Lease in one cluster. It is made when first needed.
 type Own struct {
-	client   *cluster.Client
+	client   leaseClient
 	options  Options
 	acquired func(cluster.Key)
 	// family starts the name of each Lease that this process makes.
@@ -65,7 +73,9 @@ type Own struct {
 }
 
 // NewOwn prepares a Lease without making it.
-func NewOwn(client *cluster.Client, options Options) *Own {
+func NewOwn(client *cluster.Client, options Options) *Own { return newOwn(client, options) }
+
+func newOwn(client leaseClient, options Options) *Own {
 	return &Own{client: client, options: options, acquired: func(cluster.Key) {}, family: prefix + randomName(10)}
 }
 

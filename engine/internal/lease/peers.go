@@ -22,11 +22,20 @@ const (
 	gone         = "gone"
 )
 
+// leaseCache is the part of cluster.Observer that follows Leases.
+type leaseCache interface {
+	Want(cluster.Key)
+	Release(cluster.Key)
+	Get(context.Context, cluster.Type, cluster.Key) (*cluster.Object, error)
+	Reread(context.Context, cluster.Type, cluster.Key) (*cluster.Object, error)
+	Kept(context.Context, cluster.Type, string) ([]*cluster.Object, error)
+}
+
 // Peers tells which other processes are alive. It times their renewals by this
 // process's clock, so clocks need not agree.
 type Peers struct {
 	ctx      context.Context
-	observer *cluster.Observer
+	observer leaseCache
 	own      *Own
 
 	mu    sync.Mutex
@@ -44,6 +53,10 @@ type sighting struct {
 // NewPeers follows Leases through an observer, whose changes must be passed to Notice.
 func NewPeers(ctx context.Context, observer *cluster.Observer, own *Own) *Peers {
 	observer.WantAll(Type.GroupKind())
+	return newPeers(ctx, observer, own)
+}
+
+func newPeers(ctx context.Context, observer leaseCache, own *Own) *Peers {
 	p := &Peers{ctx: ctx, observer: observer, own: own, known: map[cluster.Key]*sighting{}}
 	if own.options.Group != "" {
 		own.acquired = p.sweep
