@@ -1,5 +1,8 @@
-// Package cluster talks to Kubernetes API servers: discovery, schemas, shared
-// informers, and reads and writes of unstructured objects.
+// Package cluster talks to Kubernetes API servers. It has discovery, schemas, shared informers, and reads and writes
+// of unstructured objects.
+//
+// It must not know of apps or sources, or decide what to write. Every write must pass the transport's gate, which
+// enforces read-only mode and guards.
 package cluster
 
 import (

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// renewalRest spaces the readings of the kubeconfig while the server refuses its credentials.
-const renewalRest = time.Second
+// reloadInterval is the least time between two readings of the kubeconfig while the server refuses its credentials.
+const reloadInterval = time.Second
 
 // credentials are those that a kubeconfig holds itself or names a file for.
 type credentials struct {
@@ -64,7 +64,7 @@ func (r *renewer) RoundTrip(request *http.Request) (*http.Response, error) {
 func (r *renewer) renew() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.looked) < renewalRest {
+	if time.Since(r.looked) < reloadInterval {
 		return
 	}
 	r.looked = time.Now()
@@ -82,7 +82,8 @@ func (r *renewer) renew() {
 // WrappedRoundTripper lets client-go reach the transport beneath.
 func (r *renewer) WrappedRoundTripper() http.RoundTripper { return *r.transport.Load() }
 
-// storedCredentials reads a context's anew. There are none if it now names another server, for which they would be meant.
+// storedCredentials reads a context's credentials from the kubeconfig again. It returns none if the context now names
+// another server, because they are not meant for ours.
 func (c *Config) storedCredentials(target Context) credentials {
 	var overrides clientcmd.ConfigOverrides
 	if target.Name == c.current.Name {

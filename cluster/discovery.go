@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 )
 
-// missAge is how old discovery may be when it says that something does not exist.
+// missAge is the oldest that discovery may be when it reports a kind as unknown. Older discovery is read again first.
 const missAge = time.Second
 
 // Type is a kind as the server serves it in one version.

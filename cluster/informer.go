@@ -22,21 +22,21 @@ const (
 	lastRelistDelay  = 5 * time.Second
 	// A refusal may last for good, so it is retried more slowly.
 	lastRefusedDelay = 30 * time.Second
-	// Nothing tells of an event that was lost on its way, so after this many watches the list is read again.
+	// A watch cannot tell that it has lost an event. So the list is read again after this many watches.
 	watchesPerList = 10
 )
 
 var errStalled = errors.New("the watch stalled")
 
-// informer lists and watches one type in one scope. client-go's own decodes and
-// holds every object; this one drops strangers as they stream by, keeps the rest
-// as JSON, and notices a watch that hangs without closing.
+// informer lists and watches one type, in one namespace or in all. It replaces client-go's informer, which decodes and
+// keeps every object. This one keeps only the wanted objects, and keeps them as JSON. It also notices a watch that
+// hangs without closing.
 type informer struct {
-	observer *Observer
-	scope    scope
-	kick     chan struct{}
-	// life ends with the observer's, or when the informer is retired.
-	life    context.Context
+	observer  *Observer
+	scope     scope
+	relistNow chan struct{}
+	// ctx ends with the observer's, or when a cluster-wide informer replaces this one.
+	ctx     context.Context
 	cancel  context.CancelFunc
 	retired atomic.Bool
 
@@ -50,8 +50,8 @@ type informer struct {
 }
 
 func newInformer(observer *Observer, s scope) *informer {
-	life, cancel := context.WithCancel(observer.ctx)
-	return &informer{observer: observer, scope: s, life: life, cancel: cancel, kick: make(chan struct{}, 1), ready: make(chan struct{}), store: newStore()}
+	ctx, cancel := context.WithCancel(observer.ctx)
+	return &informer{observer: observer, scope: s, ctx: ctx, cancel: cancel, relistNow: make(chan struct{}, 1), ready: make(chan struct{}), store: newStore()}
 }
 
 func (i *informer) wait(ctx context.Context) error {
@@ -60,9 +60,9 @@ func (i *informer) wait(ctx context.Context) error {
 	i.mu.Unlock()
 	select {
 	case <-ready:
-	case <-i.life.Done():
+	case <-i.ctx.Done():
 		if listed, _, _ := i.state(); !listed {
-			return i.life.Err()
+			return i.ctx.Err()
 		}
 	case <-ctx.Done():
 		return ctx.Err()
@@ -77,6 +77,7 @@ func (i *informer) state() (listed bool, staleSince time.Time, err error) {
 	return i.listed, i.staleSince, i.err
 }
 
+// relist asks for a new list, and makes wait block until that has ended. It does nothing if one is already awaited.
 func (i *informer) relist() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -84,7 +85,7 @@ func (i *informer) relist() {
 	case <-i.ready:
 		i.ready = make(chan struct{})
 		select {
-		case i.kick <- struct{}{}:
+		case i.relistNow <- struct{}{}:
 		default:
 		}
 	default:
@@ -93,7 +94,7 @@ func (i *informer) relist() {
 
 func (i *informer) run() {
 	defer crash.Guard()
-	ctx, delay := i.life, firstRelistDelay
+	ctx, delay := i.ctx, firstRelistDelay
 	for ctx.Err() == nil {
 		began := time.Now()
 		position, err := i.list(ctx)
@@ -107,7 +108,7 @@ func (i *informer) run() {
 		}
 		select {
 		case <-time.After(delay):
-		case <-i.kick:
+		case <-i.relistNow:
 		case <-ctx.Done():
 		}
 		limit := lastRelistDelay
@@ -141,7 +142,7 @@ func (i *informer) list(ctx context.Context) (string, error) {
 	i.mu.Unlock()
 
 	if flipped && err == nil && i.scope.namespace == "" {
-		i.observer.retireNarrow(i.scope.Type)
+		i.observer.retireNamespaced(i.scope.Type)
 	}
 	if flipped {
 		changed = append(changed, i.observer.wantedIn(i.scope)...)
@@ -158,17 +159,17 @@ func (i *informer) follow(ctx context.Context, position string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended := make(chan error, 1)
-	heard := time.Now()
+	lastEvent := time.Now()
 	go func() {
 		defer crash.Guard()
 		var err error
 		for n := 0; err == nil && n < watchesPerList; n++ {
-			position, err = i.watch(ctx, position, &heard)
+			position, err = i.watch(ctx, position, &lastEvent)
 		}
 		ended <- err
 	}()
 	select {
-	case <-i.kick:
+	case <-i.relistNow:
 		cancel()
 		<-ended
 		return nil
@@ -177,10 +178,10 @@ func (i *informer) follow(ctx context.Context, position string) error {
 			return nil
 		}
 		if !errors.Is(err, errStalled) {
-			heard = time.Now()
+			lastEvent = time.Now()
 		}
 		i.mu.Lock()
-		i.staleSince = heard
+		i.staleSince = lastEvent
 		i.mu.Unlock()
 		i.observer.options.StateChanged()
 		return err
@@ -188,7 +189,7 @@ func (i *informer) follow(ctx context.Context, position string) error {
 }
 
 // watch runs one watch request to its end and returns where the next resumes.
-func (i *informer) watch(ctx context.Context, position string, heard *time.Time) (string, error) {
+func (i *informer) watch(ctx context.Context, position string, lastEvent *time.Time) (string, error) {
 	lifetime, began := i.observer.options.WatchFor, time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, lifetime+min(lifetime, 5*time.Second), errStalled)
 	defer cancel()
@@ -199,7 +200,7 @@ func (i *informer) watch(ctx context.Context, position string, heard *time.Time)
 		defer body.Close()
 		for decoder := json.NewDecoder(body); err == nil; {
 			if err = i.readEvent(decoder, &position); err == nil {
-				*heard = time.Now()
+				*lastEvent = time.Now()
 			}
 		}
 	}
@@ -208,7 +209,7 @@ func (i *informer) watch(ctx context.Context, position string, heard *time.Time)
 	}
 	// A watch that closes at once would otherwise be reopened in a tight loop.
 	if errors.Is(err, io.EOF) && time.Since(began) > lifetime/2 {
-		*heard = time.Now()
+		*lastEvent = time.Now()
 		return position, nil
 	}
 	return position, err
@@ -250,26 +251,27 @@ func (i *informer) get(key Key) (object *Object, exists bool) {
 	return i.lookUp(key)
 }
 
-// sight is what the informer knows of an object, and as of which resourceVersion.
-type sight struct {
+// cacheEntry is what the informer knew of an object at one resourceVersion.
+type cacheEntry struct {
 	object   *Object
 	exists   bool
 	position string
 }
 
-func (i *informer) sight(key Key) sight {
+func (i *informer) entry(key Key) cacheEntry {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	object, exists := i.lookUp(key)
-	return sight{object, exists, i.position}
+	return cacheEntry{object, exists, i.position}
 }
 
-// missed reports whether an object that was read after the sight shows that the watch has lost an event.
-func (s sight) missed(read *Object) bool {
-	if read == nil || s.position == "" || newer(read.ResourceVersion, s.position) {
+// missed reports whether the watch has lost an event. read comes from the server, later than the entry. An event was
+// lost if the watch had already passed read's version and the entry did not have it.
+func (e cacheEntry) missed(read *Object) bool {
+	if read == nil || e.position == "" || newer(read.ResourceVersion, e.position) {
 		return false
 	}
-	return !s.exists || (s.object != nil && newer(read.ResourceVersion, s.object.ResourceVersion))
+	return !e.exists || (e.object != nil && newer(read.ResourceVersion, e.object.ResourceVersion))
 }
 
 func (i *informer) kept(namespace string) []*Object {

@@ -41,7 +41,7 @@ func (c *Client) Columns(ctx context.Context, t Type, namespace string) (map[str
 			if json.Unmarshal(cell, &value) != nil {
 				value = string(cell)
 			}
-			// A date comes as an age, which would stand still.
+			// The server gives a date as an age, such as 5m, which would not advance on screen.
 			if definition := table.ColumnDefinitions[i]; i == 0 {
 				name = value
 			} else if definition.Priority == 0 && definition.Type != "date" && value != "" {

@@ -17,8 +17,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// pluginRest spares a credential plugin that has failed, and may open a browser each time, a run for every request.
-const pluginRest = 10 * time.Second
+// pluginBackoff is how long a credential plugin is not run again after it has failed. Otherwise every request would
+// run it, and each run may open a browser.
+const pluginBackoff = 10 * time.Second
 
 // pluginGate stands in front of client-go's use of an exec plugin.
 type pluginGate struct {
@@ -26,7 +27,7 @@ type pluginGate struct {
 	config *rest.Config
 
 	mu sync.Mutex
-	// token is the one from Login, which a plugin without a cache of its own would not give again.
+	// token comes from Login. It is kept because a plugin without a cache would ask the person again.
 	token    string
 	failure  error
 	failedAt time.Time
@@ -60,7 +61,7 @@ func (g *pluginGate) RoundTrip(request *http.Request) (*http.Response, error) {
 func (g *pluginGate) forward(request *http.Request) (*http.Response, error) {
 	g.mu.Lock()
 	token, failure := g.token, g.failure
-	resting := token == "" && time.Since(g.failedAt) < pluginRest
+	resting := token == "" && time.Since(g.failedAt) < pluginBackoff
 	g.mu.Unlock()
 	if resting {
 		return nil, failure

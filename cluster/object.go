@@ -10,7 +10,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// The marks that reconsole leaves in a cluster.
+// The annotations and the label that reconsole puts on objects.
 const (
 	// AnnotationRecord names the record of the app that applied an object, as namespace/name.
 	AnnotationRecord = "reconsole.dev/record"
@@ -66,7 +66,7 @@ func DecodeMetadata(object []byte, into any) error {
 	return nil
 }
 
-// parseObject takes JSON that is known to be whole.
+// parseObject reads only the metadata. The caller must have checked that raw is valid JSON.
 func parseObject(t Type, raw []byte) (*Object, error) {
 	var meta objectHeader
 	if err := DecodeMetadata(raw, &meta); err != nil {

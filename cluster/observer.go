@@ -10,13 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// narrowWatches is how many namespaces of one kind are watched one by one
+// maxNamespacedWatches is how many namespaces of one kind are watched one by one
 // before a single watch of all namespaces is cheaper.
-const narrowWatches = 4
+const maxNamespacedWatches = 4
 
 // ObserverOptions configure an Observer. The callbacks must not block.
 type ObserverOptions struct {
-	// Changed is called when a kept object has changed or gone, or could or could not be read again.
+	// Changed is called when a kept object has changed or is gone. It is also called for each wanted object when its
+	// list starts to fail, and when that works again.
 	Changed func(Key)
 	// StateChanged is called when State may give another answer.
 	StateChanged func()
@@ -24,21 +25,21 @@ type ObserverOptions struct {
 	WatchFor time.Duration
 }
 
-// Observer keeps live objects current through informers that all its users share.
-// It holds only those that are wanted or that carry reconsole's marks.
+// Observer keeps live objects current through informers that all its users share. It keeps only the objects that are
+// wanted, and those with AnnotationRecord or LabelRecord.
 type Observer struct {
-	ctx     context.Context
-	client  *Client
-	options ObserverOptions
-	spread  atomic.Bool
+	ctx            context.Context
+	client         *Client
+	options        ObserverOptions
+	manyNamespaces atomic.Bool
 
-	mu        sync.Mutex
-	informers map[scope]*informer
-	narrow    map[Type]int
+	mu         sync.Mutex
+	informers  map[scope]*informer
+	namespaced map[Type]int
 
-	interestMu sync.RWMutex
-	wanted     map[Key]int
-	whole      map[schema.GroupKind]bool
+	interestMu  sync.RWMutex
+	wanted      map[Key]int
+	wantedKinds map[schema.GroupKind]bool
 }
 
 type scope struct {
@@ -59,17 +60,17 @@ type State struct {
 func (c *Client) Observe(ctx context.Context, options ObserverOptions) *Observer {
 	return &Observer{
 		ctx: ctx, client: c, options: options,
-		informers: map[scope]*informer{},
-		narrow:    map[Type]int{},
-		wanted:    map[Key]int{},
-		whole:     map[schema.GroupKind]bool{},
+		informers:   map[scope]*informer{},
+		namespaced:  map[Type]int{},
+		wanted:      map[Key]int{},
+		wantedKinds: map[schema.GroupKind]bool{},
 	}
 }
 
 // ExpectNamespaces says how many namespaces will be asked about, so that the first watches are already the right ones.
 func (o *Observer) ExpectNamespaces(count int) {
-	if count > narrowWatches {
-		o.spread.Store(true)
+	if count > maxNamespacedWatches {
+		o.manyNamespaces.Store(true)
 	}
 }
 
@@ -93,13 +94,13 @@ func (o *Observer) Release(key Key) {
 func (o *Observer) WantAll(kind schema.GroupKind) {
 	o.interestMu.Lock()
 	defer o.interestMu.Unlock()
-	o.whole[kind] = true
+	o.wantedKinds[kind] = true
 }
 
 func (o *Observer) keeps(object *Object) bool {
 	o.interestMu.RLock()
 	defer o.interestMu.RUnlock()
-	return object.Record != "" || object.IsRecord || o.wanted[object.Key] > 0 || o.whole[object.Key.GroupKind()]
+	return object.Record != "" || object.IsRecord || o.wanted[object.Key] > 0 || o.wantedKinds[object.Key.GroupKind()]
 }
 
 func (o *Observer) wantedIn(s scope) []Key {
@@ -114,7 +115,7 @@ func (o *Observer) wantedIn(s scope) []Key {
 	return keys
 }
 
-// Get returns a wanted object, or nil if it does not exist. An error means that nobody can tell.
+// Get returns a wanted object, or nil if it does not exist. After an error it is unknown whether the object exists.
 func (o *Observer) Get(ctx context.Context, t Type, key Key) (*Object, error) {
 	informer, err := o.informerFor(ctx, t, key.Namespace)
 	if err != nil {
@@ -135,12 +136,12 @@ func (o *Observer) Kept(ctx context.Context, t Type, namespace string) ([]*Objec
 	return informer.kept(namespace), nil
 }
 
-// Reread gets an object from the server, past a watch that may lag, and caches it.
+// Reread gets an object from the server and caches it. Use it where a lagging watch would do harm.
 func (o *Observer) Reread(ctx context.Context, t Type, key Key) (*Object, error) {
 	informers := o.covering(t, key.Namespace)
-	before := make([]sight, len(informers))
+	before := make([]cacheEntry, len(informers))
 	for i, informer := range informers {
-		before[i] = informer.sight(key)
+		before[i] = informer.entry(key)
 	}
 	object, err := o.client.Get(ctx, t, key)
 	if err != nil {
@@ -199,11 +200,11 @@ func (o *Observer) covering(t Type, namespace string) []*informer {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var found []*informer
-	if wide := o.informers[scope{t, ""}]; wide != nil {
-		found = append(found, wide)
+	if clusterWide := o.informers[scope{t, ""}]; clusterWide != nil {
+		found = append(found, clusterWide)
 	}
-	if narrow := o.informers[scope{t, namespace}]; narrow != nil && namespace != "" {
-		found = append(found, narrow)
+	if namespaced := o.informers[scope{t, namespace}]; namespaced != nil && namespace != "" {
+		found = append(found, namespaced)
 	}
 	return found
 }
@@ -224,8 +225,8 @@ func (o *Observer) informerFor(ctx context.Context, t Type, namespace string) (*
 	return informer, err
 }
 
-// retireNarrow ends the informers that stood in for a type's wide one while that was refused.
-func (o *Observer) retireNarrow(t Type) {
+// retireNamespaced ends a type's informers for single namespaces. They were needed while the cluster-wide list failed.
+func (o *Observer) retireNamespaced(t Type) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for s, informer := range o.informers {
@@ -237,17 +238,17 @@ func (o *Observer) retireNarrow(t Type) {
 	}
 }
 
-func (o *Observer) choose(t Type, namespace string, narrowOnly bool) *informer {
+func (o *Observer) choose(t Type, namespace string, namespacedOnly bool) *informer {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	chosen := scope{t, namespace}
-	if o.informers[chosen] == nil && !narrowOnly &&
-		(o.informers[scope{t, ""}] != nil || o.spread.Load() || o.narrow[t] >= narrowWatches) {
+	if o.informers[chosen] == nil && !namespacedOnly &&
+		(o.informers[scope{t, ""}] != nil || o.manyNamespaces.Load() || o.namespaced[t] >= maxNamespacedWatches) {
 		chosen.namespace = ""
 	}
 	if o.informers[chosen] == nil {
 		o.informers[chosen] = newInformer(o, chosen)
-		o.narrow[t]++
+		o.namespaced[t]++
 		go o.informers[chosen].run()
 	}
 	return o.informers[chosen]

@@ -8,7 +8,7 @@ import (
 	"github.com/reconsole/reconsole/internal/crash"
 )
 
-// failureMemory spares a server that is down one attempt per caller.
+// failureMemory is how long a failed load is reused, so that a server that is down is not asked once for each caller.
 const failureMemory = 500 * time.Millisecond
 
 // refreshed is a value that is loaded once for all who ask at the same time.

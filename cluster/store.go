@@ -9,29 +9,31 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-var strangerSeed = maphash.MakeSeed()
+var uncachedSeed = maphash.MakeSeed()
 
-// store is an informer's memory.
+// store is an informer's cache. The informer's lock guards it.
 type store struct {
 	objects map[Key]*Object
-	// strangers has the hashed keys of objects that exist but are not kept, so
-	// that a key wanted later is known to be absent without a request.
-	strangers map[uint64]struct{}
-	// ahead says when an object came from a reply that the watch has not caught up with.
+	// uncached has the hashed keys of the objects that exist but are not kept. If a key is wanted later and is not in
+	// here, it is known to be absent without a request.
+	uncached map[uint64]struct{}
+	// ahead has the objects that came from the reply to a request, and that the watch has not yet reached. The value
+	// is when the reply came. Older events must not overwrite them.
 	ahead map[Key]time.Time
 	// position is the last resourceVersion that the list or the watch gave.
 	position string
 }
 
 func newStore() store {
-	return store{objects: map[Key]*Object{}, strangers: map[uint64]struct{}{}, ahead: map[Key]time.Time{}}
+	return store{objects: map[Key]*Object{}, uncached: map[uint64]struct{}{}, ahead: map[Key]time.Time{}}
 }
 
-func strangerHash(key Key) uint64 {
-	return maphash.String(strangerSeed, key.Namespace+"/"+key.Name)
+func uncachedHash(key Key) uint64 {
+	return maphash.String(uncachedSeed, key.Namespace+"/"+key.Name)
 }
 
-// newer takes versions that cannot be compared, as an aggregated API may give, for newer.
+// newer compares resourceVersions. An aggregated API may give versions that have no order. Any other version then
+// counts as newer.
 func newer(version, than string) bool {
 	order, err := resourceversion.CompareResourceVersion(version, than)
 	return order > 0 || (err != nil && version != than)
@@ -41,24 +43,24 @@ func (s *store) lookUp(key Key) (object *Object, exists bool) {
 	if object = s.objects[key]; object != nil {
 		return object, true
 	}
-	_, exists = s.strangers[strangerHash(key)]
+	_, exists = s.uncached[uncachedHash(key)]
 	return nil, exists
 }
 
 func (s *store) put(object *Object, keep bool) {
 	if keep {
 		s.objects[object.Key] = object
-		delete(s.strangers, strangerHash(object.Key))
+		delete(s.uncached, uncachedHash(object.Key))
 		return
 	}
 	delete(s.objects, object.Key)
-	s.strangers[strangerHash(object.Key)] = struct{}{}
+	s.uncached[uncachedHash(object.Key)] = struct{}{}
 }
 
 func (s *store) remove(key Key) {
 	delete(s.objects, key)
 	delete(s.ahead, key)
-	delete(s.strangers, strangerHash(key))
+	delete(s.uncached, uncachedHash(key))
 }
 
 // apply takes a watch event and reports whether a kept object changed.
@@ -83,7 +85,8 @@ func (s *store) apply(kind watch.EventType, object *Object, keep bool) bool {
 	return keep || known != nil
 }
 
-// putAhead takes an object from a reply and reports whether it was news.
+// putAhead stores an object from the reply to a request, unless the cache knows something newer. It reports whether
+// the cache changed.
 func (s *store) putAhead(object *Object) bool {
 	known, exists := s.lookUp(object.Key)
 	if known != nil && !newer(object.ResourceVersion, known.ResourceVersion) {
@@ -102,7 +105,8 @@ func (s *store) putAhead(object *Object) bool {
 // replace takes a list that began at the given time and returns the kept keys that changed.
 func (s *store) replace(fresh store, began time.Time) []Key {
 	for key, arrived := range s.ahead {
-		// Older ones yield even to a lower version: the cluster may have been restored from a backup.
+		// Keep a reply that came while the list was being read. An earlier reply gives way to the list even if its
+		// version is higher, because the cluster may have been restored from a backup.
 		if known := s.objects[key]; known != nil && arrived.After(began) && newer(known.ResourceVersion, fresh.position) {
 			fresh.put(known, true)
 			fresh.ahead[key] = arrived
@@ -113,7 +117,7 @@ func (s *store) replace(fresh store, began time.Time) []Key {
 		if now := fresh.objects[key]; now == nil || now.ResourceVersion != known.ResourceVersion {
 			changed = append(changed, key)
 		} else if sameContent(known, now) {
-			// Verdicts still point to the known one, so the new copy would double the memory.
+			// Callers still point to the known object, so keeping the new copy would double the memory.
 			fresh.objects[key] = known
 		}
 	}
@@ -126,8 +130,8 @@ func (s *store) replace(fresh store, began time.Time) []Key {
 	return changed
 }
 
-// sameContent allows for the kind and apiVersion that a list's items lack. One version may
-// still read differently over time, as when its CRD gains a default.
+// sameContent compares two objects' JSON, allowing for the kind and apiVersion that a list's items lack. An equal
+// resourceVersion is not enough: an object reads differently once its CRD gains a default.
 func sameContent(known, listed *Object) bool {
 	return bytes.HasSuffix(bytes.TrimSpace(known.JSON), bytes.TrimPrefix(bytes.TrimSpace(listed.JSON), []byte("{")))
 }

@@ -51,7 +51,7 @@ func TestBulkRequestsGiveWayForAMomentOnly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := newThrottle(false)
 		_, _ = limit.admit(Urgent(t.Context()))
-		for _, want := range []time.Duration{rightOfWay, 0} {
+		for _, want := range []time.Duration{urgentHeadStart, 0} {
 			began := time.Now()
 			done, err := limit.admit(t.Context())
 			if err != nil || time.Since(began) != want {

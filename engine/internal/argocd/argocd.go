@@ -1,4 +1,7 @@
-// Package argocd reads Argo CD's Applications, and says how to steer them through those alone.
+// Package argocd is the foreign.Driver for Argo CD. It maps an Application to a foreign.App, and turns actions into
+// changes of the Application or its parent.
+//
+// It must not do I/O, use Argo CD's API server, or change an object that Argo CD applies.
 package argocd
 
 import (
@@ -21,10 +24,10 @@ const (
 	respectOption      = "RespectIgnoreDifferences=true"
 )
 
-// Driver is that of Applications.
+// Driver is the foreign.Driver for Applications.
 type Driver struct{}
 
-// Name is the driver's in reports.
+// Name is the driver's name in reports.
 func (Driver) Name() string { return "argocd" }
 
 // Product is the controller's name.
@@ -39,7 +42,8 @@ func (Driver) Home() string { return "argocd" }
 // Manager is the same for client-side and server-side applies.
 func (Driver) Manager() string { return "argocd-controller" }
 
-// Mark falls back on the label by which Argo CD tracked before 3.0. Charts set that too, so it counts only where Argo CD has written.
+// Mark reads the tracking id. Without one it reads the instance label, by which Argo CD tracked before 3.0. Helm
+// charts set that label too, so it counts only on an object that Argo CD has written.
 func (d Driver) Mark(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	if meta.Annotations[trackingAnnotation] == "" {
 		// Argo CD's Helm chart configures a label of its own.
@@ -49,7 +53,8 @@ func (d Driver) Mark(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool)
 	return d.trackedBy(key, meta)
 }
 
-// appOf reads an app's name in tracking metadata.
+// appOf parses an app's name in tracking metadata. It is NAME, or NAMESPACE_NAME for an app outside Argo CD's
+// namespace.
 func (d Driver) appOf(instance string) cluster.Key {
 	owner := d.Kind()
 	if owner.Name = instance; strings.Contains(instance, "_") {
@@ -58,7 +63,8 @@ func (d Driver) appOf(instance string) cluster.Key {
 	return owner
 }
 
-// trackedBy reads a tracking id. One that names another object has merely been copied along.
+// trackedBy parses a tracking id, which is APP:GROUP/KIND:NAMESPACE/NAME. An id that names another object was copied
+// from that one, and does not count.
 func (d Driver) trackedBy(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	parts := strings.SplitN(meta.Annotations[trackingAnnotation], ":", 3)
 	if len(parts) != 3 || parts[0] == "" || parts[1] != key.Group+"/"+key.Kind {
@@ -109,10 +115,10 @@ type application struct {
 		}
 		IgnoreDifferences []ignore.Rule
 	}
-	// foundHere is set for a destination whose name turns out to be this cluster's.
-	foundHere bool
-	Operation *operation
-	Status    struct {
+	// localDestination is set when a destination that is given by name turns out to be this cluster.
+	localDestination bool
+	Operation        *operation
+	Status           struct {
 		ControllerNamespace string
 		ReconciledAt        time.Time
 		Sync                struct {
@@ -194,12 +200,12 @@ func decodeContent(content map[string]any) *application {
 
 func (a *application) inCluster() bool {
 	to := a.Spec.Destination
-	return a.foundHere || to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
+	return a.localDestination || to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
 }
 
-// lookHere tells by a few of the app's objects whether a named destination is this cluster.
-// What the name stands for is in a Secret of Argo CD's, which is not read unasked.
-func (a *application) lookHere(app cluster.Key, lookup foreign.Lookup) {
+// detectLocalDestination finds out whether a named destination is this cluster, by looking for a few of the app's
+// objects here. Argo CD keeps the name's server in a Secret, which reconsole does not read without permission.
+func (a *application) detectLocalDestination(app cluster.Key, lookup foreign.Lookup) {
 	tries := 3
 	for _, listed := range a.Status.Resources {
 		if a.inCluster() || a.Spec.Destination.Name == "" || tries == 0 {
@@ -211,7 +217,7 @@ func (a *application) lookHere(app cluster.Key, lookup foreign.Lookup) {
 		tries--
 		if object, _ := lookup(listed.Key); object != nil {
 			owner, marked := Driver{}.Mark(listed.Key, foreign.MetadataOf(object))
-			a.foundHere = marked && owner.Name == app.Name && cmp.Or(owner.Namespace, app.Namespace) == app.Namespace
+			a.localDestination = marked && owner.Name == app.Name && cmp.Or(owner.Namespace, app.Namespace) == app.Namespace
 		}
 	}
 }
@@ -228,4 +234,4 @@ func (a *application) automatic() bool {
 	return auto != nil && (auto.Enabled == nil || *auto.Enabled)
 }
 
-func (a *application) healing() bool { return a.automatic() && a.Spec.SyncPolicy.Automated.SelfHeal }
+func (a *application) selfHeals() bool { return a.automatic() && a.Spec.SyncPolicy.Automated.SelfHeal }

@@ -14,8 +14,8 @@ func automated(name string, value any) foreign.Edit {
 	return foreign.Set(value, "spec", "syncPolicy", "automated", name)
 }
 
-// Pause switches auto-sync off, and leaves the rest of the policy for the day that it is on again.
-// Before Argo CD 3.1 there is no such switch, and the policy itself has to go.
+// Pause switches auto-sync off, and keeps the rest of the policy for the resume. The second edit is for Argo CD before
+// 3.1, which has no such switch: there the whole policy is removed.
 func (Driver) Pause(content map[string]any) []foreign.Edit {
 	manual := foreign.Set(nil, "spec", "syncPolicy", "automated")
 	if manual.Holds(content) {
@@ -29,7 +29,7 @@ func (Driver) Pausing() string {
 	return "Argo CD's auto-sync is switched off, and a running sync is ended. A sync by hand still works."
 }
 
-// Reverts names the trap of self-heal off.
+// Reverts warns that even with self-heal off, the sync of the next commit reverts an edit by hand.
 func (Driver) Reverts(app *foreign.App) string {
 	if app.Healing {
 		return ""
@@ -59,7 +59,8 @@ func (Driver) Refresh(app *foreign.App, hard bool, _ time.Time) []foreign.Patch 
 	return []foreign.Patch{{Object: app.Key, Body: map[string]any{"metadata": map[string]any{"annotations": map[string]any{prefix + "refresh": kind}}}}}
 }
 
-// Sync starts an operation, which inherits nothing from the app's policy by itself.
+// Sync returns the patch that starts an operation. Argo CD does not give an operation the app's sync options and retry
+// policy, so they are copied in.
 func (Driver) Sync(app *foreign.App, content map[string]any, request foreign.SyncRequest) (map[string]any, error) {
 	a := decodeContent(content)
 	switch {
@@ -145,8 +146,9 @@ func (d Driver) Exempt(parent cluster.Key, child *cluster.Object, pointers []str
 	return []foreign.Edit{rule.On(parent), d.Respect()[0].On(parent)}
 }
 
-// ExemptFromSet has an ApplicationSet leave those fields of that one Application alone. An annotation
-// is preserved by name: one that is merely ignored goes with the whole map when the set removes the last other.
+// ExemptFromSet makes an ApplicationSet leave these fields of one Application alone. Annotations go into
+// preservedFields. One that is only ignored would be lost when the set removes the last other annotation, and the
+// whole map with it.
 func ExemptFromSet(set, app cluster.Key, pointers []string) []foreign.Edit {
 	var ignored []string
 	var preserved []foreign.Edit

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// pickUp is how long a live controller may take to notice something, and longRun how long a sync may run.
-	pickUp  = 2 * time.Minute
-	longRun = 15 * time.Minute
+	// responseTime is how long a working controller may take to notice something. maxSyncTime is how long a sync may
+	// run before the app counts as stuck.
+	responseTime = 2 * time.Minute
+	maxSyncTime  = 15 * time.Minute
 )
 
 // Read maps an Application.
@@ -29,21 +30,21 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 	home := cmp.Or(a.Status.ControllerNamespace, resource.Key.Namespace)
 	config := readSettings(home, lookup)
 
-	app.Automatic, app.Healing = a.automatic(), a.healing()
+	app.Automatic, app.Healing = a.automatic(), a.selfHeals()
 	app.Own, app.Global = a.Spec.IgnoreDifferences, config.rules
 	app.Secrets.Namespace, app.Secrets.Labels = home, prefix+"secret-type in (repository,repo-creds)"
 	app.Pods.Namespace, app.Pods.Labels = home, "app.kubernetes.io/name=argocd-application-controller"
-	a.lookHere(resource.Key, lookup)
+	a.detectLocalDestination(resource.Key, lookup)
 	a.define(app, restored)
 	a.report(app)
-	a.expect(app, config)
-	app.Warnings = slices.Concat(app.Warnings, config.warnings, a.traps())
+	a.setDeadline(app, config)
+	app.Warnings = slices.Concat(app.Warnings, config.warnings, a.caveats())
 
-	t := treatment{instance: resource.Key.Name, namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
+	renderer := postRenderer{instance: resource.Key.Name, namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
 	if resource.Key.Namespace != home {
-		t.instance = resource.Key.Namespace + "_" + resource.Key.Name
+		renderer.instance = resource.Key.Namespace + "_" + resource.Key.Name
 	}
-	app.Treatment, app.Recipe.Manner = t, fmt.Sprint(t)
+	app.Treatment, app.Recipe.Manner = renderer, fmt.Sprint(renderer)
 	return app
 }
 
@@ -57,9 +58,10 @@ func (a *application) define(app *foreign.App, restored map[string]any) {
 		def, app.Recipe.Missing = &definition.App{Name: app.Key.Name, Labels: a.Metadata.Labels}, fault.From(err, fault.Diff)
 	}
 	policy := decode(document)
-	def.AutoSync, def.SelfHeal = policy.automatic(), policy.healing()
+	def.AutoSync, def.SelfHeal = policy.automatic(), policy.selfHeals()
 	def.Prune = def.AutoSync && policy.Spec.SyncPolicy.Automated.Prune
-	// These speak of what our engine would not honour.
+	// These warnings name options that our own engine does not honour. Argo CD applies this app, so they are beside
+	// the point.
 	def.Warnings = nil
 	def.Ignore = app.Global
 	app.Definition = def
@@ -144,13 +146,14 @@ func (s *operationState) report(app *foreign.App) {
 		}
 		op.Steps = append(op.Steps, step)
 	}
-	// A running operation that has finished once awaits its retry.
+	// A running operation with a finishedAt has failed, and waits for its retry.
 	if s.Phase == "Failed" || s.Phase == "Error" || (s.running() && !s.FinishedAt.IsZero()) {
 		s.reportFailure(app)
 	}
 }
 
-// reportFailure counts a failed sync against the app for as long as that has left something undone.
+// reportFailure records a failed sync. It is a problem of the app only while the app is not in sync, or if a hook
+// failed.
 func (s *operationState) reportFailure(app *foreign.App) {
 	op := app.Operation
 	op.Problem = foreign.Classify(fault.Apply, s.Message)
@@ -165,13 +168,13 @@ func (s *operationState) reportFailure(app *foreign.App) {
 	case !cancelled:
 		app.Problems = append(app.Problems, op.Problem)
 	case i >= 0:
-		// It was ended between two retries, and its message no longer says what for.
+		// The sync was cancelled between two retries. Its message now says only that, so report the failed step's.
 		app.Problems = append(app.Problems, foreign.Classify(fault.Apply, op.Steps[i].Message))
 	}
 }
 
-// expect says by when a live controller will have changed the Application.
-func (a *application) expect(app *foreign.App, config settings) {
+// setDeadline sets the time by which a working controller will have changed the Application.
+func (a *application) setDeadline(app *foreign.App, config settings) {
 	remedy := app.ReadLogs()
 	due := func(when time.Time, phase fault.Phase, remedy, message string) {
 		if app.Due.IsZero() || when.Before(app.Due) {
@@ -184,26 +187,26 @@ func (a *application) expect(app *foreign.App, config settings) {
 	}
 	switch at := a.Status.ReconciledAt; {
 	case at.IsZero() && len(a.Status.Conditions) == 0:
-		due(a.Metadata.CreationTimestamp.Add(pickUp), fault.Observe, remedy, "Argo CD has never looked at this app")
+		due(a.Metadata.CreationTimestamp.Add(responseTime), fault.Observe, remedy, "Argo CD has never looked at this app")
 	case !at.IsZero() && config.interval > 0 && !slices.ContainsFunc(a.Status.Conditions, func(c struct{ Type, Message string }) bool { return c.Type == "InvalidSpecError" }):
-		due(at.Add(2*config.interval+pickUp), fault.Observe, remedy, "Argo CD has not looked at this app since "+at.UTC().Format(time.RFC3339))
+		due(at.Add(2*config.interval+responseTime), fault.Observe, remedy, "Argo CD has not looked at this app since "+at.UTC().Format(time.RFC3339))
 	}
 	if state := a.Status.OperationState; a.Metadata.Annotations[prefix+"refresh"] != "" || (a.Operation != nil && !state.running()) || (state != nil && state.Phase == "Terminating") {
-		due(a.Metadata.Changed().Add(pickUp), fault.Observe, remedy, "Argo CD has not acted on the last request")
+		due(a.Metadata.Changed().Add(responseTime), fault.Observe, remedy, "Argo CD has not acted on the last request")
 	}
 	if state := a.Status.OperationState; state.running() && state.FinishedAt.IsZero() {
-		due(state.StartedAt.Add(longRun), fault.Apply, "Cancel the sync, or mend what it waits for.",
+		due(state.StartedAt.Add(maxSyncTime), fault.Apply, "Cancel the sync, or mend what it waits for.",
 			"the sync has been running since "+state.StartedAt.UTC().Format(time.RFC3339)+": "+app.Activity)
 	}
 }
 
-func (a *application) traps() []string {
-	var traps []string
-	if a.automatic() && !a.healing() {
-		traps = append(traps, "Self-heal is off, but Argo CD's next sync of any commit reverts every change made by hand. Pause the app to protect one.")
+func (a *application) caveats() []string {
+	var caveats []string
+	if a.automatic() && !a.selfHeals() {
+		caveats = append(caveats, "Self-heal is off, but Argo CD's next sync of any commit reverts every change made by hand. Pause the app to protect one.")
 	}
 	if len(a.Spec.IgnoreDifferences) > 0 && !slices.Contains(a.Spec.SyncPolicy.SyncOptions, respectOption) {
-		traps = append(traps, "Its ignore rules only hide differences: a sync overwrites those fields, unless the app has the sync option "+respectOption+".")
+		caveats = append(caveats, "Its ignore rules only hide differences: a sync overwrites those fields, unless the app has the sync option "+respectOption+".")
 	}
-	return traps
+	return caveats
 }

@@ -19,7 +19,8 @@ import (
 type settings struct {
 	tracking
 	rules []ignore.Rule
-	// interval is the longest time between two looks at an app; zero if Argo CD does not poll.
+	// interval is the longest time between two comparisons of an app, jitter included. It is zero if Argo CD does not
+	// poll.
 	interval time.Duration
 	warnings []string
 }

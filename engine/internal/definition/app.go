@@ -1,4 +1,7 @@
-// Package definition turns targets and Argo CD manifests into app definitions.
+// Package definition turns command-line targets, Applications and ApplicationSets into app definitions.
+//
+// It reads local files, and repositories only through the Generators that it is given. It must not contact a cluster
+// or render an app's manifests.
 package definition
 
 import (
@@ -11,7 +14,7 @@ import (
 // App is one app's definition. Its JSON is stored in the app's record.
 type App struct {
 	Name string `json:"name"`
-	// Namespace is the Application manifest's own, where Argo CD would hold it.
+	// Namespace is that of the Application itself, not of the app's objects.
 	Namespace   string            `json:"namespace,omitempty"`
 	Project     string            `json:"project,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`

@@ -118,7 +118,7 @@ func (run *generation) generate(ctx context.Context, field string, g generator, 
 	return slices.DeleteFunc(all, func(values params) bool { return !selects(flatten(values)) }), ctx.Err()
 }
 
-// selector matches any text, where a label selector would refuse a URL or a path as a value.
+// selector builds a matcher that takes any text as a value. A Kubernetes label selector would refuse a URL or a path.
 func (run *generation) selector(field string, selector *metav1.LabelSelector) (func(labels.Set) bool, error) {
 	terms := termsOf(selector)
 	for _, term := range terms {
@@ -188,7 +188,8 @@ func (run *generation) clusters(field string, g *clustersGenerator, outer params
 	const secretType = argoPrefix + "secret-type"
 	terms := termsOf(g.Selector)
 	for _, term := range terms {
-		// A guess would deploy to a cluster that the selector means to leave out, or to none.
+		// Refuse it. Without the labels, the set could deploy to a cluster that the selector is meant to leave out, or
+		// to none.
 		if term.Key != secretType {
 			return nil, run.fail(field+".selector", "Name the clusters in a list generator.", "kubeconfig contexts have no label %s to select on", term.Key)
 		}
@@ -233,7 +234,8 @@ func (run *generation) withValues(field string, own params, values map[string]st
 	return combine(run.templates.shape(params{"values": filled}), own), nil
 }
 
-// fillValue prefers a matrix's earlier generator, as Argo CD does: tag by tag, or in a Go template only if that gives every parameter.
+// fillValue fills in one value. As in Argo CD, the parameters of a matrix's first generator win. In the default style
+// that is decided for each tag. In a Go template they win only if they are enough for the whole value.
 func (run *generation) fillValue(value string, own, outer params) (string, error) {
 	if !run.templates.goStyle {
 		return run.templates.text(value, combine(outer, own))
@@ -313,7 +315,8 @@ func (run *generation) child(ctx context.Context, field string, data []byte, out
 	return run.generate(ctx, field, g, outer)
 }
 
-// fillGenerator leaves out the parts that also see parameters that are yet to come.
+// fillGenerator fills the parameters so far into a generator. It skips the parts that may also use parameters of that
+// generator itself.
 func (run *generation) fillGenerator(data []byte, outer params) ([]byte, error) {
 	var entry map[string]map[string]any
 	if err := unmarshal(data, &entry); err != nil {

@@ -113,7 +113,8 @@ func (g *gitGenerator) matches(files fs.FS) ([]string, error) {
 	return names, err
 }
 
-// mayLeadThrough reports whether a folder agrees with what the pattern spells out before its first wildcard.
+// mayLeadThrough reports whether the pattern could match something inside a folder, going by its text before the first
+// wildcard.
 func (p gitPattern) mayLeadThrough(folder string) bool {
 	spelt := path.Clean(p.Path) + "/"
 	if wildcard := strings.IndexAny(spelt, `*?[\`); wildcard >= 0 {
@@ -122,7 +123,7 @@ func (p gitPattern) mayLeadThrough(folder string) bool {
 	return !p.Exclude && (strings.HasPrefix(spelt, folder+"/") || strings.HasPrefix(folder+"/", spelt))
 }
 
-// isLink holds for a symlink, which a source's listing gives the type of its target.
+// isLink reports whether an entry is a symlink. A source's listing shows a symlink with the type of its target.
 func isLink(files fs.FS, name string) bool {
 	linked, ok := files.(interface{ Resolve(string) (string, error) })
 	if !ok {

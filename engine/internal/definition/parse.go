@@ -83,7 +83,7 @@ func parse(document []byte, at place) (*App, *Set, error) {
 
 func (r *reader) metadata(outer envelope) (metadata, error) {
 	var meta metadata
-	// A reader of its own, since an exported object's uid and the like deserve no warning.
+	// Use a separate reader, so that an exported object's uid and similar fields cause no warning.
 	if err := (&reader{place: r.place}).decode("metadata", outer.Metadata, &meta); err != nil {
 		return meta, err
 	}
@@ -180,7 +180,7 @@ func (r *reader) destination(d Destination) error {
 	if d.Namespace != "" && len(validation.IsDNS1123Label(d.Namespace)) > 0 {
 		return r.fail("spec.destination.namespace", "Use lower-case letters, digits and hyphens.", "%q is no valid namespace", d.Namespace)
 	}
-	// Else a misspelt key would send the app to whichever cluster is connected.
+	// Without this check, a misspelt key would send the app to whichever cluster is connected.
 	if d.Server == "" && d.Name == "" && slices.ContainsFunc(r.warnings, func(warning string) bool {
 		return strings.HasPrefix(warning, "spec.destination") || strings.HasSuffix(warning, "did you mean destination?")
 	}) {
@@ -205,14 +205,14 @@ func (r *reader) rules(rules []ignore.Rule) ([]ignore.Rule, error) {
 	return kept, nil
 }
 
-// aboutTheObject are annotations that speak to the app that renders this Application.
-var aboutTheObject = []string{"sync-wave", "sync-options", "tracking-id", "installation-id"}
+// parentAnnotations are meant for the parent app that applies this Application, and not for the app that it defines.
+var parentAnnotations = []string{"sync-wave", "sync-options", "tracking-id", "installation-id"}
 
 func (r *reader) annotations(app *App, meta metadata) {
 	for _, key := range slices.Sorted(maps.Keys(meta.Annotations)) {
 		name, value := strings.TrimPrefix(key, argoPrefix), meta.Annotations[key]
 		switch {
-		case !strings.Contains(key, argoGroup+"/"), slices.Contains(aboutTheObject, name):
+		case !strings.Contains(key, argoGroup+"/"), slices.Contains(parentAnnotations, name):
 		case name == "compare-options":
 			r.compareOptions(app, value)
 		case name == "skip-reconcile":

@@ -21,9 +21,10 @@ type scan struct {
 	visited  []os.FileInfo
 	found    []found
 	projects []string
-	// broken is the first file that could not be read, and suspect says that one such looks like a definition.
-	broken  error
-	suspect bool
+	// broken is the error of the first file that could not be read. brokenDefinition says that such a file looks like
+	// a definition.
+	broken           error
+	brokenDefinition bool
 }
 
 type found struct {
@@ -34,7 +35,7 @@ type found struct {
 // readDefinitions returns nil for a path that is a bare app.
 func readDefinitions(location string) (*Target, error) {
 	s := &scan{root: location}
-	if !s.visit(location) || len(s.found) == 0 && !s.suspect {
+	if !s.visit(location) || len(s.found) == 0 && !s.brokenDefinition {
 		return nil, nil
 	}
 	if s.broken != nil {
@@ -139,7 +140,7 @@ func (s *scan) file(name string) bool {
 	documents, err := manifest.Parse(shown, data)
 	if err != nil {
 		s.fail(err)
-		s.suspect = s.suspect || mentionsArgo && definitionKind.Match(data)
+		s.brokenDefinition = s.brokenDefinition || mentionsArgo && definitionKind.Match(data)
 	}
 	for _, document := range documents {
 		if !s.object(document.Value, place{file: shown, line: document.Line, node: document.Node, baseDir: filepath.Dir(name)}) {
@@ -171,7 +172,7 @@ func (s *scan) object(value any, at place) bool {
 	case apiVersion == "" && IsDefinition(argoGroup, kind), group == argoGroup && kind == "":
 		// Skipping it would make an app vanish.
 		s.fail(at.fail("", "Give both apiVersion and kind.", "this definition lacks its apiVersion or kind"))
-		s.suspect = true
+		s.brokenDefinition = true
 	default:
 		return apiVersion == "" || kind == ""
 	}

@@ -157,8 +157,8 @@ func (s *Set) Generate(ctx context.Context, from Generators) ([]*App, error) {
 	return apps, nil
 }
 
-// overlay merges maps deeply. Empty values do not count, since the CRD forces
-// a generator's template to spell out keys that it does not mean to set.
+// overlay merges maps deeply, and skips empty values. The CRD requires some keys in a generator's template, so people
+// write them empty without meaning to set them.
 func overlay(base, over map[string]any) map[string]any {
 	merged := make(map[string]any, len(base))
 	for key, value := range base {

@@ -17,7 +17,7 @@ func (a *App) Stored() *App {
 	for i := range stored.Sources {
 		stored.strip(&stored.Sources[i])
 	}
-	// The --prune of one sync is no standing order for whoever syncs the app by name.
+	// --prune applies to one sync. If it were stored, everyone who later syncs the app by name would prune too.
 	stored.Prune = a.Prune && a.AutoSync
 	stored.Destination.Server = sources.Redact(a.Destination.Server)
 	return &stored

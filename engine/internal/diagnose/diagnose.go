@@ -1,4 +1,6 @@
 // Package diagnose turns the API server's errors into a cause and a remedy.
+//
+// It works on the error alone. It must not make a request or retry one.
 package diagnose
 
 import (
@@ -16,15 +18,15 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// verdict is a cause with its remedy. The zero verdict means "not this kind of failure".
-type verdict struct {
+// diagnosis is a cause with its remedy. The zero value means "not this kind of failure".
+type diagnosis struct {
 	cause  fault.Cause
 	remedy string
 }
 
-// API classifies the error of a request about key, whose plural is resource.
-// The result belongs to the phase that has its cause, which need not be the
-// one that made the request: a refused dry run is the apply's failure.
+// API classifies the error of a request about key. resource is the plural of its kind. The result names the phase that
+// has the cause, which may not be the phase that made the request. For example, a refused dry run is reported as a
+// failure of the apply.
 func API(err error, phase fault.Phase, key cluster.Key, resource string) *fault.Error {
 	if err == nil {
 		return nil
@@ -49,16 +51,16 @@ func Message(text string, key cluster.Key) *fault.Error {
 	switch {
 	case found.cause != "":
 	case strings.Contains(text, "error looking up service account"):
-		found = verdict{fault.Admission, "Create the ServiceAccount that the Pod template names, or correct the name."}
+		found = diagnosis{fault.Admission, "Create the ServiceAccount that the Pod template names, or correct the name."}
 	case strings.Contains(text, " is invalid: "):
-		found = verdict{fault.Validation, "Correct the Pod template in the source."}
+		found = diagnosis{fault.Validation, "Correct the Pod template in the source."}
 	default:
-		found = verdict{fault.Other, "The controller cannot create its Pods; its events say more."}
+		found = diagnosis{fault.Other, "The controller cannot create its Pods; its events say more."}
 	}
 	return found.report(text, fault.Apply, key)
 }
 
-func (v verdict) report(message string, phase fault.Phase, key cluster.Key) *fault.Error {
+func (v diagnosis) report(message string, phase fault.Phase, key cluster.Key) *fault.Error {
 	switch v.cause {
 	case fault.Unreachable, fault.MissingCRD, fault.Credentials:
 		phase = fault.Observe
@@ -81,25 +83,25 @@ func (v verdict) report(message string, phase fault.Phase, key cluster.Key) *fau
 }
 
 // connection covers the failures that say nothing about the request itself.
-func connection(err error, phase fault.Phase) verdict {
+func connection(err error, phase fault.Phase) diagnosis {
 	var status apierrors.APIStatus
 	answered := errors.As(err, &status)
 	switch {
 	case apierrors.IsUnauthorized(err), !answered && strings.Contains(err.Error(), "getting credentials"):
-		return verdict{fault.Credentials, "Your login has expired or was refused. Log in to the cluster again; `kubectl auth whoami` shows whether it worked."}
+		return diagnosis{fault.Credentials, "Your login has expired or was refused. Log in to the cluster again; `kubectl auth whoami` shows whether it worked."}
 	case answered, errors.Is(err, context.Canceled):
-		return verdict{}
+		return diagnosis{}
 	case strings.Contains(err.Error(), "x509: "):
-		return verdict{fault.Unreachable, "The server's certificate does not match the kubeconfig. Fetch the kubeconfig again, or try `reconsole demo`, which needs no cluster."}
+		return diagnosis{fault.Unreachable, "The server's certificate does not match the kubeconfig. Fetch the kubeconfig again, or try `reconsole demo`, which needs no cluster."}
 	case errors.Is(err, context.DeadlineExceeded) && phase != fault.Observe && !dialFailed(err):
 		return tooSlow
 	case brokenLink(err):
-		return verdict{fault.Unreachable, "Check that the cluster is up, and your network, VPN and --context. To try reconsole without a cluster, run `reconsole demo`."}
+		return diagnosis{fault.Unreachable, "Check that the cluster is up, and your network, VPN and --context. To try reconsole without a cluster, run `reconsole demo`."}
 	}
-	return verdict{}
+	return diagnosis{}
 }
 
-var tooSlow = verdict{fault.Timeout, "The API server did not answer in time. Look for a slow admission webhook or an overloaded server, then try again."}
+var tooSlow = diagnosis{fault.Timeout, "The API server did not answer in time. Look for a slow admission webhook or an overloaded server, then try again."}
 
 func dialFailed(err error) bool {
 	var op *net.OpError
@@ -117,28 +119,28 @@ func brokenLink(err error) bool {
 		utilnet.IsConnectionRefused(err) || utilnet.IsConnectionReset(err)
 }
 
-func byStatus(err error, phase fault.Phase, key cluster.Key, resource string) verdict {
+func byStatus(err error, phase fault.Phase, key cluster.Key, resource string) diagnosis {
 	switch {
 	case meta.IsNoMatchError(err), apierrors.IsNotFound(err) && strings.Contains(err.Error(), "could not find the requested resource"):
-		return verdict{fault.MissingCRD, "Install the CustomResourceDefinition of " + key.GroupKind().String() + ", or correct the apiVersion and kind."}
+		return diagnosis{fault.MissingCRD, "Install the CustomResourceDefinition of " + key.GroupKind().String() + ", or correct the apiVersion and kind."}
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "custom resource definition is terminating"):
-		return verdict{fault.MissingCRD, "The CustomResourceDefinition of " + key.GroupKind().String() + " is being deleted. Install it again once it is gone."}
+		return diagnosis{fault.MissingCRD, "The CustomResourceDefinition of " + key.GroupKind().String() + " is being deleted. Install it again once it is gone."}
 	case apierrors.IsForbidden(err) && phase == fault.Observe:
-		return verdict{fault.RBAC, grant("", "list", resource, key.Group, key.Namespace)}
+		return diagnosis{fault.RBAC, grant("", "list", resource, key.Group, key.Namespace)}
 	case apierrors.IsForbidden(err):
-		return verdict{fault.Admission, "An admission controller refused it. Change the object to meet the rule in the message."}
+		return diagnosis{fault.Admission, "An admission controller refused it. Change the object to meet the rule in the message."}
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
-		return verdict{fault.Conflict, "Someone else wrote the object at the same moment. Try again."}
+		return diagnosis{fault.Conflict, "Someone else wrote the object at the same moment. Try again."}
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return verdict{fault.Validation, "Correct " + invalidFields(err) + " in the source."}
+		return diagnosis{fault.Validation, "Correct " + invalidFields(err) + " in the source."}
 	case apierrors.IsRequestEntityTooLargeError(err), strings.Contains(err.Error(), "request is too large"):
-		return verdict{fault.Validation, "The object is larger than the cluster can store. Split it, or keep the data elsewhere."}
+		return diagnosis{fault.Validation, "The object is larger than the cluster can store. Split it, or keep the data elsewhere."}
 	case apierrors.IsServiceUnavailable(err), phase == fault.Observe && busy(err):
-		return verdict{fault.Unreachable, "This API is down or overloaded. `kubectl get apiservices` shows which ones are unavailable."}
+		return diagnosis{fault.Unreachable, "This API is down or overloaded. `kubectl get apiservices` shows which ones are unavailable."}
 	case busy(err):
 		return tooSlow
 	}
-	return verdict{cause: fault.Other}
+	return diagnosis{cause: fault.Other}
 }
 
 func busy(err error) bool {

@@ -11,8 +11,8 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// The server's wording is all there is to go by: one status code covers RBAC,
-// quota and admission alike, and a FailedCreate condition has no code at all.
+// Refusals are classified by their text. RBAC, quota and admission all have status 403, and a FailedCreate condition
+// has no status at all.
 var (
 	webhookDenied = regexp.MustCompile(`admission webhook "([^"]+)" denied`)
 	webhookDown   = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
@@ -29,16 +29,16 @@ var (
 
 // refusal classifies a message by its words. Admission comes first, since a
 // policy's own text may say anything, "is immutable" included.
-func refusal(message string, key cluster.Key) verdict {
-	for _, classify := range []func(string, cluster.Key) verdict{admission, rights, quota, content} {
+func refusal(message string, key cluster.Key) diagnosis {
+	for _, classify := range []func(string, cluster.Key) diagnosis{admission, rights, quota, content} {
 		if found := classify(message, key); found.cause != "" {
 			return found
 		}
 	}
-	return verdict{}
+	return diagnosis{}
 }
 
-func admission(message string, _ cluster.Key) verdict {
+func admission(message string, _ cluster.Key) diagnosis {
 	remedy := ""
 	if m := webhookDenied.FindStringSubmatch(message); m != nil {
 		remedy = fmt.Sprintf("Change the object to satisfy the webhook %s, or ask its owner for an exemption.", m[1])
@@ -55,19 +55,19 @@ func admission(message string, _ cluster.Key) verdict {
 	} else if strings.Contains(message, "because it is being terminated") {
 		remedy = "The namespace is being deleted. Wait until it is gone, then sync again."
 	} else {
-		return verdict{}
+		return diagnosis{}
 	}
-	return verdict{fault.Admission, remedy}
+	return diagnosis{fault.Admission, remedy}
 }
 
-func rights(message string, _ cluster.Key) verdict {
+func rights(message string, _ cluster.Key) diagnosis {
 	if m := notPermitted.FindStringSubmatch(message); m != nil {
-		return verdict{fault.RBAC, grant(m[1], m[2], m[3], m[4], m[5])}
+		return diagnosis{fault.RBAC, grant(m[1], m[2], m[3], m[4], m[5])}
 	}
 	if strings.Contains(message, "attempting to grant RBAC permissions not currently held") {
-		return verdict{fault.RBAC, "Nobody may grant rights that they lack. Ask for the rights listed, or for the verbs escalate and bind on roles."}
+		return diagnosis{fault.RBAC, "Nobody may grant rights that they lack. Ask for the rights listed, or for the verbs escalate and bind on roles."}
 	}
-	return verdict{}
+	return diagnosis{}
 }
 
 // grant describes the role that allows verb, together with the verbs that would be refused next.
@@ -90,21 +90,21 @@ func grant(user, verb, resource, group, namespace string) string {
 		verb, resource, user, role, group, resource, verbs)
 }
 
-func quota(message string, key cluster.Key) verdict {
+func quota(message string, key cluster.Key) diagnosis {
 	if m := overQuota.FindStringSubmatch(message); m != nil {
-		return verdict{fault.Quota, fmt.Sprintf("The ResourceQuota %s is short of %s. Raise it, free some, or ask for less.", m[1], shortfall(m[2], m[3], m[4]))}
+		return diagnosis{fault.Quota, fmt.Sprintf("The ResourceQuota %s is short of %s. Raise it, free some, or ask for less.", m[1], quotaExcess(m[2], m[3], m[4]))}
 	}
 	if m := quotaNeeds.FindStringSubmatch(message); m != nil {
-		return verdict{fault.Quota, fmt.Sprintf("The ResourceQuota %s needs these to be set: %s.", m[1], m[2])}
+		return diagnosis{fault.Quota, fmt.Sprintf("The ResourceQuota %s needs these to be set: %s.", m[1], m[2])}
 	}
 	if bounds := outOfRange.FindAllString(message, -1); bounds != nil {
-		return verdict{fault.Quota, fmt.Sprintf("A LimitRange in %s says: %s. Stay within it, or change it.", key.Namespace, strings.Join(bounds, "; "))}
+		return diagnosis{fault.Quota, fmt.Sprintf("A LimitRange in %s says: %s. Stay within it, or change it.", key.Namespace, strings.Join(bounds, "; "))}
 	}
-	return verdict{}
+	return diagnosis{}
 }
 
-// shortfall takes three lists like "pods=1,requests.cpu=2" and says by how much each limit is passed.
-func shortfall(requested, used, limited string) string {
+// quotaExcess takes three lists like "pods=1,requests.cpu=2" and says by how much each limit is exceeded.
+func quotaExcess(requested, used, limited string) string {
 	amount := func(list, name string) resource.Quantity {
 		_, rest, _ := strings.Cut(","+list, ","+name+"=")
 		value, _, _ := strings.Cut(rest, ",")
@@ -122,26 +122,26 @@ func shortfall(requested, used, limited string) string {
 	return strings.Join(parts, " and ")
 }
 
-func content(message string, key cluster.Key) verdict {
+func content(message string, key cluster.Key) diagnosis {
 	if m := fieldConflict.FindStringSubmatch(message); m != nil {
-		return verdict{fault.Conflict, fmt.Sprintf("The manager %s holds the field. Take it with --force-conflicts, ignore it, or drop it from the source.", m[1])}
+		return diagnosis{fault.Conflict, fmt.Sprintf("The manager %s holds the field. Take it with --force-conflicts, ignore it, or drop it from the source.", m[1])}
 	}
 	if m := noNamespace.FindStringSubmatch(message); m != nil {
-		return verdict{fault.Validation, fmt.Sprintf("Create the namespace %s, add it to the source, or set the sync option CreateNamespace=true.", m[1])}
+		return diagnosis{fault.Validation, fmt.Sprintf("Create the namespace %s, add it to the source, or set the sync option CreateNamespace=true.", m[1])}
 	}
 	switch {
 	case strings.Contains(message, "failed to create typed patch object"):
-		return verdict{fault.Schema, schemaRemedy(message, key)}
+		return diagnosis{fault.Schema, schemaRemedy(message, key)}
 	case strings.Contains(message, "failed to create typed live object"):
-		return verdict{fault.Schema, "The live object no longer fits its schema. Correct it with kubectl edit."}
+		return diagnosis{fault.Schema, "The live object no longer fits its schema. Correct it with kubectl edit."}
 	case strings.Contains(message, "illegal base64 data"):
-		return verdict{fault.Validation, "Encode the value as base64; in a Secret, stringData takes plain text."}
+		return diagnosis{fault.Validation, "Encode the value as base64; in a Secret, stringData takes plain text."}
 	case immutable.MatchString(message):
-		return verdict{fault.Immutable, immutableRemedy(key)}
+		return diagnosis{fault.Immutable, immutableRemedy(key)}
 	case strings.Contains(message, "may not be specified when strategy `type` is 'Recreate'"):
-		return verdict{fault.Validation, "The rollingUpdate block must go with the switch to Recreate. Remove it from the source and from the live object."}
+		return diagnosis{fault.Validation, "The rollingUpdate block must go with the switch to Recreate. Remove it from the source and from the live object."}
 	}
-	return verdict{}
+	return diagnosis{}
 }
 
 func schemaRemedy(message string, key cluster.Key) string {

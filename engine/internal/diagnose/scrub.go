@@ -79,8 +79,8 @@ var quotedValue = regexp.MustCompile(`(expected [\w ()]+, got |(?:data|stringDat
 // quotedCharacter is where JSON in a value, such as a registry's login, stops being valid.
 var quotedCharacter = regexp.MustCompile(`(invalid character )'.+?'`)
 
-// maskQuotedValues removes the values that schema and validation errors repeat.
-// One that is no string, such as an unquoted number, is unknown to Scrub.
+// maskQuotedValues removes the values that schema and validation errors quote. Scrub alone would miss a value that is
+// not a string, such as an unquoted number.
 func maskQuotedValues(message string) string {
 	return quotedCharacter.ReplaceAllString(quotedValue.ReplaceAllString(message, "${1}"+mask), "${1}"+mask)
 }

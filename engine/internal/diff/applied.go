@@ -14,8 +14,10 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// The annotation is "1:" and then, in base64, one digest of the whole source
-// and one per leaf. Past maxDigests leaves, those whose paths hash alike share one.
+// The annotation reconsole.dev/applied remembers the source of the last apply. It is how a changed source is told from
+// an edit by hand.
+// Its value is "1:" and then base64 of one digest for the whole source and one for each leaf. With more than
+// maxDigests leaves, those whose paths hash alike share a digest.
 const (
 	appliedFormat = "1:"
 	digestSize    = 6
@@ -32,8 +34,8 @@ const (
 	sourceChanged leafState = iota
 	// appliedExactly: this value was applied.
 	appliedExactly
-	// leftAlone: the source had this value, but the live one was kept.
-	leftAlone
+	// keptLive: the source had this value, but the apply kept the live one.
+	keptLive
 	// unsure: this leaf or another that shares its digest has changed.
 	unsure
 )
@@ -43,9 +45,10 @@ func sum(parts ...string) digest {
 	return digest(whole[:digestSize])
 }
 
-func (d digest) held() digest { return sum("held", string(d[:])) }
+// preserved is the digest that is stored for a leaf whose live value was kept.
+func (d digest) preserved() digest { return sum("held", string(d[:])) }
 
-// sourceDigests are those of the present source.
+// sourceDigests has the digests of the present source.
 type sourceDigests struct {
 	whole  digest
 	groups []digestGroup
@@ -92,7 +95,7 @@ func (c *Comparison) digests() sourceDigests {
 	return all
 }
 
-// applied is the annotation of a live object, held against the present source.
+// applied is the parsed annotation of a live object. match compares it with the present source.
 type applied struct {
 	whole   digest
 	members map[digest]bool
@@ -101,7 +104,7 @@ type applied struct {
 	states map[fields.ID]leafState
 }
 
-// parseApplied takes an annotation that is damaged or of another format for none, which makes every difference a change.
+// parseApplied treats a damaged annotation, or one of another format, as absent. Every difference is then a change.
 func parseApplied(annotation string) applied {
 	encoded, ok := strings.CutPrefix(annotation, appliedFormat)
 	raw, err := base64.StdEncoding.DecodeString(encoded)
@@ -123,8 +126,8 @@ func (a *applied) match(source sourceDigests) {
 		switch {
 		case a.members[group.digest]:
 			state = appliedExactly
-		case a.members[group.digest.held()]:
-			state = leftAlone
+		case a.members[group.digest.preserved()]:
+			state = keptLive
 		case a.members != nil && len(group.leaves) > 1:
 			state = unsure
 		}
@@ -137,37 +140,38 @@ func (a *applied) match(source sourceDigests) {
 func (c *Comparison) readApplied() {
 	c.last = parseApplied(annotation(c.live.Root, cluster.AnnotationApplied))
 	c.last.match(c.source)
-	if !c.Replaced && (c.last.members == nil || c.Live.Record != c.Record || c.mine.Has(annotationPath(cluster.AnnotationApplied))) {
+	if !c.Replaced && (c.last.members == nil || c.Live.Record != c.Record || c.owned.Has(annotationPath(cluster.AnnotationApplied))) {
 		return
 	}
-	// Someone has put back an older annotation, as `kubectl rollout undo` does along with the template, or
-	// none, as `kubectl replace` does. It says nothing of the source, so what has been taken from us counts as their edit.
+	// Someone has restored an older annotation, as `kubectl rollout undo` does, or removed it, as `kubectl replace`
+	// does. It no longer tells whether the source has changed. So each field that we no longer own counts as their
+	// edit.
 	c.last.stale = true
 	for _, leaf := range c.desired.Leaves {
-		if c.last.state(leaf.ID) != appliedExactly && !c.mine.Has(leaf.Path) {
-			c.last.states[leaf.ID] = leftAlone
+		if c.last.state(leaf.ID) != appliedExactly && !c.owned.Has(leaf.Path) {
+			c.last.states[leaf.ID] = keptLive
 		}
 	}
 	for _, list := range c.desired.Branches {
 		if c.Replaced && orderMatters(list) {
-			c.last.states[orderID(list.ID)] = leftAlone
+			c.last.states[orderID(list.ID)] = keptLive
 		}
 	}
 }
 
 func (a *applied) state(id fields.ID) leafState { return a.states[id] }
 
-// annotation records the source. Leaves in held were not applied, and those in
-// pending are changes that are still to be made.
-func (s sourceDigests) annotation(held, pending map[fields.ID]bool) string {
+// annotation encodes the digests. A leaf in preserved is marked as not applied. A leaf in pending is left out, so that
+// it still shows as a change next time.
+func (s sourceDigests) annotation(preserved, pending map[fields.ID]bool) string {
 	raw := slices.Clone(s.whole[:])
 	for _, group := range s.groups {
 		member := group.digest
 		if slices.ContainsFunc(group.leaves, func(id fields.ID) bool { return pending[id] }) {
 			continue
 		}
-		if slices.ContainsFunc(group.leaves, func(id fields.ID) bool { return held[id] }) {
-			member = member.held()
+		if slices.ContainsFunc(group.leaves, func(id fields.ID) bool { return preserved[id] }) {
+			member = member.preserved()
 		}
 		raw = append(raw, member[:]...)
 	}

@@ -1,5 +1,8 @@
-// Package diff compares one desired object with its live twin, gives each
-// differing field a fate, and builds the apply that follows from them.
+// Package diff compares one desired object with the live one. It gives each differing field a Fate, and builds the
+// apply that follows from the fates. The order of calls is Prepare, Compare, Write.
+//
+// It takes values and returns values. It must not call a cluster except through the DryRun that it is given, keep
+// state between comparisons, or decide whether a sync happens.
 package diff
 
 import (
@@ -31,7 +34,7 @@ const (
 // OutOfSync reports whether a field with this fate makes its object out of sync.
 func (f Fate) OutOfSync() bool { return f == Change || f == Revert || f == Conflict }
 
-// Field is one difference. Its values are in the clear.
+// Field is one field that differs. Its values are not masked, even for a Secret.
 type Field struct {
 	Path          fields.Path
 	ID            fields.ID
@@ -47,25 +50,26 @@ type Input struct {
 	Type cluster.Type
 	// Schema is the zero value where the cluster publishes none.
 	Schema typed.ParseableType
-	// Desired is the manifest; the comparison takes it over.
+	// Desired is the manifest. The comparison changes it, so pass a copy.
 	Desired map[string]any
 	// Live is nil for an object that does not exist.
 	Live *cluster.Object
-	// Content, when set, is Live's, which the comparison takes over instead of parsing it again.
+	// Content is Live.Content(), if the caller has parsed that already. The comparison changes it.
 	Content map[string]any
 	Manager string
 	// Record is the value of the annotation that names the app.
 	Record string
-	// Replaced says that this very source was applied, and someone has since replaced the object, annotations and all.
+	// Replaced says that this source was applied before, and that someone has since replaced the object and so removed
+	// our annotations. `kubectl replace` does that.
 	Replaced bool
 	Rules    []*ignore.Compiled
-	// Autoscaled says that an autoscaler targets the object. With
-	// AutoscalersUnknown that is told from who owns the replicas.
+	// Autoscaled says that an autoscaler targets the object. AutoscalersUnknown says that autoscalers cannot be
+	// listed; the owners of spec.replicas then show whether there is one.
 	Autoscaled, AutoscalersUnknown bool
 	IncludeWebhooks                bool
-	// Relabel repeats that of the Result on which a Write rests.
+	// Relabel must be copied from the Result whose fields are passed to Write.
 	Relabel bool
-	// Habits is set where Manager is another controller.
+	// Habits is set only when Manager is another controller, such as Argo CD.
 	Habits *Habits
 }
 
@@ -78,17 +82,18 @@ type Request struct {
 // DryRun asks the server what a write would store.
 type DryRun func(ctx context.Context, request Request) (map[string]any, error)
 
-// Result is a comparison's verdict.
+// Result is what Compare found.
 type Result struct {
 	Fields []Field
 	// OwnershipOnly says that an apply is due even if no field differs: to adopt
 	// the object, or to record a source that has changed without effect.
 	OwnershipOnly bool
-	// Relabel says that claims made in another API version block an apply, and must first be moved to the present one.
+	// Relabel says that managedFields entries of an older API version make the server refuse the apply. Write then
+	// moves them to the present version first.
 	Relabel bool
 }
 
-// Comparison is one object taken apart on both sides.
+// Comparison has the desired and the live version of one object, each split into fields.
 type Comparison struct {
 	Input
 	shape   fields.Shape
@@ -97,18 +102,20 @@ type Comparison struct {
 	claims  fields.Claims
 	source  sourceDigests
 	last    applied
-	// mine is what our manager owns, and adopted what it takes over from client-side apply.
-	mine, adopted *fieldpath.Set
-	// base is the desired object with what no sync may touch left as it is live.
-	base    map[string]any
-	held    map[fields.ID]bool
-	ignored []Field
-	covers  func(*fields.Node) bool
+	// owned has the fields that our manager owns. adopted has those that it takes over from client-side apply, or that
+	// the controller removes whoever owns them.
+	owned, adopted *fieldpath.Set
+	// base is the manifest that a full sync applies: the desired object, with the live value in each field that no
+	// sync may change. preserved has the IDs of those fields.
+	base      map[string]any
+	preserved map[fields.ID]bool
+	ignored   []Field
+	isIgnored func(*fields.Node) bool
 }
 
 // Prepare does all the work that needs no request.
 func Prepare(in Input) (*Comparison, error) {
-	c := &Comparison{Input: in, shape: fields.ShapeOf(in.Schema), held: map[fields.ID]bool{}}
+	c := &Comparison{Input: in, shape: fields.ShapeOf(in.Schema), preserved: map[fields.ID]bool{}}
 	normalize(in.Desired, in.Key, in.Type, c.shape)
 	c.desired = c.flatten(in.Desired)
 	c.source = c.digests()
@@ -126,16 +133,16 @@ func Prepare(in Input) (*Comparison, error) {
 	}
 	fields.Remove(live, managedFieldsPath)
 	c.live = c.flatten(live)
-	c.mine = fieldpath.NewSet()
-	for _, claim := range c.claims.Where(c.isMine) {
-		c.mine = c.mine.Union(claim.Fields)
+	c.owned = fieldpath.NewSet()
+	for _, claim := range c.claims.Where(c.isOwnApply) {
+		c.owned = c.owned.Union(claim.Fields)
 	}
 	c.readApplied()
-	c.adopted = c.adoptable().Union(c.overruled())
-	if err := c.holdIgnored(); err != nil {
+	c.adopted = c.adoptable().Union(c.removedByController())
+	if err := c.preserveIgnored(); err != nil {
 		return nil, err
 	}
-	c.holdHandedOverReplicas()
+	c.preserveAutoscaledReplicas()
 	c.keepLiveOrder()
 	return c, nil
 }
@@ -143,20 +150,21 @@ func Prepare(in Input) (*Comparison, error) {
 // Shape is the object's schema.
 func (c *Comparison) Shape() fields.Shape { return c.shape }
 
-func (c *Comparison) isMine(claim *fields.Claim) bool {
+func (c *Comparison) isOwnApply(claim *fields.Claim) bool {
 	return claim.Manager == c.Manager && claim.Applied() && claim.Subresource == ""
 }
 
-// others are the claims on a field but our own.
-func (c *Comparison) others(path fields.Path) fields.Claims {
-	return c.claims.On(path).Where(func(claim *fields.Claim) bool { return !c.isMine(claim) })
+// otherOwners returns the claims of other managers on a field.
+func (c *Comparison) otherOwners(path fields.Path) fields.Claims {
+	return c.claims.On(path).Where(func(claim *fields.Claim) bool { return !c.isOwnApply(claim) })
 }
 
 func (c *Comparison) isSecretKey(path fields.Path) bool {
 	return c.Key.Is("", "Secret") && len(path) == 2 && fields.LastName(path[:1]) == "data"
 }
 
-// writers are the claims on a field, and those of whoever has applied a Secret's key as stringData.
+// writers returns the claims on a field. For a key of a Secret's data it adds the claims on that key in stringData,
+// because the server does not move ownership along with the value.
 func (c *Comparison) writers(path fields.Path) fields.Claims {
 	if !c.isSecretKey(path) {
 		return c.claims.On(path)
@@ -166,29 +174,29 @@ func (c *Comparison) writers(path fields.Path) fields.Claims {
 }
 
 func (c *Comparison) otherWriters(path fields.Path) fields.Claims {
-	return c.writers(path).Where(func(claim *fields.Claim) bool { return !c.isMine(claim) })
+	return c.writers(path).Where(func(claim *fields.Claim) bool { return !c.isOwnApply(claim) })
 }
 
+// stillOurs reports whether we applied the present source value of a leaf, and still own it.
 func (c *Comparison) stillOurs(leaf *fields.Node) bool {
-	return c.last.state(leaf.ID) == appliedExactly && c.mine.Has(leaf.Path)
+	return c.last.state(leaf.ID) == appliedExactly && c.owned.Has(leaf.Path)
 }
 
-// untouched reports whether neither side has changed a desired leaf since it
-// was applied. Whoever changes a value takes it from us, so what still differs
-// then comes from the server's normalising or from a webhook. Only an apply of
-// stringData changes a value and takes nothing.
+// untouched reports whether neither the source nor anybody in the cluster has changed a leaf since we applied it.
+// Whoever changes a value becomes its owner. So if we still own a leaf that differs, the server or a webhook rewrote
+// it.
+// A Secret's key is the exception: an apply of stringData changes its value and not its owner.
 func (c *Comparison) untouched(leaf *fields.Node) bool {
 	return c.stillOurs(leaf) && (!c.isSecretKey(leaf.Path) || fields.Alike(leaf.ID, c.desired, c.live))
 }
 
-// Compare finds the differing fields of an object that exists. Without dryRun
-// it merges locally. An object that is known to be unchanged on both sides needs
-// neither, unless always is set.
+// Compare finds the differing fields of an object that exists. It predicts the apply by dryRun, or by a local merge if
+// that is nil. It skips the prediction when neither side has changed since the last apply, unless always is set.
 func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (Result, error) {
 	config := c.flatten(c.base)
-	takeover, strays := c.takeover(config)
+	takeover, displaced := c.takeover(config)
 	var differing []Field
-	if always || c.IncludeWebhooks || !c.proven(config, takeover) {
+	if always || c.IncludeWebhooks || !c.provenUnchanged(config, takeover) {
 		predicted, err := c.predict(ctx, dryRun, takeover)
 		if c.blockedByOldClaims(err) {
 			c.Relabel = true
@@ -199,23 +207,24 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 		}
 		differing = prediction{c, config, c.flatten(predicted), takeover, dryRun == nil}.differences()
 		c.changeWholeUnits(differing)
-		shareFates(differing, strays)
+		shareFates(differing, displaced)
 	}
 	differing = append(differing, c.reordered()...)
-	result := Result{Fields: c.present(slices.Concat(differing, c.ignored, c.additions(differing))), Relabel: c.Relabel}
+	result := Result{Fields: c.forDisplay(slices.Concat(differing, c.ignored, c.additions(differing))), Relabel: c.Relabel}
 	result.OwnershipOnly = c.Record != "" && (c.Live.Record != c.Record || c.last.stale)
 	return result, nil
 }
 
-// proven reports whether managedFields and the annotation alone show that an apply of config would change nothing.
-func (c *Comparison) proven(config *fields.Tree, takeover *fieldpath.Set) bool {
+// provenUnchanged reports whether managedFields and the annotation alone show that an apply of config would change
+// nothing.
+func (c *Comparison) provenUnchanged(config *fields.Tree, takeover *fieldpath.Set) bool {
 	inDoubt := func(leaf *fields.Node) bool {
-		if leaf.IsKey || c.held[leaf.ID] {
+		if leaf.IsKey || c.preserved[leaf.ID] {
 			return !fields.Alike(leaf.ID, config, c.live)
 		}
 		return !c.untouched(leaf)
 	}
 	dropped := func(path fields.Path) bool { return !fields.Has(config.Root, path) && !c.hidden(fields.IDOf(path)) }
 	return !c.last.stale && takeover.Empty() &&
-		!slices.ContainsFunc(config.Leaves, inDoubt) && !slices.ContainsFunc(fields.Paths(c.mine.Leaves()), dropped)
+		!slices.ContainsFunc(config.Leaves, inDoubt) && !slices.ContainsFunc(fields.Paths(c.owned.Leaves()), dropped)
 }

@@ -26,11 +26,12 @@ func (p prediction) differences() []Field {
 		isLive, remains := p.live.Node(node.ID) != nil, p.after.Node(node.ID) != nil
 		switch {
 		case wanted != nil:
-			// Where the source already matches or nobody has touched the field, only a webhook can differ.
+			// The source sets this field. If the live value matches it, or nobody has touched it, the difference comes
+			// from a webhook.
 			if p.showsWebhooks() || (p.touched(wanted) && !fields.Alike(node.ID, p.live, p.config)) {
 				found = append(found, p.difference(node, p.fate(node)))
 			}
-		case isLive && (p.mine.Has(node.Path) || p.adopted.Has(node.Path) || (p.takeover.Has(node.Path) && !node.IsDefault())):
+		case isLive && (p.owned.Has(node.Path) || p.adopted.Has(node.Path) || (p.takeover.Has(node.Path) && !node.IsDefault())):
 			found = append(found, p.difference(node, p.fate(node)))
 		case remains && p.showsWebhooks() && !p.after.Node(node.ID).IsDefault():
 			found = append(found, p.difference(node, Change))
@@ -38,7 +39,8 @@ func (p prediction) differences() []Field {
 			consequences = append(consequences, p.difference(node, Change))
 		}
 	}
-	// What goes with a real change, such as the rest of a removed item, is part of it.
+	// A consequence is a field that disappears because of another change, such as a default in a removed item. It is
+	// shown only beside such a change.
 	if len(found) == 0 && !p.showsWebhooks() {
 		return nil
 	}
@@ -48,7 +50,8 @@ func (p prediction) differences() []Field {
 	return append(found, consequences...)
 }
 
-// touched gives a Secret's key the benefit of the doubt where no dry run can tell a webhook's rewrite from an edit.
+// touched reports whether the source or somebody else has changed a leaf. Without a dry run, a webhook's rewrite of a
+// Secret's key looks like an edit. It then counts as an edit only if another manager has written the key.
 func (p prediction) touched(leaf *fields.Node) bool {
 	if p.local && p.isSecretKey(leaf.Path) {
 		return !p.stillOurs(leaf) || len(p.otherWriters(leaf.Path)) > 0
@@ -56,7 +59,8 @@ func (p prediction) touched(leaf *fields.Node) bool {
 	return !p.untouched(leaf)
 }
 
-// fateOfCause keeps what follows from an edit by hand from counting as a change of the source, which no sync could settle.
+// fateOfCause gives a consequence the fate of the fields that cause it. For example, a node port that goes because a
+// Service's type is reverted is a revert too. As a change it would remain after every sync with self-heal off.
 func (p prediction) fateOfCause(consequence Field, causes []Field) Fate {
 	retyped := slices.IndexFunc(causes, func(cause Field) bool { return cause.ID == serviceTypeID })
 	switch {
@@ -73,7 +77,7 @@ func (p prediction) showsWebhooks() bool { return p.IncludeWebhooks && !p.local 
 // changed lists the leaves that are not the same after the apply. A section that
 // was applied empty counts as one, although the server may have filled it with defaults.
 func (p prediction) changed() []*fields.Node {
-	appliedWhole := p.mine.Leaves()
+	appliedWhole := p.owned.Leaves()
 	sections := slices.DeleteFunc(slices.Clone(p.live.Branches), func(section *fields.Node) bool { return !appliedWhole.Has(section.Path) })
 	same := fields.Identical
 	if p.local {
@@ -109,7 +113,7 @@ func (c *Comparison) field(node *fields.Node, fate Fate) Field {
 }
 
 func (c *Comparison) fate(leaf *fields.Node) Fate {
-	others := c.others(leaf.Path)
+	otherOwners := c.otherOwners(leaf.Path)
 	state := c.last.state(leaf.ID)
 	if c.desired.Leaf(leaf.ID) == nil && c.desired.Node(leaf.ID) != nil {
 		// A single value stands where the source has a section.
@@ -119,25 +123,26 @@ func (c *Comparison) fate(leaf *fields.Node) Fate {
 	}
 	switch {
 	case leaf.ID == replicasID && c.autoscaled(),
-		slices.ContainsFunc(others, func(claim *fields.Claim) bool { return claim.Applied() && !isKubectl(claim) }):
+		slices.ContainsFunc(otherOwners, func(claim *fields.Claim) bool { return claim.Applied() && !isKubectl(claim) }):
 		return Conflict
-	case state == appliedExactly, state == leftAlone:
+	case state == appliedExactly, state == keptLive:
 		return Revert
-	case state == unsure && len(others) > 0:
+	case state == unsure && len(otherOwners) > 0:
 		// In doubt, protect the hand edit: self-heal off then leaves it alone.
 		return Revert
 	}
 	return Change
 }
 
-// bookkeeper reports whether a claim is the control plane's own housekeeping.
-func bookkeeper(claim *fields.Claim) bool {
+// byControlPlane reports whether a claim comes from Kubernetes itself, or is about status.
+func byControlPlane(claim *fields.Claim) bool {
 	return claim.Subresource == "status" || claim.Subresource == "binding" ||
 		slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "k3s"}, claim.Manager)
 }
 
-// serverStamps are what the server gives a Namespace or a DaemonSet, in the name of whoever created it.
-var serverStamps = []fields.ID{
+// serverAdded are fields that the server adds to a Namespace or a DaemonSet. managedFields credits them to whoever
+// created the object.
+var serverAdded = []fields.ID{
 	fields.IDOf(fields.Named("metadata", "labels", "kubernetes.io/metadata.name")),
 	fields.IDOf(annotationPath("deprecated.daemonset.template.generation")),
 }
@@ -150,17 +155,17 @@ func (c *Comparison) additions(differing []Field) []Field {
 	}
 	var found []Field
 	for _, leaf := range c.live.Leaves {
-		if c.desired.Leaf(leaf.ID) != nil || listed[leaf.ID] || c.held[leaf.ID] || c.mine.Has(leaf.Path) || leaf.ID.Under(statusID) {
+		if c.desired.Leaf(leaf.ID) != nil || listed[leaf.ID] || c.preserved[leaf.ID] || c.owned.Has(leaf.Path) || leaf.ID.Under(statusID) {
 			continue
 		}
 		owners := c.otherWriters(leaf.Path).Where(func(claim *fields.Claim) bool {
-			return !bookkeeper(claim) && (c.adopted.Empty() || !c.clientSide(claim))
+			return !byControlPlane(claim) && (c.adopted.Empty() || !c.clientSide(claim))
 		})
-		if len(owners) == 0 || leaf.IsDefault() || slices.Contains(serverStamps, leaf.ID) {
+		if len(owners) == 0 || leaf.IsDefault() || slices.Contains(serverAdded, leaf.ID) {
 			continue
 		}
 		field := c.field(leaf, Stay)
-		if c.covers(leaf) {
+		if c.isIgnored(leaf) {
 			field.Fate = Ignored
 		}
 		found = append(found, field)
@@ -168,9 +173,9 @@ func (c *Comparison) additions(differing []Field) []Field {
 	return found
 }
 
-// present sorts the fields, and drops those that say nothing new: the entries
-// of a section that differs as a whole, and the keys of list items that other fields name.
-func (c *Comparison) present(all []Field) []Field {
+// forDisplay sorts the fields and drops two kinds that say nothing new: the entries of a section that differs as a
+// whole, and the key of a list item whose other fields are listed.
+func (c *Comparison) forDisplay(all []Field) []Field {
 	type place struct {
 		id   fields.ID
 		fate Fate

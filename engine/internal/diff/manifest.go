@@ -25,8 +25,8 @@ var (
 	// serverSet are the parts of metadata that an exported manifest may carry and an apply must not.
 	serverSet = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
 		"deletionGracePeriodSeconds", "managedFields", "selfLink"}
-	bookkeeping = []string{cluster.AnnotationRecord, cluster.AnnotationApplied, LastApplied}
-	unlisted    = unlistedIDs()
+	trackingAnnotations = []string{cluster.AnnotationRecord, cluster.AnnotationApplied, LastApplied}
+	identityFields      = identityFieldIDs()
 )
 
 func annotationPath(name string) fields.Path { return fields.Named("metadata", "annotations", name) }
@@ -37,12 +37,12 @@ func annotation(object map[string]any, name string) string {
 	return text
 }
 
-func unlistedIDs() map[fields.ID]bool {
+func identityFieldIDs() map[fields.ID]bool {
 	paths := []fields.Path{fields.Named("apiVersion"), fields.Named("kind")}
 	for _, name := range append([]string{"name", "namespace", "generateName"}, serverSet...) {
 		paths = append(paths, fields.Named("metadata", name))
 	}
-	for _, name := range bookkeeping {
+	for _, name := range trackingAnnotations {
 		paths = append(paths, annotationPath(name))
 	}
 	ids := map[fields.ID]bool{}
@@ -53,7 +53,7 @@ func unlistedIDs() map[fields.ID]bool {
 }
 
 func (c *Comparison) hidden(id fields.ID) bool {
-	return unlisted[id] || (c.Type.HasStatus && id.Under(statusID))
+	return identityFields[id] || (c.Type.HasStatus && id.Under(statusID))
 }
 
 func (c *Comparison) flatten(object map[string]any) *fields.Tree {
@@ -71,7 +71,7 @@ func normalize(manifest map[string]any, key cluster.Key, served cluster.Type, sh
 			delete(metadata, name)
 		}
 	}
-	for _, name := range bookkeeping {
+	for _, name := range trackingAnnotations {
 		fields.Remove(manifest, annotationPath(name))
 	}
 	if key.Namespace == "" {
@@ -91,13 +91,13 @@ func normalize(manifest map[string]any, key cluster.Key, served cluster.Type, sh
 	fields.Normalize(manifest, shape)
 }
 
-// dropBlanks removes the likes of `volumeName: ""`, which ask the cluster to fill in a field and not to keep it empty.
+// dropBlanks removes values such as `volumeName: ""`. They ask the cluster to fill the field in, not to keep it empty.
 func dropBlanks(content any, kind string) {
 	switch content := content.(type) {
 	case map[string]any:
 		for _, name := range allocated[kind] {
 			// An empty storageClassName does mean "none".
-			if held := content[name]; name != "storageClassName" && (held == "" || held == int64(0)) {
+			if value := content[name]; name != "storageClassName" && (value == "" || value == int64(0)) {
 				delete(content, name)
 			}
 		}
@@ -114,14 +114,14 @@ func dropBlanks(content any, kind string) {
 // Values that are not text are left for validation to refuse.
 func encodeStringData(secret map[string]any) {
 	data, _ := secret["data"].(map[string]any)
-	for name, held := range data {
-		if encoded, ok := held.(string); ok {
+	for name, value := range data {
+		if encoded, ok := value.(string); ok {
 			data[name] = strings.NewReplacer("\n", "", "\r", "").Replace(encoded)
 		}
 	}
 	plain, isMap := secret["stringData"].(map[string]any)
-	for name, held := range plain {
-		if text, ok := held.(string); ok || held == nil {
+	for name, value := range plain {
+		if text, ok := value.(string); ok || value == nil {
 			fields.Set(secret, fields.Named("data", name), base64.StdEncoding.EncodeToString([]byte(text)))
 			delete(plain, name)
 		}
@@ -138,8 +138,8 @@ func SecretValues(secrets ...map[string]any) []string {
 		for _, section := range []string{"data", "stringData"} {
 			entries, _, _ := unstructured.NestedFieldNoCopy(secret, section)
 			asMap, _ := entries.(map[string]any)
-			for _, held := range asMap {
-				text, _ := held.(string)
+			for _, value := range asMap {
+				text, _ := value.(string)
 				values = append(values, text)
 				if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && section == "data" {
 					values = append(values, string(decoded))
@@ -150,8 +150,8 @@ func SecretValues(secrets ...map[string]any) []string {
 	return values
 }
 
-// IsSecretValue reports whether the field at a path may hold one of a Secret's values.
-// Only known fields do not, since a misspelt or misplaced stringData is as secret as any.
+// IsSecretValue reports whether the field at a path may hold one of a Secret's values. Every field counts unless it is
+// known to be harmless, because a misspelt or misplaced stringData is still secret.
 func IsSecretValue(key cluster.Key, path fields.Path) bool {
 	if !key.Is("", "Secret") || len(path) == 0 {
 		return false
@@ -173,5 +173,6 @@ func IsSecretValue(key cluster.Key, path fields.Path) bool {
 // copiesSecret matches the annotations in which tools keep a copy of the manifest or of a value.
 var copiesSecret = regexp.MustCompile(`applied|/original|secret\.value$`)
 
-// IsPlumbing reports whether a field names or tracks its object, and so is neither diffed nor listed among its owners'.
-func IsPlumbing(id fields.ID) bool { return unlisted[id] }
+// IsPlumbing reports whether a field only identifies or tracks its object, such as metadata.uid. Such a field is shown
+// neither in the diff nor in the list of owners.
+func IsPlumbing(id fields.ID) bool { return identityFields[id] }

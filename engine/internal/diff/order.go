@@ -8,7 +8,8 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// OrderMatters names the keyed lists whose order has a meaning all the same.
+// OrderMatters reports whether the order of a keyed list has a meaning. Init containers run in order, and a variable
+// can refer by $(NAME) only to earlier ones.
 func OrderMatters(path fields.Path, items any) bool {
 	name := fields.LastName(path)
 	return name == "initContainers" || name == "env" && strings.Contains(fmt.Sprint(items), "$(")
@@ -21,7 +22,7 @@ func orderMatters(list *fields.Node) bool {
 // keepLiveOrder stops an apply from reordering lists, which would restart Pods for no difference.
 func (c *Comparison) keepLiveOrder() {
 	for _, list := range c.desired.Branches {
-		if list.ItemNames() != nil && (!orderMatters(list) || c.covers(list)) {
+		if list.ItemNames() != nil && (!orderMatters(list) || c.isIgnored(list)) {
 			c.orderAsLive(c.base, list)
 		}
 	}
@@ -46,7 +47,7 @@ func (c *Comparison) orderAsLive(config map[string]any, list *fields.Node) {
 	}
 }
 
-// reordered lists the meaningful orders that differ.
+// reordered returns a Field for each list whose order matters and differs.
 func (c *Comparison) reordered() []Field {
 	var found []Field
 	for _, list := range c.desired.Branches {
@@ -62,7 +63,7 @@ func (c *Comparison) reordered() []Field {
 		if c.last.state(field.ID) == sourceChanged {
 			field.Fate = Change
 		}
-		if c.covers(list) {
+		if c.isIgnored(list) {
 			field.Fate = Ignored
 		}
 		found = append(found, field)

@@ -18,7 +18,7 @@ import (
 
 // predict returns the object as it would be after a forced apply.
 func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *fieldpath.Set) (map[string]any, error) {
-	config := c.stamped(runtime.DeepCopyJSON(c.base), c.held, nil)
+	config := c.withAnnotations(runtime.DeepCopyJSON(c.base), c.preserved, nil)
 	if dryRun != nil && !c.Relabel && !c.removes(takeover) {
 		return dryRun(ctx, Request{Config: config})
 	}
@@ -26,7 +26,8 @@ func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *field
 	if err != nil || dryRun == nil {
 		return merged, err
 	}
-	// A dry run cannot span the two writes of a takeover, so it checks their sum.
+	// A takeover is two writes, and a dry run cannot do the second on top of the first. So merge locally, and have the
+	// server check a patch with the same result.
 	patch, err := mergePatch(c.live.Root, merged)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func (c *Comparison) removes(takeover *fieldpath.Set) bool {
 	})
 }
 
-// merge is the server's own algorithm, short of defaulting and admission.
+// merge runs the server's own apply algorithm locally. It applies no defaults and no admission.
 func (c *Comparison) merge(config map[string]any, claims fields.Claims) (map[string]any, error) {
 	schema := c.Schema
 	if schema.Schema == nil {
@@ -71,7 +72,7 @@ func (c *Comparison) merge(config map[string]any, claims fields.Claims) (map[str
 	managers := fieldpath.ManagedFields{}
 	for i, claim := range claims {
 		name := strconv.Itoa(i)
-		if c.isMine(claim) {
+		if c.isOwnApply(claim) {
 			name = us
 		}
 		managers[name] = fieldpath.NewVersionedSet(claim.Fields, version, claim.Applied())

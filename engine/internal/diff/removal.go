@@ -8,8 +8,8 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// Removals lists what could be removed to be rid of a field that stays, narrowest first:
-// the field, and then each part around it that the source lacks, since half a probe is refused.
+// Removals lists the paths whose removal gets rid of a field with the fate Stay. The field itself is first. Each
+// enclosing part that the source lacks follows, for the case that the server refuses the rest, such as half a probe.
 func (c *Comparison) Removals(field Field, differing []Field) []fields.Path {
 	var paths []fields.Path
 	for depth := len(field.Path); depth > 0 && !fields.Has(c.desired.Root, field.Path[:depth]); depth-- {
@@ -48,7 +48,8 @@ func RemovalPatch(live *cluster.Object, source map[string]any, paths []fields.Pa
 			fields.Set(rest, parent, map[string]any{})
 		}
 	}
-	// With the version missing on one side the patch carries it, and so holds only for that version.
+	// Removing resourceVersion from the "before" side puts it into the patch. The server then refuses the patch if the
+	// object has changed.
 	before := live.Content()
 	fields.Remove(before, fields.Named("metadata", "resourceVersion"))
 	return mergePatch(before, rest)

@@ -23,7 +23,8 @@ var typeBound = []struct {
 	{[]string{"healthCheckNodePort"}, func(spec map[string]any) bool { return isBalanced(spec) && spec["externalTrafficPolicy"] == "Local" }},
 }
 
-// reallocate does to a merged Service what the server does: it keeps what it has allocated, until the type has no use for it.
+// reallocate does to a merged Service what the server would. It keeps allocated addresses and node ports while the
+// Service's type needs them, and drops them otherwise.
 func reallocate(live, merged map[string]any) {
 	before, _ := live["spec"].(map[string]any)
 	after, _ := merged["spec"].(map[string]any)

@@ -11,11 +11,12 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// An apply removes only what its manager owns alone. Fields that have to go but
-// are somebody else's are therefore first moved to us in managedFields, which
-// changes no value; the apply then removes them together with its other changes.
+// An apply removes a field only if its manager is the only owner. So a field that must go but has another owner needs
+// a takeover: a patch of managedFields that makes us its only owner and changes no value. The apply that follows then
+// removes the field.
 
-// allocated are the fields that the cluster fills in for good, and that a manifest exported from it may have named.
+// allocated are the fields that the cluster fills in once and keeps. A manifest that was exported from a cluster may
+// name them.
 var allocated = map[string][]string{
 	"PersistentVolumeClaim": {"volumeName", "storageClassName"},
 	"Service":               {"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"},
@@ -41,15 +42,17 @@ var alternatives = map[string][]string{
 // The server keeps a copy of a Pod's account under an older name, and restores a dropped account from it.
 const accountField, accountAlias = "serviceAccountName", "serviceAccount"
 
-// stray is a live field that cannot stand beside the desired field `by`.
-type stray struct{ id, by fields.ID }
+// displacedField is a live field that the server refuses beside the desired field `by`, such as value beside
+// valueFrom.
+type displacedField struct{ id, by fields.ID }
 
 func (c *Comparison) clientSide(claim *fields.Claim) bool {
 	return !claim.Applied() && claim.Fields.Has(lastAppliedPath)
 }
 
-// adoptable is what client-side apply set from its manifest. The defaults that
-// it also owns are left unowned: set anew they might differ, and restart Pods.
+// adoptable returns the fields that client-side apply set from its last manifest. That manager also owns defaults,
+// which are not adopted. Our apply would drop them, the server might then choose other defaults, and Pods would
+// restart.
 func (c *Comparison) adoptable() *fieldpath.Set {
 	adopted := fieldpath.NewSet()
 	var manifest map[string]any
@@ -59,7 +62,7 @@ func (c *Comparison) adoptable() *fieldpath.Set {
 	normalize(manifest, c.Key, c.Type, c.shape)
 	tree := c.flatten(manifest)
 	for _, node := range slices.Concat(tree.Leaves, tree.Branches) {
-		foreign := slices.ContainsFunc(c.others(node.Path), func(claim *fields.Claim) bool { return !c.clientSide(claim) })
+		foreign := slices.ContainsFunc(c.otherOwners(node.Path), func(claim *fields.Claim) bool { return !c.clientSide(claim) })
 		isItem := node.Path[len(node.Path)-1].FieldName == nil
 		if !foreign && (isItem || tree.Leaf(node.ID) != nil) && !node.Empty() && !c.isAllocated(node.Path) {
 			adopted.Insert(node.Path)
@@ -69,14 +72,15 @@ func (c *Comparison) adoptable() *fieldpath.Set {
 	return adopted
 }
 
-// takeover is what must become ours alone before config is applied.
-func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []stray) {
+// takeover returns the fields of which we must be the only owner before config is applied, and the displaced fields
+// among them.
+func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []displacedField) {
 	taken := c.adopted.Copy()
 	// A field that the source drops must go even if an earlier deployment tool set the same value.
 	var dropped []fields.Path
-	for _, path := range fields.Paths(c.mine) {
-		if id := fields.IDOf(path); !fields.Has(c.desired.Root, path) && !fields.Has(config.Root, path) && !c.hidden(id) && !c.held[id] {
-			if dropped = append(dropped, path); len(c.others(path)) > 0 && c.onlyPredecessors(path) && !c.isAllocated(path) {
+	for _, path := range fields.Paths(c.owned) {
+		if id := fields.IDOf(path); !fields.Has(c.desired.Root, path) && !fields.Has(config.Root, path) && !c.hidden(id) && !c.preserved[id] {
+			if dropped = append(dropped, path); len(c.otherOwners(path)) > 0 && c.onlyEarlierDeployers(path) && !c.isAllocated(path) {
 				taken.Insert(path)
 			}
 		}
@@ -84,40 +88,40 @@ func (c *Comparison) takeover(config *fields.Tree) (*fieldpath.Set, []stray) {
 	for _, path := range c.leftovers(config, dropped) {
 		taken.Insert(path)
 	}
-	var strays []stray
+	var displaced []displacedField
 	for _, section := range config.Branches {
 		candidates := c.displacedPorts(config, section)
 		for name, by := range c.excluded(section) {
-			candidates = append(candidates, stray{fields.IDOf(fields.Field(section.Path, name)), fields.IDOf(fields.Field(section.Path, by))})
+			candidates = append(candidates, displacedField{fields.IDOf(fields.Field(section.Path, name)), fields.IDOf(fields.Field(section.Path, by))})
 		}
-		for _, stray := range candidates {
-			leaves := c.live.Under(stray.id)
-			if len(leaves) == 0 || slices.ContainsFunc(leaves, c.covers) {
+		for _, live := range candidates {
+			leaves := c.live.Under(live.id)
+			if len(leaves) == 0 || slices.ContainsFunc(leaves, c.isIgnored) {
 				continue
 			}
-			strays = append(strays, stray)
+			displaced = append(displaced, live)
 			for _, node := range slices.Concat(leaves, c.live.Branches) {
-				if node.ID.Under(stray.id) {
+				if node.ID.Under(live.id) {
 					taken.Insert(node.Path)
 				}
 			}
 		}
 	}
-	return taken, strays
+	return taken, displaced
 }
 
-// displacedPorts finds the live ports that cannot stand beside a desired one. A port's
-// number is its key, so whoever edits that makes another item, with the old one's name.
-func (c *Comparison) displacedPorts(config *fields.Tree, port *fields.Node) []stray {
+// displacedPorts finds the live ports that the server refuses beside a desired one. A port's number is its key. So
+// editing the number makes a new item that has the same name as the desired one.
+func (c *Comparison) displacedPorts(config *fields.Tree, port *fields.Node) []displacedField {
 	kind := port.Shape.BuiltIn()
 	if kind != "ServicePort" && kind != "ContainerPort" {
 		return nil
 	}
 	wanted, _ := port.Value.(map[string]any)
 	list := fields.IDOf(port.Path[:len(port.Path)-1])
-	var strays []stray
+	var displaced []displacedField
 	for _, item := range c.live.Branches {
-		if len(item.Path) != len(port.Path) || !item.ID.Under(list) || config.Node(item.ID) != nil || c.desired.Node(item.ID) != nil || len(c.others(item.Path)) == 0 {
+		if len(item.Path) != len(port.Path) || !item.ID.Under(list) || config.Node(item.ID) != nil || c.desired.Node(item.ID) != nil || len(c.otherOwners(item.Path)) == 0 {
 			continue
 		}
 		live, _ := item.Value.(map[string]any)
@@ -126,24 +130,24 @@ func (c *Comparison) displacedPorts(config *fields.Tree, port *fields.Node) []st
 		// Of a Service's ports, only a sole one may lack a name.
 		nameless := kind == "ServicePort" && c.live.Node(port.ID) == nil && (wantedName == "" || liveName == "")
 		if nameless || (wantedName != "" && wantedName == liveName) {
-			strays = append(strays, stray{item.ID, port.ID})
+			displaced = append(displaced, displacedField{item.ID, port.ID})
 		}
 	}
-	return strays
+	return displaced
 }
 
-// predecessors are the tools besides kubectl that deploy by ordinary updates. Such
-// a claim that we share is older than ours: an update takes the fields that it changes.
-var predecessors = []string{"before-first-apply", "helm", "helm-controller", "argocd-controller", "argocd-application-controller"}
+// earlierDeployers are the tools besides kubectl that deploy by updates, not by server-side apply. If one of them
+// shares a field with us, it wrote that before we did: a later update would have taken the field from us.
+var earlierDeployers = []string{"before-first-apply", "helm", "helm-controller", "argocd-controller", "argocd-application-controller"}
 
-func (c *Comparison) onlyPredecessors(path fields.Path) bool {
-	return !slices.ContainsFunc(c.others(path), func(claim *fields.Claim) bool {
-		return !isKubectl(claim) && (c.Habits != nil || claim.Applied() || !slices.Contains(predecessors, claim.Manager))
+func (c *Comparison) onlyEarlierDeployers(path fields.Path) bool {
+	return !slices.ContainsFunc(c.otherOwners(path), func(claim *fields.Claim) bool {
+		return !isKubectl(claim) && (c.Habits != nil || claim.Applied() || !slices.Contains(earlierDeployers, claim.Manager))
 	})
 }
 
-// leftovers are the defaults in the sections that the source has dropped. Whoever made a
-// section by an ordinary update owns those too, and half a probe would be refused.
+// leftovers returns the defaults that an earlier deployer owns inside sections that the source has dropped. They must
+// go with the section, because the server would refuse half a probe.
 func (c *Comparison) leftovers(config *fields.Tree, dropped []fields.Path) []fields.Path {
 	var paths []fields.Path
 	seen := map[fields.ID]bool{}
@@ -159,12 +163,12 @@ func (c *Comparison) leftovers(config *fields.Tree, dropped []fields.Path) []fie
 		seen[section] = true
 		leaves := c.live.Under(section)
 		if slices.ContainsFunc(leaves, func(leaf *fields.Node) bool {
-			return !c.onlyPredecessors(leaf.Path) || c.covers(leaf) || (!c.mine.Has(leaf.Path) && !leaf.IsDefault())
+			return !c.onlyEarlierDeployers(leaf.Path) || c.isIgnored(leaf) || (!c.owned.Has(leaf.Path) && !leaf.IsDefault())
 		}) {
 			continue
 		}
 		for _, node := range slices.Concat(leaves, c.live.Branches) {
-			if node.ID.Under(section) && len(c.others(node.Path)) > 0 && c.onlyPredecessors(node.Path) {
+			if node.ID.Under(section) && len(c.otherOwners(node.Path)) > 0 && c.onlyEarlierDeployers(node.Path) {
 				paths = append(paths, node.Path)
 			}
 		}
@@ -187,8 +191,8 @@ func (c *Comparison) excluded(section *fields.Node) map[string]string {
 		}
 	case "PodSpec":
 		account := fields.Field(section.Path, accountField)
-		if entries[accountField] == nil && entries[accountAlias] == nil && (c.mine.Has(account) || c.adopted.Has(account)) &&
-			c.onlyPredecessors(account) {
+		if entries[accountField] == nil && entries[accountAlias] == nil && (c.owned.Has(account) || c.adopted.Has(account)) &&
+			c.onlyEarlierDeployers(account) {
 			return map[string]string{accountAlias: accountField}
 		}
 	}
@@ -205,17 +209,18 @@ func (c *Comparison) excluded(section *fields.Node) map[string]string {
 	return ruledOut
 }
 
-// shareFates gives a stray and the field that displaces it one fate, since neither can be applied without the other.
-func shareFates(differing []Field, strays []stray) {
-	for _, stray := range strays {
+// shareFates gives a displaced field the same fate as the field that displaces it, because neither can be applied
+// without the other.
+func shareFates(differing []Field, displaced []displacedField) {
+	for _, live := range displaced {
 		fate := Change
 		for _, field := range differing {
-			if fate != Conflict && (field.ID.Under(stray.by) || (field.ID.Under(stray.id) && field.Fate == Conflict)) {
+			if fate != Conflict && (field.ID.Under(live.by) || (field.ID.Under(live.id) && field.Fate == Conflict)) {
 				fate = field.Fate
 			}
 		}
 		for i, field := range differing {
-			if field.ID.Under(stray.by) || field.ID.Under(stray.id) {
+			if field.ID.Under(live.by) || field.ID.Under(live.id) {
 				differing[i].Fate = fate
 			}
 		}
@@ -232,7 +237,7 @@ func (c *Comparison) blockedByOldClaims(err error) bool {
 	return says("convert CR to an invalid group/version") || (says("failed to convert") && says("field not declared in schema"))
 }
 
-// claimsAfter is managedFields once taken is ours alone.
+// claimsAfter returns managedFields with us as the only owner of the taken fields.
 func (c *Comparison) claimsAfter(taken *fieldpath.Set) fields.Claims {
 	if taken.Empty() {
 		return c.claims
@@ -240,10 +245,10 @@ func (c *Comparison) claimsAfter(taken *fieldpath.Set) fields.Claims {
 	now := metav1.Now()
 	ours := &fields.Claim{
 		Manager: c.Manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: c.Type.APIVersion(),
-		Time: &now, Fields: c.mine.Union(taken),
+		Time: &now, Fields: c.owned.Union(taken),
 	}
 	rest := c.claims.Where(func(claim *fields.Claim) bool {
-		return !c.isMine(claim) && (c.adopted.Empty() || !c.clientSide(claim))
+		return !c.isOwnApply(claim) && (c.adopted.Empty() || !c.clientSide(claim))
 	})
 	return append(rest.Without(taken, func(*fields.Claim) bool { return true }), ours)
 }

@@ -34,13 +34,13 @@ type Write struct {
 
 // Creation is the manifest with which an absent object is made.
 func (c *Comparison) Creation() map[string]any {
-	return c.stamped(runtime.DeepCopyJSON(c.desired.Root), nil, nil)
+	return c.withAnnotations(runtime.DeepCopyJSON(c.desired.Root), nil, nil)
 }
 
-func (c *Comparison) stamped(config map[string]any, held, pending map[fields.ID]bool) map[string]any {
+func (c *Comparison) withAnnotations(config map[string]any, preserved, pending map[fields.ID]bool) map[string]any {
 	if c.Record != "" {
 		fields.Set(config, annotationPath(cluster.AnnotationRecord), c.Record)
-		fields.Set(config, annotationPath(cluster.AnnotationApplied), c.source.annotation(held, pending))
+		fields.Set(config, annotationPath(cluster.AnnotationApplied), c.source.annotation(preserved, pending))
 	}
 	return config
 }
@@ -48,25 +48,25 @@ func (c *Comparison) stamped(config map[string]any, held, pending map[fields.ID]
 // Write builds the apply for the fields that Compare found.
 func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write, error) {
 	config := runtime.DeepCopyJSON(c.base)
-	held, pending := maps.Clone(c.held), map[fields.ID]bool{}
+	preserved, pending := maps.Clone(c.preserved), map[fields.ID]bool{}
 	var leave, match []*fields.Node
 	for _, field := range differing {
 		choice := choose(field)
 		if !field.Fate.OutOfSync() || choice == Apply {
 			continue
 		}
-		if field.Fate == Conflict && c.mine.Has(field.Path) && !field.Autoscaled {
-			// A field that is shared stays so.
+		if field.Fate == Conflict && c.owned.Has(field.Path) && !field.Autoscaled {
+			// We already share this field with the other applier, so keep sharing it.
 			choice = Match
 		}
-		held[field.ID], pending[field.ID] = true, c.last.state(field.ID) == sourceChanged
+		preserved[field.ID], pending[field.ID] = true, c.last.state(field.ID) == sourceChanged
 		nodes := c.nodesOf(config, field)
 		if leave = append(leave, nodes...); choice == Match {
 			match = append(match, nodes...)
 		}
 	}
-	for _, leaf := range c.hold(config, leave) {
-		held[leaf.ID] = true
+	for _, leaf := range c.preserve(config, leave) {
+		preserved[leaf.ID] = true
 	}
 	for _, leaf := range match {
 		if live, exists := fields.Get(c.live.Root, leaf.Path); exists {
@@ -80,7 +80,7 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 			taken = taken.Difference(fieldpath.NewSet(leaf.Path))
 		}
 	}
-	c.stamped(config, held, pending)
+	c.withAnnotations(config, preserved, pending)
 	if taken.Empty() && !c.Relabel {
 		return write, nil
 	}
@@ -93,7 +93,9 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 	return write, err
 }
 
-// nodesOf finds a field's leaf, with the keys of the list items above it that one side lacks, which are not listed.
+// nodesOf returns a field's leaf, and the keys of the list items around it that exist on one side only. Compare does
+// not list those keys, but they must be left along with the field. For a list's order it returns nothing, and puts
+// config in the live order.
 func (c *Comparison) nodesOf(config map[string]any, field Field) []*fields.Node {
 	leaf := c.desired.Leaf(field.ID)
 	if leaf == nil {
@@ -115,7 +117,7 @@ func (c *Comparison) nodesOf(config map[string]any, field Field) []*fields.Node 
 		for _, key := range *element.Key {
 			id := fields.IDOf(fields.Field(leaf.Path[:depth+1], key.Name))
 			desired, live := c.desired.Leaf(id), c.live.Leaf(id)
-			if desired != nil && live == nil || live != nil && desired == nil && (c.mine.Has(live.Path) || c.adopted.Has(live.Path)) {
+			if desired != nil && live == nil || live != nil && desired == nil && (c.owned.Has(live.Path) || c.adopted.Has(live.Path)) {
 				nodes = append(nodes, cmp.Or(desired, live))
 			}
 		}

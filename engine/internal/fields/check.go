@@ -49,8 +49,8 @@ func check(content any, shape Shape, path Path, location []any) *Violation {
 	return &Violation{location, fmt.Sprintf("%s must be %s", path, shape.expected()), remedy}
 }
 
-func fits(held any, scalar schema.Scalar) bool {
-	switch held.(type) {
+func fits(val any, scalar schema.Scalar) bool {
+	switch val.(type) {
 	case string:
 		return scalar == schema.String || scalar == schema.Untyped
 	case bool:

@@ -25,7 +25,7 @@ type Claim struct {
 // Applied reports whether the claim comes from a server-side apply.
 func (c *Claim) Applied() bool { return c.Operation == metav1.ManagedFieldsOperationApply }
 
-// Claims are an object's managedFields.
+// Claims are all the entries of an object's managedFields.
 type Claims []*Claim
 
 type storedClaim struct {
@@ -69,7 +69,7 @@ func (claims Claims) Where(test func(*Claim) bool) Claims {
 	return found
 }
 
-// Without returns the claims with these fields taken out of those that pass a test.
+// Without returns a copy in which the claims that pass the test no longer own the taken fields.
 func (claims Claims) Without(taken *fieldpath.Set, test func(*Claim) bool) Claims {
 	rest := slices.Clone(claims)
 	for i, claim := range rest {
@@ -86,12 +86,13 @@ func (claims Claims) Without(taken *fieldpath.Set, test func(*Claim) bool) Claim
 func (claims Claims) In(apiVersion string) Claims {
 	var moved Claims
 	for _, claim := range claims {
-		// The server keeps one entry for a manager's updates in each version.
-		twin := slices.IndexFunc(moved, func(other *Claim) bool {
+		// A manager has one entry for each API version in which it has updated the object. In a single version they
+		// must be joined.
+		existing := slices.IndexFunc(moved, func(other *Claim) bool {
 			return other.Manager == claim.Manager && other.Operation == claim.Operation && other.Subresource == claim.Subresource
 		})
-		if twin >= 0 {
-			moved[twin].Fields = moved[twin].Fields.Union(claim.Fields)
+		if existing >= 0 {
+			moved[existing].Fields = moved[existing].Fields.Union(claim.Fields)
 			continue
 		}
 		relabelled := *claim

@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// builtInDefaults are those that the API server applies in code, and so leaves
-// out of its OpenAPI. They keep defaults out of the local diff and out of `stay`.
+// builtInDefaults has the defaults that the API server applies in code, and that its OpenAPI therefore lacks. Without
+// this table they would show as differences in the local diff, or as fields that someone added.
 var builtInDefaults = map[string]map[string]any{
 	"DeploymentSpec":                                  {"replicas": int64(1), "revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600)},
 	"DeploymentStrategy":                              {"type": "RollingUpdate"},
@@ -113,21 +113,21 @@ func pullPolicy(image any) string {
 }
 
 // omitsZero reports whether a built-in field holds a zero that the server cannot tell from absence.
-func omitsZero(shape Shape, name string, held any) bool {
-	if shape.BuiltIn() == "" || !isZero(held) {
+func omitsZero(shape Shape, name string, val any) bool {
+	if shape.BuiltIn() == "" || !isZero(val) {
 		return false
 	}
 	return !pointerFields()[shape.BuiltIn()+"."+name]
 }
 
-func isZero(held any) bool {
-	switch held := held.(type) {
+func isZero(val any) bool {
+	switch val := val.(type) {
 	case map[string]any:
-		return len(held) == 0
+		return len(val) == 0
 	case []any:
-		return len(held) == 0
+		return len(val) == 0
 	}
-	return reflect.ValueOf(held).IsZero()
+	return reflect.ValueOf(val).IsZero()
 }
 
 // pointerFields are the built-in fields in which a zero means something, such as `runAsUser: 0` and `emptyDir: {}`.

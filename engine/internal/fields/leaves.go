@@ -42,7 +42,7 @@ func (n *Node) Empty() bool {
 	return isMap && len(entries) == 0
 }
 
-// Tree is an object taken apart.
+// Tree is an object split into its leaves and the maps and keyed lists that contain them.
 type Tree struct {
 	Root map[string]any
 	// Leaves and Branches are in document order with sorted keys.
@@ -51,7 +51,7 @@ type Tree struct {
 	leaves, branches map[ID]*Node
 }
 
-// Flatten takes an object apart, leaving out the nodes that skip names.
+// Flatten builds the Tree of an object. It leaves out each node for which skip returns true.
 func Flatten(root map[string]any, shape Shape, skip func(ID) bool) *Tree {
 	tree := &Tree{Root: root, leaves: map[ID]*Node{}, branches: map[ID]*Node{}}
 	tree.addEntries(&Node{Value: root, Shape: shape}, root, nil, skip)
@@ -75,25 +75,25 @@ func (t *Tree) Under(prefix ID) []*Node {
 	return found
 }
 
-func (n *Node) child(element fieldpath.PathElement, held any, shape Shape) *Node {
-	return &Node{Path: Child(n.Path, element), ID: n.ID + elementID(element), Value: held, Shape: shape, parent: n}
+func (n *Node) child(element fieldpath.PathElement, val any, shape Shape) *Node {
+	return &Node{Path: Child(n.Path, element), ID: n.ID + elementID(element), Value: val, Shape: shape, parent: n}
 }
 
 func (t *Tree) add(node *Node, keys []string, skip func(ID) bool) {
 	if skip != nil && skip(node.ID) {
 		return
 	}
-	switch held := node.Value.(type) {
+	switch val := node.Value.(type) {
 	case map[string]any:
-		if len(held) > 0 && !node.Shape.atomicMap() {
+		if len(val) > 0 && !node.Shape.atomicMap() {
 			t.Branches, t.branches[node.ID] = append(t.Branches, node), node
-			t.addEntries(node, held, keys, skip)
+			t.addEntries(node, val, keys, skip)
 			return
 		}
 	case []any:
 		if node.Shape.associative() {
 			t.Branches, t.branches[node.ID] = append(t.Branches, node), node
-			t.addItems(node, held, skip)
+			t.addItems(node, val, skip)
 			return
 		}
 	}
@@ -122,7 +122,7 @@ func (t *Tree) addItems(parent *Node, items []any, skip func(ID) bool) {
 	}
 }
 
-// ItemNames spells the items of an associative list, in order. It is nil for any other node.
+// ItemNames returns the keys of an associative list's items as text, in order. It is nil for any other node.
 func (n *Node) ItemNames() []string {
 	if !n.Shape.associative() {
 		return nil

@@ -13,11 +13,11 @@ import (
 func Normalize(content any, shape Shape) {
 	switch content := content.(type) {
 	case map[string]any:
-		for name, held := range content {
-			if _, declared := shape.declared(name); declared && held == nil {
+		for name, val := range content {
+			if _, declared := shape.declared(name); declared && val == nil {
 				delete(content, name)
 			}
-			Normalize(held, shape.field(name))
+			Normalize(val, shape.field(name))
 		}
 		if shape.BuiltIn() == "PodSpec" {
 			normalizeAccount(content)
@@ -35,8 +35,8 @@ func Normalize(content any, shape Shape) {
 	}
 }
 
-// normalizeAccount gives a Pod's account its present name. The server fills either name
-// from the other, so a change to the older one alone, or to an empty one, would have no effect.
+// normalizeAccount renames the deprecated serviceAccount to serviceAccountName, and drops either if it is empty. The
+// server fills each of them from the other, so changing only the deprecated one, or emptying one, has no effect.
 func normalizeAccount(pod map[string]any) {
 	for _, name := range []string{"serviceAccountName", "serviceAccount"} {
 		if pod[name] == "" {
@@ -49,17 +49,18 @@ func normalizeAccount(pod map[string]any) {
 	}
 }
 
-// meaningful tells a real default from the zero that OpenAPI gives every required built-in field.
-func meaningful(preset any) bool {
-	switch preset := preset.(type) {
+// meaningful reports whether a schema default is a real one. OpenAPI gives a zero as the default of every required
+// built-in field.
+func meaningful(defaultValue any) bool {
+	switch defaultValue := defaultValue.(type) {
 	case nil:
 		return false
 	case string:
-		return preset != ""
+		return defaultValue != ""
 	case map[string]any:
-		return len(preset) > 0
+		return len(defaultValue) > 0
 	}
-	return !Equal(preset, int64(0))
+	return !Equal(defaultValue, int64(0))
 }
 
 func jsonNumber(number any) any {
@@ -69,15 +70,15 @@ func jsonNumber(number any) any {
 	return number
 }
 
-// Canonical returns a copy of a value in which everything that the server would
-// store alike is spelt alike: quantities in one form, and defaults, nulls and empty parts left out.
+// Canonical returns a copy of a value in a form that is equal for all values that the server stores alike. Quantities
+// get one spelling. Defaults, nulls and empty parts are left out.
 func Canonical(content any, shape Shape) any {
 	switch content := content.(type) {
 	case map[string]any:
 		entries := make(map[string]any, len(content))
-		for name, held := range content {
+		for name, val := range content {
 			if !isDefault(shape, content, name) {
-				entries[name] = Canonical(held, shape.field(name))
+				entries[name] = Canonical(val, shape.field(name))
 			}
 		}
 		return entries
@@ -97,44 +98,45 @@ func Canonical(content any, shape Shape) any {
 // StoredAlike reports whether the server would store two values of one shape alike.
 func StoredAlike(a, b any, shape Shape) bool { return Equal(Canonical(a, shape), Canonical(b, shape)) }
 
-// WithDefaultsOf returns a copy of content with those defaults that stored spells out, so that
-// a value which is shown whole does not seem to lose them.
+// WithDefaultsOf returns a copy of content, with the defaults added that the stored value has. An atomic list is shown
+// whole, and without this the diff would seem to remove its defaults.
 func WithDefaultsOf(content, stored any, shape Shape) any {
 	switch content := content.(type) {
 	case map[string]any:
-		spelt, _ := stored.(map[string]any)
+		written, _ := stored.(map[string]any)
 		entries := make(map[string]any, len(content))
-		for name, held := range content {
-			entries[name] = WithDefaultsOf(held, spelt[name], shape.field(name))
+		for name, val := range content {
+			entries[name] = WithDefaultsOf(val, written[name], shape.field(name))
 		}
-		for name, held := range spelt {
+		for name, val := range written {
 			if _, set := entries[name]; set {
 				continue
 			}
-			if entries[name] = held; !isDefault(shape, entries, name) {
+			if entries[name] = val; !isDefault(shape, entries, name) {
 				delete(entries, name)
 			}
 		}
 		return entries
 	case []any:
-		spelt, _ := stored.([]any)
+		written, _ := stored.([]any)
 		items := slices.Clone(content)
-		for i := range min(len(items), len(spelt)) {
-			items[i] = WithDefaultsOf(items[i], spelt[i], shape.item())
+		for i := range min(len(items), len(written)) {
+			items[i] = WithDefaultsOf(items[i], written[i], shape.item())
 		}
 		return items
 	}
 	return content
 }
 
-func canonicalQuantity(spelt any) any {
+func canonicalQuantity(written any) any {
 	var wrapper struct {
 		Quantity resource.Quantity `json:"quantity"`
 	}
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"quantity": spelt}, &wrapper) != nil {
-		return spelt
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"quantity": written}, &wrapper) != nil {
+		return written
 	}
-	// Rebuilding it drops the remembered spelling; like the server, keep the kind of suffix.
+	// A Quantity remembers how it was written, so make a new one. Like the server, keep its kind of suffix, binary or
+	// decimal.
 	wrapper.Quantity.RoundUp(resource.Milli)
 	return resource.NewDecimalQuantity(*wrapper.Quantity.AsDec(), wrapper.Quantity.Format).String()
 }
@@ -152,8 +154,8 @@ func (n *Node) Default() any {
 	return defaultOf(n.parent.Shape, n.siblings(), LastName(n.Path))
 }
 
-// impliedIn reports whether an object that lacks this node would be stored as if it had it.
-// A default is not enough: the section that it lies in must exist, or be a default too.
+// impliedIn reports whether the other object, which lacks this node, would be stored as if it had it. The node must be
+// a default, and each section around it must exist in the other object or be a default too.
 func (n *Node) impliedIn(other *Tree) bool {
 	if !n.IsDefault() {
 		return false
@@ -170,21 +172,21 @@ func (n *Node) impliedIn(other *Tree) bool {
 }
 
 func isDefault(shape Shape, parent map[string]any, name string) bool {
-	held, child := parent[name], shape.field(name)
+	val, child := parent[name], shape.field(name)
 	if _, declared := shape.declared(name); !declared {
 		return false
 	}
-	if held == nil || omitsZero(shape, name, held) {
+	if val == nil || omitsZero(shape, name, val) {
 		return true
 	}
-	preset := defaultOf(shape, parent, name)
-	return preset != nil && StoredAlike(held, preset, child)
+	defaultValue := defaultOf(shape, parent, name)
+	return defaultValue != nil && StoredAlike(val, defaultValue, child)
 }
 
 func defaultOf(shape Shape, parent map[string]any, name string) any {
 	if shape.BuiltIn() != "" {
-		if preset := builtInDefault(shape.BuiltIn(), name, parent); preset != nil {
-			return preset
+		if defaultValue := builtInDefault(shape.BuiltIn(), name, parent); defaultValue != nil {
+			return defaultValue
 		}
 	}
 	field, _ := shape.declared(name)

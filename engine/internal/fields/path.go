@@ -1,4 +1,7 @@
-// Package fields sees an object as server-side apply does: as leaves with paths and owners.
+// Package fields sees an object as server-side apply does: as leaves, each with a path and owners. It also knows which
+// values the server stores alike, such as 1024Mi and 1Gi, or a default and an absent field.
+//
+// It must not do I/O, and knows nothing of apps, sources or what a sync should do.
 package fields
 
 import (
@@ -12,7 +15,8 @@ import (
 // Path leads to a field. An index appears only inside an atomic value.
 type Path = fieldpath.Path
 
-// ID identifies a path, which its spelling cannot: a map key may hold dots.
+// ID identifies a path, and can be a map key. The path's printed form would be ambiguous, because a key may contain
+// dots.
 type ID string
 
 const idSeparator = "\x00"
@@ -26,7 +30,7 @@ func IDOf(path Path) ID {
 	return ID(id.String())
 }
 
-// separatorEscaper keeps a key in content without a schema from posing as two.
+// separatorEscaper keeps a map key that contains the separator from looking like two keys.
 var separatorEscaper = strings.NewReplacer(idSeparator, "\x01\x02", "\x01", "\x01\x01")
 
 func elementID(element fieldpath.PathElement) ID {
@@ -64,7 +68,7 @@ func Child(path Path, element fieldpath.PathElement) Path {
 // Field extends a path by a map key.
 func Field(path Path, name string) Path { return Child(path, fieldpath.FieldNameElement(name)) }
 
-// Segments spells a path in pieces, each list item joined to its list's name.
+// Segments splits a path for display. A list and its item are one segment, such as containers[name="web"].
 func Segments(path Path) []string {
 	var segments []string
 	for _, element := range path {
@@ -85,7 +89,7 @@ func LastName(path Path) string {
 	return *path[len(path)-1].FieldName
 }
 
-// itemIndex finds a list's item. Of duplicates the last counts, as it does for a container's env.
+// itemIndex finds a list's item, or returns -1. If two have the same key the last one wins, as in a container's env.
 func itemIndex(list []any, element fieldpath.PathElement) int {
 	if element.Index != nil {
 		if *element.Index < len(list) {
@@ -110,7 +114,7 @@ func isItem(item any, element fieldpath.PathElement) bool {
 		return false
 	}
 	for _, key := range *element.Key {
-		if held, ok := entry[key.Name]; !ok || !value.Equals(value.NewValueInterface(held), key.Value) {
+		if val, ok := entry[key.Name]; !ok || !value.Equals(value.NewValueInterface(val), key.Value) {
 			return false
 		}
 	}

@@ -103,8 +103,8 @@ func (s Shape) element(item any) fieldpath.PathElement {
 	}
 	var key value.FieldList
 	for _, name := range s.keys() {
-		if held, ok := entry[name]; ok {
-			key = append(key, value.Field{Name: name, Value: value.NewValueInterface(held)})
+		if val, ok := entry[name]; ok {
+			key = append(key, value.Field{Name: name, Value: value.NewValueInterface(val)})
 		}
 	}
 	key.Sort()

@@ -35,7 +35,7 @@ func request(key cluster.Key, now time.Time, names ...string) foreign.Patch {
 	return foreign.Patch{Object: key, Body: map[string]any{"metadata": map[string]any{"annotations": annotations}}}
 }
 
-// Refresh has the source fetched. Asking the app itself would be a sync.
+// Refresh asks the source to fetch. The same request on the app itself would start a sync.
 func (common) Refresh(app *foreign.App, _ bool, now time.Time) []foreign.Patch {
 	return []foreign.Patch{request(app.Source, now, requestedAt)}
 }
@@ -52,7 +52,7 @@ func (c common) Sync(app *foreign.App, _ map[string]any, asked foreign.SyncReque
 		return nil, foreign.Unsupported("Set spec.prune in the Kustomization.", "Flux cannot prune for one sync only")
 	}
 	names := []string{requestedAt}
-	force, retry := c.releasing(app, asked)
+	force, retry := c.helmRequests(app, asked)
 	if force {
 		names = append(names, "reconcile.fluxcd.io/forceAt")
 	}
@@ -62,15 +62,15 @@ func (c common) Sync(app *foreign.App, _ map[string]any, asked foreign.SyncReque
 	return request(app.Key, asked.Now, names...).Body, nil
 }
 
-// releasing says whether a sync must force an upgrade, which alone writes the objects again where drift is
-// not corrected, and whether it must start over a release that may be out of retries.
-func (c common) releasing(app *foreign.App, asked foreign.SyncRequest) (force, retry bool) {
+// helmRequests says what else a sync of a HelmRelease must ask for. force is for drift that Flux does not correct,
+// which only an upgrade undoes. retry is for a failing release, which may have used up its retries.
+func (c common) helmRequests(app *foreign.App, asked foreign.SyncRequest) (force, retry bool) {
 	return c.group == helmGroup && asked.Drifted && !app.Healing, c.group == helmGroup && len(app.Problems) > 0
 }
 
 func (c common) Syncing(app *foreign.App, asked foreign.SyncRequest) (caveat, question string) {
 	const unseen = "the chart and values that the HelmRelease has now. The diff is against the stored release, and does not show those."
-	switch force, retry := c.releasing(app, asked); {
+	switch force, retry := c.helmRequests(app, asked); {
 	case retry:
 		return "The HelmRelease is failing, and a sync tries again to release " + unseen, "Try again what has failed"
 	case force:
@@ -85,8 +85,8 @@ func (common) Terminate(map[string]any) (map[string]any, error) {
 
 func (common) Respect() []foreign.Edit { return nil }
 
-// missing keeps the first reason why there is no diff.
-func missing(app *foreign.App, why *fault.Error) {
+// setNoDiff records why the app has no diff. The first reason wins.
+func setNoDiff(app *foreign.App, why *fault.Error) {
 	if app.Recipe.Missing == nil {
 		app.Recipe.Missing = why
 	}

@@ -1,4 +1,7 @@
-// Package flux reads Flux's Kustomizations and HelmReleases, and says how to steer them through those alone.
+// Package flux has the foreign.Drivers for Flux. They map a Kustomization or a HelmRelease to a foreign.App, and turn
+// actions into changes of Flux's own resources.
+//
+// It must not do I/O, run Helm, or change a workload that Flux applies.
 package flux
 
 import (
@@ -19,8 +22,8 @@ const (
 	helmGroup      = "helm.toolkit.fluxcd.io"
 	sourceGroup    = "source.toolkit.fluxcd.io"
 	requestedAt    = "reconcile.fluxcd.io/requestedAt"
-	// pickUp is how long a live controller may take to notice something.
-	pickUp = 2 * time.Minute
+	// responseTime is how long a working controller may take to notice something.
+	responseTime = 2 * time.Minute
 )
 
 // common is what both drivers do alike.
@@ -36,7 +39,8 @@ func (common) Home() string        { return "flux-system" }
 func (c common) Manager() string   { return c.controller }
 func (c common) Kind() cluster.Key { return cluster.Key{Group: c.group, Kind: c.kind} }
 
-// Mark takes labels that the controller has not written, such as a Service's on its EndpointSlice, for copies.
+// Mark reads Flux's name and namespace labels. Kubernetes copies labels to objects that it makes, such as from a
+// Service to its EndpointSlice. So on an object with an owner they count only if Flux has written it.
 func (c common) Mark(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	owner := cluster.Key{Group: c.group, Kind: c.kind, Namespace: meta.Labels[c.group+"/namespace"], Name: meta.Labels[c.group+"/name"]}
 	return owner, (len(meta.OwnerReferences) == 0 || meta.WrittenBy(c.controller)) && owner.Namespace != "" && owner.Name != ""
@@ -136,7 +140,7 @@ func (c common) read(object *cluster.Object) (app *foreign.App, r, restored *res
 	}
 	r.report(app)
 	if !r.Spec.Suspend {
-		c.expect(app, r)
+		c.setDeadline(app, r)
 	}
 	return app, r, restored
 }
@@ -166,8 +170,8 @@ func (r *resource) report(app *foreign.App) {
 	}
 }
 
-// expect says by when a live controller will have changed the resource.
-func (c common) expect(app *foreign.App, r *resource) {
+// setDeadline sets the time by which a working controller will have changed the resource.
+func (c common) setDeadline(app *foreign.App, r *resource) {
 	due := func(when time.Time, phase fault.Phase, message string) {
 		if app.Due.IsZero() || when.Before(app.Due) {
 			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, app.ReadLogs(), "%s", message)
@@ -177,12 +181,12 @@ func (c common) expect(app *foreign.App, r *resource) {
 	timeout := c.timeout(r, interval)
 	switch ready := r.Status.condition("Ready"); {
 	case ready.Status == "Unknown":
-		due(ready.LastTransitionTime.Add(2*timeout+pickUp), fault.Apply, c.controller+" has been at it since "+ready.LastTransitionTime.UTC().Format(time.RFC3339)+": "+ready.Message)
+		due(ready.LastTransitionTime.Add(2*timeout+responseTime), fault.Apply, c.controller+" has been at it since "+ready.LastTransitionTime.UTC().Format(time.RFC3339)+": "+ready.Message)
 	case ready.Status == "" || app.Busy || (ready.Status == "True" && r.Status.ObservedGeneration < r.Metadata.Generation):
-		due(r.Metadata.Changed().Add(pickUp), fault.Observe, c.controller+" has not acted on the last change or request")
+		due(r.Metadata.Changed().Add(responseTime), fault.Observe, c.controller+" has not acted on the last change or request")
 	case ready.Status == "True" && len(r.Status.History) > 0 && !r.Status.History[0].LastReconciled.IsZero():
 		last := r.Status.History[0].LastReconciled
-		due(last.Add(2*interval+pickUp), fault.Observe, c.controller+" has not looked at this app since "+last.UTC().Format(time.RFC3339))
+		due(last.Add(2*interval+responseTime), fault.Observe, c.controller+" has not looked at this app since "+last.UTC().Format(time.RFC3339))
 	}
 }
 
@@ -216,7 +220,7 @@ type source struct {
 	}
 }
 
-// readSource puts a source's failure first, since it is the cause of the app's own.
+// readSource reads the app's source. If that is failing, its problem is put first, because it causes the app's own.
 func readSource(app *foreign.App, lookup foreign.Lookup) (*source, *fault.Error) {
 	object, err := lookup(app.Source)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/reconsole/reconsole/sources"
 )
 
-// Kustomizations is their driver.
+// Kustomizations returns the driver for Kustomizations.
 func Kustomizations() foreign.Driver {
 	return kustomizations{common{kustomizeGroup, "Kustomization", "kustomize-controller", []string{"spec", "ignore"}}}
 }
@@ -56,11 +56,11 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 		app.History = append(app.History, past)
 	}
 	if from, problem := readSource(app, lookup); problem != nil {
-		missing(app, problem)
+		setNoDiff(app, problem)
 	} else {
-		r.locate(app, from)
+		r.defineSource(app, from)
 	}
-	// Its health checks come after the last write.
+	// Flux runs health checks after its last write, so nothing is written during them.
 	app.Writing = r.Status.condition("Ready").Status == "Unknown" && !strings.HasPrefix(r.Status.condition("Reconciling").Message, "Running health checks")
 	scoped := readRules(app, spec.Ignore)
 	r.readVariables(app, lookup)
@@ -68,20 +68,20 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	maps.Copy(app.Recipe.Labels, spec.CommonMetadata.Labels)
 	app.Recipe.Labels[k.group+"/name"], app.Recipe.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace
 	app.Recipe.Annotations = spec.CommonMetadata.Annotations
-	app.Treatment = built{marked{k.common, object.Key, app.Recipe, scoped}, spec.Prune}
+	app.Treatment = kustomizationPostRenderer{postRenderer{k.common, object.Key, app.Recipe, scoped}, spec.Prune}
 	return app
 }
 
-// locate spells the source as Argo CD would, at the revision that Flux has fetched.
-func (r *resource) locate(app *foreign.App, from *source) {
+// defineSource describes the Kustomization's source in Argo CD's format, pinned to the revision that Flux has fetched.
+func (r *resource) defineSource(app *foreign.App, from *source) {
 	spec, ref := r.Spec, from.Spec.Ref
 	options := &sources.Kustomize{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
 		Patches: spec.Patches, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
 	}
 	for _, image := range spec.Images {
-		spelt := image.Name + "=" + cmp.Or(image.NewName, image.Name)
-		options.Images = append(options.Images, strings.TrimSuffix(strings.TrimSuffix(spelt+":"+image.NewTag, ":")+"@"+image.Digest, "@"))
+		override := image.Name + "=" + cmp.Or(image.NewName, image.Name)
+		options.Images = append(options.Images, strings.TrimSuffix(strings.TrimSuffix(override+":"+image.NewTag, ":")+"@"+image.Digest, "@"))
 	}
 	named, _, _ := strings.Cut(from.Status.Artifact.Revision, "@")
 	app.Definition.Sources = []sources.Source{{
@@ -96,11 +96,11 @@ func (r *resource) locate(app *foreign.App, from *source) {
 	app.Recipe.Pins = []string{app.Revision}
 	switch {
 	case app.Source.Kind != "GitRepository" && app.Source.Kind != "OCIRepository":
-		missing(app, fault.New(fault.Read, fault.Other, "", "a source of kind %s is not supported", app.Source.Kind))
+		setNoDiff(app, fault.New(fault.Read, fault.Other, "", "a source of kind %s is not supported", app.Source.Kind))
 	case len(from.Spec.Include)+len(spec.BuildMetadata) > 0:
-		missing(app, fault.New(fault.Diff, fault.Other, "", "a source's include and a Kustomization's buildMetadata are not supported"))
+		setNoDiff(app, fault.New(fault.Diff, fault.Other, "", "a source's include and a Kustomization's buildMetadata are not supported"))
 	case app.Revision == "":
-		missing(app, fault.New(fault.Read, fault.NotFound, "", "%s has fetched nothing yet", app.Source))
+		setNoDiff(app, fault.New(fault.Read, fault.NotFound, "", "%s has fetched nothing yet", app.Source))
 	}
 }
 
@@ -109,16 +109,16 @@ func (r *resource) readVariables(app *foreign.App, lookup foreign.Lookup) {
 	for _, from := range post.SubstituteFrom {
 		key := cluster.Key{Kind: from.Kind, Namespace: app.Key.Namespace, Name: from.Name}
 		object, err := lookup(key)
-		var held struct{ Data map[string]string }
+		var stored struct{ Data map[string]string }
 		switch {
 		case err != nil:
-			missing(app, fault.From(err, fault.Read))
+			setNoDiff(app, fault.From(err, fault.Read))
 		case object != nil:
-			_ = object.Decode(&held)
+			_ = object.Decode(&stored)
 		case !from.Optional:
-			missing(app, fault.New(fault.Read, fault.NotFound, "Create it, or mark it optional.", "%s, which holds its variables, does not exist", key))
+			setNoDiff(app, fault.New(fault.Read, fault.NotFound, "Create it, or mark it optional.", "%s, which holds its variables, does not exist", key))
 		}
-		for name, value := range held.Data {
+		for name, value := range stored.Data {
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && from.Kind == "Secret" {
 				value = string(decoded)
 				app.Confidential = append(app.Confidential, value)
@@ -136,8 +136,9 @@ func (kustomizations) SelfHeal(map[string]any, bool) ([]foreign.Edit, error) {
 	return nil, foreign.Unsupported("Pause the app, or ignore the field.", "a Kustomization has no self-heal switch: Flux corrects drift at every interval")
 }
 
-// Exempt is needed only for fields that the parent declares or that kubectl has set. Any field that exists may be
-// declared: once another manager has written the declared value, Flux sees no reason to take the field back.
+// Exempt switches reconciliation of the child off, if a parent Kustomization could undo these fields. A parent undoes
+// only fields that it declares or that kubectl has set, so a field that does not exist is safe. Any field that exists
+// may be declared, whoever owns it: Flux does not take a field back while it has the declared value.
 func (kustomizations) Exempt(_ cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
 	content := child.Content()
 	for _, pointer := range pointers {

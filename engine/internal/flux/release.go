@@ -51,7 +51,7 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	app.Definition.SelfHeal, app.Definition.Prune = restored.Spec.DriftDetection.Mode == "enabled", true
 	app.Healing = app.Automatic && r.Spec.DriftDetection.Mode == "enabled"
 	app.Source = cmp.Or(r.Spec.ChartRef, &r.Spec.Chart.Spec.SourceRef).key(object.Key.Namespace)
-	// The diff needs no source, but its failure is the app's.
+	// The diff uses the stored release and not the source. The source is read only to report its failure.
 	_, _ = readSource(app, lookup)
 	for _, entry := range slices.Backward(r.Status.History) {
 		past := record.Entry{Revision: entry.ChartVersion, By: h.controller, Time: entry.LastDeployed, Result: "Failed", Detail: entry.Status}
@@ -65,9 +65,9 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	}
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	if problem := r.readRelease(app, lookup); problem != nil {
-		missing(app, problem)
+		setNoDiff(app, problem)
 	}
-	app.Treatment = released{marked{h.common, object.Key, app.Recipe, scoped}}
+	app.Treatment = releasePostRenderer{postRenderer{h.common, object.Key, app.Recipe, scoped}}
 	return app
 }
 
@@ -93,13 +93,14 @@ func (r *resource) readRelease(app *foreign.App, lookup foreign.Lookup) *fault.E
 	return nil
 }
 
-// manifestOf unpacks Helm's record: JSON, gzipped, and in base64 once more than a Secret's data is anyway.
+// manifestOf returns the manifest of a stored release. Helm stores gzipped JSON in base64, inside the base64 of the
+// Secret's data.
 func manifestOf(secret *cluster.Object) ([]byte, error) {
-	var held struct{ Data struct{ Release []byte } }
-	if secret == nil || secret.Decode(&held) != nil {
+	var stored struct{ Data struct{ Release []byte } }
+	if secret == nil || secret.Decode(&stored) != nil {
 		return nil, errors.New("no release")
 	}
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(held.Data.Release)))
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored.Data.Release)))
 	if err != nil {
 		return nil, err
 	}
@@ -123,10 +124,10 @@ func (h releases) Exempt(parent cluster.Key, child *cluster.Object, pointers []s
 	return []foreign.Edit{foreign.Append(entry, h.ignorePath...).On(parent)}
 }
 
-// released is the treatment of a HelmRelease's objects, which are compared with the stored release.
-type released struct{ marked }
+// releasePostRenderer handles the objects of a HelmRelease, which come from the stored release.
+type releasePostRenderer struct{ postRenderer }
 
-func (r released) Finish([]*sources.Object) ([]*sources.Object, error) {
+func (r releasePostRenderer) Finish([]*sources.Object) ([]*sources.Object, error) {
 	var objects []*sources.Object
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(r.recipe.Stored)))
 	for {
@@ -141,25 +142,28 @@ func (r released) Finish([]*sources.Object) ([]*sources.Object, error) {
 		if err == nil && string(object.JSON) == "null" {
 			continue
 		}
-		if err != nil || !name(object) {
+		if err != nil || !identify(object) {
 			return nil, fault.New(fault.Diff, fault.Render, "`helm get manifest` shows it.", "the stored release holds a document that is no single object")
 		}
 		objects = append(objects, object)
 	}
 }
 
-func (r released) Prepare(_ cluster.Key, manifest map[string]any, _ *cluster.Object) diff.Habits {
-	r.stamp(manifest)
+func (r releasePostRenderer) Prepare(_ cluster.Key, manifest map[string]any, _ *cluster.Object) diff.Habits {
+	r.addMetadata(manifest)
 	return diff.Habits{}
 }
 
-func (r released) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
+func (r releasePostRenderer) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
 	outlook := foreign.Outlook{Ignored: "ignored, but an upgrade may overwrite it"}
-	if r.says(manifest, "driftDetection", "disabled") || r.ignoresWhole(manifest, live) {
+	if r.hasSetting(manifest, "driftDetection", "disabled") || r.ignoresWhole(manifest, live) {
 		outlook.Untouched = "drift detection is off for it, so only an upgrade writes it"
 	}
 	return outlook
 }
 
-// Removal has nothing to go by: the inventory may also hold the chart's CRDs, which no release does.
-func (released) Removal(*cluster.Object) foreign.Removal { return foreign.Removal{Stranger: true} }
+// Removal never predicts a prune. The inventory may list the chart's CRDs, which are in no release and would look as
+// if they had been dropped.
+func (releasePostRenderer) Removal(*cluster.Object) foreign.Removal {
+	return foreign.Removal{Stranger: true}
+}

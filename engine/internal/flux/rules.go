@@ -42,7 +42,8 @@ func (c common) Ignore(rule ignore.Rule) (foreign.Edit, error) {
 
 var plainName = regexp.MustCompile(`^[\w.:-]*$`)
 
-// scopedRule is one that Argo CD's format cannot spell: it has a pattern, a version or a selector, or ignores whole objects.
+// scopedRule is an ignore rule that Argo CD's format cannot express. It has a pattern, a version or a selector, or it
+// ignores whole objects.
 type scopedRule struct {
 	// patterns are for the group, version, kind, namespace and name.
 	patterns            []*regexp.Regexp
@@ -51,7 +52,8 @@ type scopedRule struct {
 	fields *ignore.Compiled
 }
 
-// readRules gives up on the diff at a rule that is malformed, as Flux does.
+// readRules adds the simple rules to app.Own, and returns the others. With a malformed rule the app has no diff,
+// because Flux fails on it too.
 func readRules(app *foreign.App, entries []ignoreRule) (scoped []scopedRule) {
 	app.Recipe.Manner = fmt.Sprint(entries)
 	for _, entry := range entries {
@@ -63,7 +65,7 @@ func readRules(app *foreign.App, entries []ignoreRule) (scoped []scopedRule) {
 		} else if compiled, err := entry.compile(); err == nil {
 			scoped = append(scoped, compiled)
 		} else {
-			missing(app, fault.New(fault.Diff, fault.Render, "Correct it in the "+app.Key.Kind+".", "an ignore rule cannot be used: %v", err))
+			setNoDiff(app, fault.New(fault.Diff, fault.Render, "Correct it in the "+app.Key.Kind+".", "an ignore rule cannot be used: %v", err))
 		}
 	}
 	return scoped
@@ -97,8 +99,8 @@ func (r scopedRule) selects(key cluster.Key, manifest map[string]any) bool {
 	return r.labels.Matches(labels.Set(object.GetLabels())) && r.annotations.Matches(labels.Set(object.GetAnnotations()))
 }
 
-func (m marked) Rules(key cluster.Key, manifest map[string]any) (rules []*ignore.Compiled) {
-	for _, rule := range m.scoped {
+func (r postRenderer) Rules(key cluster.Key, manifest map[string]any) (rules []*ignore.Compiled) {
+	for _, rule := range r.scoped {
 		if rule.fields != nil && rule.selects(key, manifest) {
 			rules = append(rules, rule.fields)
 		}
@@ -106,6 +108,6 @@ func (m marked) Rules(key cluster.Key, manifest map[string]any) (rules []*ignore
 	return rules
 }
 
-func (m marked) ignoresWhole(manifest map[string]any, live *cluster.Object) bool {
-	return live != nil && slices.ContainsFunc(m.scoped, func(rule scopedRule) bool { return rule.fields == nil && rule.selects(live.Key, manifest) })
+func (r postRenderer) ignoresWhole(manifest map[string]any, live *cluster.Object) bool {
+	return live != nil && slices.ContainsFunc(r.scoped, func(rule scopedRule) bool { return rule.fields == nil && rule.selects(live.Key, manifest) })
 }

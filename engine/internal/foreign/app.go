@@ -1,5 +1,8 @@
-// Package foreign describes an app that another controller applies, in terms
-// that are the same for all of them. Nothing here or in its drivers does I/O.
+// Package foreign describes an app that Argo CD or Flux applies, in terms that are the same for both. The packages
+// argocd and flux implement its Driver.
+//
+// Neither this package nor a driver may do I/O. They read through a Lookup, and return edits and patches for the
+// caller to send.
 package foreign
 
 import (
@@ -19,7 +22,8 @@ type Lookup func(cluster.Key) (*cluster.Object, error)
 
 // Driver knows one kind of custom resource that defines apps.
 type Driver interface {
-	// Name is the driver's in reports, and Product the controller's in sentences.
+	// Name is the driver's name in reports, such as argocd. Product is the controller's name in sentences, such as
+	// Argo CD.
 	Name() string
 	Product() string
 	// Kind is a key without namespace and name.
@@ -36,12 +40,13 @@ type Driver interface {
 	Controls
 }
 
-// Controls say how an app is steered. Each method takes the resource's content.
+// Controls turn a person's action into changes of the app's custom resource. content is that resource's.
 type Controls interface {
-	// Pause gives ways to pause, the best first, and Pausing says in a sentence what a pause does.
+	// Pause returns alternative edits, of which one is enough, the best first. Pausing says in a sentence what a pause
+	// does.
 	Pause(content map[string]any) []Edit
 	Pausing() string
-	// Reverts says when an automatic app loses a change by hand, unless that is at once.
+	// Reverts says in a few words when the controller undoes an edit by hand. It is empty if that happens at once.
 	Reverts(app *App) string
 	// SelfHeal switches self-heal, and Resume lifts a pause that reconsole did not make.
 	SelfHeal(content map[string]any, on bool) ([]Edit, error)
@@ -61,7 +66,7 @@ type Controls interface {
 	Exempt(parent cluster.Key, child *cluster.Object, pointers []string) []Edit
 }
 
-// Metadata is what tracking is told from.
+// Metadata is the part of an object's metadata that shows which app tracks it.
 type Metadata struct {
 	Labels, Annotations map[string]string
 	OwnerReferences     []struct{ APIVersion, Kind, Name string }
@@ -94,7 +99,7 @@ func (m Metadata) Changed() time.Time {
 	return changed
 }
 
-// MetadataOf reads an object's.
+// MetadataOf reads an object's Metadata.
 func MetadataOf(object *cluster.Object) Metadata {
 	var metadata Metadata
 	// The server has validated it.
@@ -105,42 +110,45 @@ func MetadataOf(object *cluster.Object) Metadata {
 // App is what a custom resource, and those that it refers to, say of an app.
 type App struct {
 	Key cluster.Key
-	// Definition has the policy that holds once reconsole's holds end.
+	// Definition has the sync policy without reconsole's pause or self-heal off, which is what a resume restores.
 	Definition *definition.App
 	Recipe     Recipe
-	// Automatic and Healing are the policy as it is now. Suspended marks the controller's own pause.
+	// Automatic and Healing say whether auto-sync and self-heal are on now. Suspended is Flux's spec.suspend or Argo
+	// CD's skip-reconcile.
 	Automatic, Healing, Suspended bool
 	Pause, SelfHealOff            *Hold
 	// Source is the resource that fetches for the app, if there is one.
 	Source cluster.Key
-	// Secrets may hold the logins for its repositories, and Pods are its controller's.
+	// Secrets selects the Secrets that may have logins for the app's repositories. Pods selects the controller's Pods.
 	Secrets, Pods Selection
 
-	// Sync and Health are the controller's verdicts, and Objects those on each object.
+	// Sync and Health are the statuses that the controller reports. Objects has the app's objects, each with its sync
+	// status if the controller reports one.
 	Sync, Health string
 	Objects      map[cluster.Key]string
-	// Revision is the compared one.
+	// Revision is the one that the live objects are compared with.
 	Revision, LastAttempted, LastApplied string
 	// History is oldest first.
 	History []record.Entry
 	// Redefined are the revisions of History that were deployed from other sources, or with other options, than the app has now.
 	Redefined []string
 	Operation *Operation
-	// Busy holds from a request for an operation until that has ended.
+	// Busy is true from the request for an operation until that has ended.
 	Busy bool
-	// Writing holds while work that cannot be ended may still write objects.
+	// Writing is true while a reconciliation that cannot be cancelled may still write objects.
 	Writing bool
-	// Lingering warns of such work where it may go on too long to be waited for.
+	// Lingering is a warning about such work that may take too long to wait for, such as a Helm upgrade.
 	Lingering string
 	Activity  string
 	Problems  []*fault.Error
-	// Stalled describes the app from Due on, unless its resource changes first.
+	// Stalled is the problem to report if the resource has not changed by Due. A working controller changes it before
+	// then.
 	Stalled *fault.Error
 	Due     time.Time
 	// Looked is when the controller is last known to have compared the app.
 	Looked time.Time
 
-	// Own and Global are the app's ignore rules and the controller's.
+	// Own has the app's ignore rules, and Global those that the controller applies to every app.
 	Own, Global []ignore.Rule
 	Warnings    []string
 	// Confidential are the values that Secrets give to the recipe's variables.
@@ -153,13 +161,13 @@ func (a *App) ReadLogs() string {
 	return "Read its controller's log: `reconsole logs " + a.Key.Namespace + "/" + a.Key.Name + " --controller`, or the app's logs in the console."
 }
 
-// Recipe is how the controller comes by an app's manifests. Apps with equal recipes and definitions render alike.
+// Recipe says how the controller produces an app's manifests. Apps with equal recipes and definitions render alike.
 type Recipe struct {
-	// Missing says why they cannot be made here.
+	// Missing says why reconsole cannot produce the manifests. There is then no diff.
 	Missing *fault.Error
 	// Pins are the revisions that the controller has fetched.
 	Pins []string
-	// URLs, when set, are the sources' with the controller's logins.
+	// URLs, when set, replace the sources' URLs. They contain the controller's logins.
 	URLs []string
 	// Stored holds manifests that need no rendering.
 	Stored []byte
@@ -169,25 +177,28 @@ type Recipe struct {
 	Labels, Annotations map[string]string
 	// Hookless says that the annotations of hooks, waves and sync options mean nothing to the controller.
 	Hookless bool
-	// Manner stands for whatever else changes how objects are treated.
+	// Manner is a fingerprint of the other settings that affect objects. It is only compared, to notice that they have
+	// changed.
 	Manner string
 }
 
-// Treatment is what a controller does to an app's objects.
+// Treatment repeats what a controller does to objects between rendering and applying them, and predicts what it
+// prunes.
 type Treatment interface {
 	// Finish does to rendered objects what the controller would.
 	Finish(objects []*sources.Object) ([]*sources.Object, error)
 	// Prepare adds the controller's metadata to a manifest, and says how it is applied. live may be nil.
 	Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits
-	// Rules are those of the app's ignore rules that Own cannot spell, and that select a prepared manifest.
+	// Rules returns the ignore rules for a prepared manifest that App.Own lacks, because Argo CD's format cannot
+	// express them.
 	Rules(key cluster.Key, manifest map[string]any) []*ignore.Compiled
-	// Outlook says what else there is to know about an object's differences.
+	// Outlook returns the caveats to show beside an object's differences.
 	Outlook(manifest map[string]any, live *cluster.Object) Outlook
 	// Removal says what happens to an object that the source no longer has.
 	Removal(live *cluster.Object) Removal
 }
 
-// Outlook is a controller's way with one object.
+// Outlook has the caveats for one object: where the controller does not do what the fates suggest.
 type Outlook struct {
 	// Untouched says why the controller leaves the object as it is.
 	Untouched string
@@ -195,9 +206,10 @@ type Outlook struct {
 	Ignored, Added string
 }
 
-// Removal is a controller's way with an object that the source has dropped.
+// Removal says what a controller does with an object that the source has dropped.
 type Removal struct {
-	// Stranger marks one that is not the app's after all, and Extraneous one that leaves the app in sync.
+	// Stranger means that the app does not track the object. Keep means that it is never pruned. Extraneous means that
+	// it does not make the app out of sync.
 	Stranger, Keep, Extraneous bool
 	Note                       string
 }
@@ -236,7 +248,7 @@ type Patch struct {
 	Body   map[string]any
 }
 
-// Unsupported is the answer to something that a controller cannot do.
+// Unsupported is the error for an action that the controller cannot carry out.
 func Unsupported(remedy, format string, args ...any) *fault.Error {
 	return fault.New(fault.Apply, fault.Other, remedy, format, args...)
 }

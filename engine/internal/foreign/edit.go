@@ -21,7 +21,8 @@ type Edit struct {
 	Value  any  `json:"value"`
 	Append bool `json:"append,omitempty"`
 	Before any  `json:"before,omitempty"`
-	// Keep is how many steps of Path remain after undoing even if they are empty.
+	// Keep is how many steps of Path existed before the edit. Undo removes the maps and lists below that depth if they
+	// are empty.
 	Keep int `json:"keep,omitempty"`
 }
 
@@ -58,7 +59,7 @@ func get(content map[string]any, path []string) any {
 
 func (e Edit) isValue(value any) bool { return fields.Equal(value, e.Value) }
 
-// Holds reports whether content has the edit's effect.
+// Holds reports whether the edit is already in effect in content.
 func (e Edit) Holds(content map[string]any) bool {
 	if items, _ := get(content, e.Path).([]any); e.Append {
 		return slices.ContainsFunc(items, e.isValue)
@@ -66,7 +67,7 @@ func (e Edit) Holds(content map[string]any) bool {
 	return e.isValue(get(content, e.Path))
 }
 
-// Against completes the edit with what it replaces.
+// Against returns the edit with Before and Keep filled in from content, so that it can be undone.
 func (e Edit) Against(content map[string]any) Edit {
 	for e.Keep = len(e.Path); e.Keep > 0 && get(content, e.Path[:e.Keep]) == nil; {
 		e.Keep--
@@ -74,7 +75,7 @@ func (e Edit) Against(content map[string]any) Edit {
 	if !e.Append {
 		e.Before = get(content, e.Path)
 	} else if !isEmpty(get(content, e.Path[:e.Keep])) {
-		// The other items may be other pauses', and the last to end takes the list with it.
+		// The list's other items may belong to other pauses. Whichever pause ends last removes the empty list.
 		e.Keep = 0
 	}
 	return e

@@ -10,7 +10,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/record"
 )
 
-// The annotations of an app's resource that hold a Hold.
+// The annotations on an app's resource in which a Hold is stored.
 const (
 	PauseAnnotation       = "reconsole.dev/pause"
 	SelfHealOffAnnotation = "reconsole.dev/self-heal-off"
@@ -26,8 +26,8 @@ type Hold struct {
 	Edits []Edit `json:"edits,omitempty"`
 }
 
-// undoable are the fields that a hold may edit. Its annotation is anybody's
-// input, and is undone with the rights of whoever resumes.
+// undoable lists the only fields that a Hold may edit. Anyone who can write the resource can write the annotation, and
+// its edits are undone with the rights of the person who resumes.
 var undoable = []string{
 	"/spec/syncPolicy/automated/enabled", "/spec/syncPolicy/automated/selfHeal", "/spec/syncPolicy/syncOptions",
 	"/spec/ignoreDifferences", "/spec/ignoreApplicationDifferences", "/spec/suspend", "/spec/driftDetection/mode",
@@ -63,7 +63,8 @@ func DecodeHold(annotation string) (*Hold, error) {
 	return &hold, nil
 }
 
-// Begin starts an App with its holds, and returns the resource's content as it would be without them.
+// Begin returns an App with its pause and self-heal off filled in. restored is the resource's content with their edits
+// undone.
 func Begin(resource *cluster.Object) (app *App, restored map[string]any) {
 	app, restored = &App{Key: resource.Key, Objects: map[cluster.Key]string{}}, resource.Content()
 	annotations := MetadataOf(resource).Annotations

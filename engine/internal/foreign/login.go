@@ -21,25 +21,25 @@ func (a *App) WithLogin(repository string, secrets []*cluster.Object) string {
 	if err != nil || (address.Scheme != "https" && address.Scheme != "http") {
 		return repository
 	}
-	spell := func(location string) string {
+	normalize := func(location string) string {
 		return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(location), "/"), ".git")
 	}
 	best := -1
 	for _, secret := range secrets {
-		var held struct {
+		var secretData struct {
 			Data struct{ URL, Username, Password, Project []byte }
 		}
-		if secret.Decode(&held) != nil || len(held.Data.Password) == 0 {
+		if secret.Decode(&secretData) != nil || len(secretData.Data.Password) == 0 {
 			continue
 		}
-		stored, project := spell(string(held.Data.URL)), string(held.Data.Project)
+		stored, project := normalize(string(secretData.Data.URL)), string(secretData.Data.Project)
 		server, err := url.Parse(stored)
-		matches := err == nil && server.Host == strings.ToLower(address.Host) && strings.HasPrefix(spell(repository), stored)
+		matches := err == nil && server.Host == strings.ToLower(address.Host) && strings.HasPrefix(normalize(repository), stored)
 		if MetadataOf(secret).Labels["argocd.argoproj.io/secret-type"] == "repository" {
-			matches = stored == spell(repository)
+			matches = stored == normalize(repository)
 		}
 		if (matches || a.Secrets.Fields != "") && (project == "" || project == a.Definition.Project) && len(stored) > best {
-			best, address.User = len(stored), url.UserPassword(string(held.Data.Username), string(held.Data.Password))
+			best, address.User = len(stored), url.UserPassword(string(secretData.Data.Username), string(secretData.Data.Password))
 		}
 	}
 	if best < 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A controller reports only text. The first entry of the phase that matches gives the cause.
-var wordings = []struct {
+var messagePatterns = []struct {
 	phase   fault.Phase
 	cause   fault.Cause
 	pattern *regexp.Regexp
@@ -36,12 +36,12 @@ func Classify(phase fault.Phase, message string) *fault.Error {
 			return known
 		}
 	}
-	for _, wording := range wordings {
-		if wording.phase == phase && wording.pattern.MatchString(message) {
-			if wording.cause == fault.MissingCRD {
+	for _, candidate := range messagePatterns {
+		if candidate.phase == phase && candidate.pattern.MatchString(message) {
+			if candidate.cause == fault.MissingCRD {
 				phase = fault.Observe
 			}
-			return fault.New(phase, wording.cause, wording.remedy, "%s", message)
+			return fault.New(phase, candidate.cause, candidate.remedy, "%s", message)
 		}
 	}
 	if phase == fault.Diff {

@@ -1,4 +1,6 @@
-// Package health judges whether a live object works, in Argo CD's words.
+// Package health tells whether a live object works, with the statuses that Argo CD uses.
+//
+// It looks at that one object only. It must not do I/O or compare the object with its source.
 package health
 
 import (
@@ -37,7 +39,7 @@ func Worse(a, b Status) Status {
 	return a
 }
 
-// Of judges a live object. A nil one is Missing.
+// Of returns the health of a live object. A nil one is Missing.
 func Of(content map[string]any) Result {
 	o := object(content)
 	switch {
@@ -46,18 +48,18 @@ func Of(content map[string]any) Result {
 	case o.text("metadata", "deletionTimestamp") != "":
 		return Result{Progressing, "being deleted"}
 	case o.outdated(o.child("status")):
-		return unseen
+		return notObserved
 	}
 	kind := (&unstructured.Unstructured{Object: content}).GroupVersionKind().GroupKind()
-	if judge, ok := judges[kind.String()]; ok {
-		return judge(o)
+	if check, ok := checks[kind.String()]; ok {
+		return check(o)
 	}
 	return custom(o)
 }
 
-var unseen = Result{Progressing, "its controller has not seen the change yet"}
+var notObserved = Result{Progressing, "its controller has not seen the change yet"}
 
-var judges = map[string]func(object) Result{
+var checks = map[string]func(object) Result{
 	"Deployment.apps":                     deployment,
 	"ReplicaSet.apps":                     replicaSet,
 	"ReplicationController":               replicaSet,
@@ -72,11 +74,11 @@ var judges = map[string]func(object) Result{
 	"Workflow.argoproj.io":                workflow,
 	"APIService.apiregistration.k8s.io":   apiService,
 
-	"CustomResourceDefinition.apiextensions.k8s.io": standard,
+	"CustomResourceDefinition.apiextensions.k8s.io": byKstatus,
 }
 
-// standard is kstatus's verdict.
-func standard(o object) Result {
+// byKstatus returns the health that the kstatus library computes.
+func byKstatus(o object) Result {
 	result, err := kstatus.Compute(&unstructured.Unstructured{Object: o})
 	switch {
 	case err != nil:

@@ -70,9 +70,9 @@ func (o object) condition(kind string) condition {
 	return condition{}
 }
 
-func (c condition) holds() bool { return c.status == "True" }
+func (c condition) isTrue() bool { return c.status == "True" }
 
-func (c condition) fails() bool { return c.status == "False" }
+func (c condition) isFalse() bool { return c.status == "False" }
 
 func (c condition) String() string {
 	if c.reason != "" && c.message != "" {

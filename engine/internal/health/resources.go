@@ -11,7 +11,7 @@ func claim(o object) Result {
 	case "Lost":
 		return Result{Degraded, "its volume is lost"}
 	case "Bound":
-		if o.condition("FileSystemResizePending").holds() {
+		if o.condition("FileSystemResizePending").isTrue() {
 			return Result{Healthy, "bound, FileSystemResizePending"}
 		}
 		return Result{Healthy, "bound"}
@@ -26,7 +26,7 @@ func claim(o object) Result {
 	return Result{Progressing, "pending: waits for a volume"}
 }
 
-// service does not hold a sync up for an address: many clusters never give one.
+// service does not wait for a load balancer's address, because many clusters never assign one.
 func service(o object) Result {
 	if o.text("spec", "type") == "LoadBalancer" && len(o.list("status", "loadBalancer", "ingress")) == 0 {
 		return Result{Healthy, "no external address yet"}
@@ -36,11 +36,11 @@ func service(o object) Result {
 
 func autoscaler(o object) Result {
 	switch able, active := o.condition("AbleToScale"), o.condition("ScalingActive"); {
-	case able.fails() && strings.HasPrefix(able.reason, "Failed"):
+	case able.isFalse() && strings.HasPrefix(able.reason, "Failed"):
 		return Result{Degraded, able.String()}
-	case active.fails() && active.reason == "InvalidSelector":
+	case active.isFalse() && active.reason == "InvalidSelector":
 		return Result{Degraded, active.String()}
-	case active.fails() && strings.HasPrefix(active.reason, "Failed"):
+	case active.isFalse() && strings.HasPrefix(active.reason, "Failed"):
 		return Result{Healthy, "no metrics"}
 	}
 	return Result{Status: Healthy}
@@ -48,13 +48,13 @@ func autoscaler(o object) Result {
 
 func apiService(o object) Result {
 	available := o.condition("Available")
-	if available.holds() {
+	if available.isTrue() {
 		return Result{Status: Healthy}
 	}
 	return Result{Progressing, cmp.Or(available.reason, "not available yet")}
 }
 
-// workflow runs to an end, as a Job does, so its phase Running is no health.
+// workflow treats the phase Running as Progressing, because a Workflow runs to an end as a Job does.
 func workflow(o object) Result {
 	switch phase := o.text("status", "phase"); phase {
 	case "Succeeded":
@@ -73,7 +73,7 @@ var (
 	soundsBusy      = regexp.MustCompile(`(?i)ing\b|progress|not ?ready|unavailable`)
 )
 
-// custom judges a kind that has no rule of its own, by the conventions that operators follow.
+// custom checks a kind that has no rule of its own, by the conventions that operators follow.
 func custom(o object) Result {
 	if len(o.child("status")) == 0 {
 		return Result{Status: Healthy}
@@ -98,11 +98,11 @@ func custom(o object) Result {
 
 func byConditions(o object) (Result, bool) {
 	for _, kind := range []string{"Stalled", "Degraded", "Failed"} {
-		if c := o.condition(kind); c.holds() && !c.outdated {
+		if c := o.condition(kind); c.isTrue() && !c.outdated {
 			return Result{Degraded, cmp.Or(c.String(), kind)}, true
 		}
 	}
-	if c := o.condition("Reconciling"); c.holds() {
+	if c := o.condition("Reconciling"); c.isTrue() {
 		return Result{Progressing, cmp.Or(c.String(), "reconciling")}, true
 	}
 	judged := false
@@ -111,10 +111,10 @@ func byConditions(o object) (Result, bool) {
 		case c.status == "":
 			continue
 		case c.outdated:
-			return unseen, true
-		case c.status == "Degraded" || c.fails() && soundsFailed.MatchString(c.reason):
+			return notObserved, true
+		case c.status == "Degraded" || c.isFalse() && soundsFailed.MatchString(c.reason):
 			return Result{Degraded, c.String()}, true
-		case !c.holds():
+		case !c.isTrue():
 			return Result{Progressing, cmp.Or(c.String(), "not "+strings.ToLower(kind))}, true
 		}
 		judged = true

@@ -12,9 +12,9 @@ func readyReplicas(o object) (have, want int64) {
 	return o.number(0, "status", "readyReplicas"), o.number(1, "spec", "replicas")
 }
 
-// rollout is kstatus's verdict with the count that explains it best.
+// rollout returns kstatus's result, with the replica count that explains it best.
 func rollout(o object, have, updated, want int64) Result {
-	result := standard(o)
+	result := byKstatus(o)
 	switch {
 	case result.Status == Healthy || result.Status == Progressing && have < want:
 		result.Reason = ready(have, want)
@@ -29,7 +29,7 @@ func deployment(o object) Result {
 	switch failure := o.condition("ReplicaFailure"); {
 	case o.at("spec", "paused") == true:
 		return Result{Suspended, "rollout paused"}
-	case failure.holds():
+	case failure.isTrue():
 		return Result{Degraded, failure.String()}
 	case o.condition("Progressing").reason == "ProgressDeadlineExceeded":
 		return Result{Degraded, "missed its rollout deadline, " + ready(have, want)}
@@ -38,7 +38,7 @@ func deployment(o object) Result {
 }
 
 func replicaSet(o object) Result {
-	if failure := o.condition("ReplicaFailure"); failure.holds() {
+	if failure := o.condition("ReplicaFailure"); failure.isTrue() {
 		return Result{Degraded, failure.String()}
 	}
 	have, want := readyReplicas(o)
@@ -67,9 +67,9 @@ func daemonSet(o object) Result {
 
 func job(o object) Result {
 	switch failed := o.condition("Failed"); {
-	case failed.holds():
+	case failed.isTrue():
 		return Result{Degraded, cmp.Or(failed.reason, "failed")}
-	case o.condition("Complete").holds():
+	case o.condition("Complete").isTrue():
 		return Result{Healthy, "completed"}
 	case o.at("spec", "suspend") == true:
 		return Result{Suspended, "suspended"}
@@ -106,13 +106,13 @@ func pod(o object) Result {
 		return Result{Degraded, cmp.Or(o.text("status", "reason"), trouble, "failed")}
 	case trouble != "":
 		return Result{Degraded, trouble}
-	case scheduled.fails():
+	case scheduled.isFalse():
 		return Result{Progressing, cmp.Or(scheduled.String(), "not scheduled")}
 	case phase == "Unknown":
 		return Result{Unknown, "its node does not answer"}
 	case phase != "Running":
 		return Result{Progressing, "pending"}
-	case o.condition("Ready").holds():
+	case o.condition("Ready").isTrue():
 		return Result{Healthy, count}
 	}
 	return Result{Progressing, count}

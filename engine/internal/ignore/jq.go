@@ -30,7 +30,7 @@ func compileJQ(expression string) (*gojq.Code, error) {
 		}
 		return nil, fmt.Errorf("column %d: %w", utf8.RuneCountInString(expression[:start])+1, err)
 	}
-	// The line break ends a comment.
+	// The line break ends a jq comment, which would otherwise swallow the closing parenthesis.
 	query, err := gojq.Parse("path(" + expression + "\n)")
 	if err != nil {
 		return nil, errors.New("column 1: it is not a path expression")

@@ -1,4 +1,7 @@
-// Package ignore reads Argo CD's ignoreDifferences rules and finds what they cover.
+// Package ignore parses Argo CD's ignoreDifferences rules, and finds the fields of an object that they name.
+//
+// It must not change an object; the package diff decides what happens to an ignored field. A rule is somebody else's
+// input, so its jq expression must get no files, no environment and only limited time.
 package ignore
 
 import (

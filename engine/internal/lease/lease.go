@@ -1,5 +1,8 @@
-// Package lease proves that a process is alive, with one Kubernetes Lease
-// however many apps it holds, and tells whether other processes are.
+// Package lease shows that this process is alive, and tells whether other processes are. A process has one Kubernetes
+// Lease in a cluster, however many apps it holds. Own renews it, and Peers follows those of the others.
+//
+// It must not read or write records, or hand an app over. In doubt it must answer that this process may not write, and
+// that another is still alive.
 package lease
 
 import (
@@ -19,7 +22,8 @@ import (
 	"github.com/reconsole/reconsole/internal/crash"
 )
 
-// A process stops writing well before others may take it for dead.
+// A process stops writing validFor after its last renewal. Others take it for dead only after duration. The gap
+// between the two keeps them from ever writing at the same time.
 const (
 	renewEvery = 5 * time.Second
 	validFor   = 11 * time.Second
@@ -62,8 +66,8 @@ type Own struct {
 	client   leaseClient
 	options  Options
 	acquired func(cluster.Key)
-	// family starts the name of each Lease that this process makes.
-	family string
+	// namePrefix starts the name of each Lease that this process makes.
+	namePrefix string
 
 	acquiring sync.Mutex
 	mu        sync.Mutex
@@ -76,16 +80,16 @@ type Own struct {
 func NewOwn(client *cluster.Client, options Options) *Own { return newOwn(client, options) }
 
 func newOwn(client leaseClient, options Options) *Own {
-	return &Own{client: client, options: options, acquired: func(cluster.Key) {}, family: prefix + randomName(10)}
+	return &Own{client: client, options: options, acquired: func(cluster.Key) {}, namePrefix: prefix + randomName(10)}
 }
 
 func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
-// had reports whether a Lease is this process's, or once was.
-func (o *Own) had(key cluster.Key) bool { return strings.HasPrefix(key.Name, o.family) }
+// isOwn reports whether a Lease is this process's, or once was.
+func (o *Own) isOwn(key cluster.Key) bool { return strings.HasPrefix(key.Name, o.namePrefix) }
 
-// Key names the Lease; it is zero while there is none. A Lease that has lapsed
-// is never used again, since others may have acted on its end.
+// Key names the Lease. It is zero while there is none. A Lease that has expired is never renewed, because others may
+// have taken over its apps. Acquire makes a new one.
 func (o *Own) Key() cluster.Key {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -116,7 +120,7 @@ func (o *Own) Acquire(ctx context.Context, who string, namespaces ...string) (ke
 	}
 	o.release(ctx)
 	for _, namespace := range namespaces {
-		key = Type.Key(namespace, o.family+randomName(6))
+		key = Type.Key(namespace, o.namePrefix+randomName(6))
 		began := time.Now()
 		_, err = o.client.Create(cluster.Urgent(ctx), Type, namespace, o.manifest(key, who), cluster.WriteOptions{Manager: o.options.Manager})
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
@@ -127,7 +131,7 @@ func (o *Own) Acquire(ctx context.Context, who string, namespaces ...string) (ke
 			o.mu.Lock()
 			o.key, o.renewed, o.stop = key, began, stop
 			o.mu.Unlock()
-			go o.keep(renewing, key, who)
+			go o.renewLoop(renewing, key, who)
 			go o.acquired(key)
 		}
 		break
@@ -149,7 +153,8 @@ func (o *Own) manifest(key cluster.Key, who string) *coordinationv1.Lease {
 	}
 }
 
-func (o *Own) keep(ctx context.Context, key cluster.Key, who string) {
+// renewLoop renews the Lease until it is released or has expired.
+func (o *Own) renewLoop(ctx context.Context, key cluster.Key, who string) {
 	defer crash.Guard()
 	for wait := renewEvery; ; {
 		select {

@@ -15,11 +15,13 @@ import (
 )
 
 const (
-	// longDead is how old a renewal must be for no clock's skew to explain it.
-	longDead = 10 * time.Minute
-	// rememberGone spares a request for each record that still names a deleted Lease.
-	rememberGone = time.Minute
-	gone         = "gone"
+	// maxClockSkew is the most by which two clocks are assumed to differ. A Lease whose renewTime is older is dead
+	// without a wait.
+	maxClockSkew = 10 * time.Minute
+	// rememberDeleted is how long a deleted Lease is remembered. Many records may still name it, and each would cost a
+	// request.
+	rememberDeleted = time.Minute
+	gone            = "gone"
 )
 
 // leaseCache is the part of cluster.Observer that follows Leases.
@@ -39,13 +41,15 @@ type Peers struct {
 	own      *Own
 
 	mu    sync.Mutex
-	known map[cluster.Key]*sighting
+	known map[cluster.Key]*peerState
 }
 
-type sighting struct {
+// peerState is what this process has seen of another's Lease.
+type peerState struct {
+	// version is the last resourceVersion that was seen, and since is when it was first seen.
 	version string
 	since   time.Time
-	// dead holds once the server has confirmed that version as the last; alive is the last answer given.
+	// dead is set once the server has confirmed that there is no newer version. alive is the last answer of Alive.
 	dead, alive bool
 	timer       *time.Timer
 }
@@ -57,7 +61,7 @@ func NewPeers(ctx context.Context, observer *cluster.Observer, own *Own) *Peers 
 }
 
 func newPeers(ctx context.Context, observer leaseCache, own *Own) *Peers {
-	p := &Peers{ctx: ctx, observer: observer, own: own, known: map[cluster.Key]*sighting{}}
+	p := &Peers{ctx: ctx, observer: observer, own: own, known: map[cluster.Key]*peerState{}}
 	if own.options.Group != "" {
 		own.acquired = p.sweep
 	}
@@ -66,11 +70,11 @@ func newPeers(ctx context.Context, observer leaseCache, own *Own) *Peers {
 
 // Alive reports whether a Lease's process may still be writing. One that cannot be read counts as alive.
 func (p *Peers) Alive(ctx context.Context, key cluster.Key) bool {
-	if p.own.had(key) {
+	if p.own.isOwn(key) {
 		return p.own.Check(key) == nil
 	}
 	last := p.follow(key)
-	alive := p.look(ctx, key, last)
+	alive := p.isAlive(ctx, key, last)
 	p.mu.Lock()
 	flipped := last.alive != alive
 	last.alive = alive
@@ -81,22 +85,22 @@ func (p *Peers) Alive(ctx context.Context, key cluster.Key) bool {
 	return alive
 }
 
-func (p *Peers) follow(key cluster.Key) *sighting {
+func (p *Peers) follow(key cluster.Key) *peerState {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.known[key] == nil {
-		p.known[key] = &sighting{alive: true, timer: time.AfterFunc(duration, func() { p.review(key) })}
+		p.known[key] = &peerState{alive: true, timer: time.AfterFunc(duration, func() { p.review(key) })}
 		p.observer.Want(key)
 	}
 	return p.known[key]
 }
 
-func (p *Peers) look(ctx context.Context, key cluster.Key, last *sighting) (alive bool) {
+func (p *Peers) isAlive(ctx context.Context, key cluster.Key, last *peerState) (alive bool) {
 	seen, err := p.observer.Get(ctx, Type, key)
 	if err != nil {
 		return true
 	}
-	if current, dead := p.sight(last, seen); current || dead {
+	if current, dead := p.observe(last, seen); current || dead {
 		return current
 	}
 	// The watch may lag, so death is confirmed with the server.
@@ -104,24 +108,24 @@ func (p *Peers) look(ctx context.Context, key cluster.Key, last *sighting) (aliv
 		last.timer.Reset(2 * retryEvery)
 		return true
 	}
-	if current, _ := p.sight(last, seen); current {
+	if current, _ := p.observe(last, seen); current {
 		return true
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last.dead = last.version == versionOf(seen); last.dead && seen == nil {
-		time.AfterFunc(rememberGone, func() { p.forget(key, last) })
+		time.AfterFunc(rememberDeleted, func() { p.forget(key, last) })
 	}
 	return !last.dead
 }
 
-// sight takes in a version of a Lease, or its absence.
-func (p *Peers) sight(last *sighting, seen *cluster.Object) (current, dead bool) {
+// observe records a version of a Lease, or its absence. current reports whether it has been renewed recently enough.
+func (p *Peers) observe(last *peerState, seen *cluster.Object) (current, dead bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if version := versionOf(seen); last.version != version {
 		last.version, last.since, last.dead = version, time.Now(), false
-		if renewed := decode(seen).Spec.RenewTime; seen == nil || (renewed != nil && time.Since(renewed.Time) > longDead) {
+		if renewed := decode(seen).Spec.RenewTime; seen == nil || (renewed != nil && time.Since(renewed.Time) > maxClockSkew) {
 			last.since = time.Time{}
 		} else {
 			last.timer.Reset(duration)
@@ -130,7 +134,7 @@ func (p *Peers) sight(last *sighting, seen *cluster.Object) (current, dead bool)
 	return time.Since(last.since) < duration, last.dead
 }
 
-func (p *Peers) forget(key cluster.Key, last *sighting) {
+func (p *Peers) forget(key cluster.Key, last *peerState) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.known[key] == last && last.dead {
@@ -155,7 +159,7 @@ func decode(seen *cluster.Object) (lease coordinationv1.Lease) {
 	return lease
 }
 
-// Notice takes the news that an object has changed. It does not block.
+// Notice must be called when the observer reports a change of an object. It does not block.
 func (p *Peers) Notice(key cluster.Key) {
 	if key.GroupKind() != Type.GroupKind() {
 		return
@@ -167,14 +171,15 @@ func (p *Peers) Notice(key cluster.Key) {
 	}
 }
 
-// review looks at a Lease again. A runner deletes the one of a dead process, which also keeps a frozen one from renewing it.
+// review checks a Lease again, and a runner deletes it if it is dead. A process that was only frozen can then not
+// renew it either.
 func (p *Peers) review(key cluster.Key) {
 	defer crash.Guard()
 	if p.ctx.Err() != nil || p.Alive(p.ctx, key) || p.own.options.Group == "" || p.own.Key().Name == "" {
 		return
 	}
 	// A Lease of our own that looks dead may be one that is being made just now.
-	if p.own.had(key) {
+	if p.own.isOwn(key) {
 		p.own.acquiring.Lock()
 		defer p.own.acquiring.Unlock()
 	}
@@ -185,7 +190,8 @@ func (p *Peers) review(key cluster.Key) {
 	}
 }
 
-// sweep goes through the cached Leases beside this process's for as long as that lasts, so that those of dead processes go.
+// sweep reviews the Leases in this process's namespace for as long as its own is valid, so that those of dead
+// processes are deleted.
 func (p *Peers) sweep(own cluster.Key) {
 	for p.own.Check(own) == nil {
 		leases, _ := p.observer.Kept(p.ctx, Type, own.Namespace)
@@ -202,8 +208,9 @@ func (p *Peers) sweep(own cluster.Key) {
 	}
 }
 
-// Favoured reports whether an app should move from a replica to this process. Of a group's live
-// members, each app favours the one with the highest hash, so few apps move when one comes or goes.
+// Favoured reports whether an app should move to this process from its holder, another replica of the same runner. It
+// uses rendezvous hashing: an app belongs to the live replica with the highest hash of app and replica. So few apps
+// move when a replica comes or goes.
 func (p *Peers) Favoured(ctx context.Context, app string, holder cluster.Key) bool {
 	own := p.own.Key()
 	if own.Name == "" {

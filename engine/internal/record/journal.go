@@ -10,8 +10,8 @@ import (
 const (
 	maxJournal = 100
 	maxText    = 300
-	// sameMoment is how far apart two processes may note one change.
-	sameMoment = 5 * time.Second
+	// duplicateWindow is how far apart in time two processes may record the same change.
+	duplicateWindow = 5 * time.Second
 )
 
 // Kind says what sort of thing a Moment is.
@@ -49,13 +49,13 @@ func (m Moment) Trimmed() Moment {
 	return m
 }
 
-// observed moments are seen by every process, each at its own time.
+// observed reports whether every process records this kind of entry, each at a slightly different time.
 func (m Moment) observed() bool { return m.Kind == Drift || m.Kind == Health || m.Kind == Failure }
 
 func (m Moment) repeats(other Moment) bool {
 	apart := m.Time.Sub(other.Time).Abs()
 	other.Time = m.Time
-	return m == other && (apart == 0 || m.observed() && apart < sameMoment)
+	return m == other && (apart == 0 || m.observed() && apart < duplicateWindow)
 }
 
 // Merge returns journal with the moments that it lacks, oldest first.
@@ -80,7 +80,8 @@ func Without(moments, journal []Moment) (lacking []Moment) {
 	return lacking
 }
 
-// Bounded is Merge for a journal that is kept. The loop's entries go first, so that a fight cannot push out what people did.
+// Bounded is Merge with a limit on the length. It drops the loop's old entries before people's, so that a fight cannot
+// push out what people did.
 func Bounded(journal []Moment, moments ...Moment) []Moment {
 	journal = Merge(journal, moments...)
 	for len(journal) > maxJournal {

@@ -1,5 +1,7 @@
-// Package record is what the cluster remembers of an app: one ConfigMap that
-// teammates and later runs share. It holds no credential and no Secret's value.
+// Package record defines what the cluster remembers of an app: one ConfigMap that teammates and later runs share.
+//
+// It only encodes and decodes that, and must not do I/O. A record must never contain a credential or a Secret's value.
+// Records of released versions must stay readable.
 package record
 
 import (
@@ -31,7 +33,8 @@ type Record struct {
 	SelfHealOff  *Hold         `json:"selfHealOff,omitempty"`
 	ObjectPauses []ObjectHold  `json:"objectPauses,omitempty"`
 	Rules        []ignore.Rule `json:"ignoreDifferences,omitempty"`
-	// Serial counts changes that the holder must obey, and Acknowledged is the last that it does.
+	// Serial goes up with each change that the holder must obey, such as a pause. The holder sets Acknowledged to the
+	// last Serial that it obeys.
 	Serial       int `json:"serial,omitempty"`
 	Acknowledged int `json:"acknowledged,omitempty"`
 	// Cancelled is the Serial at which a running sync was told to stop.
@@ -39,7 +42,7 @@ type Record struct {
 	// NeedsSync stops automatic writes until a person syncs.
 	NeedsSync bool     `json:"needsSync,omitempty"`
 	Request   *Request `json:"request,omitempty"`
-	// YieldUntil is until when automatic writes give way to a person's sync that is about to begin.
+	// YieldUntil stops automatic writes until that time, because a person's sync is about to begin.
 	YieldUntil time.Time `json:"yieldUntil,omitzero"`
 
 	LastAttempted string `json:"lastAttemptedRevision,omitempty"`
@@ -107,7 +110,7 @@ type Request struct {
 	Cause   string `json:"cause,omitempty"`
 }
 
-// Rollback holds an app at the revision To for as long as its source is at From.
+// Rollback keeps an app at the revision To for as long as its source is at From.
 type Rollback struct {
 	From string `json:"from"`
 	To   string `json:"to"`
@@ -125,7 +128,7 @@ type Entry struct {
 	Detail   string    `json:"detail,omitempty"`
 }
 
-// Clone returns a copy that may be changed, except behind its pointers. A nil record gives an empty one.
+// Clone returns a copy that may be changed. Values behind pointers are still shared. A nil record gives an empty one.
 func (r *Record) Clone() *Record {
 	if r == nil {
 		return &Record{Inventory: map[cluster.Key]Item{}}

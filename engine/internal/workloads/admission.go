@@ -11,10 +11,10 @@ import (
 	podresource "k8s.io/component-helpers/resource"
 )
 
-// A controller accepts any template; only its Pods meet LimitRanges and quotas. A dry run of
-// one Pod cannot stand in for them: it counts on top of the Pod that it would replace.
+// The server checks LimitRanges and quotas on Pods, not on a workload's template. So this file repeats those checks. A
+// dry run of one Pod would not do: the quota would count it in addition to the Pod that it replaces.
 
-// Admitted is a Pod of this spec with the resources that the server and the LimitRanges fill in.
+// Admitted returns a Pod of this spec, with the resources that the server and the LimitRanges fill in.
 func Admitted(spec *corev1.PodSpec, ranges []corev1.LimitRange) *corev1.Pod {
 	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
 	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {

@@ -23,7 +23,8 @@ func (w *Workload) Outdated(pod *corev1.Pod) bool {
 	})
 }
 
-// madeFromTemplate holds where the controller vouches for a Pod, whose limit a webhook may have changed since.
+// madeFromTemplate reports whether the controller says that a Pod comes from the present template. Its limit may still
+// differ, because a webhook can change it.
 func (w *Workload) madeFromTemplate(pod *corev1.Pod) bool {
 	switch status := w.Status; {
 	case status.ObservedGeneration < w.Metadata.Generation:
@@ -74,8 +75,8 @@ func killedOf(statuses []corev1.ContainerStatus) (recovered string) {
 	return recovered
 }
 
-// Unmounted returns the first Pod that lacks the claim of one of a StatefulSet's templates, or nil.
-// The controller tries to add it, which no Pod allows, and gets no further.
+// Unmounted returns the first Pod that lacks the claim of one of a StatefulSet's templates, or nil. The controller is
+// stuck at that Pod: it tries to add the volume, and a Pod's volumes cannot be changed.
 func (w *Workload) Unmounted(pods []corev1.Pod) *corev1.Pod {
 	for i, pod := range pods {
 		if slices.ContainsFunc(w.Spec.VolumeClaimTemplates, func(template corev1.PersistentVolumeClaim) bool {

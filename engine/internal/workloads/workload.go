@@ -1,5 +1,7 @@
-// Package workloads reasons about controllers and their Pods: whether new Pods
-// would be admitted, what holds up a rollout, and what to save of a StatefulSet.
+// Package workloads reasons about controllers and their Pods: whether new Pods would be admitted, what blocks a
+// rollout, and what to save of a StatefulSet.
+//
+// It works on the objects that it is given. It must not do I/O.
 package workloads
 
 import (

@@ -19,8 +19,8 @@ type Habits struct {
 	StripsKubectl bool
 }
 
-// overruled is what the controller treats as its own, whoever owns it.
-func (c *Comparison) overruled() *fieldpath.Set {
+// removedByController returns the live fields that the controller's next apply removes, whoever owns them.
+func (c *Comparison) removedByController() *fieldpath.Set {
 	taken := fieldpath.NewSet()
 	if c.Habits == nil {
 		return taken
@@ -36,7 +36,7 @@ func (c *Comparison) overruled() *fieldpath.Set {
 		if node.Empty() || (!isItem && c.live.Leaf(node.ID) == nil) || fields.Has(c.desired.Root, node.Path) {
 			continue
 		}
-		if c.droppedSince(last, node.Path) || (replacesLists && c.inDeclaredList(node.Path)) || (c.Habits.StripsKubectl && c.onlyKubectls(node.Path)) {
+		if c.droppedSince(last, node.Path) || (replacesLists && c.inDeclaredList(node.Path)) || (c.Habits.StripsKubectl && c.ownedOnlyByKubectl(node.Path)) {
 			taken.Insert(node.Path)
 		}
 	}
@@ -61,8 +61,8 @@ func (c *Comparison) inDeclaredList(path fields.Path) bool {
 	return item > 0 && fields.Has(c.desired.Root, path[:item])
 }
 
-func (c *Comparison) onlyKubectls(path fields.Path) bool {
-	owners := c.others(path)
+func (c *Comparison) ownedOnlyByKubectl(path fields.Path) bool {
+	owners := c.otherOwners(path)
 	return len(owners) > 0 && !c.isAllocated(path) && !slices.ContainsFunc(owners, func(claim *fields.Claim) bool {
 		return claim.Subresource != "" || (!strings.HasPrefix(claim.Manager, "kubectl") && claim.Manager != "before-first-apply")
 	})

@@ -10,31 +10,33 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// hold edits config so that applying it leaves these leaves as they are live, and returns those that it could hold.
-func (c *Comparison) hold(config map[string]any, leaves []*fields.Node) []*fields.Node {
+// preserve edits config so that applying it leaves these leaves as they are live. It returns those for which that was
+// possible.
+func (c *Comparison) preserve(config map[string]any, leaves []*fields.Node) []*fields.Node {
 	wanted := map[fields.ID]bool{}
 	for _, leaf := range leaves {
 		wanted[leaf.ID] = true
 	}
-	var held []*fields.Node
+	var preserved []*fields.Node
 	for _, leaf := range leaves {
-		if c.holdLeaf(config, leaf, wanted) {
-			held = append(held, leaf)
+		if c.preserveLeaf(config, leaf, wanted) {
+			preserved = append(preserved, leaf)
 		}
 	}
-	return held
+	return preserved
 }
 
-func (c *Comparison) holdLeaf(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
+func (c *Comparison) preserveLeaf(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
 	live, exists := fields.Get(c.live.Root, leaf.Path)
 	switch {
 	case !exists:
-		return c.holdAbsent(config, leaf, wanted)
+		return c.preserveAbsent(config, leaf, wanted)
 	case leaf.IsKey && fields.Has(config, leaf.Path):
-	case c.isAllocated(leaf.Path) && !c.mine.Has(leaf.Path) && !fields.Has(config, leaf.Path):
-		// The cluster keeps it.
-	case !leaf.IsKey && len(c.others(leaf.Path)) > 0 && !c.adopted.Has(leaf.Path):
-		// Its owner keeps it. Sharing it would make that owner's next apply conflict with us.
+	case c.isAllocated(leaf.Path) && !c.owned.Has(leaf.Path) && !fields.Has(config, leaf.Path):
+		// The server keeps an allocated value even if the apply leaves it out.
+	case !leaf.IsKey && len(c.otherOwners(leaf.Path)) > 0 && !c.adopted.Has(leaf.Path):
+		// Leave it out, because another owner keeps it in place. If we applied its value we would own it too, and that
+		// owner's next apply would conflict with us.
 		fields.Remove(config, leaf.Path)
 	default:
 		// Leaving out a field that nobody else owns would remove it.
@@ -43,13 +45,13 @@ func (c *Comparison) holdLeaf(config map[string]any, leaf *fields.Node, wanted m
 	return true
 }
 
-// holdAbsent keeps out a leaf that the live object lacks. If a whole list item
-// or section is absent and some of it is to be applied, all of it is: half a
-// container or probe would be refused.
-func (c *Comparison) holdAbsent(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
+// preserveAbsent removes from config a leaf that the live object lacks. It refuses if the whole list item or section
+// around the leaf is absent and another part of that is to be applied. The server would refuse half a container or
+// half a probe.
+func (c *Comparison) preserveAbsent(config map[string]any, leaf *fields.Node, wanted map[fields.ID]bool) bool {
 	unit := c.absentUnit(leaf)
 	for _, member := range c.desired.Under(fields.IDOf(unit)) {
-		if !wanted[member.ID] && !c.held[member.ID] && !member.IsDefault() {
+		if !wanted[member.ID] && !c.preserved[member.ID] && !member.IsDefault() {
 			return false
 		}
 	}
@@ -63,14 +65,15 @@ func (c *Comparison) absentUnit(leaf *fields.Node) fields.Path {
 	for depth > 1 && !fields.Has(c.live.Root, leaf.Path[:depth-1]) {
 		depth--
 	}
-	// Lists and free maps are no such units; their entries are.
+	// A list, or a map with free keys such as labels, is not a unit. Each of its entries is one.
 	for depth < len(leaf.Path) && (leaf.Path[depth].FieldName == nil || (depth == len(leaf.Path)-1 && leaf.InOpenMap())) {
 		depth++
 	}
 	return leaf.Path[:depth]
 }
 
-// changeWholeUnits marks all of a removed unit as a change if the source has changed some of it, since all of it comes back.
+// changeWholeUnits handles a list item or section that was removed by hand. If the source changes one of its fields,
+// all of it must be applied again. So its reverts become changes.
 func (c *Comparison) changeWholeUnits(differing []Field) {
 	changed := map[fields.ID]bool{}
 	for _, field := range differing {
@@ -85,7 +88,7 @@ func (c *Comparison) changeWholeUnits(differing []Field) {
 	}
 }
 
-func (c *Comparison) holdIgnored() error {
+func (c *Comparison) preserveIgnored() error {
 	inDesired, inLive, managers, err := c.ignoredPlaces()
 	if err != nil {
 		return err
@@ -94,7 +97,7 @@ func (c *Comparison) holdIgnored() error {
 	for _, path := range slices.Concat(inDesired, inLive) {
 		places[fields.IDOf(path)] = true
 	}
-	c.covers = func(leaf *fields.Node) bool {
+	c.isIgnored = func(leaf *fields.Node) bool {
 		for id := range places {
 			if leaf.ID.Under(id) {
 				return true
@@ -106,44 +109,45 @@ func (c *Comparison) holdIgnored() error {
 	}
 	var covered []*fields.Node
 	for _, leaf := range c.desired.Leaves {
-		if c.covers(leaf) && !c.untouched(leaf) && !fields.Alike(leaf.ID, c.desired, c.live) {
+		if c.isIgnored(leaf) && !c.untouched(leaf) && !fields.Alike(leaf.ID, c.desired, c.live) {
 			covered = append(covered, leaf)
 		}
 	}
 	for _, leaf := range c.live.Leaves {
-		if c.dropped(leaf) && c.covers(leaf) && !c.inDroppedUnit(leaf) {
+		if c.dropped(leaf) && c.isIgnored(leaf) && !c.inDroppedUnit(leaf) {
 			covered = append(covered, leaf)
 		}
 	}
-	for _, leaf := range c.hold(c.base, covered) {
+	for _, leaf := range c.preserve(c.base, covered) {
 		live, _ := fields.Get(c.live.Root, leaf.Path)
 		desired, _ := fields.Get(c.desired.Root, leaf.Path)
-		c.noteIgnored(leaf.Path, leaf, live, desired)
+		c.reportIgnored(leaf.Path, leaf, live, desired)
 	}
-	c.holdInsideLeaves(inDesired, inLive)
+	c.preserveInsideAtomic(inDesired, inLive)
 	return nil
 }
 
 func (c *Comparison) dropped(leaf *fields.Node) bool {
-	return c.desired.Leaf(leaf.ID) == nil && !leaf.Empty() && (c.mine.Has(leaf.Path) || c.adopted.Has(leaf.Path))
+	return c.desired.Leaf(leaf.ID) == nil && !leaf.Empty() && (c.owned.Has(leaf.Path) || c.adopted.Has(leaf.Path))
 }
 
-// inDroppedUnit reports whether a leaf lies in a list item or probe that the source has dropped and that rules
-// cover only in part. All of that goes: half a container would be refused, or worse, run.
+// inDroppedUnit reports whether a leaf is in a list item or probe that the source has dropped, and that ignore rules
+// cover only in part. The ignored fields are then removed with the rest. Half a container would be refused or, worse,
+// would run.
 func (c *Comparison) inDroppedUnit(leaf *fields.Node) bool {
 	for depth := 1; depth < len(leaf.Path); depth++ {
 		unit := leaf.Path[:depth]
 		if (unit[depth-1].FieldName == nil || c.shape.At(unit).BuiltIn() == "Probe") && !fields.Has(c.desired.Root, unit) {
 			return slices.ContainsFunc(c.live.Under(fields.IDOf(unit)), func(member *fields.Node) bool {
-				return !member.IsKey && !member.IsDefault() && c.dropped(member) && !c.covers(member)
+				return !member.IsKey && !member.IsDefault() && c.dropped(member) && !c.isIgnored(member)
 			})
 		}
 	}
 	return false
 }
 
-func (c *Comparison) noteIgnored(path fields.Path, leaf *fields.Node, live, desired any) {
-	c.held[leaf.ID] = true
+func (c *Comparison) reportIgnored(path fields.Path, leaf *fields.Node, live, desired any) {
+	c.preserved[leaf.ID] = true
 	desired = fields.WithDefaultsOf(desired, live, c.shape.At(path))
 	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.writers(leaf.Path), Fate: Ignored})
 }
@@ -180,7 +184,8 @@ func (c *Comparison) ignoredPlaces() (inDesired, inLive []fields.Path, managers 
 	return inDesired, inLive, managers, nil
 }
 
-// asStringData lets a rule find a Secret's keys where the source spells them.
+// asStringData shows a Secret's keys under stringData, so that a rule for /stringData/KEY finds them. normalize has
+// moved them to data.
 func (c *Comparison) asStringData() map[string]any {
 	if !c.Key.Is("", "Secret") || c.Desired["data"] == nil {
 		return map[string]any{}
@@ -188,8 +193,8 @@ func (c *Comparison) asStringData() map[string]any {
 	return map[string]any{"stringData": c.Desired["data"]}
 }
 
-// injected reports whether a claim is an injector's on a caBundle. One that we
-// own alone, or that a deployment tool applied before us, follows the source.
+// injected reports whether a leaf is a caBundle that an injector, such as cert-manager's, has set. Every manager that
+// is not a known deployment tool counts as an injector.
 func (c *Comparison) injected(leaf *fields.Node, claim *fields.Claim) bool {
 	groups := []string{"admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io"}
 	deployers := []string{"kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "helm", "argocd-controller"}
@@ -220,13 +225,13 @@ func (c *Comparison) autoscaled() bool {
 	}))
 }
 
-// holdHandedOverReplicas keeps the count when the source leaves it to an
-// autoscaler that has not acted yet. Giving it up would reset it to one.
-func (c *Comparison) holdHandedOverReplicas() {
+// preserveAutoscaledReplicas keeps the live count when the source drops spec.replicas for an autoscaler. Until the
+// autoscaler acts we are the only owner, and leaving the field out would reset it to one.
+func (c *Comparison) preserveAutoscaledReplicas() {
 	live := c.live.Leaf(replicasID)
-	if live != nil && c.desired.Leaf(replicasID) == nil && c.autoscaled() && (c.mine.Has(replicasPath) || c.adopted.Has(replicasPath)) {
-		c.hold(c.base, []*fields.Node{live})
-		c.held[replicasID] = true
+	if live != nil && c.desired.Leaf(replicasID) == nil && c.autoscaled() && (c.owned.Has(replicasPath) || c.adopted.Has(replicasPath)) {
+		c.preserve(c.base, []*fields.Node{live})
+		c.preserved[replicasID] = true
 	}
 }
 

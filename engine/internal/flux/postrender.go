@@ -16,49 +16,50 @@ import (
 	"github.com/reconsole/reconsole/sources"
 )
 
-// marked is what both controllers do to an app's objects.
-type marked struct {
+// postRenderer repeats what both controllers do to an app's objects after rendering them.
+type postRenderer struct {
 	common
 	app    cluster.Key
 	recipe foreign.Recipe
 	scoped []scopedRule
 }
 
-func (m marked) stamp(manifest map[string]any) {
-	for section, entries := range map[string]map[string]string{"labels": m.recipe.Labels, "annotations": m.recipe.Annotations} {
+func (r postRenderer) addMetadata(manifest map[string]any) {
+	for section, entries := range map[string]map[string]string{"labels": r.recipe.Labels, "annotations": r.recipe.Annotations} {
 		for name, value := range entries {
 			fields.Set(manifest, fields.Named("metadata", section, name), value)
 		}
 	}
 }
 
-// says reports whether an annotation or label of the controller's group has a value.
-func (m marked) says(object map[string]any, name, value string) bool {
+// hasSetting reports whether an object has the controller's annotation or label of this name with this value, such as
+// kustomize.toolkit.fluxcd.io/prune: disabled.
+func (r postRenderer) hasSetting(object map[string]any, name, value string) bool {
 	for _, section := range []string{"annotations", "labels"} {
-		if found, _, _ := unstructured.NestedString(object, "metadata", section, m.group+"/"+name); strings.EqualFold(found, value) {
+		if found, _, _ := unstructured.NestedString(object, "metadata", section, r.group+"/"+name); strings.EqualFold(found, value) {
 			return true
 		}
 	}
 	return false
 }
 
-// built is the treatment of a Kustomization's objects.
-type built struct {
-	marked
+// kustomizationPostRenderer handles the objects of a Kustomization.
+type kustomizationPostRenderer struct {
+	postRenderer
 	prunes bool
 }
 
-func (b built) Finish(objects []*sources.Object) ([]*sources.Object, error) {
-	if b.recipe.Variables == nil {
+func (r kustomizationPostRenderer) Finish(objects []*sources.Object) ([]*sources.Object, error) {
+	if r.recipe.Variables == nil {
 		return objects, nil
 	}
 	finished := make([]*sources.Object, len(objects))
 	for i, object := range objects {
-		if finished[i] = object; !strings.Contains(string(object.JSON), "$") || b.says(object.Value(), "substitute", "disabled") {
+		if finished[i] = object; !strings.Contains(string(object.JSON), "$") || r.hasSetting(object.Value(), "substitute", "disabled") {
 			continue
 		}
 		var err error
-		if finished[i], err = b.substitute(object); err != nil {
+		if finished[i], err = r.substitute(object); err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +67,7 @@ func (b built) Finish(objects []*sources.Object) ([]*sources.Object, error) {
 }
 
 // substitute works on YAML, as Flux does, so that a value may turn out to be a number.
-func (b built) substitute(object *sources.Object) (*sources.Object, error) {
+func (r kustomizationPostRenderer) substitute(object *sources.Object) (*sources.Object, error) {
 	fail := func(remedy, format string, args ...any) (*sources.Object, error) {
 		return nil, fault.New(fault.Diff, fault.Render, remedy, format, args...).At(object.File, object.Line)
 	}
@@ -75,22 +76,22 @@ func (b built) substitute(object *sources.Object) (*sources.Object, error) {
 		return nil, err
 	}
 	text, err := envsubst.Eval(string(document), func(name string) (string, bool) {
-		value, set := b.recipe.Variables[name]
+		value, set := r.recipe.Variables[name]
 		return strings.ReplaceAll(value, "\n", ""), set
 	})
 	if err != nil {
 		return fail("Set the variable, give it a default, or write $${ for ${.", "substituting in %s/%s: %v", object.Kind, object.Name, err)
 	}
 	substituted := *object
-	// The parser's words could quote a variable that came from a Secret.
-	if substituted.JSON, err = yaml.YAMLToJSON([]byte(text)); err != nil || !name(&substituted) {
+	// The parser's error is left out, because it could quote a variable that came from a Secret.
+	if substituted.JSON, err = yaml.YAMLToJSON([]byte(text)); err != nil || !identify(&substituted) {
 		return fail("Quote the variable, or correct its value.", "%s/%s is no manifest once its variables are filled in", object.Kind, object.Name)
 	}
 	return &substituted, nil
 }
 
-// name fills in an object's identity from its JSON, and reports whether it has one.
-func name(object *sources.Object) bool {
+// identify fills in an object's kind and name from its JSON, and reports whether it has both.
+func identify(object *sources.Object) bool {
 	var header struct {
 		APIVersion, Kind string
 		Metadata         struct{ Namespace, Name string }
@@ -100,30 +101,30 @@ func name(object *sources.Object) bool {
 	return err == nil && object.Kind != "" && object.Name != ""
 }
 
-func (b built) Prepare(_ cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits {
-	b.stamp(manifest)
-	return diff.Habits{StripsKubectl: !b.says(manifest, "ssa", "Merge") && (live == nil || !b.says(live.Content(), "ssa", "Merge"))}
+func (r kustomizationPostRenderer) Prepare(_ cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits {
+	r.addMetadata(manifest)
+	return diff.Habits{StripsKubectl: !r.hasSetting(manifest, "ssa", "Merge") && (live == nil || !r.hasSetting(live.Content(), "ssa", "Merge"))}
 }
 
-func (b built) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
+func (r kustomizationPostRenderer) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
 	switch {
-	case b.says(manifest, "reconcile", "disabled") || b.says(manifest, "ssa", "Ignore"),
-		live != nil && (b.says(live.Content(), "reconcile", "disabled") || b.says(live.Content(), "ssa", "Ignore")):
+	case r.hasSetting(manifest, "reconcile", "disabled") || r.hasSetting(manifest, "ssa", "Ignore"),
+		live != nil && (r.hasSetting(live.Content(), "reconcile", "disabled") || r.hasSetting(live.Content(), "ssa", "Ignore")):
 		return foreign.Outlook{Untouched: "Flux is told to leave it alone"}
-	case live != nil && b.says(manifest, "ssa", "IfNotPresent"):
+	case live != nil && r.hasSetting(manifest, "ssa", "IfNotPresent"):
 		return foreign.Outlook{Untouched: "Flux only creates it (ssa: IfNotPresent)"}
 	}
 	return foreign.Outlook{}
 }
 
-func (b built) Removal(live *cluster.Object) foreign.Removal {
+func (r kustomizationPostRenderer) Removal(live *cluster.Object) foreign.Removal {
 	content := live.Content()
-	switch owner, _ := b.Mark(live.Key, foreign.MetadataOf(live)); {
-	case owner != b.app:
+	switch owner, _ := r.Mark(live.Key, foreign.MetadataOf(live)); {
+	case owner != r.app:
 		return foreign.Removal{Stranger: true}
-	case !b.prunes:
+	case !r.prunes:
 		return foreign.Removal{Keep: true, Note: "is never pruned (spec.prune is false)"}
-	case b.says(content, "prune", "disabled") || b.says(content, "reconcile", "disabled") || b.says(content, "ssa", "Ignore"):
+	case r.hasSetting(content, "prune", "disabled") || r.hasSetting(content, "reconcile", "disabled") || r.hasSetting(content, "ssa", "Ignore"):
 		return foreign.Removal{Keep: true, Note: "is never pruned: Flux is told to leave it"}
 	}
 	return foreign.Removal{}
