@@ -3,6 +3,8 @@ package testenv
 import (
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -125,7 +127,7 @@ func run(t testing.TB, name, program string, env []string, args ...string) {
 	check(t, err)
 	command := exec.Command(program, args...)
 	command.Dir, command.Stdout, command.Stderr = dir, log, log
-	command.Env = slices.Concat(os.Environ(), env, []string{"TMPDIR=" + dir})
+	command.Env = slices.Concat(os.Environ(), env, emptyHome(t), noCloudMetadata(t), []string{"TMPDIR=" + dir})
 	check(t, command.Start())
 	t.Cleanup(func() {
 		_ = command.Process.Kill() // fails only when it has ended already
@@ -135,4 +137,26 @@ func run(t testing.TB, name, program string, env []string, args ...string) {
 			t.Logf("%s wrote:\n%s", name, output[max(0, len(output)-shown):])
 		}
 	})
+}
+
+// emptyHome gives a program a home folder of its own, so that it finds nobody's keys, logins or settings.
+func emptyHome(t testing.TB) []string {
+	home := t.TempDir()
+	env := []string{"HOME=" + home}
+	for _, kind := range []string{"CACHE", "CONFIG", "DATA", "STATE"} {
+		env = append(env, "XDG_"+kind+"_HOME="+filepath.Join(home, strings.ToLower(kind)))
+	}
+	return env
+}
+
+// noCloudMetadata stops the cloud SDKs in a controller from asking the machine's metadata service for credentials.
+func noCloudMetadata(t testing.TB) []string {
+	// Google's SDK has no switch for this, so it gets a local server that knows nothing.
+	empty := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(empty.Close)
+	return []string{
+		"AWS_EC2_METADATA_DISABLED=true",
+		"AZURE_TOKEN_CREDENTIALS=EnvironmentCredential",
+		"GCE_METADATA_HOST=" + empty.Listener.Addr().String(),
+	}
 }
