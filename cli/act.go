@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 )
 
@@ -23,7 +24,7 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 			return nil, err
 		}
 		if s.dryRun {
-			return nil, s.rehearse(preview)
+			return nil, s.printDryRun(preview)
 		}
 		confirmed, err := s.confirm(ctx, preview)
 		if err != nil {
@@ -36,11 +37,12 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 		if attempt == maxPreviews {
 			return nil, refuse("Something keeps changing these objects; `reconsole diff` names it.", "%v", err)
 		}
-		s.messages.line(preview.App.Name, ": the effect has changed; previewing again")
+		s.messages.Line(preview.App.Name, ": the effect has changed; previewing again")
 	}
 }
 
-// isSync says whether an action reports its own progress, and has work that needs no confirmation.
+// isSync reports whether an action runs a sync. A sync prints its own progress,
+// and without a yes it still does the parts that need none.
 func isSync(action engine.Action) bool {
 	switch action.(type) {
 	case engine.Sync, engine.Rollback:
@@ -49,45 +51,26 @@ func isSync(action engine.Action) bool {
 	return false
 }
 
-// rehearse prints a preview as a dry run's result, and fails where the real run would.
-func (s *session) rehearse(preview *engine.Preview) error {
+// printDryRun prints a preview as a dry run's result, and fails where the real run would.
+func (s *session) printDryRun(preview *engine.Preview) error {
 	if !s.asJSON() {
-		s.out.together(func(p *printer) {
-			printPreview(p, preview, true)
-			for _, confirmation := range preview.Confirmations {
-				p.line("  ", styled{yellow, "needs a yes: "}, confirmation)
-			}
+		s.out.Together(func(p *report.Printer) {
+			report.Preview(p, preview, true)
+			report.Confirmations(p, preview.Confirmations, false)
 		})
 	}
 	var err error
 	for _, resource := range preview.Resources {
 		if resource.Problem != nil && isSync(preview.Action) {
-			s.report(preview.App.Name, resource.Problem)
+			s.printError(preview.App.Name, resource.Problem)
 			err = exitFailed
 		}
 	}
 	if preview.Failure != nil {
-		s.report(preview.App.Name, preview.Failure)
+		s.printError(preview.App.Name, preview.Failure)
 		err = exitFailed
 	}
 	return err
-}
-
-func printPreview(p *printer, preview *engine.Preview, details bool) {
-	p.line(styled{bold, preview.Title}, when(preview.App.Context != "", " on "+preview.App.Context))
-	for _, note := range preview.Notes {
-		p.indented("  ", plain, note)
-	}
-	if details {
-		for _, resource := range preview.Resources {
-			_, removing := preview.Action.(engine.Remove)
-			diffPrinter{printer: p, removing: removing}.resource(resource)
-		}
-		p.indented("  ", plain, preview.Text)
-	}
-	for _, warning := range preview.Warnings {
-		p.line("  ", styled{yellow, "warning: "}, warning)
-	}
 }
 
 // confirm shows a preview and gets the yes that it needs. Without one a sync
@@ -95,15 +78,9 @@ func printPreview(p *printer, preview *engine.Preview, details bool) {
 func (s *session) confirm(ctx context.Context, preview *engine.Preview) (confirmed bool, err error) {
 	needed := len(preview.Confirmations) > 0
 	asking := needed && !s.yes && s.interactive
-	s.messages.together(func(p *printer) {
-		printPreview(p, preview, !isSync(preview.Action))
-		label := "needs a yes: "
-		if s.yes {
-			label = "confirmed by --yes: "
-		}
-		for _, confirmation := range preview.Confirmations {
-			p.line("  ", styled{yellow, label}, confirmation)
-		}
+	s.messages.Together(func(p *report.Printer) {
+		report.Preview(p, preview, !isSync(preview.Action))
+		report.Confirmations(p, preview.Confirmations, s.yes)
 		if asking {
 			var answer string
 			answer, err = s.ask(ctx, p, "Confirm? [y/N] ")
@@ -115,28 +92,35 @@ func (s *session) confirm(ctx context.Context, preview *engine.Preview) (confirm
 		return confirmed, err
 	case s.yes:
 		return true, nil
+	case isSync(preview.Action) && asking:
+		s.messages.Line("  Going on without that.")
+		return false, nil
 	case isSync(preview.Action):
-		s.messages.line("  Going on without that", when(!asking, "; --yes confirms it"), ".")
+		s.messages.Line("  Going on without that; --yes confirms it.")
 		return false, nil
 	}
-	return false, refuse(when(!asking, "Run it again with --yes to confirm."), "not confirmed, so nothing was changed")
+	remedy := "Run it again with --yes to confirm."
+	if asking {
+		remedy = ""
+	}
+	return false, refuse(remedy, "not confirmed, so nothing was changed")
 }
 
 // ask reads one answer, in lower case. The end of the input is an empty one.
-func (s *session) ask(ctx context.Context, p *printer, question string) (string, error) {
-	p.write(p.paint(styled{bold, question}))
+func (s *session) ask(ctx context.Context, p *report.Printer, question string) (string, error) {
+	p.Prompt(question)
 	answers := make(chan string, 1)
 	go func() { answers <- readLine(s.in) }()
 	select {
 	case answer := <-answers:
 		return strings.ToLower(strings.TrimSpace(answer)), nil
 	case <-ctx.Done():
-		p.line()
+		p.Line()
 		return "", ctx.Err()
 	}
 }
 
-// readLine reads no further than the line's end, which leaves the next answer where it is.
+// readLine reads one byte at a time. A buffer would also swallow the answer to the next question.
 func readLine(in io.Reader) string {
 	var line []byte
 	for next := make([]byte, 1); ; line = append(line, next[0]) {
@@ -150,12 +134,12 @@ func readLine(in io.Reader) string {
 type actionBuilder func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error)
 
 // actionCommand completes a command that takes one action on the app that its first argument names.
-func (s *session) actionCommand(command *cobra.Command, build actionBuilder) *cobra.Command {
-	return s.carryingOut(command, build, s.perform)
+func actionCommand(s *session, command *cobra.Command, build actionBuilder) *cobra.Command {
+	return runningCommand(s, command, build, s.perform)
 }
 
-// carryingOut completes a command that builds an action and hands it to carryOut.
-func (s *session) carryingOut(command *cobra.Command, build actionBuilder, carryOut func(context.Context, *engine.Engine, engine.Action) error) *cobra.Command {
+// runningCommand completes a command that builds an action and hands it to run.
+func runningCommand(s *session, command *cobra.Command, build actionBuilder, run func(context.Context, *engine.Engine, engine.Action) error) *cobra.Command {
 	s.actionFlags(command)
 	s.appFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -165,13 +149,13 @@ func (s *session) carryingOut(command *cobra.Command, build actionBuilder, carry
 			if err != nil {
 				return err
 			}
-			return carryOut(ctx, e, action)
+			return run(ctx, e, action)
 		})
 	}
 	return command
 }
 
-// appFlags lets APP be a bare target. A command whose --name means something else keeps it.
+// appFlags adds the flags that let APP be a bare target. It leaves out --name if the command already has its own.
 func (s *session) appFlags(command *cobra.Command) {
 	command.ValidArgsFunction = s.completeApp
 	s.valueFlags(command)
@@ -182,11 +166,11 @@ func (s *session) appFlags(command *cobra.Command) {
 
 // perform is act with progress and a printed outcome.
 func (s *session) perform(ctx context.Context, e *engine.Engine, action engine.Action) error {
-	stop := follow(e, newProgress(s.messages, e.Snapshot()).see)
+	stop := follow(e, report.NewProgress(s.messages, e.Snapshot()).Snapshot)
 	outcome, err := s.act(ctx, e, action)
 	stop()
 	if outcome != nil {
-		s.out.indented("", plain, outcome.Summary)
+		s.out.Lines(outcome.Summary)
 	}
 	return err
 }

@@ -1,4 +1,6 @@
-// Package cli is reconsole's command line. It formats what the engine returns.
+// Package cli is reconsole's command line: its commands, flags, questions and exit
+// statuses. It must not format the engine's values, which cli/internal/report does,
+// and it writes to a cluster only through the engine's Preview and Commit.
 package cli
 
 import (
@@ -17,10 +19,12 @@ import (
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
+	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// exitStatus is the error of a command that has already said all there is to say.
+// exitStatus is the error of a command that has already printed its messages. Nothing more is printed for it.
 type exitStatus int
 
 const (
@@ -46,7 +50,7 @@ func isTerminal(stream any) bool {
 
 // execute runs argv, which starts with the program's name.
 func (s *session) execute(ctx context.Context, argv []string) int {
-	root, args := s.rootCommand(), append([]string{}, argv[1:]...)
+	root, args := rootCommand(s), append([]string{}, argv[1:]...)
 	switch program := filepath.Base(argv[0]); {
 	case strings.HasPrefix(program, "kubectl_complete-"):
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
@@ -54,12 +58,12 @@ func (s *session) execute(ctx context.Context, argv []string) int {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl reconsole"}
 	}
 	root.SetArgs(args)
-	root.SetOut(s.out.w)
-	root.SetErr(s.messages.w)
+	root.SetOut(s.out.Writer())
+	root.SetErr(s.messages.Writer())
 	addBuiltIns(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
-		err = s.out.failure()
+		err = s.out.Err()
 	}
 	status := exitFailed
 	switch {
@@ -67,15 +71,15 @@ func (s *session) execute(ctx context.Context, argv []string) int {
 		return 0
 	case errors.As(err, &status):
 	case ctx.Err() != nil:
-		s.messages.line("Interrupted.")
+		s.messages.Line("Interrupted.")
 	case !s.started:
-		s.report("", refuse(fmt.Sprintf("See `%s --help`.", command.CommandPath()), "%v", err))
+		s.printError("", refuse(fmt.Sprintf("See `%s --help`.", command.CommandPath()), "%v", err))
 	default:
-		s.report("", err)
+		s.printError("", err)
 	}
-	if s.asJSON() && len(s.reported) > 0 && !s.out.used() {
+	if s.asJSON() && len(s.reported) > 0 && !s.out.Used() {
 		// A script that reads the output gets a document whatever has failed.
-		_ = s.out.json(reportJSON{Apps: []appJSON{}, Errors: mapped(s.reported, newProblem)})
+		_ = report.ProblemsJSON(s.out, s.reported)
 	}
 	return int(status)
 }
@@ -88,7 +92,7 @@ func refuse(remedy, format string, args ...any) error {
 // session is one run of the program: its streams, and the flags that commands share.
 type session struct {
 	in            io.Reader
-	out, messages *printer
+	out, messages *report.Printer
 	// interactive says that a person is there to answer questions.
 	interactive bool
 	// started turns true once the command line has been accepted.
@@ -101,30 +105,25 @@ type session struct {
 
 func newSession(in io.Reader, out, messages io.Writer) *session {
 	return &session{
-		in: in, out: &printer{w: out}, messages: &printer{w: messages},
+		in: in, out: report.NewPrinter(out), messages: report.NewPrinter(messages),
 		interactive: isTerminal(in) && isTerminal(messages), flags: newFlags(),
 	}
 }
 
-// report prints an error and its remedy. app may be empty.
-func (s *session) report(app string, err error) {
+// printError prints an error and its remedy, and remembers it for the JSON output. app may be empty.
+func (s *session) printError(app string, err error) {
 	problem := fault.From(err, "")
-	var context string
-	if app != "" {
-		context = app + ": "
-	}
-	if problem.Phase != "" && problem.Cause != fault.Other {
-		context += fmt.Sprintf("%s failed (%s): ", problem.Phase, problem.Cause)
-	}
-	s.messages.together(func(p *printer) {
-		s.reported = addProblem(s.reported, problem)
-		first, rest, _ := strings.Cut(problem.Error(), "\n")
-		p.line(styled{red, "error: "}, context, first)
-		p.indented("  ", plain, rest)
-		p.indented("  ", plain, problem.Remedy)
+	s.messages.Together(func(p *report.Printer) {
+		s.reported = report.AddProblem(s.reported, problem)
+		report.Problem(p, app, problem)
 	})
 }
 
-func (s *session) warn(app, warning string) {
-	s.messages.line(styled{yellow, "warning: "}, app, ": ", warning)
+// printGeneralProblems prints the problems that belong to no app, and reports whether there are any.
+func (s *session) printGeneralProblems(snapshot *engine.Snapshot) bool {
+	problems := report.GeneralProblems(snapshot)
+	for _, problem := range problems {
+		s.printError("", problem)
+	}
+	return len(problems) > 0
 }

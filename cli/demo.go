@@ -9,7 +9,7 @@ import (
 	"github.com/reconsole/reconsole/tui"
 )
 
-func (s *session) demoCommand() *cobra.Command {
+func demoCommand(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Open the console on a sandbox, with incidents to solve",
@@ -19,10 +19,10 @@ Your kubeconfig is not used, and quitting deletes everything.`,
 		Example: "  reconsole demo",
 		Args:    arguments(),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if !isTerminal(s.in) || !isTerminal(s.out.w) {
+			if !isTerminal(s.in) || !isTerminal(s.out.Writer()) {
 				return refuse("In a script, use `reconsole sandbox up` and then `reconsole sync`.", "the demo needs a terminal")
 			}
-			staged, err := demo.Start(command.Context(), s.messages.w)
+			staged, err := demo.Start(command.Context(), s.messages.Writer())
 			if err != nil {
 				return err
 			}

@@ -9,18 +9,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/fault"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
 // originBudget bounds the search for lines and commits, which a long history makes slow.
 const originBudget = 10 * time.Second
 
-func (s *session) diffCommand() *cobra.Command {
+func diffCommand(s *session) *cobra.Command {
 	var whole bool
 	var local string
-	command := s.reportCommand(&cobra.Command{
+	command := comparingCommand(s, &cobra.Command{
 		Use:   "diff [TARGET...]",
 		Short: "Show each differing field with its owner and its fate",
 		Long: `Show each field that differs: - is the live value and + the source's. Its fate says what a sync does.
@@ -42,15 +42,15 @@ Secret values are masked. The exit status is 0 in sync, 1 with a difference, and
 			return s.withApps(ctx, targets, func(e *engine.Engine, snapshot *engine.Snapshot) error {
 				origins := findOrigins(ctx, e, snapshot)
 				if s.asJSON() {
-					return cmp.Or(s.out.json(diffReport(snapshot, origins)), s.verdict(snapshot))
+					return cmp.Or(report.DiffJSON(s.out, snapshot, origins), s.conclude(snapshot))
 				}
 				for i, app := range snapshot.Apps {
 					if i > 0 {
-						s.out.line()
+						s.out.Line()
 					}
-					s.printDiff(ctx, e, app, origins[app.ID], whole)
+					s.printDiff(ctx, e, app, origins, whole)
 				}
-				return s.verdict(snapshot)
+				return s.conclude(snapshot)
 			})
 		},
 	})
@@ -74,26 +74,18 @@ func (s *session) useWorkingCopy(dir string, targets []string) (err error) {
 	return err
 }
 
-type fieldID struct {
-	object engine.ObjectID
-	path   string
-}
-
-type origins map[fieldID]engine.Origin
-
-func findOrigins(ctx context.Context, e *engine.Engine, snapshot *engine.Snapshot) map[engine.AppID]origins {
+func findOrigins(ctx context.Context, e *engine.Engine, snapshot *engine.Snapshot) report.Origins {
 	ctx, cancel := context.WithTimeout(ctx, originBudget)
 	defer cancel()
-	all := map[engine.AppID]origins{}
+	all := report.Origins{}
 	for _, app := range snapshot.Apps {
-		all[app.ID] = origins{}
 		for _, resource := range app.Resources {
 			for _, field := range resource.Fields {
 				if field.Desired == nil || ctx.Err() != nil {
 					continue
 				}
 				if origin, err := e.Origin(ctx, app.ID, resource.ID, field.Path); err == nil {
-					all[app.ID][fieldID{resource.ID, field.Path}] = origin
+					all[report.FieldID{App: app.ID, Object: resource.ID, Path: field.Path}] = origin
 				}
 			}
 		}
@@ -101,33 +93,16 @@ func findOrigins(ctx context.Context, e *engine.Engine, snapshot *engine.Snapsho
 	return all
 }
 
-func diffReport(snapshot *engine.Snapshot, all map[engine.AppID]origins) reportJSON {
-	report := newReport(snapshot, true)
-	for i, app := range snapshot.Apps {
-		for _, resource := range report.Apps[i].Resources {
-			for j, field := range resource.Fields {
-				resource.Fields[j].Origin = newOrigin(all[app.ID][fieldID{resource.ObjectID, field.Path}])
-			}
-		}
-	}
-	return report
-}
-
-func (s *session) printDiff(ctx context.Context, e *engine.Engine, app *engine.App, found origins, whole bool) {
-	var subject string
-	if app.Commit != nil {
-		subject = app.Commit.Subject
-	}
-	details := sentence("  ", sentence(" ", text.Revision(app.Revision), subject), appNote(app))
-	s.out.line(styled{bold, app.ID.String()}, "  ", state(app.Sync), "  ", state(app.Health), when(details != "", "  "+details))
+func (s *session) printDiff(ctx context.Context, e *engine.Engine, app *engine.App, origins report.Origins, whole bool) {
+	report.DiffHeading(s.out, app)
 	for _, resource := range app.Resources {
-		diffPrinter{printer: s.out, origins: found}.resource(resource)
-		if look := changeLooks[resource.Action]; whole && (resource.Action == engine.Create || resource.Action == engine.Prune) {
+		report.Diff(s.out, app.ID, resource, origins)
+		if whole && (resource.Action == engine.Create || resource.Action == engine.Prune) {
 			manifest, err := e.Manifest(ctx, app.ID, resource.ID, resource.Action == engine.Prune)
 			if err != nil {
-				s.warn(app.ID.Name, err.Error())
+				report.Warning(s.messages, app.ID.Name, err.Error())
 			}
-			s.out.indented("      "+look.sign+" ", look.style, manifest)
+			report.DiffManifest(s.out, resource.Action, manifest)
 		}
 	}
 }

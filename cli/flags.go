@@ -36,7 +36,7 @@ func (f *flags) globalFlags(root *cobra.Command) {
 	connection.ContextOverrideFlags.Namespace.Description = "the namespace of a bare target, an app's name or an object"
 	connection.CurrentContext.Description = "the kubeconfig context to use"
 	clientcmd.BindOverrideFlags(f.options.Overrides, set, connection)
-	// The rest work, but would bury each command's own flags in its help.
+	// kubectl's other connection flags work too. They are hidden, since they would bury each command's own flags in its help.
 	set.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "context" && flag.Name != "namespace" })
 	set.StringVar(&f.options.Rules.ExplicitPath, "kubeconfig", "", "the kubeconfig `file`; kubectl's other connection flags work too")
 	set.BoolVar(&f.options.AllowLocalSources, "allow-local-sources", false, "let a definition found in the cluster read local files")
@@ -114,7 +114,7 @@ func (c choice) Set(word string) error {
 	return nil
 }
 
-// positiveDuration refuses what would mean "never" or "for ever" by accident.
+// positiveDuration is a flag that refuses zero and less. The engine would read those as "never" or "for ever".
 type positiveDuration time.Duration
 
 func durationFlag(command *cobra.Command, target *time.Duration, name string, initial time.Duration, usage string) {

@@ -2,15 +2,14 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
-func (s *session) historyCommand() *cobra.Command {
+func historyCommand(s *session) *cobra.Command {
 	var compare bool
 	command := &cobra.Command{
 		Use:     "history APP [--diff FROM TO]",
@@ -33,11 +32,11 @@ func (s *session) historyCommand() *cobra.Command {
 				case err != nil:
 					return err
 				case s.asJSON():
-					return s.out.json(map[string][]historyJSON{"history": mapped(entries, newHistoryEntry)})
+					return report.HistoryJSON(s.out, entries)
 				case len(entries) == 0:
-					s.messages.line(app.ID.Name, " has not been synced yet.")
+					s.messages.Line(app.ID.Name, " has not been synced yet.")
 				default:
-					s.out.table("REVISION SYNCED BY RESULT AUTHOR MESSAGE", mapped(entries, historyRow))
+					report.History(s.out, entries)
 				}
 				return nil
 			})
@@ -49,27 +48,22 @@ func (s *session) historyCommand() *cobra.Command {
 	return command
 }
 
-func historyRow(entry engine.HistoryEntry) []any {
-	result := styled{map[string]style{"Succeeded": green, "Failed": red}[entry.Result], entry.Result}
-	return []any{text.Revision(entry.Revision), text.Ago(entry.Time, time.Now()), entry.By, result, entry.Author, sentence("; ", entry.Message, entry.Detail)}
+func (s *session) compareRevisions(ctx context.Context, e *engine.Engine, app engine.AppID, from, to string) error {
+	differences, err := e.Compare(ctx, app, from, to)
+	switch {
+	case err != nil:
+		return err
+	case s.asJSON():
+		return report.ComparisonJSON(s.out, differences)
+	case len(differences) == 0:
+		s.messages.Line("Both revisions render the same objects.")
+	}
+	report.Comparison(s.out, differences)
+	return nil
 }
 
-type historyJSON struct {
-	Revision string     `json:"revision"`
-	Time     *time.Time `json:"time"`
-	By       string     `json:"by"`
-	Result   string     `json:"result"`
-	Detail   string     `json:"detail,omitempty"`
-	Author   string     `json:"author"`
-	Message  string     `json:"message"`
-}
-
-func newHistoryEntry(e engine.HistoryEntry) historyJSON {
-	return historyJSON{e.Revision, instant(e.Time), e.By, e.Result, e.Detail, e.Author, e.Message}
-}
-
-func (s *session) rollbackCommand() *cobra.Command {
-	return s.actionCommand(&cobra.Command{
+func rollbackCommand(s *session) *cobra.Command {
+	return actionCommand(s, &cobra.Command{
 		Use:     "rollback APP REVISION",
 		Short:   "Go back to an earlier revision",
 		Long:    "Sync a revision from the app's history. The rollback holds: auto-sync waits for a revision newer than the bad one.",

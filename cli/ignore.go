@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
-func (s *session) ignoreCommand() *cobra.Command {
-	return family(&cobra.Command{Use: "ignore", Short: "Keep fields out of both diffs and syncs"},
-		s.ignoreAddCommand(), s.ignoreRemoveCommand(), s.ignoreListCommand())
+func ignoreCommand(s *session) *cobra.Command {
+	return parentCommand(&cobra.Command{Use: "ignore", Short: "Keep fields out of both diffs and syncs"},
+		ignoreAddCommand(s), ignoreRemoveCommand(s), ignoreListCommand(s))
 }
 
 // ruleFlags adds the flags that describe rules, and returns what reads them.
@@ -41,7 +41,7 @@ func ruleFlags(command *cobra.Command) func() []engine.Rule {
 	}
 }
 
-func (s *session) ignoreAddCommand() *cobra.Command {
+func ignoreAddCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add APP",
 		Short: "Add an ignore rule",
@@ -54,12 +54,12 @@ storageClassName, and a StatefulSet's volumeClaimTemplates.`,
   reconsole ignore add metrics --preset stateful`,
 	}
 	rules := ruleFlags(command)
-	return s.actionCommand(command, func(_ context.Context, _ *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
+	return actionCommand(s, command, func(_ context.Context, _ *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
 		return engine.AddRules{App: app.ID, Rules: rules()}, nil
 	})
 }
 
-func (s *session) ignoreRemoveCommand() *cobra.Command {
+func ignoreRemoveCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "remove APP",
 		Short:   "Remove an ignore rule",
@@ -84,8 +84,8 @@ func (s *session) ignoreRemoveCommand() *cobra.Command {
 	return command
 }
 
-// storedAmong lets a preset be removed although a part of it has gone already.
-// If none is stored it returns them all, for the engine to say why.
+// storedAmong gives the wanted rules that the app's record has, so that a preset can be removed after
+// one of its rules already was. If the record has none, it gives them all, and the engine explains the refusal.
 func storedAmong(wanted []engine.Rule, statuses []engine.RuleStatus) []engine.Rule {
 	var stored []engine.Rule
 	for _, rule := range wanted {
@@ -101,7 +101,7 @@ func storedAmong(wanted []engine.Rule, statuses []engine.RuleStatus) []engine.Ru
 	return stored
 }
 
-func (s *session) ignoreListCommand() *cobra.Command {
+func ignoreListCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list APP",
 		Short:   "List the ignore rules and what they match",
@@ -115,11 +115,11 @@ func (s *session) ignoreListCommand() *cobra.Command {
 				case err != nil:
 					return err
 				case s.asJSON():
-					return s.out.json(map[string][]ruleJSON{"rules": mapped(rules, newRule)})
+					return report.RulesJSON(s.out, rules)
 				case s.output == "yaml":
-					printRulesForGit(s.out, rules)
+					report.RulesYAML(s.out, rules)
 				default:
-					printRules(s.out, rules)
+					report.Rules(s.out, rules)
 				}
 				return nil
 			})
@@ -128,35 +128,4 @@ func (s *session) ignoreListCommand() *cobra.Command {
 	s.appFlags(command)
 	s.outputFlag(command, "text", "json", "yaml")
 	return command
-}
-
-func printRules(p *printer, rules []engine.RuleStatus) {
-	for _, rule := range rules {
-		p.line(styled{bold, rule.Summary}, styled{faint, "  (" + string(rule.Source) + ")"})
-		for _, match := range rule.Matches {
-			p.line("  ", match)
-		}
-		if len(rule.Matches) == 0 && rule.Source != engine.RuleBuiltIn {
-			p.line("  ", styled{yellow, sentence(" ", "Matches nothing.", rule.Hint)})
-		}
-	}
-}
-
-func printRulesForGit(p *printer, rules []engine.RuleStatus) {
-	var entries string
-	for _, rule := range rules {
-		entries += when(rule.Source != engine.RuleBuiltIn, rule.YAML)
-	}
-	p.write("ignoreDifferences:" + when(entries == "", " []") + "\n" + text.Inert(entries))
-}
-
-type ruleJSON struct {
-	engine.Rule
-	Source  engine.RuleSource `json:"source"`
-	Matches []string          `json:"matches"`
-	Hint    string            `json:"hint,omitempty"`
-}
-
-func newRule(status engine.RuleStatus) ruleJSON {
-	return ruleJSON{status.Rule, status.Source, append([]string{}, status.Matches...), status.Hint}
 }

@@ -5,10 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 )
 
-func (s *session) keepCommand() *cobra.Command {
+func keepCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "keep TARGET",
 		Short: "Write changes made by hand back to the source",
@@ -65,10 +66,12 @@ func (s *session) appToKeep(snapshot *engine.Snapshot, name string) (*engine.App
 		return changed[0], nil
 	case len(named) == 1:
 		return named[0], nil
-	case s.reportGeneral(snapshot):
+	case s.printGeneralProblems(snapshot):
 		return nil, exitFailed
+	case len(named) == 0 && name != "":
+		return nil, refuse("`reconsole status` lists the apps.", "this target gives no app named %s", name)
 	case len(named) == 0:
-		return nil, refuse("`reconsole status` lists the apps.", "this target gives no app%s", when(name != "", " named "+name))
+		return nil, refuse("`reconsole status` lists the apps.", "this target gives no app")
 	case len(changed) > 0:
 		named = changed
 	}
@@ -76,5 +79,5 @@ func (s *session) appToKeep(snapshot *engine.Snapshot, name string) (*engine.App
 	for _, app := range named {
 		names = append(names, app.ID.String())
 	}
-	return nil, refuse("Choose one with --app: "+abridge(names), "this target gives several apps")
+	return nil, refuse("Choose one with --app: "+report.Abridge(names), "this target gives several apps")
 }

@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
-func (s *session) logsCommand() *cobra.Command {
+func logsCommand(s *session) *cobra.Command {
 	var options engine.LogOptions
 	var pattern string
 	var timestamps bool
-	command := s.lookCommand(&cobra.Command{
+	command := inspectingCommand(s, &cobra.Command{
 		Use:   "logs APP [KIND/NAME]",
 		Short: "Print the logs of an app's or an object's Pods",
 		Long: `Print the logs of an app's Pods, or of one object's. Each line starts with its Pod, unless one Pod was named.
@@ -38,15 +38,14 @@ With --follow they carry on through restarts, and with the new Pods after a roll
 		return e.Logs(ctx, app, object, options, func(line engine.LogLine) {
 			switch {
 			case line.Notice:
-				s.messages.line(styled{yellow, line.Pod + ": "}, line.Text)
+				report.LogNotice(s.messages, line)
 			case earlier(line) || !search.MatchString(line.Text):
 			case s.asJSON():
-				_ = s.out.json(line) // strings and a time always encode
+				_ = report.LogLineJSON(s.out, line) // strings and a time always encode
 			default:
-				lead := s.out.paint(styled{cyan, when(!object.Is("", "Pod"), line.Pod+" ")}, styled{faint, when(timestamps, line.Time.Format(time.RFC3339Nano)+" ")})
-				s.out.write(lead + text.Inert(line.Text) + "\n")
+				report.LogLine(s.out, line, report.LogPrefix{Pod: !object.Is("", "Pod"), Time: timestamps})
 			}
-			if s.out.failure() != nil {
+			if s.out.Err() != nil {
 				stop()
 			}
 		})
@@ -64,8 +63,9 @@ With --follow they carry on through restarts, and with the new Pods after a roll
 	return command
 }
 
-// earlierLines tells the one earlier line of each Pod, which is the least that the engine reads.
-// Only a first line is judged by its time, so a node's slow clock cannot hide more.
+// earlierLines serves --tail 0. The engine reads at least one earlier line of each Pod, and this
+// recognises that line. It checks the time only of a Pod's first line, so that a node whose
+// clock is slow cannot hide new lines too.
 func earlierLines(following bool) func(engine.LogLine) bool {
 	start, seen := time.Now(), map[string]bool{}
 	return func(line engine.LogLine) bool {

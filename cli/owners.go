@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"cmp"
-	"encoding/json"
-	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 )
 
-// valueWidth is where the table cuts a value; JSON has it whole.
-const valueWidth = 48
-
-func (s *session) ownersCommand() *cobra.Command {
+func ownersCommand(s *session) *cobra.Command {
 	var manager string
 	command := &cobra.Command{
 		Use:   "owners KIND/NAME",
@@ -41,71 +35,14 @@ func (s *session) ownersCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fields := slices.DeleteFunc(slices.Clone(ownership.Fields), func(f engine.OwnedField) bool {
-				return manager != "" && !slices.ContainsFunc(f.Owners, func(o engine.Owner) bool { return o.Manager == manager })
-			})
 			if s.asJSON() {
-				return s.out.json(newOwnership(ownership, fields))
+				return report.OwnersJSON(s.out, ownership, manager)
 			}
-			printOwners(s.out, ownership, fields)
+			report.Owners(s.out, ownership, manager)
 			return nil
 		},
 	}
 	command.Flags().StringVar(&manager, "manager", "", "show only this manager's fields")
 	s.outputFlag(command, "text", "json")
 	return command
-}
-
-func printOwners(p *printer, ownership *engine.Ownership, fields []engine.OwnedField) {
-	p.line(styled{bold, ownership.Object.String()})
-	for _, reference := range ownership.References {
-		p.line("  belongs to ", reference.Kind, "/", reference.Name, when(reference.Controller, ", its controller"))
-	}
-	p.line("  managers: ", cmp.Or(describeOwners(ownership.Managers), "none"))
-	p.line()
-	p.table("FIELD VALUE OWNERS", mapped(fields, func(f engine.OwnedField) []any {
-		value, _ := json.Marshal(f.Value) // it came from JSON
-		owners := styled{faint, "unowned"}
-		if len(f.Owners) > 0 {
-			owners = styled{managerStyle(ownership, f.Owners[0]), when(len(f.Owners) > 1, "shared: ") + describeOwners(f.Owners)}
-		}
-		return []any{f.Path, ansi.Truncate(string(value), valueWidth, "…"), owners}
-	}))
-}
-
-func managerStyle(ownership *engine.Ownership, owner engine.Owner) style {
-	styles := []style{green, yellow, cyan, magenta}
-	index := slices.IndexFunc(ownership.Managers, func(o engine.Owner) bool { return o.Manager == owner.Manager })
-	return styles[max(index, 0)%len(styles)]
-}
-
-type ownershipJSON struct {
-	engine.ObjectID
-	Fields     []ownedFieldJSON `json:"fields"`
-	Managers   []ownerJSON      `json:"managers"`
-	References []referenceJSON  `json:"ownerReferences"`
-}
-
-type ownedFieldJSON struct {
-	Path   string      `json:"path"`
-	Value  any         `json:"value"`
-	Owners []ownerJSON `json:"owners"`
-}
-
-type referenceJSON struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-	Controller bool   `json:"controller"`
-}
-
-func newOwnership(ownership *engine.Ownership, fields []engine.OwnedField) ownershipJSON {
-	return ownershipJSON{
-		ObjectID: ownership.Object,
-		Fields: mapped(fields, func(f engine.OwnedField) ownedFieldJSON {
-			return ownedFieldJSON{f.Path, f.Value, mapped(f.Owners, newOwner)}
-		}),
-		Managers:   mapped(ownership.Managers, newOwner),
-		References: mapped(ownership.References, func(r engine.Reference) referenceJSON { return referenceJSON(r) }),
-	}
 }

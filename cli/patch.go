@@ -1,40 +1,35 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"path"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/editor"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
-func (s *session) patchCommand() *cobra.Command {
-	return family(&cobra.Command{
+func patchCommand(s *session) *cobra.Command {
+	return parentCommand(&cobra.Command{
 		Use: "patch", Short: "Change a live object in an emergency",
 		Long: `Change a live object by an ordinary update, under a field manager that names you.
 If self-heal would revert it, that needs --self-heal-off or a yes.`,
-	}, s.scaleCommand(), s.restartCommand(), s.imageCommand(), s.resourcesCommand(), s.editCommand(), s.deletePodCommand())
+	}, scaleCommand(s), restartCommand(s), imageCommand(s), resourcesCommand(s), editCommand(s), deletePodCommand(s))
 }
 
 // editBuilder completes a patch whose app and object are set. args follow KIND/NAME.
 type editBuilder func(ctx context.Context, e *engine.Engine, patch *engine.Patch, args []string) error
 
-func (s *session) editingCommand(command *cobra.Command, build editBuilder) *cobra.Command {
+func editingCommand(s *session, command *cobra.Command, build editBuilder) *cobra.Command {
 	var patch engine.Patch
 	command.Flags().BoolVar(&patch.StopSelfHeal, "self-heal-off", false, "switch self-heal off first, if it would revert this; an app of Argo CD or Flux is paused")
 	command.Flags().StringVar(&patch.Reason, "reason", "", "why self-heal is off, for teammates to read")
 	durationFlag(command, &patch.For, "for", 0, "how long self-heal stays off; without it, until someone ends it")
-	return s.actionCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
+	return actionCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
 		object, err := needObject(ctx, e, app, args[0])
 		if err != nil {
 			return nil, err
@@ -58,7 +53,7 @@ func (s *session) editingCommand(command *cobra.Command, build editBuilder) *cob
 	})
 }
 
-func (s *session) scaleCommand() *cobra.Command {
+func scaleCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "scale APP KIND/NAME [REPLICAS]", Short: "Set a workload's replicas, or its autoscaler's bounds",
 		Example: "  reconsole patch scale shop deploy/web 5 --self-heal-off\n  reconsole patch scale shop deploy/cart --min 4 --max 12",
@@ -79,7 +74,7 @@ func (s *session) scaleCommand() *cobra.Command {
 		}
 		return nil
 	}
-	return s.editingCommand(command, func(ctx context.Context, e *engine.Engine, patch *engine.Patch, args []string) error {
+	return editingCommand(s, command, func(ctx context.Context, e *engine.Engine, patch *engine.Patch, args []string) error {
 		if patch.Edit = scale; len(args) > 0 {
 			return nil
 		}
@@ -95,8 +90,8 @@ func (s *session) scaleCommand() *cobra.Command {
 	})
 }
 
-func (s *session) restartCommand() *cobra.Command {
-	return s.editingCommand(&cobra.Command{
+func restartCommand(s *session) *cobra.Command {
+	return editingCommand(s, &cobra.Command{
 		Use: "restart APP KIND/NAME", Short: "Replace a workload's Pods one by one",
 		Example: "  reconsole patch restart shop deploy/web", Args: arguments("APP", "KIND/NAME"),
 	}, func(_ context.Context, _ *engine.Engine, patch *engine.Patch, _ []string) error {
@@ -109,20 +104,20 @@ func containerFlag(command *cobra.Command, name *string) {
 	command.Flags().StringVarP(name, "container", "c", "", "the container's `name`, if there are several")
 }
 
-func (s *session) imageCommand() *cobra.Command {
+func imageCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "image APP KIND/NAME IMAGE", Short: "Set a container's image",
 		Example: "  reconsole patch image shop deploy/web example.com/web:1.4.1 --self-heal-off", Args: arguments("APP", "KIND/NAME", "IMAGE"),
 	}
 	var container string
 	containerFlag(command, &container)
-	return s.editingCommand(command, func(_ context.Context, _ *engine.Engine, patch *engine.Patch, args []string) error {
+	return editingCommand(s, command, func(_ context.Context, _ *engine.Engine, patch *engine.Patch, args []string) error {
 		patch.Edit = engine.SetImage{Container: container, Image: args[0]}
 		return nil
 	})
 }
 
-func (s *session) resourcesCommand() *cobra.Command {
+func resourcesCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "resources APP KIND/NAME", Short: "Set a container's requests and limits, within quota and LimitRange",
 		Example: "  reconsole patch resources metrics sts/store --limits memory=4Gi --self-heal-off", Args: arguments("APP", "KIND/NAME"),
@@ -132,19 +127,19 @@ func (s *session) resourcesCommand() *cobra.Command {
 	command.Flags().StringToStringVar(&edit.Limits, "limits", nil, "limits, as in `cpu=2,memory=4Gi`")
 	command.Flags().StringToStringVar(&edit.Requests, "requests", nil, "requests, as in `cpu=500m,memory=1Gi`")
 	command.MarkFlagsOneRequired("limits", "requests")
-	return s.editingCommand(command, func(_ context.Context, _ *engine.Engine, patch *engine.Patch, _ []string) error {
+	return editingCommand(s, command, func(_ context.Context, _ *engine.Engine, patch *engine.Patch, _ []string) error {
 		patch.Edit = edit
 		return nil
 	})
 }
 
-func (s *session) editCommand() *cobra.Command {
+func editCommand(s *session) *cobra.Command {
 	var rewrite engine.Rewrite
-	command := s.editingCommand(&cobra.Command{
+	command := editingCommand(s, &cobra.Command{
 		Use: "edit APP KIND/NAME", Short: "Edit a live object in $VISUAL or $EDITOR",
 		Example: "  reconsole patch edit shop configmap/settings --self-heal-off", Args: arguments("APP", "KIND/NAME"),
 	}, func(ctx context.Context, e *engine.Engine, patch *engine.Patch, _ []string) (err error) {
-		// An edit of nothing meets any refusal before a person has typed.
+		// Preview an empty edit first, so that a refusal comes before the user has typed anything.
 		if rewrite.Before, err = e.Manifest(ctx, patch.App, patch.Object, true); err == nil {
 			patch.Edit = engine.Rewrite{Before: rewrite.Before, After: rewrite.Before}
 			_, err = e.Preview(ctx, *patch)
@@ -156,7 +151,7 @@ func (s *session) editCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		buffer.Command.Stdin, buffer.Command.Stdout, buffer.Command.Stderr = s.in, s.out.w, s.messages.w
+		buffer.Command.Stdin, buffer.Command.Stdout, buffer.Command.Stderr = s.in, s.out.Writer(), s.messages.Writer()
 		rewrite.After, err = buffer.Close(buffer.Command.Run())
 		patch.Edit = rewrite
 		return err
@@ -166,7 +161,7 @@ func (s *session) editCommand() *cobra.Command {
 		err := run(command, args)
 		if err != nil && rewrite.After != "" && rewrite.After != rewrite.Before {
 			if saved, failed := editor.NewBuffer(os.Getenv, rewrite.After); failed == nil {
-				s.messages.line("Your edit is saved in ", saved.Path)
+				s.messages.Line("Your edit is saved in ", saved.Path)
 			}
 		}
 		return err
@@ -174,51 +169,12 @@ func (s *session) editCommand() *cobra.Command {
 	return command
 }
 
-func (s *session) deletePodCommand() *cobra.Command {
-	return s.actionCommand(&cobra.Command{
+func deletePodCommand(s *session) *cobra.Command {
+	return actionCommand(s, &cobra.Command{
 		Use: "delete-pod APP POD", Short: "Delete one of an app's Pods, for its controller to replace",
 		Example: "  reconsole patch delete-pod metrics store-0", Args: arguments("APP", "POD"),
 	}, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
-		pod, err := needPart(ctx, e, app, "Pod", args[0])
+		pod, err := needPodOrClaim(ctx, e, app, "Pod", args[0])
 		return engine.DeletePod{App: app.ID, Pod: pod}, err
 	})
-}
-
-// needPart finds a Pod or a claim among an app's objects, and what its workloads have made.
-func needPart(ctx context.Context, e *engine.Engine, app *engine.App, kind, reference string) (engine.ObjectID, error) {
-	snapshot, err := e.Settle(ctx)
-	if err != nil {
-		return engine.ObjectID{}, err
-	}
-	app = cmp.Or(snapshot.App(app.ID), app)
-	var parts []engine.ObjectID
-	for _, resource := range app.Resources {
-		parts = append(parts, resource.ID)
-		if resource.ID.Group != "apps" && resource.ID.Group != "batch" || resource.UID == "" {
-			continue
-		}
-		found, err := e.Patchable(ctx, app.ID, resource.ID)
-		if err != nil {
-			return engine.ObjectID{}, err
-		}
-		for _, pod := range found.Pods {
-			parts = append(parts, pod.ID)
-		}
-		for _, claim := range found.Claims {
-			parts = append(parts, claim.ID)
-		}
-	}
-	slices.SortFunc(parts, engine.ObjectID.Compare)
-	parts = slices.DeleteFunc(slices.Compact(parts), func(id engine.ObjectID) bool { return !id.Is("", kind) })
-	var names []string
-	var matches []engine.ObjectID
-	for _, id := range parts {
-		if names = append(names, id.String()); reference == id.String() || reference == id.Name || strings.Count(reference, "/") == 1 && path.Base(reference) == id.Name {
-			matches = append(matches, id)
-		}
-	}
-	if len(matches) != 1 {
-		return engine.ObjectID{}, refuse(when(names != nil, "Name one of "+abridge(names)+"."), "%s has %s named %s", app.ID.Name, text.Count(len(matches), kind), reference)
-	}
-	return matches[0], nil
 }

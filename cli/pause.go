@@ -10,8 +10,8 @@ import (
 	"github.com/reconsole/reconsole/engine"
 )
 
-func (s *session) pauseCommand() *cobra.Command {
-	return s.holdCommand(false, &cobra.Command{
+func pauseCommand(s *session) *cobra.Command {
+	return pausingCommand(s, false, &cobra.Command{
 		Use:   "pause APP --reason REASON",
 		Short: "Stop every automatic write to an app",
 		Long: `Stop every automatic write to an app, or to one of its objects. Teammates see who paused it and why.
@@ -21,8 +21,8 @@ When --for runs out, the app resumes if that would write nothing; otherwise it s
 	})
 }
 
-func (s *session) resumeCommand() *cobra.Command {
-	return s.releaseCommand(false, &cobra.Command{
+func resumeCommand(s *session) *cobra.Command {
+	return resumingCommand(s, false, &cobra.Command{
 		Use:     "resume APP",
 		Short:   "End a pause",
 		Long:    "End a pause, after listing what will be written. Reverting a hand change needs a yes.",
@@ -30,15 +30,15 @@ func (s *session) resumeCommand() *cobra.Command {
 	})
 }
 
-func (s *session) selfHealCommand() *cobra.Command {
-	return family(&cobra.Command{Use: "self-heal", Short: "Leave hand changes alone, or revert them again"},
-		s.holdCommand(true, &cobra.Command{
+func selfHealCommand(s *session) *cobra.Command {
+	return parentCommand(&cobra.Command{Use: "self-heal", Short: "Leave hand changes alone, or revert them again"},
+		pausingCommand(s, true, &cobra.Command{
 			Use:     "off APP --reason REASON",
 			Short:   "Leave hand changes alone, and let new revisions through",
 			Long:    "Leave hand changes alone. New revisions still land, and overwrite one only if they change that very field.",
 			Example: `  reconsole self-heal off shop --reason "more memory until the fix lands" --for 4h`,
 		}),
-		s.releaseCommand(true, &cobra.Command{
+		resumingCommand(s, true, &cobra.Command{
 			Use:     "on APP",
 			Short:   "Revert hand changes again",
 			Long:    "Switch self-heal on again, after listing what will be written. Reverting a hand change needs a yes.",
@@ -46,7 +46,7 @@ func (s *session) selfHealCommand() *cobra.Command {
 		}))
 }
 
-func (s *session) holdCommand(selfHealOnly bool, command *cobra.Command) *cobra.Command {
+func pausingCommand(s *session, selfHealOnly bool, command *cobra.Command) *cobra.Command {
 	pause := engine.Pause{SelfHealOnly: selfHealOnly}
 	object := objectFlag(command)
 	command.Flags().StringVar(&pause.Reason, "reason", "", "why, for teammates to read")
@@ -57,23 +57,23 @@ func (s *session) holdCommand(selfHealOnly bool, command *cobra.Command) *cobra.
 		}
 		return nil
 	})
-	return s.actionCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, _ []string) (action engine.Action, err error) {
+	return actionCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, _ []string) (action engine.Action, err error) {
 		pause.App = app.ID
 		pause.Object, err = object(ctx, e, app)
 		return pause, err
 	})
 }
 
-func (s *session) releaseCommand(selfHealOnly bool, command *cobra.Command) *cobra.Command {
+func resumingCommand(s *session, selfHealOnly bool, command *cobra.Command) *cobra.Command {
 	object := objectFlag(command)
 	command.Args = arguments("APP")
-	return s.actionCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
+	return actionCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
 		id, err := object(ctx, e, app)
 		return engine.Resume{App: app.ID, Object: id, SelfHealOnly: selfHealOnly}, err
 	})
 }
 
-// objectFlag adds --object, and returns what looks it up; that gives nil for the whole app.
+// objectFlag adds --object, and returns a function that looks the object up. Without the flag, that function gives nil.
 func objectFlag(command *cobra.Command) func(context.Context, *engine.Engine, *engine.App) (*engine.ObjectID, error) {
 	reference := command.Flags().String("object", "", "only this `KIND/NAME` of the app")
 	return func(ctx context.Context, e *engine.Engine, app *engine.App) (*engine.ObjectID, error) {

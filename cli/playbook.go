@@ -7,18 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 )
 
-func (s *session) playbookCommand() *cobra.Command {
-	return family(&cobra.Command{
+func playbookCommand(s *session) *cobra.Command {
+	return parentCommand(&cobra.Command{
 		Use: "playbook", Short: "Mend a stateful workload, step by step",
 		Long: `Mend a stateful workload. Each step is previewed and needs a yes; --yes gives it to all, and --dry-run shows the next.
 A playbook finds its place in the cluster's state, so run the same command again after an interruption.`,
-	}, s.memoryCommand(), s.growCommand(), s.templatesCommand())
+	}, memoryCommand(s), growCommand(s), templatesCommand(s))
 }
 
-func (s *session) memoryCommand() *cobra.Command {
+func memoryCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "out-of-memory APP KIND/NAME", Short: "Raise a memory limit, roll it out and keep it in the source",
 		Example: "  reconsole playbook out-of-memory metrics sts/store --memory 4Gi", Args: arguments("APP", "KIND/NAME"),
@@ -26,7 +27,7 @@ func (s *session) memoryCommand() *cobra.Command {
 	var book engine.OutOfMemory
 	containerFlag(command, &book.Container)
 	command.Flags().StringVar(&book.Memory, "memory", "", "the new `limit`; without it the playbook goes on from where it is")
-	return s.steppingCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
+	return steppingCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
 		object, err := needObject(ctx, e, app, args[0])
 		if err == nil {
 			book.App, book.Object = app.ID, *object
@@ -35,20 +36,20 @@ func (s *session) memoryCommand() *cobra.Command {
 	})
 }
 
-func (s *session) growCommand() *cobra.Command {
+func growCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "grow-volume APP CLAIM", Short: "Enlarge a PersistentVolumeClaim and keep its size in the source",
 		Example: "  reconsole playbook grow-volume metrics data-store-0 --size 20Gi", Args: arguments("APP", "CLAIM"),
 	}
 	size := command.Flags().String("size", "", "the new `size`; without it the playbook goes on from where it is")
-	return s.steppingCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
-		claim, err := needPart(ctx, e, app, "PersistentVolumeClaim", args[0])
+	return steppingCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
+		claim, err := needPodOrClaim(ctx, e, app, "PersistentVolumeClaim", args[0])
 		return engine.GrowVolume{App: app.ID, Claim: claim, Size: *size}, err
 	})
 }
 
-func (s *session) templatesCommand() *cobra.Command {
-	return s.steppingCommand(&cobra.Command{
+func templatesCommand(s *session) *cobra.Command {
+	return steppingCommand(s, &cobra.Command{
 		Use: "replace-templates APP KIND/NAME", Short: "Give a StatefulSet its source's volumeClaimTemplates, and keep its Pods",
 		Example: "  reconsole playbook replace-templates metrics sts/store", Args: arguments("APP", "KIND/NAME"),
 	}, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
@@ -61,8 +62,8 @@ func (s *session) templatesCommand() *cobra.Command {
 }
 
 // steppingCommand is actionCommand for a playbook.
-func (s *session) steppingCommand(command *cobra.Command, build actionBuilder) *cobra.Command {
-	return s.carryingOut(command, build, s.stepThrough)
+func steppingCommand(s *session, command *cobra.Command, build actionBuilder) *cobra.Command {
+	return runningCommand(s, command, build, s.stepThrough)
 }
 
 // stepThrough takes a playbook's steps until none follows.
@@ -82,13 +83,11 @@ func (s *session) step(ctx context.Context, e *engine.Engine, book engine.Action
 	case err != nil:
 		return false, err
 	case preview.Nothing && len(preview.Offers) > 0:
-		printPreview(s.out, preview, true)
-		for _, offer := range preview.Offers {
-			s.out.line("  - ", offer.Label, ": ", commandFor(offer.Action))
-		}
+		report.Preview(s.out, preview, true)
+		report.Offers(s.out, preview.Offers)
 		return false, exitFailed
 	case preview.Nothing || s.dryRun:
-		return false, s.rehearse(preview)
+		return false, s.printDryRun(preview)
 	}
 	asked := *preview
 	asked.Confirmations = append(slices.Clip(preview.Confirmations), "Take this step")
@@ -100,25 +99,6 @@ func (s *session) step(ctx context.Context, e *engine.Engine, book engine.Action
 	if outcome == nil {
 		return false, err
 	}
-	s.out.indented("", plain, outcome.Summary)
+	s.out.Lines(outcome.Summary)
 	return len(outcome.Next) > 0, err
-}
-
-// commandFor says how to take up a playbook's offer.
-func commandFor(action engine.Action) string {
-	switch action := action.(type) {
-	case engine.OutOfMemory:
-		return "add --memory " + action.Memory
-	case engine.GrowVolume:
-		return "reconsole playbook grow-volume APP " + action.Claim.Name + " --size " + action.Size
-	case engine.ReplaceTemplates:
-		return "reconsole playbook replace-templates APP statefulset/" + action.Object.Name
-	case engine.AddRules:
-		return "reconsole ignore add APP --group apps --kind StatefulSet --name " + action.Rules[0].Name + " --pointer /spec/volumeClaimTemplates"
-	case engine.DeletePod:
-		return "reconsole patch delete-pod APP " + action.Pod.Name
-	case engine.Resume:
-		return "reconsole self-heal on APP"
-	}
-	return "reconsole keep APP"
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/reconsole/reconsole/engine"
 )
 
-func (s *session) cancelCommand() *cobra.Command {
-	return s.actionCommand(&cobra.Command{
+func cancelCommand(s *session) *cobra.Command {
+	return actionCommand(s, &cobra.Command{
 		Use:     "cancel APP",
 		Short:   "Stop a running sync",
 		Long:    "Stop an app's running sync. What it has written by then stays.",
@@ -20,7 +20,7 @@ func (s *session) cancelCommand() *cobra.Command {
 	})
 }
 
-func (s *session) removeCommand() *cobra.Command {
+func removeCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "remove APP",
 		Short:   "Forget an app, and delete or keep its objects",
@@ -30,7 +30,7 @@ func (s *session) removeCommand() *cobra.Command {
 	}
 	var fate string
 	choiceFlag(command, command.Flags(), &fate, "objects", "", "what becomes of the app's objects", "keep", "delete")
-	return s.actionCommand(command, func(ctx context.Context, _ *engine.Engine, app *engine.App, _ []string) (action engine.Action, err error) {
+	return actionCommand(s, command, func(ctx context.Context, _ *engine.Engine, app *engine.App, _ []string) (action engine.Action, err error) {
 		if fate == "" && s.interactive {
 			fate, err = s.ask(ctx, s.messages, "Keep or delete the objects of "+app.ID.Name+" on "+app.ID.Context+"? [keep/delete] ")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/tui"
@@ -30,7 +31,7 @@ func currentVersion() string {
 
 func init() { cobra.EnableCommandSorting = false }
 
-func (s *session) rootCommand() *cobra.Command {
+func rootCommand(s *session) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "reconsole [TARGET...]",
 		Short: "Open the console",
@@ -58,12 +59,12 @@ Exit status: 0 for success or in sync, 1 when status or diff finds a difference,
 	s.diffFlags(root)
 	s.loopFlags(root)
 	s.contextsFlag(root)
-	addGroup(root, "Look", s.statusCommand(), s.diffCommand(), s.renderCommand(), s.ownersCommand(), s.historyCommand())
-	addGroup(root, "Investigate", s.treeCommand(), s.getCommand(), s.eventsCommand(), s.logsCommand(), s.timelineCommand())
-	addGroup(root, "Apply", s.syncCommand(), s.runCommand(), s.cancelCommand(), s.rollbackCommand(), s.removeCommand())
-	addGroup(root, "Steer", s.pauseCommand(), s.resumeCommand(), s.selfHealCommand(), s.ignoreCommand(), s.settleCommand())
-	addGroup(root, "Mend", s.patchCommand(), s.keepCommand(), s.playbookCommand())
-	addGroup(root, "Try", s.demoCommand(), s.sandboxCommand())
+	addGroup(root, "Look", statusCommand(s), diffCommand(s), renderCommand(s), ownersCommand(s), historyCommand(s))
+	addGroup(root, "Investigate", treeCommand(s), getCommand(s), eventsCommand(s), logsCommand(s), timelineCommand(s))
+	addGroup(root, "Apply", syncCommand(s), runCommand(s), cancelCommand(s), rollbackCommand(s), removeCommand(s))
+	addGroup(root, "Steer", pauseCommand(s), resumeCommand(s), selfHealCommand(s), ignoreCommand(s), settleCommand(s))
+	addGroup(root, "Mend", patchCommand(s), keepCommand(s), playbookCommand(s))
+	addGroup(root, "Try", demoCommand(s), sandboxCommand(s))
 	return root
 }
 
@@ -75,46 +76,47 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// family makes a command that only holds others.
-func family(command *cobra.Command, members ...*cobra.Command) *cobra.Command {
-	command.AddCommand(members...)
+// parentCommand completes a command that only holds subcommands.
+func parentCommand(command *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
+	command.AddCommand(subcommands...)
 	var examples []string
-	for _, member := range members {
-		if !member.Hidden {
-			first, _, _ := strings.Cut(member.Example, "\n")
+	for _, subcommand := range subcommands {
+		if !subcommand.Hidden {
+			first, _, _ := strings.Cut(subcommand.Example, "\n")
 			examples = append(examples, first)
 		}
 	}
 	command.Example = strings.Join(examples, "\n")
-	needMember(command)
+	needSubcommand(command)
 	return command
 }
 
-// needMember keeps cobra from answering a misspelt member with help and success.
-func needMember(command *cobra.Command) {
+// needSubcommand makes a misspelt subcommand an error. Cobra would print the help and exit with 0.
+func needSubcommand(command *cobra.Command) {
 	command.Args = func(*cobra.Command, []string) error {
-		return fmt.Errorf("%s must be followed by one of %s", command.Name(), strings.Join(memberNames(command), ", "))
+		return fmt.Errorf("%s must be followed by one of %s", command.Name(), strings.Join(subcommandNames(command), ", "))
 	}
 	command.Run = func(*cobra.Command, []string) {} // cobra checks the arguments only of a command that runs
 }
 
-func memberNames(command *cobra.Command) (names []string) {
-	for _, member := range command.Commands() {
-		if !member.Hidden {
-			names = append(names, member.Name())
+func subcommandNames(command *cobra.Command) (names []string) {
+	for _, subcommand := range command.Commands() {
+		if !subcommand.Hidden {
+			names = append(names, subcommand.Name())
 		}
 	}
 	return names
 }
 
-// addBuiltIns adds cobra's own commands, as strict as ours. They keep the output that root has now.
+// addBuiltIns adds cobra's help and completion commands, and makes them refuse unknown arguments.
+// Set root's output first: the completion command keeps the writer that it finds.
 func addBuiltIns(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		switch command.Name() {
 		case "completion":
-			needMember(command)
+			needSubcommand(command)
 		case "help":
 			command.Run, command.RunE = nil, help
 		}
@@ -132,19 +134,20 @@ func help(command *cobra.Command, words []string) error {
 		return topic.Help()
 	}
 	remedy := fmt.Sprintf("See `%s --help`.", topic.CommandPath())
-	if near := text.Nearest(rest[0], memberNames(topic)); near != "" {
+	if near := text.Nearest(rest[0], subcommandNames(topic)); near != "" {
 		remedy = fmt.Sprintf("Did you mean `%s %s`?", topic.CommandPath(), near)
 	}
 	return refuse(remedy, "there is no command %q", rest[0])
 }
 
+// begin runs before every command, once its arguments have been accepted.
 func (s *session) begin(command *cobra.Command, _ []string) error {
 	if err := cmp.Or(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
 		return err
 	}
 	wanted := s.colour != "never" && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	for _, p := range []*printer{s.out, s.messages} {
-		p.colour = s.colour == "always" || wanted && isTerminal(p.w)
+	for _, p := range []*report.Printer{s.out, s.messages} {
+		p.SetColour(s.colour == "always" || wanted && isTerminal(p.Writer()))
 	}
 	s.started = true
 	return nil
@@ -155,7 +158,7 @@ func (s *session) console(command *cobra.Command, targets []string) error {
 	if meant != "" && !s.mayBeApp(command.Context(), targets[0]) {
 		return refuse(fmt.Sprintf("Did you mean `%s %s`? For an app, write NAMESPACE/%s.", command.CommandPath(), meant, targets[0]), "there is no command %q", targets[0])
 	}
-	if !isTerminal(s.in) || !isTerminal(s.out.w) {
+	if !isTerminal(s.in) || !isTerminal(s.out.Writer()) {
 		return refuse("Use `reconsole status` or `reconsole diff` to look, `reconsole sync` to apply once, or `reconsole run` for the loop without a screen.",
 			"the console needs a terminal")
 	}
@@ -170,10 +173,10 @@ func commandMeant(root *cobra.Command, targets []string) string {
 	if _, err := os.Stat(targets[0]); err == nil {
 		return ""
 	}
-	return text.Nearest(targets[0], append(memberNames(root), "--version"))
+	return text.Nearest(targets[0], append(subcommandNames(root), "--version"))
 }
 
-// mayBeApp gives a slow cluster the benefit of the doubt.
+// mayBeApp reports whether the cluster knows an app of this name. If it does not answer in time, the name may be one.
 func (s *session) mayBeApp(ctx context.Context, name string) bool {
 	ctx, cancel := context.WithTimeout(ctx, appLookup)
 	defer cancel()

@@ -22,14 +22,14 @@ const (
 	shutdownTimeout       = 5 * time.Second
 )
 
-// loop is the run command.
-type loop struct {
+// runner is the run command.
+type runner struct {
 	*session
 	listen, logFormat, logLevel string
 }
 
-func (s *session) runCommand() *cobra.Command {
-	l := &loop{session: s}
+func runCommand(s *session) *cobra.Command {
+	r := &runner{session: s}
 	command := &cobra.Command{
 		Use:   "run TARGET...",
 		Short: "Run the loop without a screen",
@@ -42,37 +42,37 @@ GitHub, GitLab and Bitbucket are taken at /webhook. Webhooks are verified with t
   reconsole run 'https://git.example.com/shop.git//overlays/prod?ref=main' --auto --prune --yes`,
 		Args:              someTargets,
 		ValidArgsFunction: s.completeTargets,
-		RunE:              func(command *cobra.Command, targets []string) error { return l.run(command.Context(), targets) },
+		RunE:              func(command *cobra.Command, targets []string) error { return r.run(command.Context(), targets) },
 	}
 	s.bareFlags(command)
 	s.contextsFlag(command)
 	s.diffFlags(command)
 	s.loopFlags(command)
-	command.Flags().StringVar(&l.listen, "listen", "", "serve HTTP on this `address`, such as :8080")
-	choiceFlag(command, command.Flags(), &l.logFormat, "log-format", "", "the log's format", "text", "json")
-	choiceFlag(command, command.Flags(), &l.logLevel, "log-level", "", "the least that is logged", "info", "debug", "warn", "error")
+	command.Flags().StringVar(&r.listen, "listen", "", "serve HTTP on this `address`, such as :8080")
+	choiceFlag(command, command.Flags(), &r.logFormat, "log-format", "", "the log's format", "text", "json")
+	choiceFlag(command, command.Flags(), &r.logLevel, "log-level", "", "the least that is logged", "info", "debug", "warn", "error")
 	return command
 }
 
-func (l *loop) logger() *slog.Logger {
+func (r *runner) logger() *slog.Logger {
 	levels := map[string]slog.Level{"debug": slog.LevelDebug, "warn": slog.LevelWarn, "error": slog.LevelError}
-	options := &slog.HandlerOptions{Level: levels[l.logLevel]}
-	if l.logFormat == "json" {
-		return slog.New(slog.NewJSONHandler(l.messages.w, options))
+	options := &slog.HandlerOptions{Level: levels[r.logLevel]}
+	if r.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(r.messages.Writer(), options))
 	}
-	return slog.New(slog.NewTextHandler(l.messages.w, options))
+	return slog.New(slog.NewTextHandler(r.messages.Writer(), options))
 }
 
-func (l *loop) run(ctx context.Context, targets []string) error {
+func (r *runner) run(ctx context.Context, targets []string) error {
 	var listener net.Listener
-	if l.listen != "" {
+	if r.listen != "" {
 		var err error
-		if listener, err = net.Listen("tcp", l.listen); err != nil {
+		if listener, err = net.Listen("tcp", r.listen); err != nil {
 			return refuse("Give --listen a free address, such as :8080.", "%v", err)
 		}
 	}
-	options := l.engineOptions(engine.Headless, targets)
-	log := l.logger()
+	options := r.engineOptions(engine.Headless, targets)
+	log := r.logger()
 	options.Logger = log
 	log.Info("starting", "version", currentVersion())
 	e := start(ctx, options)
@@ -83,7 +83,7 @@ func (l *loop) run(ctx context.Context, targets []string) error {
 		defer serve(listener, routes(e, log), log, fail)()
 	}
 	if snapshot, err := loaded(ctx, e); err == nil {
-		firstLook(snapshot, log, fail)
+		checkStart(snapshot, log, fail)
 	}
 	<-ctx.Done()
 	var problem *engine.Problem
@@ -95,11 +95,11 @@ func (l *loop) run(ctx context.Context, targets []string) error {
 	return nil
 }
 
-// firstLook ends a loop that starts with nothing to do and a fault that waiting will not cure.
-func firstLook(snapshot *engine.Snapshot, log *slog.Logger, fail func(error)) {
+// checkStart stops a runner that has no cluster, or that has no app because of an error that is not temporary.
+func checkStart(snapshot *engine.Snapshot, log *slog.Logger, fail func(error)) {
 	for _, problem := range snapshot.Problems {
-		passing := slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause)
-		if len(snapshot.Clusters) == 0 || len(snapshot.Apps) == 0 && !passing {
+		temporary := slices.Contains([]fault.Cause{fault.Network, fault.RateLimit, fault.Unreachable}, problem.Cause)
+		if len(snapshot.Clusters) == 0 || len(snapshot.Apps) == 0 && !temporary {
 			fail(problem)
 			return
 		}
@@ -131,7 +131,7 @@ func serve(listener net.Listener, handler http.Handler, log *slog.Logger, fail f
 	log.Info("listening", "address", listener.Addr().String())
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			fail(asProblem(err))
+			fail(fault.From(err, ""))
 		}
 	}()
 	return func() {

@@ -6,8 +6,8 @@ import (
 	"github.com/reconsole/reconsole/cluster/sandbox"
 )
 
-func (s *session) sandboxCommand() *cobra.Command {
-	options := sandbox.Options{Progress: s.messages.w}
+func sandboxCommand(s *session) *cobra.Command {
+	options := sandbox.Options{Progress: s.messages.Writer()}
 	up := &cobra.Command{
 		Use:   "up",
 		Short: "Start the sandbox and print its kubeconfig's path",
@@ -18,7 +18,7 @@ It runs until sandbox down. Your own kubeconfig is left alone.`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			kubeconfig, err := sandbox.Up(command.Context(), options, "sandbox", "serve", "--dir="+options.Dir)
 			if err == nil {
-				s.out.line(kubeconfig)
+				s.out.Line(kubeconfig)
 			}
 			return err
 		},
@@ -31,7 +31,7 @@ It runs until sandbox down. Your own kubeconfig is left alone.`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			wasRunning, err := sandbox.Down(command.Context(), options)
 			if err == nil && !wasRunning {
-				s.messages.line("No sandbox was running.")
+				s.messages.Line("No sandbox was running.")
 			}
 			return err
 		},
@@ -42,7 +42,7 @@ It runs until sandbox down. Your own kubeconfig is left alone.`,
 		Args:   arguments(),
 		RunE:   func(command *cobra.Command, _ []string) error { return sandbox.Serve(command.Context(), options) },
 	}
-	command := family(&cobra.Command{Use: "sandbox", Short: "Start or stop a local control plane"}, up, down, serve)
+	command := parentCommand(&cobra.Command{Use: "sandbox", Short: "Start or stop a local control plane"}, up, down, serve)
 	command.PersistentFlags().StringVar(&options.Dir, "dir", "", "the sandbox's `folder`, in place of one in the user's cache")
 	return command
 }

@@ -19,7 +19,7 @@ var ways = []struct {
 	{engine.Drop, "remove a field that was added by hand"},
 }
 
-func (s *session) settleCommand() *cobra.Command {
+func settleCommand(s *session) *cobra.Command {
 	const clearManager = "clear-manager"
 	command := &cobra.Command{
 		Use:   "settle APP KIND/NAME [PATH]",
@@ -42,7 +42,7 @@ func (s *session) settleCommand() *cobra.Command {
 	}
 	command.MarkFlagsOneRequired(names...)
 	command.MarkFlagsMutuallyExclusive(names...)
-	return s.actionCommand(command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
+	return actionCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
 		id, err := needObject(ctx, e, app, args[0])
 		if err != nil {
 			return nil, err

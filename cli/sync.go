@@ -4,21 +4,21 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 )
 
 // parallelSyncs is how many apps one command syncs at a time.
 const parallelSyncs = 16
 
-func (s *session) syncCommand() *cobra.Command {
-	run := &syncRun{session: s, results: map[engine.AppID]syncResult{}}
+func syncCommand(s *session) *cobra.Command {
+	run := &syncRun{session: s, results: map[engine.AppID]report.SyncResult{}}
 	command := &cobra.Command{
 		Use:   "sync [TARGET...]",
 		Short: "Apply what differs, once",
@@ -56,23 +56,18 @@ type syncRun struct {
 	engine     *engine.Engine
 	request    engine.Sync
 	references []string
-	// chosen holds each app's share of references.
+	// chosen holds, for each app, the objects that --object names.
 	chosen   map[engine.AppID][]engine.ObjectID
-	progress *progress
+	progress *report.Progress
 	general  []*engine.Problem
 
 	mu      sync.Mutex
-	results map[engine.AppID]syncResult
-}
-
-type syncResult struct {
-	outcome *engine.Outcome
-	err     error
+	results map[engine.AppID]report.SyncResult
 }
 
 func (r *syncRun) all(ctx context.Context, snapshot *engine.Snapshot) error {
-	r.general = generalProblems(snapshot)
-	failed := r.reportGeneral(snapshot)
+	r.general = report.GeneralProblems(snapshot)
+	failed := r.printGeneralProblems(snapshot)
 	if len(snapshot.Apps) == 0 && !failed {
 		return refuse("Give a TARGET, such as a folder of manifests.", "there is no app to sync")
 	}
@@ -80,11 +75,11 @@ func (r *syncRun) all(ctx context.Context, snapshot *engine.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	r.progress = newProgress(r.messages, snapshot)
-	defer follow(r.engine, r.progress.see)()
+	r.progress = report.NewProgress(r.messages, snapshot)
+	defer follow(r.engine, r.progress.Snapshot)()
 	// A parent's sync may bring new children, so look again after each round.
 	for ready := r.ready(snapshot); len(ready) > 0; ready = r.ready(snapshot) {
-		r.warnings(ready)
+		report.Warnings(r.messages, ready)
 		var group errgroup.Group
 		group.SetLimit(parallelSyncs)
 		for _, app := range ready {
@@ -96,7 +91,7 @@ func (r *syncRun) all(ctx context.Context, snapshot *engine.Snapshot) error {
 		}
 	}
 	if r.asJSON() {
-		err = r.out.json(r.asReport(snapshot))
+		err = report.SyncJSON(r.out, snapshot, r.results, r.dryRun)
 	}
 	if err == nil && failed {
 		return exitFailed
@@ -128,7 +123,7 @@ func (r *syncRun) choose(ctx context.Context, snapshot *engine.Snapshot) error {
 	return nil
 }
 
-// ready returns the apps whose turn has come.
+// ready returns the apps that are still to be synced and whose parent is not.
 func (r *syncRun) ready(snapshot *engine.Snapshot) []*engine.App {
 	due := func(app *engine.App) bool {
 		if app == nil {
@@ -147,67 +142,38 @@ func (r *syncRun) one(ctx context.Context, app *engine.App) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.results[app.ID] = result
-	var problems []*engine.Problem
-	if outcome := result.outcome; outcome != nil {
-		r.progress.operation(app.ID, outcome.Operation)
+	if outcome := result.Outcome; outcome != nil {
+		r.progress.Operation(app.ID, outcome.Operation)
 		if !r.asJSON() {
-			r.out.line(app.ID.Name, ": ", outcome.Summary)
-		}
-		problems = stepProblems(outcome.Operation)
-	}
-	var reported exitStatus
-	if result.err != nil && ctx.Err() == nil && !errors.As(result.err, &reported) && !sumsUp(asProblem(result.err), problems) {
-		problems = addProblem(problems, asProblem(result.err))
-	}
-	for _, problem := range problems {
-		if !explainedBy(r.general, problem) {
-			r.report(app.ID.Name, problem)
+			r.out.Line(app.ID.Name, ": ", outcome.Summary)
 		}
 	}
-	return result.err
+	// An interruption is reported once for the whole command, and an exit status has been explained already.
+	shown := result
+	if ctx.Err() != nil || errors.As(result.Err, new(exitStatus)) {
+		shown.Err = nil
+	}
+	for _, problem := range shown.Problems(r.general) {
+		r.printError(app.ID.Name, problem)
+	}
+	return result.Err
 }
 
-// sumsUp reports whether a sync's error only repeats one of its steps', with a count of the others.
-func sumsUp(overall *engine.Problem, steps []*engine.Problem) bool {
-	return slices.ContainsFunc(steps, func(step *engine.Problem) bool { return strings.HasPrefix(overall.Error(), step.Error()) })
-}
-
-func (r *syncRun) attempt(ctx context.Context, app *engine.App) syncResult {
+func (r *syncRun) attempt(ctx context.Context, app *engine.App) report.SyncResult {
 	r.mu.Lock()
-	parentFailed := app.Parent != nil && r.results[*app.Parent].err != nil
+	parentFailed := app.Parent != nil && r.results[*app.Parent].Err != nil
 	r.mu.Unlock()
 	switch {
 	case ctx.Err() != nil:
-		return syncResult{err: ctx.Err()}
+		return report.SyncResult{Err: ctx.Err()}
 	case parentFailed:
-		return syncResult{err: refuse("", "not synced, because its parent %s failed", app.Parent.Name)}
+		return report.SyncResult{Err: refuse("", "not synced, because its parent %s failed", app.Parent.Name)}
 	case app.Orphaned:
-		r.warn(app.ID.Name, "its definition is gone; `reconsole remove "+app.ID.String()+"` settles its objects")
-		return syncResult{}
+		report.Warning(r.messages, app.ID.Name, "its definition is gone; `reconsole remove "+app.ID.String()+"` settles its objects")
+		return report.SyncResult{}
 	}
 	request := r.request
 	request.App, request.Objects = app.ID, r.chosen[app.ID]
 	outcome, err := r.act(ctx, r.engine, request)
-	return syncResult{outcome, err}
-}
-
-func stepProblems(operation *engine.Operation) []*engine.Problem {
-	if operation == nil {
-		return nil
-	}
-	var problems []*engine.Problem
-	for _, step := range operation.Steps {
-		problems = addProblem(problems, step.Problem)
-	}
-	return problems
-}
-
-func (r *syncRun) asReport(snapshot *engine.Snapshot) reportJSON {
-	report := newReport(snapshot, r.dryRun)
-	for i, app := range snapshot.Apps {
-		if result, synced := r.results[app.ID]; synced && !r.dryRun {
-			report.Apps[i].Result = newResult(result.outcome, result.err)
-		}
-	}
-	return report
+	return report.SyncResult{Outcome: outcome, Err: err}
 }

@@ -2,15 +2,15 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 )
 
-func (s *session) timelineCommand() *cobra.Command {
-	command := s.lookCommand(&cobra.Command{
+func timelineCommand(s *session) *cobra.Command {
+	command := inspectingCommand(s, &cobra.Command{
 		Use:     "timeline APP",
 		Short:   "List what happened to an app, and who did it",
 		Long:    "List commits, syncs, drift, heals, pauses, health changes, failures and people's actions, oldest first.",
@@ -22,42 +22,20 @@ func (s *session) timelineCommand() *cobra.Command {
 			return err
 		}
 		if timeline.Problem != nil {
-			s.warn(app.Name, "the latest entries may be absent: "+timeline.Problem.Error())
+			report.Warning(s.messages, app.Name, "the latest entries may be absent: "+timeline.Problem.Error())
 		}
 		switch {
 		case s.asJSON():
-			return s.out.json(map[string][]engine.Moment{"timeline": append([]engine.Moment{}, timeline.Moments...)})
+			return report.TimelineJSON(s.out, timeline)
 		case s.output == "markdown":
-			s.out.write(timeline.Markdown())
+			report.TimelineMarkdown(s.out, timeline)
 		case len(timeline.Moments) == 0:
-			s.messages.line("Nothing has happened to ", app.Name, " yet.")
+			s.messages.Line("Nothing has happened to ", app.Name, " yet.")
 		default:
-			s.out.table("TIME WHAT WHO OBJECT DETAIL", mapped(timeline.Moments, func(m engine.Moment) []any {
-				return []any{m.Time.Local().Format(time.DateTime), string(m.Kind), m.By, sentence("/", m.Object.Kind, m.Object.Name), m.Text}
-			}))
+			report.Timeline(s.out, timeline)
 		}
 		return nil
 	})
 	s.outputFlag(command, "text", "json", "markdown")
 	return command
-}
-
-func (s *session) compareRevisions(ctx context.Context, e *engine.Engine, app engine.AppID, from, to string) error {
-	differences, err := e.Compare(ctx, app, from, to)
-	switch {
-	case err != nil:
-		return err
-	case s.asJSON():
-		return s.out.json(map[string][]engine.Difference{"differences": append([]engine.Difference{}, differences...)})
-	case len(differences) == 0:
-		s.messages.line("Both revisions render the same objects.")
-	}
-	styles := map[byte]style{'+': green, '-': red, '@': faint}
-	for _, difference := range differences {
-		s.out.line(styled{bold, difference.Object.String()}, "  ", string(difference.Action))
-		for _, line := range difference.Lines {
-			s.out.line(styled{styles[line[0]], line})
-		}
-	}
-	return nil
 }

@@ -3,22 +3,17 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/text"
 )
 
-type looker func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error
+type inspector func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error
 
-// lookCommand completes a command that takes APP [KIND/NAME]. Without an object, look gets the zero one.
-func (s *session) lookCommand(command *cobra.Command, look looker) *cobra.Command {
+// inspectingCommand completes a command that takes APP [KIND/NAME]. Without KIND/NAME, inspect gets the zero ObjectID.
+func inspectingCommand(s *session, command *cobra.Command, inspect inspector) *cobra.Command {
 	if command.Args == nil {
 		command.Args = func(command *cobra.Command, args []string) error {
 			return arguments([]string{"APP", "KIND/NAME"}[:min(max(len(args), 1), 2)]...)(command, args)
@@ -38,38 +33,15 @@ func (s *session) lookCommand(command *cobra.Command, look looker) *cobra.Comman
 					return err
 				}
 			}
-			return look(ctx, e, app.ID, object)
+			return inspect(ctx, e, app.ID, object)
 		})
 	}
 	s.appFlags(command)
 	return command
 }
 
-// findInTree is needObject that also finds what the app's objects own, such as a Pod.
-func findInTree(ctx context.Context, e *engine.Engine, app *engine.App, reference string) (engine.ObjectID, error) {
-	id, err := needObject(ctx, e, app, reference)
-	if err == nil {
-		return *id, nil
-	}
-	owned := &engine.App{ID: app.ID}
-	if root, err := e.Tree(ctx, app.ID, engine.ObjectID{}); err == nil {
-		root.Walk(func(node *engine.Node, depth int) {
-			if depth > 1 && owned.Resource(node.ID) == nil && app.Resource(node.ID) == nil {
-				owned.Resources = append(owned.Resources, &engine.Resource{ID: node.ID})
-			}
-		})
-	}
-	if id, _ := findObject(ctx, e, owned, reference); id != nil {
-		return *id, nil
-	}
-	if _, unclear := findObject(ctx, e, app, reference); unclear == nil && len(owned.Resources) > 0 {
-		err = noSuchObject(app.ID, reference, slices.Concat(app.Resources, owned.Resources))
-	}
-	return engine.ObjectID{}, err
-}
-
-func (s *session) treeCommand() *cobra.Command {
-	command := s.lookCommand(&cobra.Command{
+func treeCommand(s *session) *cobra.Command {
+	command := inspectingCommand(s, &cobra.Command{
 		Use:     "tree APP [KIND/NAME]",
 		Short:   "Show objects down to their Pods, with health",
 		Long:    "Show an app's objects, or one of them, with all that they own down to Pods and claims. Each has its health and the reason.",
@@ -79,18 +51,13 @@ func (s *session) treeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var rows [][]any
-		var problems []*engine.Problem
-		root.Walk(func(node *engine.Node, depth int) {
-			rows, problems = append(rows, nodeRow(node, depth)), addProblem(problems, node.Problem)
-		})
 		if s.asJSON() {
-			err = s.out.json(newNode(root))
+			err = report.TreeJSON(s.out, root)
 		} else {
-			s.out.table("OBJECT HEALTH AGE DETAIL", rows)
+			report.Tree(s.out, root)
 		}
-		for _, problem := range problems {
-			s.report(app.Name, problem)
+		for _, problem := range report.TreeProblems(root) {
+			s.printError(app.Name, problem)
 			err = exitFailed
 		}
 		return err
@@ -99,36 +66,9 @@ func (s *session) treeCommand() *cobra.Command {
 	return command
 }
 
-func nodeRow(node *engine.Node, depth int) []any {
-	details := []string{node.Reason, when(node.Restarts() > 0, text.Count(node.Restarts(), "restart"))}
-	for _, column := range node.Columns {
-		details = append(details, column.Name+"="+column.Value)
-	}
-	colour := map[engine.Health]style{engine.Healthy: green, engine.Progressing: yellow, engine.Degraded: red, engine.Missing: red}[node.Health]
-	return []any{
-		strings.Repeat("  ", depth) + sentence("/", node.ID.Kind, node.ID.Name), styled{colour, string(node.Health)},
-		when(!node.Created.IsZero(), text.Age(time.Since(node.Created))), sentence("; ", details...),
-	}
-}
-
-type nodeJSON struct {
-	engine.ObjectID
-	Health     engine.Health      `json:"health"`
-	Reason     string             `json:"reason"`
-	Created    *time.Time         `json:"created"`
-	Columns    []engine.Column    `json:"columns,omitempty"`
-	Containers []engine.Container `json:"containers,omitempty"`
-	Error      *problemJSON       `json:"error"`
-	Children   []nodeJSON         `json:"children"`
-}
-
-func newNode(n *engine.Node) nodeJSON {
-	return nodeJSON{n.ID, n.Health, n.Reason, instant(n.Created), n.Columns, n.Containers, newProblem(n.Problem), mapped(n.Children, newNode)}
-}
-
-func (s *session) getCommand() *cobra.Command {
+func getCommand(s *session) *cobra.Command {
 	var desired bool
-	command := s.lookCommand(&cobra.Command{
+	command := inspectingCommand(s, &cobra.Command{
 		Use:     "get APP KIND/NAME",
 		Short:   "Print an object's live or desired YAML",
 		Long:    "Print an object of the app, or one that it owns, as it is live. A Secret's values are masked.",
@@ -136,16 +76,16 @@ func (s *session) getCommand() *cobra.Command {
 		Args:    arguments("APP", "KIND/NAME"),
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
 		manifest, err := e.Manifest(ctx, app, object, !desired)
-		s.out.write(text.Inert(manifest))
+		s.out.Document(manifest)
 		return err
 	})
 	command.Flags().BoolVar(&desired, "desired", false, "print it as the source has it")
 	return command
 }
 
-func (s *session) eventsCommand() *cobra.Command {
+func eventsCommand(s *session) *cobra.Command {
 	var watch bool
-	command := s.lookCommand(&cobra.Command{
+	command := inspectingCommand(s, &cobra.Command{
 		Use:     "events APP [KIND/NAME]",
 		Short:   "List the Events of an app or an object",
 		Long:    "List the Kubernetes Events of an app's objects, or of one, and of all that they own, oldest first.",
@@ -159,13 +99,11 @@ func (s *session) eventsCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case s.asJSON():
-			return s.out.json(map[string][]engine.Event{"events": append([]engine.Event{}, events...)})
+			return report.EventsJSON(s.out, events)
 		case len(events) == 0:
-			s.messages.line("No Events. A cluster keeps them for about an hour.")
+			s.messages.Line("No Events. A cluster keeps them for about an hour.")
 		default:
-			s.out.table("LAST TYPE REASON OBJECT COUNT MESSAGE", mapped(events, func(event engine.Event) []any {
-				return []any{text.Ago(event.Time, time.Now()), eventSeverity(event), event.Reason, event.Object.Kind + "/" + event.Object.Name, strconv.Itoa(event.Count), event.Message}
-			}))
+			report.Events(s.out, events)
 		}
 		return nil
 	})
@@ -174,19 +112,12 @@ func (s *session) eventsCommand() *cobra.Command {
 	return command
 }
 
-func eventSeverity(event engine.Event) styled {
-	if event.Warning {
-		return styled{yellow, "Warning"}
-	}
-	return styled{plain, "Normal"}
-}
-
 func (s *session) watchEvents(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) (failure error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var printed map[string]int
 	e.WatchEvents(ctx, app, object, func(events []engine.Event, err error) {
-		if err != nil && printed == nil || s.out.failure() != nil {
+		if err != nil && printed == nil || s.out.Err() != nil {
 			failure = err
 			stop()
 		}
@@ -199,9 +130,9 @@ func (s *session) watchEvents(ctx context.Context, e *engine.Engine, app engine.
 				continue
 			}
 			if s.asJSON() {
-				failure = s.out.json(event)
+				failure = report.EventJSON(s.out, event)
 			} else {
-				s.out.line(event.Time.Local().Format(time.TimeOnly), "  ", eventSeverity(event), fmt.Sprintf("  %s  %s/%s  %s", event.Reason, event.Object.Kind, event.Object.Name, event.Message))
+				report.Event(s.out, event)
 			}
 		}
 		printed = counts

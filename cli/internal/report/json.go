@@ -1,4 +1,4 @@
-package cli
+package report
 
 import (
 	"time"
@@ -9,7 +9,7 @@ import (
 
 // Scripts rely on these shapes: keys may be added, but not renamed or removed.
 
-type reportJSON struct {
+type appsJSON struct {
 	Apps []appJSON `json:"apps"`
 	// Errors belong to no app.
 	Errors []*problemJSON `json:"errors,omitempty"`
@@ -135,6 +135,7 @@ func mapped[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
+// instant gives a time in UTC to the second, or null for the zero time.
 func instant(t time.Time) *time.Time {
 	if t.IsZero() {
 		return nil
@@ -142,14 +143,14 @@ func instant(t time.Time) *time.Time {
 	return new(t.UTC().Truncate(time.Second))
 }
 
-func newReport(snapshot *engine.Snapshot, withResources bool) reportJSON {
-	report := reportJSON{Apps: mapped(snapshot.Apps, newApp), Errors: mapped(generalProblems(snapshot), newProblem)}
+func newApps(snapshot *engine.Snapshot, withResources bool) appsJSON {
+	document := appsJSON{Apps: mapped(snapshot.Apps, newApp), Errors: mapped(GeneralProblems(snapshot), newProblem)}
 	for i, app := range snapshot.Apps {
 		if withResources {
-			report.Apps[i].Resources = mapped(app.Resources, newResource)
+			document.Apps[i].Resources = mapped(app.Resources, newResource)
 		}
 	}
-	return report
+	return document
 }
 
 func newApp(app *engine.App) appJSON {
@@ -179,8 +180,6 @@ func newHold(hold *engine.Hold) *holdJSON {
 	}
 	return &holdJSON{hold.By, hold.Reason, instant(hold.Since), instant(hold.Until), hold.Overdue}
 }
-
-func asProblem(err error) *engine.Problem { return fault.From(err, "") }
 
 func newProblem(p *engine.Problem) *problemJSON {
 	if p == nil {
@@ -220,7 +219,7 @@ func newOrigin(origin engine.Origin) *originJSON {
 }
 
 func newResult(outcome *engine.Outcome, err error) *resultJSON {
-	result := &resultJSON{Error: newProblem(asProblem(err)), Steps: []stepJSON{}}
+	result := &resultJSON{Error: newProblem(fault.From(err, "")), Steps: []stepJSON{}}
 	if outcome == nil {
 		return result
 	}

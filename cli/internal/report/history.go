@@ -1,0 +1,72 @@
+package report
+
+import (
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+var resultStyles = map[string]style{"Succeeded": green, "Failed": red}
+
+// History prints a table of the revisions that were synced.
+func History(p *Printer, entries []engine.HistoryEntry) {
+	p.table("REVISION SYNCED BY RESULT AUTHOR MESSAGE", mapped(entries, func(e engine.HistoryEntry) []span {
+		return []span{
+			plain.of(text.Revision(e.Revision)), plain.of(text.Ago(e.Time, p.now())), plain.of(e.By),
+			resultStyles[e.Result].of(e.Result), plain.of(e.Author), plain.of(joinPresent("; ", e.Message, e.Detail)),
+		}
+	}))
+}
+
+type historyJSON struct {
+	Revision string     `json:"revision"`
+	Time     *time.Time `json:"time"`
+	By       string     `json:"by"`
+	Result   string     `json:"result"`
+	Detail   string     `json:"detail,omitempty"`
+	Author   string     `json:"author"`
+	Message  string     `json:"message"`
+}
+
+// HistoryJSON prints the revisions that were synced.
+func HistoryJSON(p *Printer, entries []engine.HistoryEntry) error {
+	return printList(p, "history", mapped(entries, func(e engine.HistoryEntry) historyJSON {
+		return historyJSON{e.Revision, instant(e.Time), e.By, e.Result, e.Detail, e.Author, e.Message}
+	}))
+}
+
+var diffLineStyles = map[byte]style{'+': green, '-': red, '@': faint}
+
+// Comparison prints how two revisions render differently.
+func Comparison(p *Printer, differences []engine.Difference) {
+	for _, difference := range differences {
+		p.line(bold.of(difference.Object.String()), plain.of("  ", string(difference.Action)))
+		for _, line := range difference.Lines {
+			p.line(diffLineStyles[line[0]].of(line))
+		}
+	}
+}
+
+// ComparisonJSON is Comparison as JSON.
+func ComparisonJSON(p *Printer, differences []engine.Difference) error {
+	return printList(p, "differences", differences)
+}
+
+// Timeline prints a table of what happened to an app.
+func Timeline(p *Printer, timeline *engine.Timeline) {
+	p.table("TIME WHAT WHO OBJECT DETAIL", mapped(timeline.Moments, func(m engine.Moment) []span {
+		return []span{
+			plain.of(m.Time.Local().Format(time.DateTime)), plain.of(string(m.Kind)), plain.of(m.By),
+			plain.of(joinPresent("/", m.Object.Kind, m.Object.Name)), plain.of(m.Text),
+		}
+	}))
+}
+
+// TimelineJSON is Timeline as JSON.
+func TimelineJSON(p *Printer, timeline *engine.Timeline) error {
+	return printList(p, "timeline", timeline.Moments)
+}
+
+// TimelineMarkdown is Timeline as Markdown.
+func TimelineMarkdown(p *Printer, timeline *engine.Timeline) { p.write(timeline.Markdown()) }
