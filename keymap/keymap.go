@@ -1,5 +1,6 @@
 // Package keymap lists every action of the console with its keys and help. It
-// feeds dispatch, the footer, the help, the palette and the reference.
+// feeds dispatch, the footer, the help, the palette and the reference. It must not know
+// what an action does, or import the console.
 package keymap
 
 import (
@@ -74,7 +75,7 @@ func New(rebound map[Action][]string, custom []Binding) (*Map, error) {
 			return nil, &Error{action, fmt.Sprintf("there is no action %q; the help (?) names them all", action)}
 		}
 	}
-	// The changed ones come last, so that a clash is blamed on the user's line.
+	// Add the user's bindings last. If two actions share a key, the error then names the user's line.
 	for _, binding := range changed {
 		if err := m.claim(binding); err != nil {
 			return nil, err

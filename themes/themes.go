@@ -1,4 +1,5 @@
-// Package themes holds every colour and glyph of the console.
+// Package themes holds every colour and glyph of the console. Other packages name a Role
+// and never a colour. This package must not query the terminal or know what is drawn.
 package themes
 
 import (
@@ -52,7 +53,7 @@ var looks = [...]look{
 	Caret:       {color: "text", reverse: true},
 }
 
-// Style is a role in its place.
+// Style is a role, and what changes its look in one place.
 type Style struct {
 	Role Role
 	// Selected marks text in the row under the cursor.
@@ -89,7 +90,7 @@ type Theme struct {
 	colored  bool
 	ascii    bool
 	renderer *lipgloss.Renderer
-	// codes keep the sequences around each style, since a frame has thousands of spans.
+	// codes cache the escape sequences around each style, since a frame has thousands of spans.
 	codes map[Style][2]string
 }
 
@@ -130,7 +131,7 @@ func (t *Theme) lipgloss(style Style) lipgloss.Style {
 	if t.colored {
 		color = cmp.Or(style.Color, color)
 	}
-	// Where a palette has no tint, an attribute carries the meaning.
+	// A palette without background colours uses reverse video and bold instead.
 	reverse := look.reverse || look.background != "" && background == ""
 	if style.Selected && !reverse {
 		background = cmp.Or(background, t.palette["selection"])

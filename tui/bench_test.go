@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
 // fleet has 1,000 apps of 10 objects, a tenth of the apps drifted.
@@ -22,14 +23,14 @@ func fleet() []*engine.App {
 
 func fleetApp(i int, drift bool) *engine.App {
 	name := fmt.Sprintf("service-%04d", i)
-	resources := []*engine.Resource{object("Deployment", name)}
+	resources := []*engine.Resource{fixture.Object("Deployment", name)}
 	if drift {
-		resources = drifted(name).Resources
+		resources = fixture.Drifted(name).Resources
 	}
 	for j := range 9 {
-		resources = append(resources, object("ConfigMap", fmt.Sprint(name, "-", j)))
+		resources = append(resources, fixture.Object("ConfigMap", fmt.Sprint(name, "-", j)))
 	}
-	return app(name, resources...)
+	return fixture.App(name, resources...)
 }
 
 func reportLatency(b *testing.B, samples []time.Duration) {
@@ -44,7 +45,7 @@ func BenchmarkKeyToFrame(b *testing.B) {
 	for name, prepare := range map[string][]string{"folded": nil, "unfolded": {"F"}} {
 		b.Run(name, func(b *testing.B) {
 			apps := fleet()
-			s := newScene(apps...)
+			s := fixture.NewEngine(apps...)
 			d := drive(b, s, 160, 48)
 			d.press(prepare...)
 			var samples []time.Duration
@@ -54,11 +55,11 @@ func BenchmarkKeyToFrame(b *testing.B) {
 					next++
 					apps[next*37%1000] = fleetApp(next*37%1000, next%7 == 0)
 				}
-				s.show(apps...)
+				s.Show(apps...)
 				start := time.Now()
 				d.take(s.Snapshot())
 				d.View()
-				d.Update(keyMsg("j"))
+				d.Update(fixture.Key("j"))
 				d.View()
 				samples = append(samples, time.Since(start))
 			}
@@ -73,17 +74,17 @@ func BenchmarkScrollALongDiff(b *testing.B) {
 		fmt.Fprintf(&live, "rule-%d: allow from 10.0.%d.0/24 to service port 8080\n", i, i%256)
 		fmt.Fprintf(&desired, "rule-%d: allow from 10.1.%d.0/24 to service port 8443\n", i, i%256)
 	}
-	long := app("rules", object("ConfigMap", "rules", field("data rules.yaml", live.String(), desired.String(), engine.FateChange)))
+	long := fixture.App("rules", fixture.Object("ConfigMap", "rules", fixture.Field("data rules.yaml", live.String(), desired.String(), engine.FateChange)))
 	for name, prepare := range map[string][]string{"unified": {"2", "z"}, "side by side": {"2", "z", "v"}} {
 		b.Run(name, func(b *testing.B) {
 			start := time.Now()
-			d := drive(b, newScene(long), 160, 48)
+			d := drive(b, fixture.NewEngine(long), 160, 48)
 			opening := time.Since(start)
 			d.press(prepare...)
 			var samples []time.Duration
 			for i := 0; b.Loop(); i++ {
 				start := time.Now()
-				d.Update(keyMsg([]string{"pgdown", "pgup"}[i/200%2]))
+				d.Update(fixture.Key([]string{"pgdown", "pgup"}[i/200%2]))
 				d.View()
 				samples = append(samples, time.Since(start))
 			}
@@ -96,7 +97,7 @@ func BenchmarkScrollALongDiff(b *testing.B) {
 // BenchmarkKeyToTerminal runs the whole program, from a key's byte to the frame's bytes on a pseudo-terminal.
 func BenchmarkKeyToTerminal(b *testing.B) {
 	apps := fleet()
-	s := newScene(apps...)
+	s := fixture.NewEngine(apps...)
 	c := watch(b, s)
 	go func() {
 		ticker := time.NewTicker(time.Second / 500)
@@ -105,7 +106,7 @@ func BenchmarkKeyToTerminal(b *testing.B) {
 			<-ticker.C
 			apps = slices.Clone(apps)
 			apps[next%1000] = fleetApp(next%1000, next%10 == 0)
-			s.show(apps...)
+			s.Show(apps...)
 		}
 	}()
 	var samples []time.Duration
@@ -117,7 +118,7 @@ func BenchmarkKeyToTerminal(b *testing.B) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	watch(b, newScene(fleet()...))
+	watch(b, fixture.NewEngine(fleet()...))
 	used := func() time.Duration {
 		var usage syscall.Rusage
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {

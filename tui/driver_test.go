@@ -11,16 +11,18 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
+	"github.com/reconsole/reconsole/tui/internal/flows"
 )
 
 // driver runs the model without a terminal, and each command to its end before the next message.
 type driver struct{ *model }
 
-func drive(t testing.TB, s *scene, width, height int) driver {
-	h := &host{profile: termenv.TrueColor, getenv: func(string) string { return "" }, now: func() time.Time { return sceneTime }, newEngine: s.open}
+func drive(t testing.TB, s *fixture.Engine, width, height int) driver {
+	h := &host{profile: termenv.TrueColor, getenv: func(string) string { return "" }, now: func() time.Time { return fixture.Now }, newEngine: s.Open}
 	d := driver{newModel(t.Context(), Options{}, h, &config.Config{})}
-	d.session = d.connector.open(t.Context(), 0, h, engine.Options{}, d.settings)
-	d.setBackground(true)
+	d.session = d.connector.Open(t.Context(), 0, engine.Options{}, d.settings)
+	d.look.setBackground(true)
 	d.send(tea.WindowSizeMsg{Width: width, Height: height})
 	d.take(s.Snapshot())
 	return d
@@ -28,7 +30,7 @@ func drive(t testing.TB, s *scene, width, height int) driver {
 
 // take shows a snapshot without waiting for the next.
 func (d driver) take(snapshot *engine.Snapshot) {
-	d.send(callback(func(m *model) tea.Cmd { m.show(snapshot); return nil }))
+	d.send(flows.Callback(func() tea.Cmd { d.show(snapshot); return nil }))
 }
 
 func (d driver) send(msg tea.Msg) {
@@ -46,20 +48,8 @@ func (d driver) send(msg tea.Msg) {
 
 func (d driver) press(keys ...string) {
 	for _, name := range keys {
-		d.send(keyMsg(name))
+		d.send(fixture.Key(name))
 	}
-}
-
-func keyMsg(name string) tea.KeyMsg {
-	if name == "space" {
-		name = " "
-	}
-	for kind := tea.KeyF20; kind <= tea.KeyBackspace; kind++ {
-		if kind != tea.KeyRunes && kind.String() == name {
-			return tea.KeyMsg{Type: kind}
-		}
-	}
-	return tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)}
 }
 
 func (d driver) shows(t *testing.T, texts ...string) {

@@ -18,6 +18,8 @@ import (
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
 	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/session"
 )
 
 // host is everything outside the console that it touches.
@@ -27,14 +29,16 @@ type host struct {
 	profile    termenv.Profile
 	getenv     func(string) string
 	now        func() time.Time
-	newEngine  func(engine.Options) backend
+	newEngine  func(engine.Options) session.Engine
 	// clipboard is the desktop's, or nil where there is none.
 	clipboard func(string) error
-	// ownsProcess holds unless several consoles share a process, as in tests.
+	// ownsProcess lets the console take over os.Stderr. It is false where several consoles share a process, as in tests.
 	ownsProcess bool
-	// lent holds while another program has the terminal.
-	lent atomic.Bool
+	// childRunning is true while another program has the terminal.
+	childRunning atomic.Bool
 }
+
+func newEngine(options engine.Options) session.Engine { return engine.New(options) }
 
 func processHost() *host {
 	h := &host{
@@ -53,7 +57,7 @@ func (h *host) plainTerminal() bool {
 	return name == "linux" || name == "dumb" || strings.HasPrefix(name, "vt")
 }
 
-// askBackground asks without waiting; answerFilter picks up the answer if one comes.
+// askBackground asks the terminal for its background colour, and does not wait. answerFilter picks up the answer if one comes.
 func (h *host) askBackground() tea.Msg {
 	if runtime.GOOS != "windows" && !h.plainTerminal() && h.profile != termenv.Ascii {
 		_, _ = h.out.WriteString(ansi.RequestBackgroundColor)
@@ -61,7 +65,7 @@ func (h *host) askBackground() tea.Msg {
 	return nil
 }
 
-// guessBackground reads the variable that some terminals set, such as "15;0".
+// guessBackground reads COLORFGBG, which some terminals set to a value such as "15;0".
 func (h *host) guessBackground() themes.Background {
 	colors := h.getenv("COLORFGBG")
 	switch colors[strings.LastIndex(colors, ";")+1:] {
@@ -84,16 +88,16 @@ func (h *host) copy(text string) tea.Cmd {
 	}
 }
 
-// lend gives the terminal to a program until it ends.
-func (m *model) lend(command *exec.Cmd, done func(error) tea.Cmd) tea.Cmd {
-	if command.Stdin, command.Stderr = m.host.in, m.host.out; command.Stdout == nil {
-		command.Stdout = m.host.out
+// exec gives the terminal to a program until it ends. done runs in Update.
+func (h *host) exec(program *exec.Cmd, done func(error) tea.Cmd) tea.Cmd {
+	if program.Stdin, program.Stderr = h.in, h.out; program.Stdout == nil {
+		program.Stdout = h.out
 	}
-	m.host.lent.Store(true)
-	return tea.ExecProcess(command, func(err error) tea.Msg {
-		return callback(func(m *model) tea.Cmd {
-			m.host.lent.Store(false)
-			return tea.Batch(m.mouseMode(), done(err))
+	h.childRunning.Store(true)
+	return tea.ExecProcess(program, func(err error) tea.Msg {
+		return flows.Callback(func() tea.Cmd {
+			h.childRunning.Store(false)
+			return done(err)
 		})
 	})
 }

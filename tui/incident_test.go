@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,38 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
-
-// A scene has no cluster, so its live views end at once.
-var errNoCluster = errors.New("the scene has no cluster")
-
-func (*scene) Tree(context.Context, engine.AppID, engine.ObjectID) (*engine.Node, error) {
-	return nil, errNoCluster
-}
-
-func (*scene) WatchTree(_ context.Context, _ engine.AppID, _ engine.ObjectID, see func(*engine.Node, error)) {
-	see(nil, errNoCluster)
-}
-
-func (*scene) WatchEvents(_ context.Context, _ engine.AppID, _ engine.ObjectID, see func([]engine.Event, error)) {
-	see(nil, errNoCluster)
-}
-
-func (*scene) WatchTimeline(_ context.Context, _ engine.AppID, see func(*engine.Timeline, error)) {
-	see(nil, errNoCluster)
-}
-
-func (*scene) Logs(context.Context, engine.AppID, engine.ObjectID, engine.LogOptions, func(engine.LogLine)) error {
-	return errNoCluster
-}
-
-func (*scene) Compare(context.Context, engine.AppID, string, string) ([]engine.Difference, error) {
-	return nil, errNoCluster
-}
-
-func (*scene) Login(string) (*engine.Login, error) { return nil, nil }
 
 const starvedWorkload = `apiVersion: apps/v1
 kind: StatefulSet

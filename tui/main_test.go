@@ -16,6 +16,7 @@ import (
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/terminal"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
 func TestMain(m *testing.M) {
@@ -31,7 +32,7 @@ func TestMain(m *testing.M) {
 
 // setup describes a console to test. Without a scene it runs the real engine.
 type setup struct {
-	scene    *scene
+	scene    *fixture.Engine
 	options  Options
 	terminal terminal.Options
 	config   string
@@ -55,7 +56,7 @@ func (s setup) start(t testing.TB) console {
 		h.profile = termenv.Ascii
 	}
 	if s.scene != nil {
-		h.now, h.newEngine = func() time.Time { return sceneTime }, s.scene.open
+		h.now, h.newEngine = func() time.Time { return fixture.Now }, s.scene.Open
 	}
 	if s.config != "" {
 		writeFile(t, h.configPath, s.config)
@@ -70,7 +71,7 @@ func (s setup) start(t testing.TB) console {
 }
 
 // watch opens a console on a scene and waits for its apps.
-func watch(t testing.TB, s *scene) console {
+func watch(t testing.TB, s *fixture.Engine) console {
 	t.Helper()
 	c := setup{scene: s}.start(t)
 	c.Wait("live")
@@ -106,9 +107,9 @@ func withKubeconfig(path string, targets ...string) Options {
 	return Options{Engine: engine.Options{Mode: engine.Console, Targets: targets, Rules: &clientcmd.ClientConfigLoadingRules{ExplicitPath: path}}}
 }
 
-func wantCommits(t *testing.T, s *scene, want ...string) {
+func wantCommits(t *testing.T, s *fixture.Engine, want ...string) {
 	t.Helper()
-	if got := s.commits(); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+	if got := s.Commits(); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
 		t.Errorf("committed %q, want %q", got, want)
 	}
 }

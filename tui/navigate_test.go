@@ -7,10 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
-
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
 var appRow = regexp.MustCompile(`(?m)^│.[▸▾◆] . (\S+)`)
@@ -28,7 +26,7 @@ func (c console) waitForApps(want ...string) {
 
 func TestFiltersAndSorting(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.waitForApps("billing", "payments", "metrics", "shop")
 	for filter, want := range map[string]string{
 		"PAY":                       "payments",
@@ -54,7 +52,7 @@ func TestFiltersAndSorting(t *testing.T) {
 
 func TestAFilterSelectsTheAppOfThatName(t *testing.T) {
 	t.Parallel()
-	c := watch(t, newScene(drifted("storegateway"), app("gateway")))
+	c := watch(t, fixture.NewEngine(fixture.Drifted("storegateway"), fixture.App("gateway")))
 	c.WaitSelected("Applications", "storegateway")
 	c.Type("/gateway\r")
 	c.WaitSelected("Applications", " gateway")
@@ -62,7 +60,7 @@ func TestAFilterSelectsTheAppOfThatName(t *testing.T) {
 
 func TestNextProblemPassesOverWhatIsFine(t *testing.T) {
 	t.Parallel()
-	c := watch(t, newScene(drifted("a"), app("b"), drifted("c")))
+	c := watch(t, fixture.NewEngine(fixture.Drifted("a"), fixture.App("b"), fixture.Drifted("c")))
 	c.Press("o", "!")
 	c.WaitSelected("Applications", " c ")
 	c.Press("!")
@@ -71,7 +69,7 @@ func TestNextProblemPassesOverWhatIsFine(t *testing.T) {
 
 func TestPaletteHelpAndRefusals(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.Press("G", "i")
 	c.Wait("Cannot ignore: put the cursor on a field")
 	c.Type(":dsrd\r")
@@ -91,7 +89,7 @@ func TestPaletteHelpAndRefusals(t *testing.T) {
 
 func TestPastedTextPressesNoKeys(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
+	s := fixture.NewEngine(fixture.Drifted("cart"))
 	c := watch(t, s)
 	c.Paste("s\r")
 	c.Press("/")
@@ -102,7 +100,7 @@ func TestPastedTextPressesNoKeys(t *testing.T) {
 
 func TestMouse(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.Click("● metrics")
 	c.WaitSelected("Applications", "metrics")
 	c.Click("● metrics")
@@ -116,7 +114,7 @@ func TestMouse(t *testing.T) {
 
 func TestDiffSearchesFoldsAndZooms(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.pick("metrics")
 	c.WaitRow("Diff", "limits.memory", "will be reverted on resume")
 	c.WaitRow("Diff", "- live   4Gi", "kubectl-patch, 3m ago")
@@ -136,7 +134,7 @@ func TestDiffSearchesFoldsAndZooms(t *testing.T) {
 
 func TestOwnersFoldsAndFiltersByManager(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.pick("metrics")
 	c.WaitRow("Owners", "▌", "memory: 4Gi", "kubectl-patch (Update) 3m ago")
 	c.WaitRow("Owners", "metadata.name", "unowned")
@@ -151,7 +149,7 @@ func TestOwnersFoldsAndFiltersByManager(t *testing.T) {
 
 func TestCopy(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.pick("payments")
 	for _, item := range []struct{ key, want string }{
 		{"1", ".spec.replicas"},
@@ -162,14 +160,11 @@ func TestCopy(t *testing.T) {
 		c.Press("c", item.key)
 		c.waitForClipboard(item.want)
 	}
-	if got := shellLine([]string{"a b", "it's", "$(x)", "k=v"}); got != `'a b' 'it'\''s' '$(x)' k=v` {
-		t.Errorf("quoted as %s", got)
-	}
 }
 
 func TestFateFollowsTheAppsState(t *testing.T) {
 	t.Parallel()
-	s := newScene()
+	s := fixture.NewEngine()
 	c := watch(t, s)
 	for want, change := range map[string]func(*engine.App){
 		"self-heal reverts it":        func(*engine.App) {},
@@ -179,12 +174,12 @@ func TestFateFollowsTheAppsState(t *testing.T) {
 		"auto-sync sets it":           func(a *engine.App) { a.Resources[0].Fields[0].Fate = engine.FateChange },
 		"a sync sets it":              func(a *engine.App) { a.Resources[0].Fields[0].Fate, a.AutoSync = engine.FateChange, false },
 		"self-heal retries in 40s": func(a *engine.App) {
-			a.Resources[0].Fight = &engine.Fight{Path: ".spec.replicas", Opponent: "tuner", NextHeal: ago(-40e9)}
+			a.Resources[0].Fight = &engine.Fight{Path: ".spec.replicas", Opponent: "tuner", NextHeal: fixture.Ago(-40e9)}
 		},
 	} {
-		a := drifted("cart")
+		a := fixture.Drifted("cart")
 		change(a)
-		s.show(a)
+		s.Show(a)
 		c.WaitRow("Diff", "spec.replicas", want)
 	}
 }
@@ -193,30 +188,18 @@ func TestActionsAreFoundByTheirCommandsNames(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{"rollback": "Show the history", "settle": "this field", "selfheal": "Switch self-heal", "resume": "Pause or resume"} {
 		for _, opening := range []string{":", "?/"} {
-			d := drive(t, incident(), 80, 24)
+			d := drive(t, fixture.Incident(), 80, 24)
 			d.press("j", opening+typed)
 			d.shows(t, want)
 		}
 	}
 }
 
-func TestACopiedCommandReachesTheSameAppOnTheSameServer(t *testing.T) {
-	t.Parallel()
-	d := drive(t, incident(), 80, 24)
-	d.session.options = engine.Options{AllowLocalSources: true, Overrides: &clientcmd.ConfigOverrides{
-		CurrentContext: "prod-eu", ClusterInfo: api.Cluster{Server: "https://127.0.0.1:1"}, AuthInfo: api.AuthInfo{Impersonate: "viewer", Token: "secret"},
-	}}
-	const want = "reconsole diff shop/cart --allow-local-sources --context prod-eu --server https://127.0.0.1:1 --as viewer"
-	if got := d.appCommand("diff", app("cart")); got != want {
-		t.Errorf("copied %s, want %s", got, want)
-	}
-}
-
 func TestKeysThatAControllersAppLacksSaySoBeforeAsking(t *testing.T) {
 	t.Parallel()
-	foreign := drifted("cart")
+	foreign := fixture.Drifted("cart")
 	foreign.Driver = engine.DriverArgoCD
-	d := drive(t, newScene(foreign), 160, 48)
+	d := drive(t, fixture.NewEngine(foreign), 160, 48)
 	d.press("O")
 	d.shows(t, "Cannot pause object: Argo CD and Flux pause only a whole app")
 	d.press("ctrl+d")

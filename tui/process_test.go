@@ -19,25 +19,28 @@ import (
 	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/terminal"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
+	"github.com/reconsole/reconsole/tui/internal/session"
 )
 
 // childVariable makes the test binary a console of its own, for what only a whole process shows.
 const childVariable = "RECONSOLE_TEST_CONSOLE"
 
 func runChild(mode string) error {
-	s, h := incident(), processHost()
-	h.newEngine, h.clipboard = s.open, nil
+	s, h := fixture.Incident(), processHost()
+	h.newEngine, h.clipboard = s.Open, nil
 	switch mode {
 	case "panic":
-		s.preview = func(*engine.Preview) { panic("a fault in a preview") }
+		s.OnPreview = func(*engine.Preview) { panic("a fault in a preview") }
 	case "panic in the engine":
-		s.preview = func(*engine.Preview) {
+		s.OnPreview = func(*engine.Preview) {
 			var workers crash.Group
 			workers.Go(func() { panic("a fault in a worker") })
 			select {}
 		}
 	case "noise":
-		s.preview = func(*engine.Preview) { log.Print("a library's remark") }
+		s.OnPreview = func(*engine.Preview) { log.Print("a library's remark") }
 	case "beside a client":
 		klog.SetLoggerWithOptions(logr.Discard(), klog.ContextualLogger(true))
 		go klog.Background()
@@ -45,7 +48,7 @@ func runChild(mode string) error {
 	case "real engine":
 		return Run(context.Background(), withKubeconfig(os.Getenv("KUBECONFIG")))
 	case "never connects":
-		h.newEngine = func(engine.Options) backend { select {} }
+		h.newEngine = func(engine.Options) session.Engine { select {} }
 	}
 	return run(context.Background(), Options{}, h)
 }
@@ -180,7 +183,7 @@ func TestWithoutATerminalItNamesTheCommandToUse(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer output.Close()
-	if err := needTerminal(output); err == nil || !strings.Contains(explain(err), "reconsole status") {
+	if err := needTerminal(output); err == nil || !strings.Contains(describe.Error(err), "reconsole status") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,18 +7,19 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
 func TestSelectionFollowsItsAppWhenARowAboveVanishes(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("basket"), drifted("cart"), drifted("checkout"))
+	s := fixture.NewEngine(fixture.Drifted("basket"), fixture.Drifted("cart"), fixture.Drifted("checkout"))
 	c := watch(t, s)
 	c.pick("cart")
-	s.show(drifted("cart"), drifted("checkout"))
+	s.Show(fixture.Drifted("cart"), fixture.Drifted("checkout"))
 	c.waitForApps("cart", "checkout")
 	c.Press("s")
 	c.WaitIn("Sync cart", "In context prod-eu", "Deployment/shop/cart", "uid 63617274", "enter apply")
-	s.show(drifted("a"), drifted("b"), drifted("cart"))
+	s.Show(fixture.Drifted("a"), fixture.Drifted("b"), fixture.Drifted("cart"))
 	c.Wait("3 apps")
 	c.Press("enter")
 	c.Wait("Done: Sync cart")
@@ -27,20 +28,20 @@ func TestSelectionFollowsItsAppWhenARowAboveVanishes(t *testing.T) {
 
 func TestMarksEndWithTheirObjects(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
+	s := fixture.NewEngine(fixture.Drifted("cart"))
 	c := watch(t, s)
 	c.Press("j", "space")
 	c.Wait("1 marked")
-	replaced := drifted("cart")
+	replaced := fixture.Drifted("cart")
 	replaced.Resources[0].UID = "another"
-	s.show(replaced)
+	s.Show(replaced)
 	c.WaitGone("marked")
 }
 
 func TestBulkActionsArePreviewedTogether(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("a"), drifted("b"), drifted("c"))
-	s.commit = func(preview *engine.Preview) (*engine.Outcome, error) {
+	s := fixture.NewEngine(fixture.Drifted("a"), fixture.Drifted("b"), fixture.Drifted("c"))
+	s.OnCommit = func(preview *engine.Preview) (*engine.Outcome, error) {
 		if preview.App.Name == "c" {
 			return nil, fault.New(fault.Apply, fault.Quota, "Raise the quota.", "exceeded quota")
 		}
@@ -56,7 +57,7 @@ func TestBulkActionsArePreviewedTogether(t *testing.T) {
 
 func TestPauseAsksForAReasonAndADuration(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
+	s := fixture.NewEngine(fixture.Drifted("cart"))
 	c := watch(t, s)
 	c.Type("pjust a hotfix\tsoon\r")
 	c.Wait(`"soon" is not a duration`)
@@ -70,8 +71,8 @@ func TestPauseAsksForAReasonAndADuration(t *testing.T) {
 func TestConfirmationsNeedAnExtraYes(t *testing.T) {
 	t.Parallel()
 	for key, want := range map[string][]string{"y": {"Sync cart, confirmed true"}, "o": {"Sync cart, confirmed false"}, "n": nil} {
-		s := newScene(drifted("cart"))
-		s.preview = func(p *engine.Preview) { p.Confirmations = []string{"Delete the Namespace shop."} }
+		s := fixture.NewEngine(fixture.Drifted("cart"))
+		s.OnPreview = func(p *engine.Preview) { p.Confirmations = []string{"Delete the Namespace shop."} }
 		c := watch(t, s)
 		c.Press("s")
 		c.Wait("Delete the Namespace shop.", "enter apply")
@@ -85,8 +86,8 @@ func TestConfirmationsNeedAnExtraYes(t *testing.T) {
 
 func TestAFailureShowsWhatWasDoneBesideIt(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
-	s.commit = func(*engine.Preview) (*engine.Outcome, error) {
+	s := fixture.NewEngine(fixture.Drifted("cart"))
+	s.OnCommit = func(*engine.Preview) (*engine.Outcome, error) {
 		return &engine.Outcome{Summary: "committed on a branch"}, errors.New("the push is refused")
 	}
 	d := drive(t, s, 80, 24)
@@ -98,9 +99,9 @@ func TestAFailureShowsWhatWasDoneBesideIt(t *testing.T) {
 
 func TestAStalePreviewIsShownAgainAndTheNextStepOffered(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
+	s := fixture.NewEngine(fixture.Drifted("cart"))
 	var tries atomic.Int32
-	s.commit = func(preview *engine.Preview) (*engine.Outcome, error) {
+	s.OnCommit = func(preview *engine.Preview) (*engine.Outcome, error) {
 		if tries.Add(1) == 1 {
 			return nil, engine.ErrPreviewStale
 		}
@@ -120,15 +121,15 @@ func TestAStalePreviewIsShownAgainAndTheNextStepOffered(t *testing.T) {
 
 func TestALongSyncShowsItsStepsAndCanBeHidden(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
+	s := fixture.NewEngine(fixture.Drifted("cart"))
 	release := make(chan struct{})
-	s.commit = func(*engine.Preview) (*engine.Outcome, error) {
-		running := drifted("cart")
-		running.Operation = &engine.Operation{Started: sceneTime, Steps: []engine.Step{
+	s.OnCommit = func(*engine.Preview) (*engine.Outcome, error) {
+		running := fixture.Drifted("cart")
+		running.Operation = &engine.Operation{Started: fixture.Now, Steps: []engine.Step{
 			{Object: engine.ObjectID{Kind: "Job", Name: "migrate"}, Hook: true, Stage: "PreSync", State: engine.StepDone},
 			{Object: running.Resources[0].ID, State: engine.StepWaiting, Message: "waiting for health"},
 		}}
-		s.show(running)
+		s.Show(running)
 		<-release
 		return nil, fault.New(fault.Apply, fault.Timeout, "", "it never became healthy")
 	}
@@ -151,7 +152,7 @@ func TestALongSyncShowsItsStepsAndCanBeHidden(t *testing.T) {
 
 func TestAGuardedContextWantsItsNameTyped(t *testing.T) {
 	t.Parallel()
-	s := newScene(drifted("cart"))
+	s := fixture.NewEngine(fixture.Drifted("cart"))
 	c := setup{scene: s, config: `contexts: {"prod-*": {confirm: true, color: "#ff0000"}}`}.start(t)
 	c.WaitFor("a red context", func() bool { return brightness(c.Color(c.Find("prod-eu"))) == 299*0xffff/1000 })
 	c.Press("s")

@@ -1,5 +1,9 @@
 // Package tui is the console: four live panes over the engine's snapshots, and
 // dialogs through which every write is previewed.
+//
+// This package owns the terminal and the root model, which lays out, tracks the focus
+// and routes messages. It must not decide what an action does: that belongs to a
+// flow under tui/internal/flows.
 package tui
 
 import (
@@ -21,7 +25,9 @@ import (
 	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/tui/internal/display"
+	"github.com/reconsole/reconsole/tui/internal/flows"
 	"github.com/reconsole/reconsole/tui/internal/noquery"
+	"github.com/reconsole/reconsole/tui/internal/notices"
 )
 
 func init() { noquery.Restore() }
@@ -40,7 +46,8 @@ func Run(ctx context.Context, options Options) error {
 	if err := cmp.Or(needTerminal(os.Stdin), needTerminal(os.Stdout)); err != nil {
 		return err
 	}
-	// client-go would write over the screen. Setting klog races with clients that already run, so a silent one is left alone.
+	// client-go logs through klog, which would write over the screen. Setting klog's logger
+	// races with clients that already run, so leave it alone if it is silent already.
 	if options.Engine.Logger != nil || klog.Background().GetSink() != nil {
 		klog.SetSlogLogger(cmp.Or(options.Engine.Logger, slog.New(slog.DiscardHandler)))
 	}
@@ -56,7 +63,7 @@ func needTerminal(file *os.File) error {
 }
 
 func run(ctx context.Context, options Options, host *host) (err error) {
-	// A broken file is refused, not skipped: it may be what makes production read-only.
+	// A broken file stops the start. Skipping it is not safe, since it may be what makes production read-only.
 	settings, err := config.Load(host.configPath)
 	if err != nil {
 		return err
@@ -66,21 +73,21 @@ func run(ctx context.Context, options Options, host *host) (err error) {
 	m := newModel(ctx, options, host, settings)
 
 	var program *tea.Program
-	send := func(f callback) { program.Send(f) }
+	send := func(f flows.Callback) { program.Send(f) }
 	input := &answerFilter{File: host.in, answered: func(dark bool) {
-		send(func(m *model) tea.Cmd { return m.setBackground(dark) })
+		send(func() tea.Cmd { m.look.setBackground(dark); return nil })
 	}}
 	program = display.NewProgram(ctx, m, host.out, tea.WithInput(input), tea.WithoutSignalHandler())
 	if host.ownsProcess {
-		release, failure := guardScreen(program, host)
+		release, failure := guardScreen(program, host, m.notices)
 		if failure != nil {
 			return failure
 		}
 		defer func() { release(errors.Is(err, errCrashed)) }()
 	}
-	defer m.connector.close()
+	defer m.connector.Close()
 	config.Watch(ctx, host.configPath, func(settings *config.Config, err error) {
-		send(func(m *model) tea.Cmd { return m.reconfigure(settings, err) })
+		send(func() tea.Cmd { return m.reconfigure(settings, err) })
 	})
 	stop := obeySignals(ctx, program, host)
 	defer stop()
@@ -95,16 +102,16 @@ var errCrashed = fault.New("", fault.Other, "Please report this with the trace a
 
 // guardScreen keeps the rest of the process from spoiling the terminal: stray
 // output becomes a message, and a panic in the engine is printed on the main screen.
-func guardScreen(program *tea.Program, host *host) (release func(crashed bool), err error) {
+func guardScreen(program *tea.Program, host *host, log *notices.Log) (release func(crashed bool), err error) {
 	stray, err := divertStderr(func(output string) {
-		program.Send(callback(func(m *model) tea.Cmd { return m.warn(output) }))
+		program.Send(flows.Callback(func() tea.Cmd { return log.Warn(output) }))
 	})
 	if err != nil {
 		return nil, err
 	}
 	stop := crash.Before(func() {
-		if !host.lent.Load() {
-			_ = program.ReleaseTerminal() // the panic matters more
+		if !host.childRunning.Load() {
+			_ = program.ReleaseTerminal() // an error here must not hide the panic
 		}
 	})
 	return func(crashed bool) {
@@ -123,7 +130,7 @@ func obeySignals(ctx context.Context, program *tea.Program, host *host) (stop fu
 		for {
 			select {
 			case received := <-signals:
-				if received == os.Interrupt && host.lent.Load() {
+				if received == os.Interrupt && host.childRunning.Load() {
 					continue // meant for the editor or command that has the terminal
 				}
 			case <-ctx.Done():

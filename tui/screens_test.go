@@ -17,6 +17,7 @@ import (
 	"github.com/reconsole/reconsole/internal/testenv/golden"
 	"github.com/reconsole/reconsole/internal/testenv/terminal"
 	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
 func TestMainScreens(t *testing.T) {
@@ -35,12 +36,12 @@ func TestMainScreens(t *testing.T) {
 			name := fmt.Sprintf("%s-%dx%d", name, size.Width, size.Height)
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				d := drive(t, incident(), size.Width, size.Height)
+				d := drive(t, fixture.Incident(), size.Width, size.Height)
 				d.press(strings.Fields(keys)...)
 				want := regexp.MustCompile(" +\n").ReplaceAllString(ansi.Strip(d.View())+"\n", "\n")
 				golden.Check(t, "testdata/screens/"+name+".txt", want)
 
-				c := setup{scene: incident(), terminal: size}.start(t)
+				c := setup{scene: fixture.Incident(), terminal: size}.start(t)
 				c.Wait("live", "4 apps")
 				c.Press(strings.Fields(keys)...)
 				c.WaitFor("this screen:\n"+want, func() bool { return strings.TrimRight(c.Screen(), " \n") == strings.TrimRight(want, "\n") })
@@ -51,8 +52,8 @@ func TestMainScreens(t *testing.T) {
 
 func awkwardApp() *engine.App {
 	const escape = "\x1b]0;owned\a\x1b[2J\r"
-	a := app("数据库-🚀", object("ConfigMap", "表"+escape,
-		field("data 键"+escape, "值 👩‍👩‍👧 "+escape, strings.Repeat("漢字", 90), engine.FateRevert, updatedBy("人"+escape, 0))))
+	a := fixture.App("数据库-🚀", fixture.Object("ConfigMap", "表"+escape,
+		fixture.Field("data 键"+escape, "值 👩‍👩‍👧 "+escape, strings.Repeat("漢字", 90), engine.FateRevert, fixture.UpdatedBy("人"+escape, 0))))
 	a.Warnings = []string{"event: " + escape}
 	a.Phases.Apply.Problem = fault.New(fault.Apply, fault.Admission, escape, "denied\n%s", escape)
 	return a
@@ -60,7 +61,7 @@ func awkwardApp() *engine.App {
 
 func TestAwkwardTextStaysTextAndColumnsAlign(t *testing.T) {
 	t.Parallel()
-	c := watch(t, newScene(awkwardApp(), drifted("plain")))
+	c := watch(t, fixture.NewEngine(awkwardApp(), fixture.Drifted("plain")))
 	c.Wait("数据库", `\x1b]0;owned\x07`, "base/configmap.yaml:")
 	c.WaitFor("aligned columns", func() bool {
 		rows := strings.Split(c.Box("Applications"), "\n")
@@ -81,8 +82,8 @@ func TestEveryFrameFitsWhateverTheKeysAndTheSize(t *testing.T) {
 		}
 	}
 	random := rand.New(rand.NewPCG(7, 30))
-	s := incident()
-	s.show(append(s.Snapshot().Apps, awkwardApp())...)
+	s := fixture.Incident()
+	s.Show(append(s.Snapshot().Apps, awkwardApp())...)
 	d := drive(t, s, 80, 24)
 	for step := range 3000 {
 		if step%10 == 0 {
@@ -102,7 +103,7 @@ func TestEveryFrameFitsWhateverTheKeysAndTheSize(t *testing.T) {
 
 func TestShrinkingToThreeRowsAndBack(t *testing.T) {
 	t.Parallel()
-	c := watch(t, incident())
+	c := watch(t, fixture.Incident())
 	c.Resize(40, 3)
 	c.WaitFor("one small pane", func() bool { return strings.Count(c.Box("Applications"), "\n") == 2 })
 	c.Resize(250, 50)
@@ -121,7 +122,7 @@ func TestColorsSuitTheBackground(t *testing.T) {
 	t.Parallel()
 	for name, light := range map[string]bool{"dark text on white": true, "light text on black": false} {
 		t.Run(name, func(t *testing.T) {
-			c := setup{scene: incident(), terminal: terminal.Options{Light: light}}.start(t)
+			c := setup{scene: fixture.Incident(), terminal: terminal.Options{Light: light}}.start(t)
 			c.WaitFor(name, func() bool {
 				level := brightness(c.Color(c.Find("OutOfSync")))
 				return light && level < 0x6800 || !light && level > 0xa000
@@ -133,7 +134,7 @@ func TestColorsSuitTheBackground(t *testing.T) {
 
 func TestWithoutColorOrUnicode(t *testing.T) {
 	t.Parallel()
-	c := setup{scene: incident(), noColor: true, config: "ascii: true"}.start(t)
+	c := setup{scene: fixture.Incident(), noColor: true, config: "ascii: true"}.start(t)
 	c.Wait("|>> x billing", "live")
 	c.Press("G")
 	c.Wait("|>> + shop")
@@ -144,21 +145,21 @@ func TestWithoutColorOrUnicode(t *testing.T) {
 
 func TestEachStateOfTheConnectionIsSaid(t *testing.T) {
 	t.Parallel()
-	s := newScene()
-	s.publish(&engine.Snapshot{Loading: true})
+	s := fixture.NewEngine()
+	s.Publish(&engine.Snapshot{Loading: true})
 	c := setup{scene: s, options: Options{Welcome: []string{"Try this:", "  kubectl get pods"}}}.start(t)
 	c.WaitIn("Welcome", "kubectl get pods")
 	c.Press("enter")
 	c.WaitGone("Welcome")
 	c.Wait("connecting", "Looking for apps")
-	s.show()
+	s.Show()
 	c.Wait("live", "No apps in this cluster yet", "reconsole demo")
 
 	expired := fault.New(fault.Observe, fault.Credentials, "Log in again.", "the token has expired")
-	s.publish(&engine.Snapshot{Apps: incident().snapshot.Apps, Clusters: []engine.Cluster{{Context: "prod-eu", Problem: expired, StaleSince: ago(125e9)}}})
+	s.Publish(&engine.Snapshot{Apps: fixture.Incident().Snapshot().Apps, Clusters: []engine.Cluster{{Context: "prod-eu", Problem: expired, StaleSince: fixture.Ago(125e9)}}})
 	c.Wait("stale 2m", "the token has expired", "L log in")
 	c.Press("L")
-	c.WaitFor("a new engine", func() bool { return len(s.engines()) == 2 })
+	c.WaitFor("a new engine", func() bool { return len(s.Opened()) == 2 })
 	c.Press("?", "W", "c", "1")
 	c.waitForClipboard("kubectl get pods")
 }

@@ -2,69 +2,80 @@ package tui
 
 import (
 	"cmp"
-	"slices"
+	"maps"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/internal/config"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
+	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/programs"
 )
 
 func (m *model) configure(settings *config.Config) {
-	m.settings, m.keys, m.themeName, m.commands = settings, settings.Keymap(), settings.Theme, builtIn()
-	for _, custom := range settings.Commands {
-		m.commands[custom.Binding().Action] = customCommand(custom)
-	}
-	m.repaint()
+	m.settings, m.commands = settings, programs.Commands(m.ctx, settings.Commands)
+	maps.Copy(m.commands, m.builtIn)
+	m.look.configure(settings)
 }
 
-// reconfigure takes a saved file. A broken one changes nothing.
+// reconfigure takes the configuration after its file was saved. A broken file changes nothing.
 func (m *model) reconfigure(settings *config.Config, err error) tea.Cmd {
 	if err != nil {
-		return m.fail(err)
+		return m.notices.Fail(err)
 	}
 	if settings.SideBySide != m.settings.SideBySide {
-		m.diff.SetSideBySide(settings.SideBySide)
+		m.panes.diff.SetSideBySide(settings.SideBySide)
 	}
 	m.configure(settings)
-	m.tell("The configuration was reloaded.")
-	return tea.Batch(m.mouseMode(), m.applyLocks())
+	m.notices.Tell("The configuration was reloaded.")
+	return tea.Batch(m.mouseMode(), m.applyReadOnly())
 }
 
-// applyLocks makes a new engine if a context has become read-only or
-// writable, since the cluster client is what enforces that.
-func (m *model) applyLocks() tea.Cmd {
-	s := m.session
-	if s == nil || slices.Equal(s.locked, s.lockedBy(m.settings)) {
+// applyReadOnly starts a new engine if a context has become read-only or writable.
+func (m *model) applyReadOnly() tea.Cmd {
+	if m.session == nil || !m.session.Outdated(m.settings) {
 		return nil
 	}
-	return m.connect(s.options)
+	return m.Connect(m.session.Options)
 }
 
-func (m *model) repaint() {
-	m.theme = themes.New(themes.Options{
-		Name: m.themeName, Background: m.background, Colors: m.settings.Colors,
-		Profile: m.host.profile, ASCII: m.settings.ASCII || m.host.plainTerminal(),
+// look keeps the theme in step with the configuration, the terminal's background and the user's choice.
+type look struct {
+	host       *host
+	settings   *config.Config
+	name       string
+	background themes.Background
+	theme      *themes.Theme
+}
+
+func (l *look) configure(settings *config.Config) {
+	l.settings, l.name = settings, settings.Theme
+	l.rebuild()
+}
+
+func (l *look) setBackground(dark bool) {
+	if l.background = themes.Light; dark {
+		l.background = themes.Dark
+	}
+	l.rebuild()
+}
+
+func (l *look) rebuild() {
+	l.theme = themes.New(themes.Options{
+		Name: l.name, Background: l.background, Colors: l.settings.Colors,
+		Profile: l.host.profile, ASCII: l.settings.ASCII || l.host.plainTerminal(),
 	})
 }
 
-func (m *model) setBackground(dark bool) tea.Cmd {
-	if m.background = themes.Light; dark {
-		m.background = themes.Dark
-	}
-	m.repaint()
-	return nil
-}
-
-func (m *model) chooseTheme(selection) tea.Cmd {
+func (l *look) chooseTheme(c flows.Console, _ flows.Selection) tea.Cmd {
 	menu := &dialog.Menu{Title: "Theme"}
 	for _, name := range themes.Names() {
-		menu.Items = append(menu.Items, dialog.Item{Label: name, Detail: unless(name != cmp.Or(m.themeName, "auto"), "in use"), Run: func() tea.Cmd {
-			m.themeName = name
-			m.repaint()
-			return m.tell("To keep it, put \"theme: " + name + "\" in " + m.host.configPath + ".")
+		menu.Items = append(menu.Items, dialog.Item{Label: name, Detail: flows.Unless(name != cmp.Or(l.name, "auto"), "in use"), Run: func() tea.Cmd {
+			l.name = name
+			l.rebuild()
+			return c.Notices().Tell("To keep it, put \"theme: " + name + "\" in " + l.host.configPath + ".")
 		}})
 	}
-	return m.open(menu)
+	return c.Dialogs().Open(menu)
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/editor"
 	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
 func TestTheConfigurationIsReloadedOnSave(t *testing.T) {
 	t.Parallel()
-	c := watch(t, newScene(drifted("cart")))
+	c := watch(t, fixture.NewEngine(fixture.Drifted("cart")))
 	c.Wait("s sync")
 	writeFile(t, c.configPath, "keys:\n  sync: f5\n")
 	c.Wait("f5 sync")
@@ -40,7 +41,7 @@ func TestCustomCommandsGetValuesAsArguments(t *testing.T) {
 	t.Parallel()
 	marker := filepath.Join(t.TempDir(), "ran")
 	name := "x; touch " + marker
-	s := newScene(app("cart", object("ConfigMap", name)))
+	s := fixture.NewEngine(fixture.App("cart", fixture.Object("ConfigMap", name)))
 	c := setup{scene: s, config: `commands:
   - {name: show, key: K, output: true, run: [printf, '<%s>\n', '${name}', '--context=${context}']}
   - {name: page, key: ctrl+g, run: [head, -n, "1"]}`}.start(t)
@@ -56,7 +57,7 @@ func TestCustomCommandsGetValuesAsArguments(t *testing.T) {
 	c.Type("typed into the program\n")
 	c.Wait("Applications")
 
-	s.show(app("other", object("ConfigMap", "--delete")))
+	s.Show(fixture.App("other", fixture.Object("ConfigMap", "--delete")))
 	c.WaitIn("Applications", "other")
 	c.Press("K")
 	c.Wait(`"--delete" would be taken for an option`)
@@ -69,14 +70,14 @@ func TestSwitchingContextLeavesTargetsAndCredentialsBehind(t *testing.T) {
 	options := withKubeconfig(kubeconfig, "./overlay")
 	options.Engine.Bare.Auto, options.Engine.Overrides = true, &clientcmd.ConfigOverrides{}
 	options.Engine.Overrides.AuthInfo.Token = "for-test"
-	s := newScene()
+	s := fixture.NewEngine()
 	c := setup{scene: s, options: options, config: "contexts: {prod: {readOnly: true}}"}.start(t)
 	next := func(n int, typed string) engine.Options {
 		c.Wait("live")
 		c.Type("C" + typed + "\r")
-		c.WaitFor("a new engine", func() bool { return len(s.engines()) > n })
+		c.WaitFor("a new engine", func() bool { return len(s.Opened()) > n })
 		c.WaitGone("Contexts")
-		return s.engines()[n]
+		return s.Opened()[n]
 	}
 	prod := next(1, "switch to prod")
 	if prod.Overrides.CurrentContext != "prod" || prod.Targets != nil || prod.Bare.Auto || prod.Overrides.AuthInfo.Token != "" ||
@@ -109,7 +110,7 @@ func TestEditorsAreToldTheLineInTheirOwnWay(t *testing.T) {
 }
 
 func TestEveryCommandHasABinding(t *testing.T) {
-	for action := range builtIn() {
+	for action := range drive(t, fixture.NewEngine(), 80, 24).commands {
 		if keymap.Default().Binding(action).Help == "" {
 			t.Errorf("%s is not in the keymap", action)
 		}

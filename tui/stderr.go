@@ -12,8 +12,8 @@ import (
 // keptOutput is enough for a stack trace.
 const keptOutput = 64 << 10
 
-// diversion keeps the standard log and os.Stderr, which credential plugins
-// inherit, from writing over the screen. The runtime's own output passes it by.
+// diversion keeps the standard log and os.Stderr from writing over the screen. Credential plugins
+// inherit os.Stderr, so it covers them too. The Go runtime writes to descriptor 2 directly, and is not diverted.
 type diversion struct {
 	stderr, pipe *os.File
 	log          io.Writer

@@ -1,4 +1,5 @@
-// Package apps is the Applications pane: apps and their objects, the worst first.
+// Package apps is the Applications pane: apps and their objects, the worst first. It keeps the
+// cursor, the filter and the marks. It must not do I/O or know of another pane.
 package apps
 
 import (
@@ -38,11 +39,12 @@ func (r Row) uid() string {
 	return r.Resource.UID
 }
 
-// entry is what is worked out once for each state of an app.
+// entry caches the severity, the filter's result and the rows of one app, until the app or the filter changes.
 type entry struct {
 	Row
-	passes  bool
-	through []*engine.Resource
+	passes bool
+	// matched is set if the app passes the filter only because of these objects.
+	matched []*engine.Resource
 	rows    []Row
 }
 
@@ -52,18 +54,19 @@ type Model struct {
 	snapshot *engine.Snapshot
 	entries  map[*engine.App]*entry
 	shown    []*entry
-	// spare is the list's previous rows, whose memory the next ones take.
+	// spare is the list's previous slice. It is used again, to save an allocation for each snapshot.
 	spare []Row
 	// open holds the apps that a person has unfolded or folded.
 	open map[engine.AppID]bool
-	// marks hold the UID, so that a mark ends with its object even if the name returns.
+	// marks hold the UID of each marked object. A new object of the same name is not marked.
 	marks map[rowID]string
 	order int
 
 	query       string
 	terms       []term
 	filterError error
-	// anchored turns true once the cursor follows its app instead of staying on the worst one.
+	// anchored is false while apps are still loading and no key was pressed. The cursor then stays
+	// on the first row, which is the worst app. Once anchored, the cursor follows its app.
 	anchored bool
 	columns  columns
 }
@@ -80,11 +83,11 @@ func (m *Model) Show(snapshot *engine.Snapshot) {
 	m.snapshot = snapshot
 	m.rebuild()
 	if len(m.marks) > 0 {
-		living := map[rowID]string{}
+		kept := map[rowID]string{}
 		for _, row := range m.Marked() {
-			living[row.id()] = row.uid()
+			kept[row.id()] = row.uid()
 		}
-		m.marks = living
+		m.marks = kept
 	}
 	if !m.anchored {
 		m.list.GoTo(0)
@@ -116,7 +119,7 @@ func (m *Model) rebuild() {
 		e := known[app]
 		if e == nil {
 			e = &entry{Row: Row{App: app, severity: describe.AppSeverity(app)}}
-			e.passes, e.through = apply(m.terms, app)
+			e.passes, e.matched = applyFilter(m.terms, app)
 		}
 		if m.entries[app] = e; e.passes {
 			m.shown = append(m.shown, e)
@@ -154,7 +157,7 @@ func (m *Model) isOpen(e *entry) bool {
 	if open, chosen := m.open[e.App.ID]; chosen {
 		return open
 	}
-	return e.through != nil || len(m.snapshot.Apps) == 1
+	return e.matched != nil || len(m.snapshot.Apps) == 1
 }
 
 func (e *entry) objects() []Row {
@@ -162,8 +165,8 @@ func (e *entry) objects() []Row {
 		return e.rows
 	}
 	resources := e.App.Resources
-	if e.through != nil {
-		resources = e.through
+	if e.matched != nil {
+		resources = e.matched
 	}
 	rows := make([]Row, len(resources))
 	for i, resource := range resources {
@@ -216,7 +219,8 @@ func (m *Model) ClearMarks() bool {
 // Query is the filter.
 func (m *Model) Query() string { return m.query }
 
-// SetQuery filters the apps. An app of just that name is selected, or else the first match if the selection is hidden.
+// SetQuery filters the apps. If an app has exactly that name, the cursor moves to it.
+// Otherwise the cursor moves to the first match, but only if the filter hides its row.
 func (m *Model) SetQuery(query string) {
 	before := m.Selected()
 	m.query, m.entries = query, nil

@@ -90,22 +90,22 @@ func (t term) matchesObject(resource *engine.Resource) bool {
 	return false
 }
 
-// apply reports whether the app passes. If it does so only through some of its objects, it gives those.
-func apply(terms []term, app *engine.App) (passes bool, through []*engine.Resource) {
+// applyFilter reports whether the app passes. If it passes only because of some of its objects, it gives those.
+func applyFilter(terms []term, app *engine.App) (passes bool, matched []*engine.Resource) {
 	candidates := app.Resources
 	for _, t := range terms {
 		own := t.matchesApp(app)
 		if t.negated {
-			// A negated word of text is about the app's name alone.
+			// "!word" looks only at the app's name. "!key:value" looks at its objects too.
 			if own || t.key != "" && slices.ContainsFunc(app.Resources, t.matchesObject) {
 				return false, nil
 			}
 		} else if !own {
-			through = slices.DeleteFunc(slices.Clone(candidates), func(r *engine.Resource) bool { return !t.matchesObject(r) })
-			if candidates = through; len(through) == 0 {
+			matched = slices.DeleteFunc(slices.Clone(candidates), func(r *engine.Resource) bool { return !t.matchesObject(r) })
+			if candidates = matched; len(matched) == 0 {
 				return false, nil
 			}
 		}
 	}
-	return true, through
+	return true, matched
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// columns say what it takes to tell the apps apart.
+// columns hold the widths of the list, and say whether a name needs its context or namespace to be unique.
 type columns struct {
 	name, place int
 	contexts    bool
-	namesakes   map[string]bool
+	duplicated  map[string]bool
 }
 
 func measure(snapshot *engine.Snapshot) columns {
-	c := columns{namesakes: make(map[string]bool, len(snapshot.Apps))}
+	c := columns{duplicated: make(map[string]bool, len(snapshot.Apps))}
 	for _, app := range snapshot.Apps {
-		_, seen := c.namesakes[app.ID.Name]
-		c.namesakes[app.ID.Name] = seen
+		_, seen := c.duplicated[app.ID.Name]
+		c.duplicated[app.ID.Name] = seen
 		c.contexts = c.contexts || app.ID.Context != snapshot.Apps[0].ID.Context
 	}
 	for _, app := range snapshot.Apps {
@@ -37,7 +37,7 @@ func (c columns) suffix(app *engine.App) string {
 	switch {
 	case c.contexts:
 		return " @" + app.ID.Context
-	case c.namesakes[app.ID.Name]:
+	case c.duplicated[app.ID.Name]:
 		return " " + app.ID.Namespace
 	}
 	return ""

@@ -10,8 +10,8 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// driven reports whether a loop writes the app unasked once nothing is paused.
-func driven(app *engine.App) bool {
+// autoSyncs reports whether a running loop would sync the app by itself, if nothing were paused.
+func autoSyncs(app *engine.App) bool {
 	return app.AutoSync && app.Loop != engine.Stopped && app.Waiting == ""
 }
 
@@ -40,7 +40,7 @@ func revertWords(app *engine.App, resource *engine.Resource, field *engine.Field
 	switch fight := resource.Fight; {
 	case resource.Problem != nil:
 		return "reverted once the error is fixed"
-	case !driven(app) || !app.SelfHeal && app.SelfHealOff == nil:
+	case !autoSyncs(app) || !app.SelfHeal && app.SelfHealOff == nil:
 		return "a sync reverts it"
 	case app.SelfHealOff != nil:
 		return "kept while self-heal is off"
@@ -56,7 +56,7 @@ func changeWords(app *engine.App, resource *engine.Resource, does, done string) 
 	switch {
 	case resource.Problem != nil:
 		return done + " once the error is fixed"
-	case !driven(app):
+	case !autoSyncs(app):
 		return "a sync " + does + " it"
 	case paused(app, resource):
 		return "will be " + done + " on resume"
@@ -64,7 +64,7 @@ func changeWords(app *engine.App, resource *engine.Resource, does, done string) 
 	return "auto-sync " + does + " it"
 }
 
-// untouched words the fates that no sync changes.
+// untouched describes a field that no sync changes: it stays, is ignored or is in conflict.
 func untouched(field *engine.Field) ui.Line {
 	switch {
 	case field.Fate == engine.FateStay:

@@ -33,8 +33,8 @@ func Value(value any) string {
 	return quoted(value)
 }
 
-// Glimpse gives a value on one line: a map or list as JSON, and the first line of a text.
-func Glimpse(value any) string {
+// OneLine gives a value on one line: a map or list as JSON, and the first line of a text.
+func OneLine(value any) string {
 	switch value.(type) {
 	case map[string]any, []any:
 		return quoted(value)

@@ -10,7 +10,7 @@ import (
 )
 
 var healthSeverity = map[engine.Health]Severity{
-	engine.Healthy: Fine, engine.Progressing: Progressing, engine.Suspended: Held,
+	engine.Healthy: Fine, engine.Progressing: Progressing, engine.Suspended: Paused,
 	engine.Degraded: Failing, engine.Missing: Failing, engine.HealthUnknown: Failing,
 }
 

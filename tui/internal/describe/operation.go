@@ -12,7 +12,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// Progress gives "3/5": the steps that are over, of all.
+// Progress gives "3/5": three of five steps have ended.
 func Progress(operation *engine.Operation) string {
 	over := 0
 	for _, step := range operation.Steps {

@@ -1,4 +1,5 @@
-// Package describe puts the engine's values into words, the same in every pane.
+// Package describe rates the engine's values and puts them into words, so that every pane
+// says the same. Its functions are pure: they must not keep state, read a clock or call the engine.
 package describe
 
 import (
@@ -23,23 +24,23 @@ type Severity int
 const (
 	Failing Severity = iota
 	Degraded
-	Contested
+	Conflicting
 	Differing
-	Held
+	Paused
 	Progressing
 	Unknown
 	Fine
 )
 
-// Glyph shows a severity without resting on colour.
+// Glyph shows a severity by its shape, so that it needs no colour.
 func (s Severity) Glyph() ui.Line {
 	return glyphs[s]
 }
 
 var glyphs = [...]ui.Line{
 	Failing: ui.Text(themes.Bad, themes.Failed), Degraded: ui.Text(themes.Bad, themes.Warning),
-	Contested: ui.Text(themes.Bad, themes.Differs), Differing: ui.Text(themes.Warn, themes.Differs),
-	Held: ui.Text(themes.Special, themes.Paused), Progressing: ui.Text(themes.Info, themes.Busy),
+	Conflicting: ui.Text(themes.Bad, themes.Differs), Differing: ui.Text(themes.Warn, themes.Differs),
+	Paused: ui.Text(themes.Special, themes.Paused), Progressing: ui.Text(themes.Info, themes.Busy),
 	Unknown: ui.Text(themes.Muted, themes.Idle), Fine: ui.Text(themes.Good, themes.OK),
 }
 
@@ -58,18 +59,39 @@ func Phases(app *engine.App) [4]Phase {
 // Failure gives the app's first failing phase.
 func Failure(app *engine.App) (Phase, bool) {
 	for _, phase := range Phases(app) {
-		if phase.Problem != nil && !AwaitsDecision(app, phase.Problem) {
+		if phase.Problem != nil && !RepeatsConflict(app, phase.Problem) {
 			return phase, true
 		}
 	}
 	return Phase{}, false
 }
 
-// AwaitsDecision reports whether a problem only repeats a field's conflict, which the field shows better.
-func AwaitsDecision(app *engine.App, problem *engine.Problem) bool {
+// RepeatsConflict reports whether a phase's problem is only a conflict that a field shows too.
+// Such a problem waits for the user's decision, so it does not count as a failure.
+func RepeatsConflict(app *engine.App, problem *engine.Problem) bool {
 	return problem.Cause == fault.Conflict && slices.ContainsFunc(app.Resources, func(resource *engine.Resource) bool {
 		return HasConflict(resource) && resource.ID.String() == problem.Object
 	})
+}
+
+// External reports whether Argo CD or Flux applies the app. app may be nil.
+func External(app *engine.App) bool {
+	return app != nil && (app.Driver == engine.DriverArgoCD || app.Driver == engine.DriverFlux)
+}
+
+// Unhealthy reports whether an object is degraded or still progressing. resource may be nil.
+func Unhealthy(resource *engine.Resource) bool {
+	return resource != nil && (resource.Health == engine.Progressing || resource.Health == engine.Degraded)
+}
+
+// ExpiredLogin gives the first cluster that refuses our credentials, or nil.
+func ExpiredLogin(snapshot *engine.Snapshot) *engine.Cluster {
+	for i, cluster := range snapshot.Clusters {
+		if cluster.Problem != nil && cluster.Problem.Cause == fault.Credentials {
+			return &snapshot.Clusters[i]
+		}
+	}
+	return nil
 }
 
 // Syncing reports whether a sync is running.
@@ -88,11 +110,11 @@ func ResourceSeverity(resource *engine.Resource) Severity {
 	case resource.Health == engine.Degraded:
 		return Degraded
 	case resource.Fight != nil || HasConflict(resource):
-		return Contested
+		return Conflicting
 	case resource.Sync == engine.OutOfSync:
 		return Differing
 	case resource.Pause != nil:
-		return Held
+		return Paused
 	case resource.Health == engine.Progressing:
 		return Progressing
 	case resource.Sync != engine.Synced:
@@ -112,7 +134,7 @@ func AppSeverity(app *engine.App) Severity {
 	case app.Sync == engine.OutOfSync || app.Orphaned:
 		worst = Differing
 	case app.Pause != nil || app.SelfHealOff != nil:
-		worst = Held
+		worst = Paused
 	case app.Health == engine.Progressing || Syncing(app):
 		worst = Progressing
 	case app.Sync != engine.Synced:
@@ -152,7 +174,7 @@ func Countdown(word string, hold *engine.Hold, now time.Time) ui.Line {
 	return ui.Text(themes.Special, word+" "+text.Age(hold.Until.Sub(now)))
 }
 
-// Hold tells who holds what, why and until when.
+// Hold says who made a pause or switched self-heal off, why, and until when.
 func Hold(what string, hold *engine.Hold, now time.Time, width int) []ui.Line {
 	term := ui.Text(themes.Muted, "until someone resumes")
 	if hold.Overdue {
@@ -190,6 +212,11 @@ func Problem(problem *engine.Problem, width int) []ui.Line {
 	}
 	lines = append(lines, ui.Paragraph(lead, themes.Text, problem.Message, width)...)
 	return append(lines, Remedy(problem.Remedy, width)...)
+}
+
+// Error gives an error and its remedy as plain sentences.
+func Error(err error) string {
+	return strings.TrimSpace(strings.TrimRight(err.Error(), ".") + ". " + fault.From(err, "").Remedy)
 }
 
 // Remedy says what to do next.

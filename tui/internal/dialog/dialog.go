@@ -1,4 +1,5 @@
 // Package dialog holds what opens over the panes: menus, forms, viewers and the preview of a write.
+// A dialog draws itself and turns keys into calls of the functions that it was given. It must not call the engine.
 package dialog
 
 import (

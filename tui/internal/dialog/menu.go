@@ -16,7 +16,7 @@ import (
 // Item is one choice of a Menu.
 type Item struct {
 	Label, Detail string
-	// IsPath holds for a Detail whose end tells it from the others, and so is cut at its start.
+	// IsPath cuts a long Detail at its start, since paths differ at their ends.
 	IsPath bool
 	// Key is shown in a searching menu, as the quicker way next time.
 	Key string
@@ -45,7 +45,7 @@ func (m *Menu) start() {
 	}
 }
 
-// filter ranks labels that start with the query, then fuzzy matches of labels, then details that hold it.
+// filter ranks labels that equal the query first, then fuzzy matches of labels, then details that contain it.
 func (m *Menu) filter() {
 	query := strings.TrimSpace(m.input.Value())
 	var found []int

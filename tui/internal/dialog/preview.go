@@ -50,7 +50,7 @@ type Context struct {
 
 // Preview shows what one or several actions would do, asks, and shows how they went.
 type Preview struct {
-	// Subject pins the objects that the dialog was opened on.
+	// Subject names the objects that the dialog was opened on.
 	Subject  []ui.Line
 	Contexts []Context
 	Commit   func(confirmed bool) tea.Cmd
@@ -69,7 +69,7 @@ type Preview struct {
 	bodyWidth int
 }
 
-// Show moves to a stage. The notice is a warning above all else.
+// Show moves to a stage. notice, if not empty, is shown as a warning at the top.
 func (p *Preview) Show(stage Stage, writes []Write, notice string) {
 	p.stage, p.writes, p.notice = stage, writes, notice
 	p.confirmed, p.body, p.scroll = false, nil, ui.Scroll{}
@@ -91,15 +91,15 @@ func (p *Preview) confirmations() []string {
 	return all
 }
 
-// divisible reports whether anything can be left to do without the confirmations.
-func (p *Preview) divisible() bool {
+// hasUnconfirmedWork reports whether there is still work to do if the user leaves out the parts that need a yes.
+func (p *Preview) hasUnconfirmedWork() bool {
 	return slices.ContainsFunc(p.writes, func(write Write) bool {
 		_, isSync := write.Action.(engine.Sync)
 		return write.Pending() && (isSync || len(write.Preview.Confirmations) == 0)
 	})
 }
 
-// offers are the other ways to go before a single write, and the next steps after any.
+// offers are the numbered choices. Before a single write, they are its alternatives. After a commit, they are the next steps.
 func (p *Preview) offers() []engine.Offer {
 	var offers []engine.Offer
 	for _, write := range p.writes {
@@ -112,8 +112,8 @@ func (p *Preview) offers() []engine.Offer {
 	return offers[:min(len(offers), 9)]
 }
 
-// password is what a person must type for the guarded contexts.
-func (p *Preview) password() string {
+// guardedNames is what a person must type for the guarded contexts.
+func (p *Preview) guardedNames() string {
 	var names []string
 	for _, context := range p.Contexts {
 		if context.Guarded {
@@ -141,7 +141,7 @@ func (p *Preview) Key(key tea.KeyMsg, action keymap.Action) (tea.Cmd, bool) {
 	switch {
 	case key.Type == tea.KeyEsc || action == keymap.Back || action == keymap.Quit, p.stage == asking && key.String() == "n":
 		return nil, true
-	case p.stage == asking && (key.String() == "y" || key.String() == "o" && p.divisible()):
+	case p.stage == asking && (key.String() == "y" || key.String() == "o" && p.hasUnconfirmedWork()):
 		p.confirmed = key.String() == "y"
 		return p.proceed(), false
 	case err == nil && number >= 1 && number <= len(offers):
@@ -159,7 +159,7 @@ func (p *Preview) Key(key tea.KeyMsg, action keymap.Action) (tea.Cmd, bool) {
 }
 
 func (p *Preview) proceed() tea.Cmd {
-	if p.password() != "" {
+	if p.guardedNames() != "" {
 		p.stage, p.input, p.mistyped = typing, ui.NewInput(""), false
 		return nil
 	}
@@ -169,7 +169,7 @@ func (p *Preview) proceed() tea.Cmd {
 func (p *Preview) typingKey(key tea.KeyMsg) tea.Cmd {
 	if p.mistyped = key.Type == tea.KeyEnter; !p.mistyped {
 		p.input.Key(key)
-	} else if strings.TrimSpace(p.input.Value()) == p.password() {
+	} else if strings.TrimSpace(p.input.Value()) == p.guardedNames() {
 		return p.Commit(p.confirmed)
 	}
 	return nil

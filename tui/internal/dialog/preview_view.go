@@ -119,7 +119,7 @@ func effect(preview *engine.Preview, now time.Time, width int) []ui.Line {
 		}
 		lines = append(lines, more...)
 	}
-	// Only an action that applies the source acts on a field's fate; the notes explain any other.
+	// A field's fate says what a sync does. Show it only for actions that sync. The notes explain the others.
 	applies, force := false, false
 	switch action := preview.Action.(type) {
 	case engine.Sync:
@@ -160,7 +160,7 @@ func (p *Preview) question(width, height int) (lines, overflow []ui.Line) {
 	case asking:
 		lines = append(lines, ui.Text(themes.Strong, "This needs your explicit yes."))
 	case typing:
-		lines = append(lines, ui.Hang(nil, ui.Text(themes.Text, "Type ").Add(themes.Strong, p.password()).Add(themes.Text, " to write to it."), width)...)
+		lines = append(lines, ui.Hang(nil, ui.Text(themes.Text, "Type ").Add(themes.Strong, p.guardedNames()).Add(themes.Text, " to write to it."), width)...)
 		lines = append(lines, ui.Text(themes.Title, "> ").Join(p.input.Line("", width-2, true)))
 		if p.mistyped {
 			lines = append(lines, ui.Text(themes.Bad, "That is not its name."))
@@ -176,7 +176,7 @@ func (p *Preview) hints(frame ui.Frame) ui.Line {
 	accept, back := frame.Keys.Key(keymap.Open), frame.Keys.Key(keymap.Back)
 	hints := []ui.Line{ui.Hint(back, "cancel")}
 	switch {
-	case p.stage == asking && p.divisible():
+	case p.stage == asking && p.hasUnconfirmedWork():
 		hints = slices.Insert(hints, 0, ui.Hint("y", "yes, all of it"), ui.Hint("o", "only the rest"))
 	case p.stage == asking:
 		hints = slices.Insert(hints, 0, ui.Hint("y", "yes"))

@@ -1,5 +1,6 @@
 // Package diff is the Diff pane: what differs, who changed it, what will happen
-// to it and where it comes from.
+// to it and where it comes from. It must not do I/O or know of another pane.
+// It asks for origins through NextOrigin, and its caller loads them.
 package diff
 
 import (
@@ -13,17 +14,17 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// Subject is what the pane shows: one object, all of an app, or with no app the problems that explain why.
+// Subject is what the pane shows: one object or a whole app. Without an app, it shows only Problems.
 type Subject struct {
 	App      *engine.App
 	Resource *engine.Resource
-	// Tree, if there is one, is that of one of the app's objects.
+	// Tree is an unhealthy object of the app with its Pods, or nil.
 	Tree *engine.Node
 	// Problems belong to no app.
 	Problems []*engine.Problem
 }
 
-func (s Subject) sameThing(other Subject) bool {
+func (s Subject) sameID(other Subject) bool {
 	if s.App == nil || other.App == nil {
 		return s.App == other.App
 	}
@@ -40,10 +41,10 @@ func objectOf(resource *engine.Resource) engine.ObjectID {
 // Model is the pane's state.
 type Model struct {
 	subject Subject
-	shape   shape
+	format  format
 	now     time.Time
 	list    ui.List[*row]
-	// fields keep the rows of each object's fields until the object changes.
+	// fields cache the rows of each object's fields until the object changes.
 	fields map[*engine.Resource][]*row
 	folded map[engine.ObjectID]bool
 	// moved turns true once a person has placed the cursor. Until then it rests on the first field.
@@ -67,18 +68,18 @@ func New() *Model {
 func (m *Model) Show(subject Subject, width int, now time.Time) {
 	width, now = max(width-2, 20), now.Truncate(time.Second)
 	if subject.App == m.subject.App && subject.Resource == m.subject.Resource && slices.Equal(subject.Problems, m.subject.Problems) &&
-		subject.Tree == m.subject.Tree && width == m.shape.width && now.Equal(m.now) {
+		subject.Tree == m.subject.Tree && width == m.format.width && now.Equal(m.now) {
 		return
 	}
-	if !subject.sameThing(m.subject) {
+	if !subject.sameID(m.subject) {
 		m.list.Set(nil)
 		m.moved = false
 		clear(m.folded)
 	}
-	if width != m.shape.width {
+	if width != m.format.width {
 		m.fields = nil
 	}
-	m.subject, m.shape.width, m.now = subject, width, now
+	m.subject, m.format.width, m.now = subject, width, now
 	m.rebuild()
 }
 
@@ -102,7 +103,7 @@ func (m *Model) Shown() []*engine.Resource {
 }
 
 func (m *Model) rebuild() {
-	app, width, shown := m.subject.App, m.shape.width, m.Shown()
+	app, width, shown := m.subject.App, m.format.width, m.Shown()
 	var rows []*row
 	var top []ui.Line
 	for _, problem := range m.subject.Problems {
@@ -111,7 +112,7 @@ func (m *Model) rebuild() {
 	if app != nil {
 		top = append(top, banners(app, shown, m.now, width)...)
 		if len(shown) == 0 || app.Sync == engine.Synced && m.subject.Resource == nil {
-			top = append(top, verdict(app))
+			top = append(top, syncLine(app))
 		}
 	}
 	rows = appendLines(rows, nil, 0, top)
@@ -121,16 +122,16 @@ func (m *Model) rebuild() {
 		rows = m.appendObject(spaced(rows), resource, known[resource])
 	}
 	if app != nil && m.subject.Resource == nil {
-		rows = appendLines(spaced(rows), nil, len(top), about(app, m.now, width))
+		rows = appendLines(spaced(rows), nil, len(top), appFacts(app, m.now, width))
 	}
 	m.list.Set(rows)
 	if !m.moved {
-		m.rest(len(top))
+		m.placeCursor(len(top))
 	}
 }
 
-// rest puts the cursor on the first field, unless a problem comes before it.
-func (m *Model) rest(banners int) {
+// placeCursor puts the cursor on the first field, unless a problem comes before it.
+func (m *Model) placeCursor(banners int) {
 	m.list.GoTo(0)
 	if app := m.subject.App; app != nil && len(m.subject.Problems) == 0 {
 		if _, failing := describe.Failure(app); !failing || banners == 0 {
@@ -148,11 +149,11 @@ func spaced(rows []*row) []*row {
 	return append(rows, blank)
 }
 
-var blank = &row{index: -1, follows: true, draw: func(*moment) ui.Line { return nil }}
+var blank = &row{index: -1, follows: true, draw: func(*drawing) ui.Line { return nil }}
 
 func appendLines(rows []*row, resource *engine.Resource, first int, lines []ui.Line) []*row {
 	for i, line := range lines {
-		rows = append(rows, &row{resource: resource, index: first + i, text: line.String(), draw: func(*moment) ui.Line { return line }})
+		rows = append(rows, &row{resource: resource, index: first + i, text: line.String(), draw: func(*drawing) ui.Line { return line }})
 	}
 	return rows
 }
@@ -164,17 +165,17 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 		return appendLines(rows, resource, 0, lines)
 	}
 	if fate := describe.ObjectFate(m.subject.App, resource); len(fate) > 0 {
-		lines = append(lines, m.shape.annotated(fate, ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
+		lines = append(lines, m.format.annotated(fate, ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	} else if resource.Sync == engine.Synced && len(resource.Fields) == 0 {
-		lines = append(lines, m.shape.annotated(ui.Text(themes.Good, "Matches the source."), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
+		lines = append(lines, m.format.annotated(ui.Text(themes.Good, "Matches the source."), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	}
-	lines = append(lines, remarks(resource, m.now, m.shape.width)...)
+	lines = append(lines, objectNotes(resource, m.now, m.format.width)...)
 	if tree := m.subject.Tree; tree != nil && tree.ID == resource.ID && resource.Health != engine.Healthy {
-		lines = append(lines, unwellLeaves(tree, m.now, m.shape.width)...)
+		lines = append(lines, unhealthyPods(tree, m.now, m.format.width)...)
 	}
 	if fields == nil {
 		for _, i := range byFate(resource.Fields) {
-			fields = append(fields, m.shape.fieldRows(resource, &resource.Fields[i])...)
+			fields = append(fields, m.format.fieldRows(resource, &resource.Fields[i])...)
 		}
 	}
 	m.fields[resource] = fields
@@ -209,7 +210,7 @@ func (m *Model) Selected() (*engine.Resource, *engine.Field) {
 
 // SetSideBySide chooses the layout.
 func (m *Model) SetSideBySide(on bool) {
-	m.shape.sideBySide, m.fields = on, nil
+	m.format.sideBySide, m.fields = on, nil
 	m.rebuild()
 }
 
@@ -246,9 +247,9 @@ func (m *Model) Do(action keymap.Action) bool {
 	case action == keymap.PrevMatch:
 		return m.list.Seek(-1, m.matches)
 	case action == keymap.SideBySide:
-		m.shape.sideBySide, m.fields = !m.shape.sideBySide, nil
+		m.format.sideBySide, m.fields = !m.format.sideBySide, nil
 	case action == keymap.WholeText:
-		m.shape.wholeText, m.fields = !m.shape.wholeText, nil
+		m.format.wholeText, m.fields = !m.format.wholeText, nil
 	case action == keymap.FoldAll:
 		fold := !slices.ContainsFunc(m.Shown(), m.isFolded)
 		for _, shown := range m.Shown() {

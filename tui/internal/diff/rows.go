@@ -22,18 +22,19 @@ type row struct {
 	follows bool
 	// text is what a search looks at.
 	text string
-	draw func(*moment) ui.Line
+	draw func(*drawing) ui.Line
 }
 
-// moment holds the words that change without the object changing.
-type moment struct {
+// drawing supplies the parts of a row that change while its object does not: ages, the fate and the origin.
+// Rows are cached, so these are looked up for each frame.
+type drawing struct {
 	now    time.Time
 	fate   func(*engine.Resource, *engine.Field) ui.Line
 	origin func(*engine.Resource, *engine.Field) string
 }
 
-// shape is everything besides the object that decides which rows there are.
-type shape struct {
+// format is everything besides the object that decides which rows there are.
+type format struct {
 	width                 int
 	sideBySide, wholeText bool
 }
@@ -45,38 +46,38 @@ const (
 )
 
 // notes is the column of the fate, the manager and the origin.
-func (s shape) notes() int { return min(max(s.width-40, s.width*46/100), 72) }
+func (f format) notes() int { return min(max(f.width-40, f.width*46/100), 72) }
 
-// annotated puts a note in its column, or further left if it needs the room and the text does not.
-func (s shape) annotated(left, note ui.Line) ui.Line {
-	column := max(min(s.notes(), s.width-note.Width()), min(left.Width()+indent+2, s.notes()))
+// annotated puts a note in the column of notes. A long note starts further left, if the text beside it is short.
+func (f format) annotated(left, note ui.Line) ui.Line {
+	column := max(min(f.notes(), f.width-note.Width()), min(left.Width()+indent+2, f.notes()))
 	return ui.Spaces(indent).Join(left.TruncateLeft(column - indent - 2)).Pad(column).Join(note)
 }
 
 // fieldRows answer four questions: what differs, who wrote it, what will happen, and where it comes from.
-func (s shape) fieldRows(resource *engine.Resource, field *engine.Field) []*row {
+func (f format) fieldRows(resource *engine.Resource, field *engine.Field) []*row {
 	var rows []*row
-	add := func(follows bool, text string, draw func(*moment) ui.Line) {
+	add := func(follows bool, text string, draw func(*drawing) ui.Line) {
 		rows = append(rows, &row{resource, field, len(rows), follows, text, draw})
 	}
 	path := describe.Path(field)
-	add(false, path.String(), func(at *moment) ui.Line { return s.annotated(path, at.fate(resource, field)) })
+	add(false, path.String(), func(at *drawing) ui.Line { return f.annotated(path, at.fate(resource, field)) })
 
 	live, desired := describe.Values(field)
-	who := func(at *moment) ui.Line { return describe.Who(field, at.now) }
-	where := func(at *moment, room int) ui.Line {
+	who := func(at *drawing) ui.Line { return describe.Who(field, at.now) }
+	where := func(at *drawing, room int) ui.Line {
 		return ui.Text(themes.Muted, at.origin(resource, field)).TruncateLeft(room)
 	}
 	managers := describe.Who(field, time.Time{}).String()
-	if s.sideBySide {
-		add(true, managers, func(at *moment) ui.Line {
-			return s.halves(ui.Separated(ui.Text(themes.Muted, "live"), who(at)), ui.Separated(ui.Text(themes.Muted, "source"), where(at, s.half()-9)))
+	if f.sideBySide {
+		add(true, managers, func(at *drawing) ui.Line {
+			return f.halves(ui.Separated(ui.Text(themes.Muted, "live"), who(at)), ui.Separated(ui.Text(themes.Muted, "source"), where(at, f.half()-9)))
 		})
-		s.addText(add, field, live, desired)
+		f.addText(add, field, live, desired)
 		return rows
 	}
 
-	room := s.notes() - indent - 2 - labelWidth
+	room := f.notes() - indent - 2 - labelWidth
 	inline := fits(live, room) && fits(desired, room)
 	liveValue, desiredValue := absent, absent
 	if field.Live != nil {
@@ -90,16 +91,16 @@ func (s shape) fieldRows(resource *engine.Resource, field *engine.Field) []*row 
 		desiredValue = desiredValue.Join(side{textdiff.Insert, desired, live}.line())
 		managers += " " + live
 	}
-	add(true, managers, func(at *moment) ui.Line {
-		return s.annotated(sign(liveOp(field)).Add(themes.Muted, "live   ").Join(liveValue), who(at))
+	add(true, managers, func(at *drawing) ui.Line {
+		return f.annotated(sign(liveOp(field)).Add(themes.Muted, "live   ").Join(liveValue), who(at))
 	})
 	if field.Fate != engine.FateStay {
-		add(true, desiredValue.String(), func(at *moment) ui.Line {
-			return s.annotated(sign(textdiff.Insert).Add(themes.Muted, "source ").Join(desiredValue), where(at, s.width-s.notes()))
+		add(true, desiredValue.String(), func(at *drawing) ui.Line {
+			return f.annotated(sign(textdiff.Insert).Add(themes.Muted, "source ").Join(desiredValue), where(at, f.width-f.notes()))
 		})
 	}
 	if !inline {
-		s.addText(add, field, live, desired)
+		f.addText(add, field, live, desired)
 	}
 	return rows
 }
@@ -110,7 +111,7 @@ func fits(value string, room int) bool {
 	return len(value) <= 4*room && !strings.Contains(value, "\n") && ui.Text(themes.Text, value).Width() <= room
 }
 
-// liveOp keeps a value that stays from looking as if it were deleted.
+// liveOp is the sign of the live value. A value that stays gets no minus sign.
 func liveOp(field *engine.Field) textdiff.Op {
 	if field.Fate == engine.FateStay {
 		return textdiff.Equal
@@ -118,22 +119,23 @@ func liveOp(field *engine.Field) textdiff.Op {
 	return textdiff.Delete
 }
 
-// addText adds the lines of a long value, wrapped. A short run is selected as a whole with its field.
-func (s shape) addText(add func(bool, string, func(*moment) ui.Line), field *engine.Field, live, desired string) {
+// addText adds the lines of a long value, wrapped. A few lines are selected together with their field.
+// In a longer text the cursor moves line by line.
+func (f format) addText(add func(bool, string, func(*drawing) ui.Line), field *engine.Field, live, desired string) {
 	edits := textdiff.Lines(live, desired)
-	if !s.wholeText && len(edits) > 0 && live != desired {
+	if !f.wholeText && len(edits) > 0 && live != desired {
 		edits = textdiff.Fold(edits, contextLines)
 	}
-	pairs := pair(edits, liveOp(field), s.sideBySide)
-	follows := len(pairs) <= 4 && len(live)+len(desired) <= 4*s.width
-	room := s.width - indent - 2
-	if s.sideBySide {
-		room = s.half() - 2
+	pairs := pair(edits, liveOp(field), f.sideBySide)
+	follows := len(pairs) <= 4 && len(live)+len(desired) <= 4*f.width
+	room := f.width - indent - 2
+	if f.sideBySide {
+		room = f.half() - 2
 	}
 	for _, p := range pairs {
 		if p.skipped > 0 {
 			gap := ui.Text(themes.Muted, fmt.Sprintf("%*s%s %s", indent+2, "", themes.Ellipsis, text.Count(p.skipped, "unchanged line")))
-			add(follows, "", func(*moment) ui.Line { return gap })
+			add(follows, "", func(*drawing) ui.Line { return gap })
 			continue
 		}
 		left, right := p.left.pieces(room), p.right.pieces(room)
@@ -142,9 +144,9 @@ func (s shape) addText(add func(bool, string, func(*moment) ui.Line), field *eng
 			if i == 0 {
 				search = p.String()
 			}
-			add(follows, search, func(*moment) ui.Line {
-				if s.sideBySide {
-					return s.halves(p.left.piece(left, i), p.right.piece(right, i))
+			add(follows, search, func(*drawing) ui.Line {
+				if f.sideBySide {
+					return f.halves(p.left.piece(left, i), p.right.piece(right, i))
 				}
 				return ui.Spaces(indent).Join(p.left.piece(left, i))
 			})
@@ -152,8 +154,8 @@ func (s shape) addText(add func(bool, string, func(*moment) ui.Line), field *eng
 	}
 }
 
-func (s shape) half() int { return (s.width - indent - 3) / 2 }
+func (f format) half() int { return (f.width - indent - 3) / 2 }
 
-func (s shape) halves(left, right ui.Line) ui.Line {
-	return ui.Spaces(indent).Join(left.Fit(s.half())).Add(themes.Border, " "+themes.Vertical+" ").Join(right)
+func (f format) halves(left, right ui.Line) ui.Line {
+	return ui.Spaces(indent).Join(left.Fit(f.half())).Add(themes.Border, " "+themes.Vertical+" ").Join(right)
 }

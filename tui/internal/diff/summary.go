@@ -14,7 +14,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// banners give what holds for the whole app. Problems that an object shows are left to it.
+// banners give the pauses, problems and warnings of the whole app. They leave out a problem that a shown object has too.
 func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
 	if app.Pause != nil {
@@ -27,7 +27,7 @@ func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int
 		lines = append(lines, ui.Paragraph(ui.Text(themes.Good, themes.OK+" "), themes.Good, "The source matches the cluster: resuming is safe.", width)...)
 	}
 	for _, phase := range describe.Phases(app) {
-		if phase.Problem != nil && !describe.AwaitsDecision(app, phase.Problem) && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
+		if phase.Problem != nil && !describe.RepeatsConflict(app, phase.Problem) && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
 			return r.Problem != nil && r.Problem.Message == phase.Problem.Message
 		}) {
 			lines = append(lines, describe.Problem(phase.Problem, width)...)
@@ -42,8 +42,8 @@ func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int
 	return append(lines, ui.Paragraph(ui.Text(themes.Info, themes.Idle+" "), themes.Info, app.Waiting, width)...)
 }
 
-// about describes the app below its differences.
-func about(app *engine.App, now time.Time, width int) []ui.Line {
+// appFacts describes the app below its differences.
+func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
 	for _, warning := range app.Warnings {
 		lines = append(lines, describe.Warning(warning, width)...)
@@ -72,8 +72,8 @@ func about(app *engine.App, now time.Time, width int) []ui.Line {
 	return lines
 }
 
-// verdict stands in for the differences of an app that has none to show.
-func verdict(app *engine.App) ui.Line {
+// syncLine says why an app shows no differences: it matches, is still being compared, or cannot be compared.
+func syncLine(app *engine.App) ui.Line {
 	switch {
 	case app.Sync == engine.Synced:
 		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches the source: %s.", themes.OK, text.Count(len(app.Resources), "object")))
@@ -83,8 +83,8 @@ func verdict(app *engine.App) ui.Line {
 	return ui.Text(themes.Muted, themes.Idle+" No comparison is possible at present.")
 }
 
-// remarks give what there is to say about an object besides its fields.
-func remarks(resource *engine.Resource, now time.Time, width int) []ui.Line {
+// objectNotes give an object's problem, pause, fight, health and note.
+func objectNotes(resource *engine.Resource, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
 	width -= indent
 	if resource.Problem != nil {
@@ -109,8 +109,8 @@ func remarks(resource *engine.Resource, now time.Time, width int) []ui.Line {
 	return lines
 }
 
-// unwellLeaves names the first few Pods and claims that keep an object from being healthy.
-func unwellLeaves(tree *engine.Node, now time.Time, width int) (lines []ui.Line) {
+// unhealthyPods names the first few Pods and claims that keep an object from being healthy.
+func unhealthyPods(tree *engine.Node, now time.Time, width int) (lines []ui.Line) {
 	const most = 3
 	found := 0
 	tree.Walk(func(node *engine.Node, depth int) {
@@ -128,9 +128,9 @@ func unwellLeaves(tree *engine.Node, now time.Time, width int) (lines []ui.Line)
 	return lines
 }
 
-// Preview draws the objects of a preview. Each is named with its UID, and fate words its fields.
+// Preview draws the objects of a preview. Each is named with its UID. fate says what the action does to a field.
 func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, withChange bool, now time.Time, width int) []ui.Line {
-	at := &moment{
+	at := &drawing{
 		now:    now,
 		fate:   func(_ *engine.Resource, field *engine.Field) ui.Line { return fate(field) },
 		origin: func(resource *engine.Resource, _ *engine.Field) string { return resource.File },
@@ -149,9 +149,9 @@ func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, wit
 			uid = ui.Text(themes.Muted, "uid "+resource.UID).Cut(0, 12)
 		}
 		lines = append(lines, ui.Hang(nil, ui.Separated(name, uid), width)...)
-		lines = append(lines, remarks(resource, now, width)...)
+		lines = append(lines, objectNotes(resource, now, width)...)
 		for i := range resource.Fields {
-			for _, row := range (shape{width: width}).fieldRows(resource, &resource.Fields[i]) {
+			for _, row := range (format{width: width}).fieldRows(resource, &resource.Fields[i]) {
 				lines = append(lines, row.draw(at))
 			}
 		}

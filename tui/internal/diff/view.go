@@ -14,7 +14,7 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	if len(m.list.Items()) == 0 {
 		return ui.Box{Lines: ui.Placeholder(frame, "No app is selected.")}
 	}
-	at := &moment{
+	at := &drawing{
 		now: frame.Now,
 		fate: func(resource *engine.Resource, field *engine.Field) ui.Line {
 			return describe.Fate(app, resource, field, frame.Now)
@@ -58,8 +58,8 @@ func (m *Model) heading(resource *engine.Resource, folded bool) ui.Line {
 	if len(state) > 0 {
 		state = ui.Spaces(1).Join(state)
 	}
-	rule := ui.Rule(themes.Border, m.shape.width-name.Width()-state.Width()-1)
-	return name.Join(ui.Spaces(1), rule).Truncate(m.shape.width - state.Width()).Join(state)
+	rule := ui.Rule(themes.Border, m.format.width-name.Width()-state.Width()-1)
+	return name.Join(ui.Spaces(1), rule).Truncate(m.format.width - state.Width()).Join(state)
 }
 
 // OriginRequest names a field, or with no path an object, at one revision.

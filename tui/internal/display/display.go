@@ -1,6 +1,7 @@
 // Package display writes each frame as soon as it exists. Bubble Tea's own
 // renderer draws on a timer, so a key waits for the next tick and an idle
 // program wakes sixty times a second. Here it only switches the terminal's modes.
+// This package must not know what a frame shows.
 package display
 
 import (
@@ -58,8 +59,8 @@ type screen struct {
 	wake       chan struct{}
 
 	mu sync.Mutex
-	// ours holds while the alternate screen is up, and not during a suspend or another program.
-	ours            bool
+	// active is true while the alternate screen is up. It is false during a suspend, and while another program runs.
+	active          bool
 	shown           []string
 	shownGeneration int64
 }
@@ -75,15 +76,15 @@ func (s *screen) request() {
 func (s *screen) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A change of mode is one sequence; a frame goes on after homing the cursor.
+	// Bubble Tea starts a frame by moving the cursor home. It writes a change of mode as one sequence alone.
 	if rest, homes := bytes.CutPrefix(p, []byte(ansi.CursorHomePosition)); homes && len(rest) > 0 {
 		return len(p), nil
 	}
 	switch string(p) {
 	case ansi.SetModeAltScreenSaveCursor:
-		s.ours = true
+		s.active = true
 	case ansi.ResetModeAltScreenSaveCursor:
-		s.ours = false
+		s.active = false
 	case ansi.EraseEntireScreen:
 		s.shown = nil
 		s.request()
@@ -110,7 +111,7 @@ func (s *screen) paint() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := s.latest.Load()
-	if next == nil || !s.ours {
+	if next == nil || !s.active {
 		return
 	}
 	if next.generation != s.shownGeneration {
@@ -125,8 +126,8 @@ func (s *screen) paint() {
 		}
 	}
 	if s.shown = rows; changes.Len() > 0 {
-		// Without wrapping, a terminal that measures an emoji otherwise spoils one row at most.
-		// One that has gone away ends the program through its input.
+		// Wrapping is off, so a terminal that gives an emoji another width spoils at most one row.
+		// The error is ignored: a terminal that has gone away ends the program through its input.
 		_, _ = s.File.WriteString(ansi.SetModeSynchronizedOutput + ansi.ResetModeAutoWrap + changes.String() +
 			ansi.SetModeAutoWrap + ansi.ResetModeSynchronizedOutput)
 	}

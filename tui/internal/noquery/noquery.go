@@ -4,6 +4,7 @@
 //
 // Go initialises packages in the order of their paths once their imports are
 // ready. This one needs only os, so it runs before os/signal, which Bubble Tea needs.
+// It must not import anything else.
 package noquery
 
 import "os"
@@ -11,10 +12,10 @@ import "os"
 var term, hadTerm = os.LookupEnv("TERM")
 
 func init() {
-	_ = os.Setenv("TERM", "screen") // a terminal that is never asked
+	_ = os.Setenv("TERM", "screen") // termenv sends no query to this terminal type
 }
 
-// Restore undoes the disguise. A package that imports Bubble Tea calls it from its init.
+// Restore puts the real TERM back. A package that imports Bubble Tea calls it from its init.
 func Restore() {
 	if hadTerm {
 		_ = os.Setenv("TERM", term)

@@ -1,4 +1,5 @@
 // Package owners is the Owners pane: an object's fields as a tree, each with its managers.
+// It must not do I/O or know of another pane. It asks for an object through Next, and its caller loads it.
 package owners
 
 import (
@@ -34,7 +35,7 @@ type Model struct {
 	summary []*node
 	tree    *node
 	folded  map[string]bool
-	// followed is the key of the Diff pane's field, and revealed that of the one last moved to.
+	// followed is the key of the field that Diff has selected. revealed is the last such key that the cursor was moved to.
 	followed, revealed string
 	query, manager     string
 }
@@ -82,16 +83,16 @@ func (m *Model) Loaded(request Request, ownership *engine.Ownership, err error) 
 	}
 	if m.loaded, m.err = request, err; err == nil {
 		m.ownership, m.summary = ownership, summary(ownership)
-		m.regrow()
+		m.rebuild()
 		m.reveal()
 	}
 }
 
-func (m *Model) regrow() {
+func (m *Model) rebuild() {
 	if m.ownership == nil {
 		return
 	}
-	m.tree = grow(m.ownership.Fields, func(field *engine.OwnedField) bool {
+	m.tree = buildTree(m.ownership.Fields, func(field *engine.OwnedField) bool {
 		ownedBy := func(matches func(string) bool) bool {
 			return slices.ContainsFunc(field.Owners, func(owner engine.Owner) bool { return matches(owner.Manager) })
 		}
@@ -158,7 +159,7 @@ func (m *Model) Managers() []string {
 // OnlyManager shows one manager's fields, or with "" everyone's.
 func (m *Model) OnlyManager(name string) {
 	m.manager = name
-	m.regrow()
+	m.rebuild()
 }
 
 // Query is the filter.
@@ -167,7 +168,7 @@ func (m *Model) Query() string { return m.query }
 // SetQuery keeps the fields whose path, value or manager holds query.
 func (m *Model) SetQuery(query string) {
 	m.query = query
-	m.regrow()
+	m.rebuild()
 }
 
 // Click selects a row, and reports whether it was selected already.

@@ -26,8 +26,8 @@ type node struct {
 
 func keyOf(segments []string) string { return "\x00" + strings.Join(segments, "\x00") + "\x00" }
 
-// grow builds the tree of the fields that keep accepts.
-func grow(fields []engine.OwnedField, keep func(*engine.OwnedField) bool) *node {
+// buildTree builds the tree of the fields that keep accepts.
+func buildTree(fields []engine.OwnedField, keep func(*engine.OwnedField) bool) *node {
 	root := &node{}
 	for i := range fields {
 		field := &fields[i]

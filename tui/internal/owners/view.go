@@ -54,7 +54,7 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 		}
 		right = describe.Object(engine.ObjectID{Kind: row.reference.Kind, Name: row.reference.Name})
 	case len(row.children) == 0:
-		left, right = left.Add(themes.Muted, "  "+row.label+": ").Add(themes.Text, describe.Glimpse(row.field.Value)), claims(row.field.Owners, now)
+		left, right = left.Add(themes.Muted, "  "+row.label+": ").Add(themes.Text, describe.OneLine(row.field.Value)), claims(row.field.Owners, now)
 	case m.isFolded(row):
 		left = left.Add(themes.Muted, themes.Folded+" ").Add(themes.Accent, row.label)
 		for _, manager := range row.managers {

@@ -1,4 +1,5 @@
-// Package phases is the Phases pane: how the loop's four steps are doing, and why not.
+// Package phases is the Phases pane: the state of read, observe, diff and apply, their
+// errors, and the steps of the last sync. It must not do I/O or know of another pane.
 package phases
 
 import (
@@ -76,7 +77,7 @@ func (m *Model) lines(frame ui.Frame) []ui.Line {
 	for _, phase := range describe.Phases(app) {
 		switch {
 		case phase.Problem == nil:
-		case describe.AwaitsDecision(app, phase.Problem):
+		case describe.RepeatsConflict(app, phase.Problem):
 			section(conflict(phase.Problem, frame.Keys, width))
 		default:
 			section(describe.Problem(phase.Problem, width))
@@ -88,11 +89,11 @@ func (m *Model) lines(frame ui.Frame) []ui.Line {
 	return lines
 }
 
-// conflict names the console's keys, where the problem's own remedy names flags.
+// conflict describes a conflict with the console's keys as its remedy. The problem's own remedy names command-line flags.
 func conflict(problem *engine.Problem, keys *keymap.Map, width int) []ui.Line {
 	remedy := fmt.Sprintf("On the field in Diff, %s settles it and %s ignores it. Or drop it from the source.", keys.Key(keymap.Fix), keys.Key(keymap.Ignore))
 	return slices.Concat(
-		ui.Paragraph(describe.Contested.Glyph().Join(ui.Spaces(1)), themes.Bad, "conflict in "+problem.Object, width),
+		ui.Paragraph(describe.Conflicting.Glyph().Join(ui.Spaces(1)), themes.Bad, "conflict in "+problem.Object, width),
 		ui.Paragraph(ui.Spaces(2), themes.Text, problem.Message, width),
 		describe.Remedy(remedy, width))
 }
@@ -107,8 +108,8 @@ func tableRow(name, took, success, last ui.Line, width int) ui.Line {
 func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) ui.Line {
 	severity, idle := describe.Fine, "not run yet"
 	switch {
-	case phase.Problem != nil && describe.AwaitsDecision(app, phase.Problem):
-		severity, idle = describe.Contested, "in conflict"
+	case phase.Problem != nil && describe.RepeatsConflict(app, phase.Problem):
+		severity, idle = describe.Conflicting, "in conflict"
 	case phase.Problem != nil:
 		severity, idle = describe.Failing, "blocked"
 	case phase.Running && app.Driver != engine.DriverReconsole:
@@ -116,9 +117,9 @@ func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) 
 	case phase.Running:
 		severity = describe.Progressing
 	case phase.Name == "apply" && app.Pause != nil:
-		severity, idle = describe.Held, "paused"
+		severity, idle = describe.Paused, "paused"
 	case app.Driver != engine.DriverReconsole && !phase.LastSuccess.IsZero():
-		// Another controller reports no runs, only how things stand.
+		// Argo CD and Flux report their present state, but no single runs.
 		idle = "ok, " + text.Ago(phase.LastSuccess, now)
 	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced:
 		idle = "nothing to do"

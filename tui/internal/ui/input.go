@@ -25,7 +25,7 @@ func NewInput(value string) *Input {
 
 // Key edits the text.
 func (in *Input) Key(key tea.KeyMsg) {
-	key.Runes = slices.Clone(key.Runes) // Update writes to them, and all spaces share one slice
+	key.Runes = slices.Clone(key.Runes) // textinput changes the runes in place, and Bubble Tea uses one slice for every space key
 	in.model, _ = in.model.Update(key)
 }
 

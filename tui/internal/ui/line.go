@@ -1,4 +1,5 @@
 // Package ui holds what panes and dialogs are drawn with: styled lines, lists and boxes.
+// It escapes all text for the terminal. It must not know the engine's types.
 package ui
 
 import (
@@ -207,7 +208,7 @@ func Contains(s, query string) bool {
 
 var unspaced = strings.NewReplacer(" ", "", "-", "")
 
-// Mentions is Contains for prose, where "roll back" answers to "rollback".
+// Mentions is Contains for prose: the query "rollback" also finds "roll back".
 func Mentions(s, query string) bool {
 	return Contains(s, query) || len(query) > 4 && Contains(unspaced.Replace(s), query)
 }

@@ -1,0 +1,94 @@
+// Package bars draws the header above the panes and the footer below them.
+// It takes values and returns lines. It must not keep state or run an action.
+package bars
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+// Header names the contexts, counts what needs attention, and says how fresh the data is.
+func Header(state flows.State) ui.Line {
+	snapshot := state.Snapshot
+	freshness := connection(snapshot, state.Now).Join(ui.Spaces(1))
+	room := state.Width - freshness.Width() - 2
+	var contexts ui.Line
+	for _, cluster := range snapshot.Clusters {
+		share := max(room/len(snapshot.Clusters)-14, 12)
+		name := ui.Text(themes.Text, cmp.Or(cluster.Context, cluster.Server, "no context")).TruncateLeft(share)
+		contexts = contexts.Join(ui.Spaces(1), ui.Badge(state.Settings.Context(cluster.Context).Color, name.String()))
+		if cluster.ReadOnly {
+			contexts = contexts.Add(themes.Warn, " read-only")
+		}
+	}
+	if len(contexts) == 0 && state.Launch.ReadOnly {
+		contexts = ui.Text(themes.Warn, " read-only")
+	}
+	left := ui.Text(themes.Title, " reconsole").Join(contexts)
+	counts := appCounts(snapshot)
+	if left.Width()+2+ui.Hints(room, counts...).Width() > room && len(contexts) > 0 {
+		left = contexts
+	}
+	return ui.Spread(left.Join(ui.Spaces(2), ui.Hints(room-left.Width()-2, counts...)), freshness, state.Width)
+}
+
+func appCounts(snapshot *engine.Snapshot) []ui.Line {
+	if snapshot.Loading && len(snapshot.Apps) == 0 {
+		return nil
+	}
+	counts := []ui.Line{ui.Text(themes.Text, text.Count(len(snapshot.Apps), "app"))}
+	count := func(severity describe.Severity, role themes.Role, word string, holds func(*engine.App) bool) {
+		n := 0
+		for _, app := range snapshot.Apps {
+			if holds(app) {
+				n++
+			}
+		}
+		if n > 0 {
+			counts = append(counts, severity.Glyph().Add(role, fmt.Sprintf(" %d %s", n, word)))
+		}
+	}
+	count(describe.Failing, themes.Bad, "broken", func(app *engine.App) bool { return app.Loop == engine.Broken })
+	count(describe.Failing, themes.Bad, "stuck", func(app *engine.App) bool { return app.Loop == engine.Stuck })
+	count(describe.Differing, themes.Warn, "out of sync", func(app *engine.App) bool { return app.Sync == engine.OutOfSync })
+	count(describe.Paused, themes.Special, "paused", func(app *engine.App) bool { return app.Pause != nil })
+	count(describe.Degraded, themes.Bad, "degraded", func(app *engine.App) bool { return app.Health == engine.Degraded })
+	count(describe.Paused, themes.Special, "heal off", func(app *engine.App) bool { return app.Pause == nil && app.SelfHealOff != nil })
+	return counts
+}
+
+// connection says how current the data is. With several clusters, it reports the first that has a problem.
+func connection(snapshot *engine.Snapshot, now time.Time) ui.Line {
+	clusters := snapshot.Clusters
+	for _, cluster := range clusters {
+		var state ui.Line
+		if cluster.Problem != nil {
+			state = ui.Text(themes.Bad, themes.Failed+" "+string(cluster.Problem.Cause))
+		}
+		if !cluster.StaleSince.IsZero() {
+			state = ui.Separated(state, ui.Text(themes.Warn, "stale "+text.Age(now.Sub(cluster.StaleSince))))
+		}
+		if len(state) > 0 && len(clusters) > 1 {
+			state = ui.Text(themes.Muted, cluster.Context+" ").Join(state)
+		}
+		if len(state) > 0 {
+			return state
+		}
+	}
+	switch {
+	case len(clusters) == 0 && !snapshot.Loading:
+		return ui.Text(themes.Bad, themes.Failed+" no cluster")
+	case len(clusters) == 0 || slices.ContainsFunc(clusters, func(c engine.Cluster) bool { return !c.Connected }):
+		return ui.Text(themes.Muted, themes.Busy+" connecting")
+	}
+	return ui.Text(themes.Good, themes.Differs+" live")
+}

@@ -1,0 +1,120 @@
+// Package copying holds the copy menu: a field's path and values, the diff, the error, and
+// the equivalent command lines. It must never put a credential into a command line.
+package copying
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/dialog"
+	"github.com/reconsole/reconsole/tui/internal/diff"
+	"github.com/reconsole/reconsole/tui/internal/flows"
+)
+
+// Menu offers what can be copied for a selection. shown are the objects that Diff lists.
+func Menu(c flows.Console, at flows.Selection, shown []*engine.Resource) tea.Cmd {
+	state := c.State()
+	menu := &dialog.Menu{Title: "Copy"}
+	add := func(label, content string) {
+		if content != "" {
+			first, _, _ := strings.Cut(content, "\n")
+			menu.Items = append(menu.Items, dialog.Item{Label: label, Detail: first, Run: func() tea.Cmd { return flows.Copy(c, content) }})
+		}
+	}
+	add("path", at.Path)
+	add("live value", rawValue(at.Value))
+	if at.Field != nil {
+		add("source value", rawValue(at.Field.Desired))
+	}
+	add("diff", diff.Text(shown, state.Now))
+	if phase, failing := describe.Failure(at.App); failing {
+		add("error", describe.Error(phase.Problem))
+	}
+	add("diff command", appCommand(state, "diff", at.App))
+	add("sync command", appCommand(state, "sync", at.App))
+	if at.Object != nil {
+		id := at.Object.ID
+		name := strings.TrimSuffix(strings.ToLower(id.Kind)+"."+id.Group, ".") + "/" + id.Name
+		flags := connectionFlags(state, at.App.ID.Context, id.Namespace)
+		add("owners command", shellLine(append([]string{"reconsole", "owners", name}, flags...)))
+		add("kubectl command", shellLine(append([]string{"kubectl", "get", name, "-o", "yaml"}, flags...)))
+	}
+	return c.Dialogs().Open(menu)
+}
+
+func rawValue(value any) string {
+	if s, isText := value.(string); isText {
+		return s
+	}
+	return describe.Value(value)
+}
+
+// appCommand gives a command line for an app. If the console was started on this one app, it repeats
+// that target and its flags. Otherwise it uses the app's name. So it does for a target with an @, which may hold a login.
+func appCommand(state flows.State, verb string, app *engine.App) string {
+	options := state.Session.Options
+	if len(options.Targets) != 1 || len(state.Snapshot.Apps) != 1 || strings.Contains(options.Targets[0], "@") {
+		return shellLine(slices.Concat([]string{"reconsole", verb, app.ID.String()}, sourceFlags(options), connectionFlags(state, app.ID.Context, "")))
+	}
+	words := append([]string{"reconsole", verb, options.Targets[0]}, sourceFlags(options)...)
+	if options.Bare.Name != "" {
+		words = append(words, "--name", options.Bare.Name)
+	}
+	for _, file := range options.Bare.Values {
+		words = append(words, "--values", file)
+	}
+	for _, value := range options.Bare.Set {
+		words = append(words, "--set", value)
+	}
+	return shellLine(append(words, connectionFlags(state, app.ID.Context, options.Overrides.Context.Namespace)...))
+}
+
+func sourceFlags(options engine.Options) (flags []string) {
+	if options.AllowLocalSources {
+		flags = append(flags, "--allow-local-sources")
+	}
+	if options.RepositorySecrets {
+		flags = append(flags, "--use-repository-secrets")
+	}
+	return flags
+}
+
+// connectionFlags make a command reach the same server as the same user. They never include a credential.
+func connectionFlags(state flows.State, context, namespace string) []string {
+	var flags []string
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				flags = append(flags, flag, value)
+			}
+		}
+	}
+	add("-n", namespace)
+	add("--context", context)
+	add("--kubeconfig", state.Kubeconfig())
+	overrides := state.Session.Options.Overrides
+	if context == overrides.CurrentContext {
+		add("--cluster", overrides.Context.Cluster)
+		add("--user", overrides.Context.AuthInfo)
+		add("--server", overrides.ClusterInfo.Server)
+	}
+	add("--as", overrides.AuthInfo.Impersonate)
+	add("--as-group", overrides.AuthInfo.ImpersonateGroups...)
+	return flags
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@,-][\w./:@,=-]*$`)
+
+func shellLine(words []string) string {
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,48 @@
+package write
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/themes"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/dialog"
+	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/ui"
+)
+
+func aField(_ flows.Console, at flows.Selection) string {
+	return flows.Unless(at.Path != "", "put the cursor on a field in Diff or Owners first")
+}
+
+func somethingToFix(_ flows.Console, at flows.Selection) string {
+	return flows.Unless(at.Field != nil || at.Manager != "", "put the cursor on a field that differs, or on a manager in Owners")
+}
+
+func ignore(c flows.Console, at flows.Selection) tea.Cmd {
+	offers := c.State().Session.Engine.IgnoreOffers(at.App.ID, at.Object.ID, at.Path)
+	if len(offers) == 0 {
+		return c.Notices().Warn("No rule can ignore this field.")
+	}
+	return chooseOffer(c, "Ignore", at, offers)
+}
+
+func fix(c flows.Console, at flows.Selection) tea.Cmd {
+	if at.Manager != "" {
+		return proposeOn(c, []flows.Target{at.ObjectTarget()}, engine.ClearManager{App: at.App.ID, Object: at.Object.ID, Manager: at.Manager})
+	}
+	offers := c.State().Session.Engine.FieldOffers(at.App.ID, at.Object.ID, at.Path)
+	if len(offers) == 0 {
+		return c.Notices().Warn("There is nothing to settle: this field's fate is " + string(at.Field.Fate) + ".")
+	}
+	return chooseOffer(c, "Settle this field", at, offers)
+}
+
+// chooseOffer lets the user choose among actions on the selected object, and previews the choice.
+func chooseOffer(c flows.Console, title string, at flows.Selection, offers []engine.Offer) tea.Cmd {
+	menu := &dialog.Menu{Title: title, About: ui.Separated(describe.Object(at.Object.ID), ui.Text(themes.Strong, at.Path))}
+	for _, offer := range offers {
+		menu.Items = append(menu.Items, dialog.Item{Label: offer.Label, Run: func() tea.Cmd { return proposeOn(c, []flows.Target{at.ObjectTarget()}, offer.Action) }})
+	}
+	return c.Dialogs().Open(menu)
+}
