@@ -2,8 +2,10 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +18,31 @@ import (
 // The tests run the real program, which testscript puts on PATH under these names.
 func TestMain(m *testing.M) {
 	program := func() { os.Exit(Main()) }
-	testscript.Main(testenv.Isolated(m), map[string]func(){"reconsole": program, "kubectl-reconsole": program, "kubectl_complete-reconsole": program})
+	testscript.Main(testenv.Isolated(raceChecked{m}), map[string]func(){"reconsole": program, "kubectl-reconsole": program, "kubectl_complete-reconsole": program})
+}
+
+// raceChecked fails the tests if the race detector reports in any process that they start.
+// The exit status would not show it: the detector changes only a status of 0, and some processes are killed.
+type raceChecked struct{ tests *testing.M }
+
+func (r raceChecked) Run() int {
+	folder, err := os.MkdirTemp("", "reconsole-races-")
+	if err == nil {
+		defer os.RemoveAll(folder)
+		err = os.Setenv("GORACE", os.Getenv("GORACE")+" log_path="+filepath.Join(folder, "race"))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "preparing for race reports:", err)
+		return 1
+	}
+	status := r.tests.Run()
+	files, _ := filepath.Glob(filepath.Join(folder, "race*"))
+	for _, file := range files {
+		found, _ := os.ReadFile(file)
+		fmt.Fprintf(os.Stderr, "FAIL: a child process had a data race:\n%s", found)
+		status = 1
+	}
+	return status
 }
 
 // shell runs the program in a Git work tree, as one user of a cluster if it has one.

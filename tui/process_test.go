@@ -53,9 +53,18 @@ func runChild(mode string) error {
 	return run(context.Background(), Options{}, h)
 }
 
+// child starts a console in a process of its own. A race report from it fails the test, however the process ends.
 func child(t testing.TB, mode string, options terminal.Options, env ...string) *terminal.Terminal {
+	reports := filepath.Join(t.TempDir(), "race")
+	t.Cleanup(func() { // this runs after the terminal's cleanup has ended the process
+		files, _ := filepath.Glob(reports + "*")
+		for _, file := range files {
+			report, _ := os.ReadFile(file)
+			t.Errorf("the child had a data race:\n%s", report)
+		}
+	})
 	command := exec.Command(os.Args[0])
-	command.Env = append(append(os.Environ(), childVariable+"="+mode), env...)
+	command.Env = append(append(os.Environ(), childVariable+"="+mode, "GORACE="+os.Getenv("GORACE")+" log_path="+reports), env...)
 	return terminal.Exec(t, options, command)
 }
 
@@ -129,16 +138,10 @@ func TestTheStandardLogStaysOffTheScreen(t *testing.T) {
 // The demo's node uses client-go before the console starts. The race detector fails the child.
 func TestASilencedKlogIsNotSetAgain(t *testing.T) {
 	t.Parallel()
-	reports := filepath.Join(t.TempDir(), "race")
-	c := child(t, "beside a client", terminal.Options{}, "GORACE=atexit_sleep_ms=0 log_path="+reports)
+	c := child(t, "beside a client", terminal.Options{})
 	c.Wait("Applications")
 	c.Press("q")
 	if err := c.Exited(); err != nil {
-		files, _ := filepath.Glob(reports + "*")
-		for _, file := range files {
-			report, _ := os.ReadFile(file)
-			t.Log(string(report))
-		}
 		t.Error(err)
 	}
 }
