@@ -87,18 +87,21 @@ func TestTheFirstFrameWaitsForNeitherTerminalNorCluster(t *testing.T) {
 
 func TestTheTerminalIsRestored(t *testing.T) {
 	t.Parallel()
-	for name, end := range map[string]func(*terminal.Terminal){
-		"ctrl+c":  func(c *terminal.Terminal) { c.Press("p", "ctrl+c") },
-		"SIGTERM": func(c *terminal.Terminal) { c.Signal(syscall.SIGTERM) },
-		"SIGHUP":  func(c *terminal.Terminal) { c.Signal(syscall.SIGHUP) },
-		"panic":   func(c *terminal.Terminal) { c.Press("s") },
-		"panic in the engine": func(c *terminal.Terminal) {
+	panics := func(cause string) func(*terminal.Terminal) {
+		return func(c *terminal.Terminal) {
 			c.Press("s")
 			c.WaitFor("the panic, after the console", func() bool {
 				_, after, _ := strings.Cut(c.Output(), ansi.ResetModeAltScreenSaveCursor)
-				return strings.Contains(after, "a fault in a worker")
+				return strings.Contains(after, cause)
 			})
-		},
+		}
+	}
+	for name, end := range map[string]func(*terminal.Terminal){
+		"ctrl+c":              func(c *terminal.Terminal) { c.Press("p", "ctrl+c") },
+		"SIGTERM":             func(c *terminal.Terminal) { c.Signal(syscall.SIGTERM) },
+		"SIGHUP":              func(c *terminal.Terminal) { c.Signal(syscall.SIGHUP) },
+		"panic":               panics("a fault in a preview"),
+		"panic in the engine": panics("a fault in a worker"),
 	} {
 		t.Run("after "+name, func(t *testing.T) {
 			c := child(t, name, terminal.Options{})

@@ -77,7 +77,8 @@ func run(ctx context.Context, options Options, host *host) (err error) {
 	input := &answerFilter{File: host.in, answered: func(dark bool) {
 		send(func() tea.Cmd { m.look.setBackground(dark); return nil })
 	}}
-	program = display.NewProgram(ctx, m, host.out, tea.WithInput(input), tea.WithoutSignalHandler())
+	guard := &crashGuard{Model: m}
+	program = display.NewProgram(ctx, guard, host.out, tea.WithInput(input), tea.WithoutSignalHandler())
 	if host.ownsProcess {
 		release, failure := guardScreen(program, host, m.notices)
 		if failure != nil {
@@ -92,7 +93,8 @@ func run(ctx context.Context, options Options, host *host) (err error) {
 	stop := obeySignals(ctx, program, host)
 	defer stop()
 
-	if _, err = program.Run(); errors.Is(err, tea.ErrProgramPanic) {
+	if _, err = program.Run(); guard.trace != "" || errors.Is(err, tea.ErrProgramPanic) {
+		fmt.Fprint(os.Stderr, guard.trace)
 		return errCrashed
 	}
 	return err
@@ -117,7 +119,7 @@ func guardScreen(program *tea.Program, host *host, log *notices.Log) (release fu
 	return func(crashed bool) {
 		stop()
 		if output := stray.end(); crashed {
-			fmt.Fprint(os.Stderr, output) // Bubble Tea's stack trace
+			fmt.Fprint(os.Stderr, output) // the stack trace
 		}
 	}, nil
 }

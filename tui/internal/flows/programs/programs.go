@@ -13,7 +13,6 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/flows"
 )
 
-
 // Commands gives the editor's command, and one for each custom command. ctx ends with the console.
 func Commands(ctx context.Context, custom []config.Command) flows.Commands {
 	commands := flows.Commands{keymap.Edit: flows.When(editSource, flows.AnApp)}

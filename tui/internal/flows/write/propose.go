@@ -129,7 +129,7 @@ func (p *proposal) each(step func(context.Context, session.Engine, *dialog.Write
 			})
 		}
 		if panicked := group.Wait(); panicked != nil {
-			panic(panicked) // Bubble Tea restores the terminal only after a panic on its own goroutine
+			panic(panicked) // the terminal is restored only after a panic on the command's own goroutine
 		}
 		return writes, nil
 	}, func(writes []dialog.Write, _ error) tea.Cmd {
