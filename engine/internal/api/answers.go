@@ -1,0 +1,94 @@
+package api
+
+import (
+	"os/exec"
+	"time"
+
+	"github.com/reconsole/reconsole/sources"
+)
+
+// Ownership says who owns each field of an object.
+type Ownership struct {
+	Object ObjectID
+	// Fields are all the object's leaves, in document order with sorted keys.
+	Fields []OwnedField
+	// Managers are the entries of managedFields.
+	Managers []Owner
+	// References are its ownerReferences.
+	References []Reference
+}
+
+// OwnedField is one leaf of an object. It has no owner, one, or several that share it.
+type OwnedField struct {
+	Path     string
+	Segments []string
+	Value    any // unstructured, and masked in a Secret
+	Owners   []Owner
+}
+
+// Reference is one ownerReference.
+type Reference struct {
+	APIVersion, Kind, Name string
+	Controller             bool
+}
+
+// Origin is the file, line and commit that give a field its value.
+type Origin = sources.Origin
+
+// RuleSource says where an ignore rule comes from.
+type RuleSource string
+
+// The sources of rules. Only RuleFromRecord can be removed here.
+const (
+	RuleFromDefinition RuleSource = "definition"
+	RuleFromRecord     RuleSource = "record"
+	RuleBuiltIn        RuleSource = "built-in"
+)
+
+// RuleStatus is an ignore rule and what it does now.
+type RuleStatus struct {
+	Rule   Rule
+	Source RuleSource
+	// Summary is the rule on one line, and YAML its entry for an Application's ignoreDifferences.
+	Summary, YAML string
+	// Matches are the fields that it covers, each as "Kind/namespace/name path".
+	Matches []string
+	// Hint says why a rule may match nothing.
+	Hint string
+}
+
+// HistoryEntry is one sync of a revision.
+type HistoryEntry struct {
+	Revision string
+	Author   string
+	Message  string
+	By       string
+	Time     time.Time
+	// Result is Succeeded, Failed or RolledBack; Detail gives a failure's message.
+	Result, Detail string
+}
+
+// RenderedApp is an app's desired state, with Secret values in the clear.
+type RenderedApp struct {
+	Name string
+	// Objects hold one JSON document each.
+	Objects           [][]byte
+	Warnings, Skipped []string
+}
+
+// Difference is how one object differs between two revisions.
+type Difference struct {
+	Object ObjectID `json:"object"`
+	// Action is Create, Update or Prune.
+	Action Change `json:"action"`
+	// Lines are the changed lines of its YAML with their context, each after "+ ", "- " or two spaces. A Secret's values are masked.
+	Lines []string `json:"lines"`
+}
+
+// Login is one interactive run of a kubeconfig's credential plugin.
+type Login struct {
+	// Command needs a terminal as its standard input and error. Its output is the credential, and is taken care of.
+	Command *exec.Cmd
+	// Finish, called once Command has succeeded, has the engine use the credential.
+	Finish func() error
+}

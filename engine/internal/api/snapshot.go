@@ -1,0 +1,201 @@
+package api
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// Snapshot is the state of every app at one moment. Nothing that it reaches is
+// ever changed, and an App or Resource that has not changed keeps its pointer
+// from one snapshot to the next.
+type Snapshot struct {
+	// Apps are sorted by ID.
+	Apps []*App
+	// Clusters start with the connected one.
+	Clusters []Cluster
+	// Loading holds until the set of apps is known.
+	Loading bool
+	// Problems belong to no app: a target that cannot be read, no kubeconfig.
+	Problems []*Problem
+}
+
+// App returns the app with this ID, or nil.
+func (s *Snapshot) App(id AppID) *App {
+	for _, app := range s.Apps {
+		if app.ID == id {
+			return app
+		}
+	}
+	return nil
+}
+
+// Problem is a classified failure with its remedy.
+type Problem = fault.Error
+
+// ObjectID names an object in a cluster.
+type ObjectID = cluster.Key
+
+// Commit describes a Git revision.
+type Commit = sources.Commit
+
+// Cluster is the state of one connection.
+type Cluster struct {
+	Context   string
+	Server    string
+	Namespace string
+	ReadOnly  bool
+	// Connected turns true with the server's first answer.
+	Connected bool
+	// Problem is set while the server cannot be reached or refuses the login.
+	Problem *Problem
+	// StaleSince is when the data was last known to be current; zero while it is live.
+	StaleSince time.Time
+}
+
+// AppID names an app by where its record or custom resource lives.
+type AppID struct {
+	Context, Namespace, Name string
+}
+
+func (id AppID) String() string { return id.Namespace + "/" + id.Name }
+
+// Driver says who applies an app.
+type Driver string
+
+// The drivers. DriverReconsole is the engine itself.
+const (
+	DriverReconsole Driver = "reconsole"
+	DriverArgoCD    Driver = "argocd"
+	DriverFlux      Driver = "flux"
+)
+
+// SyncStatus says whether the cluster matches the source.
+type SyncStatus string
+
+// The sync statuses.
+const (
+	Synced      SyncStatus = "Synced"
+	OutOfSync   SyncStatus = "OutOfSync"
+	SyncUnknown SyncStatus = "Unknown"
+)
+
+// Health says whether a workload works, in Argo CD's words.
+type Health string
+
+// The health states.
+const (
+	Healthy       Health = "Healthy"
+	Progressing   Health = "Progressing"
+	Degraded      Health = "Degraded"
+	Suspended     Health = "Suspended"
+	Missing       Health = "Missing"
+	HealthUnknown Health = "Unknown"
+)
+
+// Loop is the state of an app's reconcile loop.
+type Loop string
+
+// The loop states. Stopped means that no console or runner follows the app.
+const (
+	Running Loop = "Running"
+	Broken  Loop = "Broken"
+	Stuck   Loop = "Stuck"
+	Stopped Loop = "Stopped"
+)
+
+// App is one app's state.
+type App struct {
+	ID     AppID
+	Driver Driver
+	// Parent is the app that renders this one's definition.
+	Parent *AppID
+	Labels map[string]string
+	// Source is the first source as a person would name it, without credentials.
+	Source string
+	// Definition is the place of an Application that was given as a target.
+	Definition Origin
+
+	// Settled turns true once every object has been compared or a phase has failed,
+	// and false again while a refresh is under way.
+	Settled bool
+	// Activity is what the loop is busy with, such as a long fetch; often empty.
+	Activity string
+	Sync     SyncStatus
+	Health   Health
+	Loop     Loop
+
+	// AutoSync, SelfHeal and Prune are the policy; SelfHeal is false while SelfHealOff is set.
+	AutoSync, SelfHeal, Prune bool
+	Pause, SelfHealOff        *Hold
+	// Waiting says why automatic writes do not happen although nothing is paused.
+	Waiting string
+	// Holder names the other process that writes the app, if one does.
+	Holder string
+	// Orphaned marks an app whose definition is gone; its objects stay until someone commits Remove.
+	Orphaned bool
+
+	// Revision is the one that is compared, and Commit describes it.
+	Revision              string
+	Commit                *Commit
+	LastAttemptedRevision string
+	LastAppliedRevision   string
+	// SourceStale holds while the source is down and its last good revision is in use.
+	SourceStale bool
+
+	Phases Phases
+	// Operation is the running sync, or the last one that this process ran.
+	Operation *Operation
+	// Resources are in the order in which they are applied, with prunes last. Hooks are not among them.
+	Resources []*Resource
+	// Hooks describe the objects that run as part of a sync.
+	Hooks    []string
+	Warnings []string
+	// Skipped lists the source's files that are not manifests.
+	Skipped []string
+}
+
+// Resource returns the app's resource with this ID, or nil.
+func (a *App) Resource(id ObjectID) *Resource {
+	for _, resource := range a.Resources {
+		if resource.ID == id {
+			return resource
+		}
+	}
+	return nil
+}
+
+// Hold is a pause, or self-heal switched off.
+type Hold struct {
+	By     string
+	Reason string
+	Since  time.Time
+	Until  time.Time // zero: until someone resumes
+	// Overdue marks a hold that has expired but stays, since resuming would write.
+	Overdue bool
+}
+
+// Phases are the states of the loop's four steps.
+type Phases struct {
+	Read, Observe, Diff, Apply Phase
+}
+
+// Phase is the state of one step.
+type Phase struct {
+	// Problem is nil while the phase succeeds, and before it has run.
+	Problem     *Problem
+	Running     bool
+	Took        time.Duration
+	LastSuccess time.Time
+	// Recent holds the outcomes of the last runs, oldest first; true is a success.
+	Recent []bool
+}
+
+// SafeToResume reports whether the app is held although the cluster matches its source, so that ending the hold reverts nothing.
+func (a *App) SafeToResume() bool {
+	held := a.Pause != nil || a.SelfHealOff != nil || slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Pause != nil })
+	return held && a.Sync == Synced && !a.SourceStale
+}
