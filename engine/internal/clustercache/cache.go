@@ -1,0 +1,116 @@
+// Package clustercache holds one cluster's live state and tells subscribers
+// when an object changes. All apps in a cluster share its informers.
+//
+// It must not decide anything about an app, and it calls no subscriber while it holds its lock.
+package clustercache
+
+import (
+	"context"
+	"os"
+	"os/user"
+	"sync"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// Options configure a Cache.
+type Options struct {
+	// Interval is the engine's poll interval. Watches and remembered refusals are timed by it.
+	Interval time.Duration
+	// StateChanged is called when View may give another answer.
+	StateChanged func()
+}
+
+// Cache is the connection to one kubeconfig context, with the objects that have been asked for.
+type Cache struct {
+	// Name is the context's.
+	Name     string
+	Client   *cluster.Client
+	Observer *cluster.Observer
+	DryRuns  *DryRuns
+
+	interval time.Duration
+
+	mu            sync.Mutex
+	subscriptions map[cluster.Key][]subscription
+	watches       map[cluster.Key][]*func()
+	listeners     []func(cluster.Key)
+	// scalable has, by namespace, the objects that an autoscaler could target.
+	scalable map[string]map[cluster.Key]bool
+}
+
+// New makes a cache whose watches end with ctx. It makes no request until something is asked of it.
+func New(ctx context.Context, name string, client *cluster.Client, options Options) *Cache {
+	c := &Cache{
+		Name: name, Client: client, DryRuns: newDryRuns(client, options.Interval), interval: options.Interval,
+		subscriptions: map[cluster.Key][]subscription{}, watches: map[cluster.Key][]*func(){}, scalable: map[string]map[cluster.Key]bool{},
+	}
+	c.Observer = c.NewObserver(ctx, c.Changed, options.StateChanged)
+	c.Observer.WantAll(kinds.Autoscaler)
+	return c
+}
+
+// NewObserver starts informers apart from the shared ones, for objects that are needed only until ctx ends.
+func (c *Cache) NewObserver(ctx context.Context, changed func(cluster.Key), stateChanged func()) *cluster.Observer {
+	// A stalled watch goes unnoticed for as long as one watch runs.
+	watchFor := min(max(4*c.interval, 2*time.Second), 2*time.Minute)
+	return c.Client.Observe(ctx, cluster.ObserverOptions{Changed: changed, StateChanged: stateChanged, WatchFor: watchFor})
+}
+
+// Namespace is the context's default namespace.
+func (c *Cache) Namespace() string { return c.Client.Context().Namespace }
+
+// View gives the state of the connection.
+func (c *Cache) View() api.Cluster {
+	target, state := c.Client.Context(), c.Observer.State()
+	return api.Cluster{
+		Context: c.Name, Server: target.Server, Namespace: target.Namespace, ReadOnly: c.Client.ReadOnly(),
+		Connected: state.Connected, StaleSince: state.StaleSince, Problem: diagnose.API(state.Err, fault.Observe, cluster.Key{}, ""),
+	}
+}
+
+// Person names whoever is using this process, as the cluster knows them.
+func (c *Cache) Person(ctx context.Context) string {
+	if name, err := c.Client.User(ctx); err == nil && name != "" {
+		return name
+	}
+	return LocalUser()
+}
+
+// LocalUser is user@host, which says where this process runs.
+var LocalUser = sync.OnceValue(func() string {
+	name := "someone"
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname()
+	return name + "@" + host
+})
+
+// AutoscalerOf names the HorizontalPodAutoscaler that targets an object, or gives "".
+// From then on, the object's subscribers are told when an autoscaler in its namespace changes.
+func (c *Cache) AutoscalerOf(ctx context.Context, key cluster.Key) (name string, err error) {
+	c.mu.Lock()
+	if c.scalable[key.Namespace] == nil {
+		c.scalable[key.Namespace] = map[cluster.Key]bool{}
+	}
+	c.scalable[key.Namespace][key] = true
+	c.mu.Unlock()
+
+	served, err := c.Client.Type(ctx, kinds.Autoscaler.WithVersion(""))
+	if err != nil {
+		return "", err
+	}
+	autoscalers, err := c.Observer.Kept(ctx, served, key.Namespace)
+	for _, autoscaler := range autoscalers {
+		if kinds.ScaleTarget(autoscaler.JSON, key.Namespace) == key {
+			return autoscaler.Key.Name, nil
+		}
+	}
+	return "", err
+}

@@ -1,0 +1,56 @@
+package desired
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/cluster"
+)
+
+// The stages of a sync, in Argo CD's words.
+const (
+	PreSync  = "PreSync"
+	Sync     = "Sync"
+	PostSync = "PostSync"
+	SyncFail = "SyncFail"
+)
+
+// Stages are in the order in which they run.
+var Stages = []string{PreSync, Sync, PostSync, SyncFail}
+
+// Occasion is what Helm would call a sync. It decides which of Helm's hooks run.
+type Occasion string
+
+// The occasions.
+const (
+	Install  Occasion = "install"
+	Upgrade  Occasion = "upgrade"
+	Rollback Occasion = "rollback"
+)
+
+// helmEvents are the Helm hooks that run, and the stage of each.
+var helmEvents = map[string]string{
+	"pre-install": PreSync, "pre-upgrade": PreSync, "pre-rollback": PreSync,
+	"post-install": PostSync, "post-upgrade": PostSync, "post-rollback": PostSync,
+}
+
+// Hook says when an object is made and deleted.
+type Hook struct {
+	// Events are spelt as in Argo CD's or Helm's annotation.
+	Events                                         []string
+	DeleteBefore, DeleteOnSuccess, DeleteOnFailure bool
+}
+
+// RunsIn reports whether the hook runs in one stage of a sync.
+func (h *Hook) RunsIn(stage string, occasion Occasion) bool {
+	return slices.ContainsFunc(h.Events, func(event string) bool {
+		return event == stage || (helmEvents[event] == stage && strings.HasSuffix(event, "-"+string(occasion)))
+	})
+}
+
+func supported(event string) bool { return slices.Contains(Stages, event) || helmEvents[event] != "" }
+
+// RunsToEnd reports whether objects of this kind run and then finish. A hook of such a kind is waited for until it has.
+func RunsToEnd(key cluster.Key) bool {
+	return key.Is("batch", "Job") || key.Is("", "Pod") || key.Is("argoproj.io", "Workflow")
+}

@@ -1,0 +1,39 @@
+package desired
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/sources"
+)
+
+// FromWorkingCopy makes a request read a folder on this machine in place of its repository.
+// It replaces the first source that has a path. dir is either the repository's root or that path itself.
+func FromWorkingCopy(request sources.Request, dir string) sources.Request {
+	if dir == "" || len(request.Sources) == 0 {
+		return request
+	}
+	chosen := max(0, slices.IndexFunc(request.Sources, func(source sources.Source) bool { return source.Path != "" }))
+	repository := request.Sources[chosen].RepoURL
+	inner := filepath.FromSlash(request.Sources[chosen].Path)
+	_, err := os.Stat(filepath.Join(dir, inner))
+	isRoot := err == nil && filepath.IsLocal(inner)
+
+	request.Sources, request.Pins = slices.Clone(request.Sources), nil
+	for i := range request.Sources {
+		source := &request.Sources[i]
+		switch {
+		case i == chosen && !isRoot:
+			source.RepoURL, source.Path, source.Chart, source.TargetRevision = dir, "", "", ""
+		case source.RepoURL == repository && isRoot:
+			source.RepoURL, source.TargetRevision = dir, ""
+		case request.Untrusted && (sources.IsLocal(*source) || strings.HasPrefix(strings.ToLower(strings.TrimSpace(source.RepoURL)), "file:")):
+			// The person has allowed one folder, not whichever others the definition names.
+			return request
+		}
+	}
+	request.Untrusted = false
+	return request
+}
