@@ -1,0 +1,211 @@
+// Package plan turns the results of comparing into the ordered steps of one sync.
+//
+// It is pure: it has no lock, client or clock, and it changes nothing that it is given.
+// Whether a sync should start at all is for the package policy to say.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/prune"
+)
+
+// Plan is the writes of one sync, in order.
+type Plan struct {
+	Options
+	compare.Inputs
+	Steps []*Step
+	// Conflicts are the objects with fields that this sync leaves to other managers.
+	Conflicts []*compare.Result
+	// Spared are the objects that the source no longer has and that this sync does not delete.
+	Spared []*compare.Result
+	// NeededBy has each object that is up for pruning. Its value is the live field that still names it, or "".
+	NeededBy map[cluster.Key]string
+	// Due says that there is more to do than heal, or than retry what a dry run has refused.
+	Due bool
+	// Installing marks an app's first sync.
+	Installing bool
+}
+
+// Step is one object's write.
+type Step struct {
+	api.Step
+	// Result is nil for a hook, and HookManifest for any other object.
+	Result       *compare.Result
+	HookManifest *desired.Manifest
+	// Confirmation is what a person must agree to first, if anything.
+	Confirmation string
+}
+
+// Results gives access to all of an app's results, also those in sync. A heal never needs them, so they are not copied.
+type Results interface {
+	// Of is nil for an object that has not been compared.
+	Of(cluster.Key) *compare.Result
+	All() iter.Seq[*compare.Result]
+}
+
+// Build plans a sync. candidates are the objects that it may write; those in sync can be left out.
+func Build(in compare.Inputs, options Options, candidates []*compare.Result, all Results) *Plan {
+	p := ofObjects(in, options, candidates)
+	if neededBy := p.confirmPruningOfNeeded(all); options.Automatic {
+		free := slices.DeleteFunc(slices.Clone(candidates), func(r *compare.Result) bool { return neededBy[r.Key] != "" })
+		if len(free) < len(candidates) {
+			p = ofObjects(in, options, free)
+		}
+		p.NeededBy = neededBy
+	}
+	if len(in.Desired.Hooks) > 0 && options.Whole() && (!options.Automatic || in.Record.Unfinished || p.changesObjects()) {
+		p.Installing = in.Record.Installing || (in.Record.LastAttempted == "" && !anyLive(all))
+		p.addHooks()
+	}
+	p.sort()
+	return p
+}
+
+// ByHand plans a sync that a person has asked for. Unless it is of a single field, it applies every change and every revert.
+func ByHand(in compare.Inputs, options Options, candidates []*compare.Result, all Results) *Plan {
+	if options.Field == "" {
+		options.Changes, options.Reverts, options.Prune = true, true, options.Prune || in.Definition.Prune
+	}
+	p := Build(in, options, candidates, all)
+	unrecorded := in.Record.LastAttempted != in.Desired.Revision || in.Record.NeedsSync
+	p.Due = p.Due || len(p.Steps) > 0 || (options.Whole() && unrecorded)
+	return p
+}
+
+// Rollback plans a person's sync to an earlier revision. in.Record must have that rollback already.
+func Rollback(in compare.Inputs, by string, results []*compare.Result) *Plan {
+	p := ofObjects(in, Options{By: by, Changes: true, Reverts: true, Prune: in.Definition.Prune}, results)
+	p.addHooks()
+	p.sort()
+	return p
+}
+
+// ofObjects plans the steps that are no hooks, in no order yet.
+func ofObjects(in compare.Inputs, options Options, results []*compare.Result) *Plan {
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	options.sparesHandEdits = options.Automatic && in.Record.SelfHealOff != nil
+	p := &Plan{Options: options, Inputs: in}
+	p.Due = options.Whole() && (in.SupersedesFailure() || in.Record.Unfinished && len(in.Desired.Hooks) > 0)
+	for _, r := range slices.SortedFunc(slices.Values(results), func(a, b *compare.Result) int { return a.Key.Compare(b.Key) }) {
+		switch {
+		case options.Only != nil && !slices.Contains(options.Only, r.Key):
+		case r.Manifest == nil:
+			p.addPrune(r)
+		default:
+			p.addObject(r)
+		}
+	}
+	return p
+}
+
+func (p *Plan) addObject(r *compare.Result) {
+	s := &Step{Step: api.Step{Object: r.Key, Stage: desired.Sync, Wave: r.Manifest.Wave, Action: r.Action, State: api.StepPending}, Result: r}
+	applied := p.Applied(r)
+	if len(p.LeftInConflict(r)) > 0 {
+		p.Conflicts = append(p.Conflicts, r)
+	}
+	revised := p.Record.Inventory[r.Key].Digest != r.Manifest.Digest
+	switch {
+	case r.Problem != nil && !p.Changes:
+		return
+	case r.Owner != "" && !p.Automatic:
+		s.Confirmation = fmt.Sprintf("Take %s over from the app %s", r.Key, r.Owner)
+	case r.Problem != nil || r.Action == api.ChangeUnknown:
+		// It is compared again when its turn comes. If it still fails, it holds back the waves after it.
+	case r.Action == api.Create:
+		// A Job that has run and is gone does not run again unasked. One that was meant to expire runs again only if it is named.
+		ranBefore := !revised && r.Key.GroupKind() == kinds.Job
+		if (ranBefore && (p.Automatic || r.Manifest.Expires() && p.Only == nil)) || (revised && !p.Changes) || (!revised && !p.Reverts) {
+			return
+		}
+		p.Due = p.Due || revised
+	case p.Automatic && r.Manifest.Unstable && (!p.Changes || p.Record.LastApplied == p.Desired.Revision || r.Key.Is("", "Secret")):
+		// An object that renders differently each time would be rewritten without end. And a new revision is no reason for a new password.
+		return
+	case r.Recreate && p.Automatic && (!p.Changes || !r.Has(diff.Change) || (!p.Reverts && r.Has(diff.Revert))):
+		// The loop deletes an object to create it again only for a change in the source, and never if that would lose a protected change by hand.
+		return
+	case len(applied) > 0:
+		p.Due = p.Due || r.Has(diff.Change) || r.Diff.OwnershipOnly
+	case r.Diff.OwnershipOnly && p.Changes:
+		s.Action, p.Due = api.None, true
+	default:
+		return
+	}
+	if p.Recreates(r) && len(applied) > 0 && prune.HoldsData(r.Live) {
+		s.Confirmation = fmt.Sprintf("Delete %s, with all that it holds, to create it again", r.Key)
+		if r.Owner != "" {
+			s.Confirmation += ", and take it over from the app " + r.Owner
+		}
+	}
+	if s.Confirmation == "" || !p.Automatic {
+		p.Steps = append(p.Steps, s)
+	}
+}
+
+func (p *Plan) addPrune(r *compare.Result) {
+	if !p.Changes {
+		return
+	}
+	// The sync marks the object as retired in the record, even if it does not delete it. Only then may another app take it over.
+	p.Due = p.Due || (r.Problem == nil && !r.Gone() && !p.Record.Inventory[r.Key].Retired)
+	if r.Action != api.Prune {
+		return
+	}
+	confirmation := prune.Confirmation(r.Key, r.Prune, prune.InSync{EmptiesApp: p.emptiesApp()})
+	if r.Prune.Stays() || !p.Prune || (p.Automatic && confirmation != "") {
+		p.Spared = append(p.Spared, r)
+		return
+	}
+	s := api.Step{Object: r.Key, Stage: desired.Sync, Wave: r.Prune.Wave, Action: api.Prune, State: api.StepPending}
+	p.Steps, p.Due = append(p.Steps, &Step{Step: s, Result: r, Confirmation: confirmation}), true
+}
+
+func (p *Plan) emptiesApp() bool { return len(p.Desired.Objects) == 0 && !p.Definition.AllowEmpty }
+
+// confirmPruningOfNeeded adds a confirmation to the prune of each object that a live field will still name after the sync.
+// For example, a paused Deployment still names its last generated ConfigMap. It returns the value for NeededBy.
+func (p *Plan) confirmPruningOfNeeded(all Results) map[cluster.Key]string {
+	if !slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Action == api.Prune }) {
+		return nil
+	}
+	references, neededBy := p.referencesLeft(all), map[cluster.Key]string{}
+	for _, s := range p.Steps {
+		if s.Action == api.Prune {
+			neededBy[s.Object] = references.To(s.Object)
+			s.Confirmation = prune.Confirmation(s.Object, s.Result.Prune, prune.InSync{EmptiesApp: p.emptiesApp(), NeededBy: neededBy[s.Object]})
+		}
+	}
+	return neededBy
+}
+
+// referencesLeft collects the differing fields that this plan does not write.
+func (p *Plan) referencesLeft(all Results) prune.References {
+	written := map[cluster.Key]bool{}
+	for _, s := range p.Steps {
+		written[s.Object] = s.Confirmation == ""
+	}
+	references := prune.References{}
+	for _, m := range p.Desired.Objects {
+		r := all.Of(m.Key)
+		if r == nil || r.Manifest == nil {
+			continue
+		}
+		for _, field := range r.Diff.Fields {
+			if !written[m.Key] || !field.Fate.OutOfSync() || p.Choose(r, field) != diff.Apply {
+				references.Add(m.Key, field)
+			}
+		}
+	}
+	return references
+}

@@ -1,0 +1,77 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/backoff"
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/plan"
+)
+
+// A field that is healed FightHeals times, each within FightWindow of the last, is being fought over.
+const (
+	FightHeals        = 5
+	FightWindow       = 30 * time.Second
+	firstFightDelay   = 2 * time.Second
+	longestFightDelay = 5 * time.Minute
+)
+
+// Fight counts the heals of one object's most often healed field, and delays further ones.
+type Fight struct {
+	path, opponent string
+	heals          int
+	last           time.Time
+	delay          backoff.Backoff
+	// futile marks a fight over a change in the source that is still to be made after each write.
+	futile bool
+}
+
+// Wrote notes an automatic write, given the object's results before and after it. after may be nil.
+// healed says that the write undid a change by hand, and counted that it may be part of a fight.
+func (f *Fight) Wrote(options plan.Options, before, after *compare.Result, now time.Time) (healed, counted bool) {
+	applied := options.Applied(before)
+	switch {
+	case options.Changes && after != nil && after.Has(diff.Change) && !after.Diff.OwnershipOnly:
+		// The write did not hold. Without a delay, the loop would repeat it at once and for ever.
+		f.count(after.WithFate(diff.Change)[0].Path.String(), "the server or a webhook", now)
+		f.futile = true
+		return false, true
+	case options.Changes && !slices.ContainsFunc(applied, func(field diff.Field) bool { return field.Fate == diff.Revert }):
+		return false, false
+	}
+	path, opponent := "", "someone who deletes it"
+	if len(applied) > 0 {
+		field := applied[max(0, slices.IndexFunc(applied, func(field diff.Field) bool { return field.Path.String() == f.path }))]
+		path, opponent = field.Path.String(), "someone who removes it"
+		if len(field.Owners) > 0 {
+			opponent = field.Owners[0].Manager
+		}
+	}
+	f.count(path, opponent, now)
+	return true, true
+}
+
+func (f *Fight) count(path, opponent string, now time.Time) {
+	if f.path != path || f.over(now) {
+		*f = Fight{path: path}
+	}
+	f.opponent, f.last = opponent, now
+	if f.heals++; f.heals >= FightHeals {
+		f.delay.Fail(now, firstFightDelay, longestFightDelay, 2)
+	}
+}
+
+func (f *Fight) over(now time.Time) bool {
+	return now.Sub(f.last) > FightWindow && now.Sub(f.delay.Next) > FightWindow
+}
+
+// View is nil unless a fight is going on.
+func (f *Fight) View(now time.Time) *api.Fight {
+	if f.heals < FightHeals || f.over(now) {
+		return nil
+	}
+	return &api.Fight{Path: f.path, Opponent: f.opponent, Reverts: f.heals, NextHeal: f.delay.Next}
+}

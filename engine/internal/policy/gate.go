@@ -1,0 +1,45 @@
+package policy
+
+import (
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/record"
+)
+
+// Gate is what decides whether this process may write an app without being asked.
+type Gate struct {
+	// AutoSync says that the app is a target with an automated policy, and that this process runs the loop and may write.
+	AutoSync bool
+	// FirstSyncAllowed says that an app which was never synced needs no confirmation; see the function of that name.
+	FirstSyncAllowed bool
+	// RecordLost says that a record which this process has seen has been deleted.
+	RecordLost bool
+	// SourceBehind says that the source is down, and that its cached revision may be older than the one last synced.
+	SourceBehind bool
+	// DefinitionBehind says that another process has synced another definition, which may be the newer one.
+	DefinitionBehind bool
+}
+
+// FirstSyncAllowed reports whether a process may create an app's objects without a person confirming the first sync.
+func FirstSyncAllowed(options api.Options, loopback bool) bool {
+	return options.Mode == api.Headless || (options.Bare.Auto && (options.Yes || loopback))
+}
+
+// Waiting says why automatic writes wait for a person or for the source. It gives "" if they do not, or if the app has none.
+func (g Gate) Waiting(r *record.Record) string {
+	switch {
+	case !g.AutoSync:
+		return ""
+	case g.RecordLost || r.NeedsSync:
+		return "its record was deleted, and any pause or ignore rule with it; a sync by hand resumes it"
+	case r.LastAttempted == "" && !g.FirstSyncAllowed:
+		return "nothing is written until you confirm a first sync"
+	case g.SourceBehind:
+		return "the source is down, and the cached revision is not the one last applied"
+	case g.DefinitionBehind:
+		return "another process has synced another definition of it, so its parent or generator must be read again"
+	}
+	return ""
+}
+
+// Open reports whether automatic writes are allowed, pauses aside.
+func (g Gate) Open(r *record.Record) bool { return g.AutoSync && g.Waiting(r) == "" }
