@@ -1,0 +1,151 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
+	"github.com/reconsole/reconsole/engine/internal/plan"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/store"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
+)
+
+// A sync writes the record twice: before any object, and at its end. A heal leaves it alone, since neither write would change it.
+
+// closeTimeout bounds the last write of a sync that the engine's end has halted.
+const closeTimeout = 5 * time.Second
+
+// open claims the app, and enters into the inventory all that is about to be applied. A crash then leaves no object that no record lists.
+func (op *Operation) open(ctx context.Context) (err error) {
+	if err := op.createNamespace(ctx); err != nil {
+		return err
+	}
+	op.self, err = op.env.Holder.Claim(ctx, func(r *record.Record, exists bool) error { return begin(op.plan, r, exists) })
+	return err
+}
+
+// begin is the first edit of the record. It refuses a plan that was made before a pause, a rule or the like arrived.
+func begin(p *plan.Plan, r *record.Record, exists bool) error {
+	switch {
+	case p.Automatic && (r.Serial != p.Record.Serial || r.NeedsSync || (!exists && p.Record != record.None)):
+		return ErrHeldBack
+	case !slices.EqualFunc(r.Rules, p.Record.Rules, ignore.Rule.Equal):
+		return ErrHeldBack
+	}
+	before, changed := *r, false
+	list := func(key cluster.Key, retired bool) {
+		if item, listed := r.Inventory[key]; !listed || item.Retired != retired {
+			r.Inventory[key], changed = record.Item{Digest: item.Digest, Retired: retired}, true
+		}
+	}
+	for _, s := range p.Steps {
+		if !s.Hook && s.Action != api.Prune {
+			list(s.Object, false)
+		}
+	}
+	if !p.Automatic && p.Changes {
+		r.NeedsSync, r.YieldUntil = false, time.Time{}
+	}
+	if p.Whole() {
+		for key := range r.Inventory {
+			list(key, p.Desired.ByKey[key] == nil)
+		}
+		for key := range p.Desired.ByKey {
+			list(key, false)
+		}
+		r.LastAttempted, r.Installing = p.Desired.Revision, p.Installing
+		r.Unfinished = slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Hook })
+	}
+	if !changed && before.LastAttempted == r.LastAttempted && before.Unfinished == r.Unfinished && before.NeedsSync == r.NeedsSync && before.YieldUntil.Equal(r.YieldUntil) {
+		return store.ErrUnchanged
+	}
+	return nil
+}
+
+// outcome is what a sync has achieved.
+type outcome struct {
+	// digests has the objects that now stand for their manifests, and gone those that have left the app.
+	digests map[cluster.Key]string
+	gone    []cluster.Key
+	failure error
+	// applied says that the revision counts as applied. A conflict, or a deletion that awaits a yes, does not keep it from that.
+	applied bool
+	at      time.Time
+}
+
+// close records what was done, also after a failure or a halt.
+func (op *Operation) close(ctx context.Context, failure error, applied bool) error {
+	timeout := store.AcknowledgeTimeout
+	if op.env.Lifetime.Err() != nil {
+		timeout = closeTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	o := outcome{failure: failure, applied: applied, at: time.Now()}
+	if op.plan.Changes {
+		o.digests, o.gone = op.inventory()
+	}
+	return op.env.Holder.EndSync(ctx, func(r *record.Record) bool { return end(op.plan, r, o) })
+}
+
+func (op *Operation) inventory() (digests map[cluster.Key]string, gone []cluster.Key) {
+	digests = map[cluster.Key]string{}
+	ours := api.TrackingID(op.env.App)
+	for _, r := range op.env.Objects.All() {
+		switch {
+		case r.Gone():
+			gone = append(gone, r.Key)
+		case r.Manifest != nil && r.Live != nil && r.Live.Record == ours && r.Problem == nil && !r.Diff.OwnershipOnly:
+			digests[r.Key] = r.Manifest.Digest
+		}
+	}
+	// A Job may have run and expired already.
+	for _, s := range op.progress.steps {
+		if s.State == api.StepDone && s.Action == api.Create && !s.Hook {
+			digests[s.Object] = s.Result.Manifest.Digest
+		}
+	}
+	return digests, gone
+}
+
+// end is the last edit of the record.
+func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
+	before := maps.Clone(r.Inventory)
+	for key, applied := range o.digests {
+		r.Inventory[key] = record.Item{Digest: applied}
+	}
+	for _, key := range o.gone {
+		delete(r.Inventory, key)
+	}
+	if !p.Whole() || isHalt(o.failure) {
+		return !maps.Equal(before, r.Inventory)
+	}
+	entry := record.Entry{Revision: p.Desired.Revision, By: p.By, Time: o.at.UTC().Truncate(time.Millisecond), Result: "Succeeded"}
+	if commit := p.Desired.Rendered.Commit; commit != nil {
+		entry.Author, entry.Message = commit.Author, commit.Subject
+		r.Journal = record.Bounded(r.Journal, timeline.OfCommit(commit))
+	}
+	if r.Rollback = r.RolledBackFrom(p.Desired.Head); r.Rollback != nil {
+		entry.Result, entry.By = "RolledBack", r.Rollback.By
+	}
+	if o.failure != nil {
+		entry.Result, entry.Detail = "Failed", o.failure.Error()
+	}
+	if o.applied || errors.Is(o.failure, ErrCancelled) {
+		r.Unfinished = false
+	}
+	if o.applied {
+		r.LastApplied, r.Installing = p.Desired.Revision, false
+	}
+	// An automatic sync that only prunes or adopts after its revision's own sync is no new entry.
+	if last := len(r.History) - 1; last < 0 || o.failure != nil || !p.Automatic || r.History[last].Revision != entry.Revision || r.History[last].Result != entry.Result {
+		r.Remember(entry)
+	}
+	return true
+}

@@ -1,0 +1,71 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/observe"
+)
+
+// Events lists the Events of everything in an object's Tree, oldest first. The zero key stands for the app.
+func Events(key cluster.Key) Look[[]api.Event] {
+	return func(ctx context.Context, in *Inspector) ([]api.Event, error) { return in.events(ctx, key) }
+}
+
+func (in *Inspector) events(ctx context.Context, key cluster.Key) ([]api.Event, error) {
+	root, err := in.tree(ctx, key, false)
+	if err != nil {
+		return nil, err
+	}
+	about := objectNames{}
+	if key == (cluster.Key{}) && in.subject.Resource != (cluster.Key{}) {
+		about.add(in.subject.Resource)
+	}
+	root.Walk(func(node *api.Node, _ int) { about.add(node.ID) })
+	var events []api.Event
+	for namespace := range about {
+		// The Events of cluster-scoped objects are in default, which many may not read.
+		found := in.list(ctx, listingKey{kinds.Event.GroupKind(), cmp.Or(namespace, metav1.NamespaceDefault)})
+		if found.problem != nil && (namespace != "" || root.ID.Namespace == "") {
+			return nil, found.problem
+		}
+		for _, object := range found.objects {
+			if event := observe.EventOf(object); event.Object.Namespace == namespace && about.has(event.Object) {
+				events = append(events, event)
+			}
+		}
+	}
+	slices.SortFunc(events, func(a, b api.Event) int {
+		return cmp.Or(a.Time.Compare(b.Time), a.Object.Compare(b.Object), strings.Compare(a.UID, b.UID))
+	})
+	return events, nil
+}
+
+// objectNames holds Kind/name by namespace.
+type objectNames map[string]map[string]bool
+
+func (s objectNames) add(key cluster.Key) {
+	if s[key.Namespace] == nil {
+		s[key.Namespace] = map[string]bool{}
+	}
+	s[key.Namespace][key.Kind+"/"+key.Name] = true
+}
+
+// has is also true for a Pod that is gone, if its name starts with that of a controller in the set.
+func (s objectNames) has(key cluster.Key) bool {
+	names := s[key.Namespace]
+	if names[key.Kind+"/"+key.Name] {
+		return true
+	}
+	controller := key.Name[:max(0, strings.LastIndex(key.Name, "-"))]
+	return key.Kind == kinds.Pod.Kind && slices.ContainsFunc([]string{"ReplicaSet", "StatefulSet", "DaemonSet", "Job"}, func(kind string) bool {
+		return names[kind+"/"+controller]
+	})
+}

@@ -1,0 +1,130 @@
+// Package inspect reads what the loop does not follow: the Pods below an object, their logs, Events and field owners.
+//
+// It never writes. It watches only for as long as someone is looking.
+package inspect
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/await"
+	"github.com/reconsole/reconsole/engine/internal/clustercache"
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// lookGap coalesces the changes of a busy namespace.
+const lookGap = 100 * time.Millisecond
+
+// Objects is what the loop knows of an app.
+type Objects interface {
+	View() *api.App
+	// Result is nil for an object that is not the app's.
+	Result(cluster.Key) *compare.Result
+	Results() []*compare.Result
+}
+
+// Subject is the app that is inspected.
+type Subject struct {
+	ID api.AppID
+	// Cache is that of the cluster which has the app's objects.
+	Cache   *clustercache.Cache
+	Objects Objects
+	// Changes signals any change of the app.
+	Changes *await.Signal
+	// Resource stands for the app itself in Events: its record, or its custom resource. It is zero if that cannot be read.
+	Resource cluster.Key
+	// Record loads the app's record, and Journal has the timeline entries that it lacks.
+	Record  func(context.Context) (*record.Record, error)
+	Journal *timeline.Journal
+}
+
+// Inspector lists objects for one subject. It is for one goroutine.
+type Inspector struct {
+	subject Subject
+	// observer is nil for a single look, which lists without watching.
+	observer *cluster.Observer
+	listings map[listingKey]listing
+	// parsed and parsedBefore spare the parsing of objects that have not changed since the last look.
+	parsed, parsedBefore map[*cluster.Object]*treeNode
+	tables               map[listingKey]*table
+}
+
+type listingKey struct {
+	kind      schema.GroupKind
+	namespace string
+}
+
+type listing struct {
+	objects []*cluster.Object
+	problem *fault.Error
+	// byOwner is made on first use.
+	byOwner map[string][]*treeNode
+}
+
+// Look is something to find out about a subject.
+type Look[T any] func(context.Context, *Inspector) (T, error)
+
+// Once gives what a look finds now.
+func Once[T any](ctx context.Context, subject Subject, look Look[T]) (T, error) {
+	return look(cluster.Urgent(ctx), newInspector(subject))
+}
+
+// Watch gives see what a look finds, now and after each change, until ctx ends.
+func Watch[T any](ctx context.Context, subject Subject, look Look[T], see func(T, error)) {
+	ctx, cancel := context.WithCancel(cluster.Urgent(ctx))
+	defer cancel()
+	appChanged, stop := subject.Changes.Subscribe()
+	defer stop()
+	var changes await.Signal
+	changed, _ := changes.Subscribe()
+	in := newInspector(subject)
+	in.observer = subject.Cache.NewObserver(ctx, func(cluster.Key) { changes.Notify() }, changes.Notify)
+	for ctx.Err() == nil {
+		in.reset()
+		if found, err := look(ctx, in); ctx.Err() == nil {
+			see(found, err)
+		}
+		await.Sleep(ctx, lookGap)
+		select {
+		case <-changed:
+		case <-appChanged:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func newInspector(subject Subject) *Inspector {
+	in := &Inspector{subject: subject, tables: map[listingKey]*table{}}
+	in.reset()
+	return in
+}
+
+func (in *Inspector) reset() {
+	in.listings, in.parsedBefore, in.parsed = map[listingKey]listing{}, in.parsed, map[*cluster.Object]*treeNode{}
+}
+
+func (in *Inspector) list(ctx context.Context, key listingKey) listing {
+	found, known := in.listings[key]
+	if known {
+		return found
+	}
+	client := in.subject.Cache.Client
+	served, err := client.Type(ctx, key.kind.WithVersion(""))
+	if err == nil && in.observer == nil {
+		found.objects, err = client.List(ctx, served, key.namespace, cluster.ListOptions{})
+	} else if err == nil {
+		in.observer.WantAll(key.kind)
+		found.objects, err = in.observer.Kept(ctx, served, key.namespace)
+	}
+	found.problem = diagnose.API(err, fault.Observe, cluster.Key{Group: key.kind.Group, Namespace: key.namespace}, served.Plural)
+	in.listings[key] = found
+	return found
+}

@@ -1,0 +1,163 @@
+package inspect
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/backoff"
+	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// longestLine is where a line is broken, so that a log without line feeds cannot fill the memory.
+const longestLine = 64 << 10
+
+// Logs hands each line of the Pods that a look finds to see, one call at a time.
+func Logs(ctx context.Context, subject Subject, look Look[*api.Node], options api.LogOptions, see func(api.LogLine)) error {
+	root, err := look(ctx, newInspector(subject))
+	if err != nil {
+		return err
+	}
+	options.Follow = options.Follow && !options.Previous
+	if err := checkLoggable(root, options); err != nil {
+		return err
+	}
+	r := &logReader{subject: subject, options: options, see: see, streams: map[streamID]*logStream{}}
+	if options.Follow {
+		return r.follow(ctx, look)
+	}
+	for _, pod := range root.Pods() {
+		if container, has := r.containerOf(pod); has && r.hasLog(pod, container) {
+			if err := r.read(ctx, &logStream{pod: pod.ID, container: container.Name}); err != nil {
+				if err.Cause != fault.Other {
+					return err
+				}
+				r.notice(pod.ID, container.Name, err.Message)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func firstProblem(root *api.Node) (problem *fault.Error) {
+	root.Walk(func(node *api.Node, _ int) { problem = cmp.Or(problem, node.Problem) })
+	return problem
+}
+
+func checkLoggable(root *api.Node, options api.LogOptions) error {
+	names := root.ContainerNames()
+	switch mayGetPods := root.ID.Kind == "" || isCustom(root.ID) || ownedKinds[root.ID.GroupKind().String()] != nil; {
+	case len(names) == 0 && firstProblem(root) != nil:
+		return firstProblem(root)
+	case len(names) == 0 && (!options.Follow || !mayGetPods):
+		return fault.New(fault.Observe, fault.Other, "Its Events may say why.", "%s has no Pods", strings.TrimPrefix(root.ID.String(), "/"))
+	case len(names) > 0 && options.Container != "" && !slices.Contains(names, options.Container):
+		return fault.New(fault.Observe, fault.Other, "Choose one of "+strings.Join(names, ", ")+".", "no Pod has a container %q", options.Container)
+	}
+	return nil
+}
+
+type logReader struct {
+	subject Subject
+	options api.LogOptions
+	streams map[streamID]*logStream
+
+	seeing sync.Mutex
+	see    func(api.LogLine)
+}
+
+type streamID struct{ podUID, container string }
+
+// logStream is how far one container's log has been read.
+type logStream struct {
+	pod       cluster.Key
+	container string
+	last      time.Time
+	// restarts is the container's restart count when its log was last opened.
+	restarts int
+	// opened says that the log has been read, and open that it is being read now. told says that a notice has explained why it is not.
+	opened, open, told bool
+	retry              backoff.Backoff
+}
+
+func (r *logReader) emit(line api.LogLine) {
+	r.seeing.Lock()
+	defer r.seeing.Unlock()
+	r.see(line)
+}
+
+func (r *logReader) notice(pod cluster.Key, container, text string) {
+	r.emit(api.LogLine{Pod: pod.Name, Container: container, Text: text, Notice: true})
+}
+
+func (r *logReader) containerOf(pod *api.Node) (api.Container, bool) {
+	for _, container := range pod.Containers {
+		if r.options.Container == "" || r.options.Container == container.Name {
+			return container, true
+		}
+	}
+	return api.Container{}, false
+}
+
+// hasLog reports whether there is a log to read. If there is none, it emits a notice that says why.
+func (r *logReader) hasLog(pod *api.Node, container api.Container) bool {
+	switch {
+	case !container.Started:
+		r.notice(pod.ID, container.Name, "has not started: "+pod.Reason)
+	case r.options.Previous && container.Restarts == 0:
+		r.notice(pod.ID, container.Name, "has no previous run")
+	default:
+		return true
+	}
+	return false
+}
+
+// read goes on from the last line that the stream has seen, to the log's end.
+func (r *logReader) read(ctx context.Context, s *logStream) *fault.Error {
+	options := cluster.LogOptions{Container: s.container, Follow: r.options.Follow, Previous: r.options.Previous, Since: s.last}
+	if s.last.IsZero() {
+		options.Tail = r.options.Tail
+	}
+	body, err := r.subject.Cache.Client.Log(ctx, s.pod, options)
+	if err != nil {
+		problem := diagnose.API(err, fault.Observe, s.pod, "pods/log")
+		if problem.Cause == fault.Validation {
+			problem.Cause = fault.Other // the node's way to say that there is no log yet
+		}
+		return problem
+	}
+	defer body.Close()
+	// The server takes the start time in whole seconds, so it repeats some lines.
+	seen, line := s.last, api.LogLine{Pod: s.pod.Name, Container: s.container}
+	for lines, continued := bufio.NewReaderSize(body, longestLine), false; ; {
+		raw, more, err := lines.ReadLine()
+		if err != nil {
+			return r.interrupted(ctx, s, err)
+		}
+		line.Text = string(raw)
+		stamp, rest, _ := strings.Cut(line.Text, " ")
+		if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil && !continued {
+			line.Time, line.Text = at, rest
+		}
+		if continued = more; seen.IsZero() || line.Time.After(seen) {
+			s.last = line.Time
+			r.emit(line)
+		}
+	}
+}
+
+func (r *logReader) interrupted(ctx context.Context, s *logStream, err error) *fault.Error {
+	if errors.Is(err, io.EOF) || ctx.Err() != nil {
+		return nil
+	}
+	return diagnose.API(err, fault.Observe, s.pod, "pods/log")
+}

@@ -1,0 +1,35 @@
+package inspect
+
+import (
+	"context"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// Timeline joins the app's record, the Events that other processes have written, and what this process has seen.
+func Timeline(ctx context.Context, in *Inspector) (*api.Timeline, error) {
+	subject := in.subject
+	stored, err := subject.Record(ctx)
+	if err != nil {
+		return nil, err
+	}
+	events, problem := in.recordEvents(ctx)
+	entries := timeline.Merge(subject.ID, stored, subject.Journal, timeline.FromEvents(subject.ID, events), subject.Objects.View().Commit)
+	return &api.Timeline{App: subject.ID, Moments: entries, Problem: problem}, nil
+}
+
+// recordEvents lists the Events in which processes announce an app's timeline. Other Events may be among them.
+func (in *Inspector) recordEvents(ctx context.Context) ([]*cluster.Object, *fault.Error) {
+	key := api.RecordKey(in.subject.ID)
+	if in.observer != nil {
+		found := in.list(ctx, listingKey{kinds.Event.GroupKind(), key.Namespace})
+		return found.objects, found.problem
+	}
+	objects, err := in.subject.Cache.Client.List(ctx, kinds.Event, key.Namespace, cluster.ListOptions{Fields: "involvedObject.name=" + key.Name})
+	return objects, diagnose.API(err, fault.Observe, cluster.Key{Namespace: key.Namespace}, kinds.Event.Plural)
+}
