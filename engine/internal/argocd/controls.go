@@ -8,6 +8,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
+	"github.com/reconsole/reconsole/internal/fault"
 )
 
 func automated(name string, value any) foreign.Edit {
@@ -160,4 +161,12 @@ func ExemptFromSet(set, app cluster.Key, pointers []string) []foreign.Edit {
 		}
 	}
 	return append(preserved, foreign.Append(map[string]any{"name": app.Name, "jsonPointers": ignored}, "spec", "ignoreApplicationDifferences").On(set))
+}
+
+// SyncFailure implements foreign.Controls. Argo CD leaves an operation behind for each sync that it has begun.
+func (Driver) SyncFailure(app *foreign.App) *fault.Error {
+	if app.Operation == nil {
+		return fault.New(fault.Apply, fault.Other, "Sync again, unless someone meant to stop it.", "the sync was withdrawn before it began")
+	}
+	return app.Operation.Problem
 }

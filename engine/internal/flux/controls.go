@@ -91,3 +91,6 @@ func setNoDiff(app *foreign.App, why *fault.Error) {
 		app.Recipe.Missing = why
 	}
 }
+
+// SyncFailure implements foreign.Controls. Flux has no operations: a failure shows in the app's Problems.
+func (common) SyncFailure(*foreign.App) *fault.Error { return nil }

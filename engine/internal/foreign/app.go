@@ -58,6 +58,8 @@ type Controls interface {
 	Terminate(content map[string]any) (map[string]any, error)
 	// Syncing says what a sync does beyond the diff, if anything, and what a person must then confirm.
 	Syncing(app *App, request SyncRequest) (caveat, question string)
+	// SyncFailure says why a sync that was asked for, and is no longer running, was not done. It is nil if the controller reports no such thing.
+	SyncFailure(app *App) *fault.Error
 	// Ignore gives the edit that adds a rule, and whose undoing removes it.
 	Ignore(rule ignore.Rule) (Edit, error)
 	// Respect gives the edits that make a sync leave ignored fields alone.

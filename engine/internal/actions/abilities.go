@@ -1,0 +1,120 @@
+package actions
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/inspect"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+)
+
+// An app's reconcile.Controls has some of these interfaces. If it lacks the one for an action, it is asked to explain that.
+
+// Syncer starts and stops syncs.
+type Syncer interface {
+	Sync(context.Context, api.Sync) (*Proposal, error)
+	Cancel(context.Context, api.Cancel) (*Proposal, error)
+}
+
+// Refresher looks at the source again.
+type Refresher interface {
+	Refresh(context.Context, api.Refresh) (*Proposal, error)
+}
+
+// Pauser begins and ends holds.
+type Pauser interface {
+	Pause(context.Context, api.Pause) (*Proposal, error)
+	Resume(context.Context, api.Resume) (*Proposal, error)
+}
+
+// Historian has a history of syncs, and can go back to one of them.
+type Historian interface {
+	Rollback(context.Context, api.Rollback) (*Proposal, error)
+}
+
+// RuleEditor stores ignore rules.
+type RuleEditor interface {
+	AddRules(context.Context, api.AddRules) (*Proposal, error)
+	RemoveRule(context.Context, api.RemoveRule) (*Proposal, error)
+	RespectRules(context.Context, api.RespectRules) (*Proposal, error)
+}
+
+// OwnershipEditor changes who owns single fields.
+type OwnershipEditor interface {
+	Settle(context.Context, api.Settle) (*Proposal, error)
+	ClearManager(context.Context, api.ClearManager) (*Proposal, error)
+}
+
+// Remover removes the app.
+type Remover interface {
+	Remove(context.Context, api.Remove) (*Proposal, error)
+}
+
+// Supervised is an app whose controller runs in the cluster.
+type Supervised interface {
+	// ControllerPods finds that controller's Pods.
+	ControllerPods(context.Context) (inspect.Look[*api.Node], error)
+}
+
+// Propose works out an action that depends on the app's driver.
+func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*Proposal, error) {
+	switch action := action.(type) {
+	case api.Sync:
+		return with(ctx, app, action, Syncer.Sync)
+	case api.Cancel:
+		return with(ctx, app, action, Syncer.Cancel)
+	case api.Refresh:
+		return with(ctx, app, action, Refresher.Refresh)
+	case api.Pause:
+		return with(ctx, app, action, Pauser.Pause)
+	case api.Resume:
+		return with(ctx, app, action, Pauser.Resume)
+	case api.Rollback:
+		return with(ctx, app, action, Historian.Rollback)
+	case api.AddRules:
+		return with(ctx, app, action, RuleEditor.AddRules)
+	case api.RemoveRule:
+		return with(ctx, app, action, RuleEditor.RemoveRule)
+	case api.RespectRules:
+		return with(ctx, app, action, RuleEditor.RespectRules)
+	case api.Settle:
+		return with(ctx, app, action, OwnershipEditor.Settle)
+	case api.ClearManager:
+		return with(ctx, app, action, OwnershipEditor.ClearManager)
+	case api.Remove:
+		return with(ctx, app, action, Remover.Remove)
+	}
+	return nil, app.Controls().Refuse(ctx, action)
+}
+
+// with calls an ability's method if the app has that ability.
+func with[Ability any, A api.Action](ctx context.Context, app *reconcile.App, action A, method func(Ability, context.Context, A) (*Proposal, error)) (*Proposal, error) {
+	if ability, has := app.Controls().(Ability); has {
+		return method(ability, ctx, action)
+	}
+	return nil, app.Controls().Refuse(ctx, action)
+}
+
+// History lists an app's syncs, newest first.
+func History(ctx context.Context, app *reconcile.App) (history []api.HistoryEntry, err error) {
+	if _, has := app.Controls().(Historian); !has {
+		return nil, app.Controls().Refuse(ctx, api.Rollback{App: app.ID()})
+	}
+	stored, err := app.LoadRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range slices.Backward(stored.History) {
+		history = append(history, api.HistoryEntry(entry))
+	}
+	return history, nil
+}
+
+// ControllerPods finds the Pods of the controller that applies an app.
+func ControllerPods(ctx context.Context, app *reconcile.App) (inspect.Look[*api.Node], error) {
+	if supervised, is := app.Controls().(Supervised); is {
+		return supervised.ControllerPods(ctx)
+	}
+	return nil, api.Refusal("`reconsole run` writes its log to standard error.", "%s has no controller in the cluster: reconsole applies it", app.ID())
+}

@@ -1,0 +1,62 @@
+package catalog
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources"
+)
+
+func generatorRequest(repository sources.Source, from reconcile.Origin) sources.Request {
+	return sources.Request{App: from.Name, Sources: []sources.Source{repository}, Untrusted: !from.MayReadLocal}
+}
+
+// generate expands ApplicationSets. It needs no cluster, and no kubeconfig. stale says that a cached revision stood in for a server.
+func (c *Catalog) generate(ctx context.Context, from reconcile.Origin, sets []*definition.Set) (apps []*definition.App, stale bool, err error) {
+	if len(sets) == 0 {
+		return nil, false, nil
+	}
+	generators := definition.Generators{
+		Files: func(ctx context.Context, repository sources.Source) (fs.FS, error) {
+			files, cached, err := c.loop.Sources.Files(ctx, generatorRequest(repository, from))
+			stale = stale || cached
+			return files, err
+		},
+		Clusters: []definition.Cluster{{Local: true}},
+	}
+	if config, missing := c.loop.Clusters.Config(); missing == nil {
+		if generators.Clusters, err = generatorClusters(config.Contexts(), c.loop.Options.Contexts); err != nil {
+			return nil, false, err
+		}
+	}
+	for _, set := range sets {
+		generated, err := set.Generate(ctx, generators)
+		if err != nil {
+			return nil, false, err
+		}
+		apps = append(apps, generated...)
+	}
+	return apps, stale, nil
+}
+
+// generatorClusters is what a clusters generator yields: the current context, which comes first, and those that the user has chosen.
+// A kubeconfig may hold clusters that the set's author never meant, production among them.
+func generatorClusters(contexts []cluster.Context, chosen []string) (clusters []definition.Cluster, err error) {
+	for _, name := range chosen {
+		// A misspelt name would leave its cluster out unnoticed.
+		if !slices.ContainsFunc(contexts, func(known cluster.Context) bool { return known.Name == name }) {
+			return nil, fault.New(fault.Read, fault.NotFound, "`kubectl config get-contexts` lists them.", "--contexts: the kubeconfig has no context %q", name)
+		}
+	}
+	for i, known := range contexts {
+		if i == 0 || slices.Contains(chosen, known.Name) {
+			clusters = append(clusters, definition.Cluster{Name: known.Name, Server: known.Server, Local: i == 0})
+		}
+	}
+	return clusters, nil
+}

@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources"
+)
+
+func originOfTarget(target string) string { return "target " + target }
+
+func (c *Catalog) loadTarget(target, namespace string) (*definition.Target, error) {
+	return definition.Load(target, definition.Bare(c.loop.Options.Bare), namespace)
+}
+
+// followTarget defines a target's apps. It defines them again whenever the target's files or its generators' repositories change.
+func (c *Catalog) followTarget(connected *reconcile.Cluster, target string, loaded *definition.Target) {
+	from := reconcile.Origin{Name: originOfTarget(target), Target: true, MayReadLocal: true, Folder: filepath.Dir(loaded.Definitions)}
+	changed, signal := newSignal()
+	from.Upstream.ReadAt = time.Now()
+	stop := c.defineAll(from, loaded.Apps, loaded.Sets, signal)
+	if !c.loop.Continuous() || loaded.Definitions == "" {
+		stop()
+		return
+	}
+	files := sources.Request{App: from.Name, Sources: []sources.Source{{RepoURL: loaded.Definitions, Fallback: &sources.Fallback{Recurse: true}}}}
+	stopFiles := c.loop.Sources.Watch(files, signal)
+	c.loop.Go(func() {
+		defer func() { stop(); stopFiles() }()
+		for {
+			c.extendWatch(files)
+			select {
+			case <-c.loop.Context().Done():
+				return
+			case <-changed:
+			}
+			done := c.loop.Origins.Defining()
+			again, err := c.loadTarget(target, connected.Namespace())
+			if err == nil && again.Definitions == "" {
+				err = fault.New(fault.Read, fault.Other, "Restore them, or start reconsole again.", "%s no longer holds only Applications", target)
+			}
+			if err != nil {
+				c.loop.Origins.SetFailing(from, nil, true)
+				c.loop.Origins.Report(from.Name, err)
+			} else {
+				stop()
+				from.Upstream.ReadAt = time.Now()
+				stop = c.defineAll(from, again.Apps, again.Sets, signal)
+			}
+			done()
+		}
+	})
+}
+
+// extendWatch renders a request and drops the result. A watch covers only the files that the last render has read.
+func (c *Catalog) extendWatch(request sources.Request) {
+	if fetched, err := c.loop.Sources.Fetch(c.loop.Context(), request); err == nil {
+		_, _ = c.loop.Sources.Render(c.loop.Context(), fetched)
+	}
+}

@@ -1,0 +1,139 @@
+package external
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/await"
+	"github.com/reconsole/reconsole/engine/internal/backoff"
+	"github.com/reconsole/reconsole/engine/internal/catalog"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/crash"
+)
+
+// clusterApps is the apps of Argo CD and Flux that are shown from one cluster.
+type clusterApps struct {
+	loop      *reconcile.Loop
+	cluster   *reconcile.Cluster
+	lookups   *lookups
+	inference *inference
+	// appeared is called when there may be an app that is not shown yet.
+	appeared atomic.Pointer[func()]
+
+	mu    sync.Mutex
+	links map[cluster.Key]*link
+}
+
+func newClusterApps(loop *reconcile.Loop, c *reconcile.Cluster) *clusterApps {
+	a := &clusterApps{loop: loop, cluster: c, lookups: newLookups(c.Client, loop.Options), links: map[cluster.Key]*link{}}
+	a.inference = &inference{apps: a}
+	c.Listen(a.changed)
+	return a
+}
+
+func (a *clusterApps) linkOf(key cluster.Key) *link {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.links[key]
+}
+
+// changed takes a watch event.
+func (a *clusterApps) changed(key cluster.Key) {
+	switch {
+	case key.GroupKind() == apiServiceKind:
+		a.awaitKinds(key.Name)
+	case controllers.For(key) != nil:
+		if l := a.linkOf(key); l == nil || l.inferred {
+			a.announce()
+		}
+	}
+}
+
+func (a *clusterApps) announce() {
+	if appeared := a.appeared.Load(); appeared != nil {
+		(*appeared)()
+	}
+}
+
+// awaitKinds looks for the app kind of a new API group for a while, since the group's kinds arrive one by one.
+func (a *clusterApps) awaitKinds(apiService string) {
+	_, group, _ := strings.Cut(apiService, ".")
+	i := slices.IndexFunc(controllers.All, func(d foreign.Driver) bool { return d.Kind().Group == group })
+	if i < 0 {
+		return
+	}
+	go func() {
+		defer crash.Guard()
+		ctx, kind := a.loop.Context(), controllers.All[i].Kind().GroupKind().WithVersion("")
+		for wait := backoff.First; wait < time.Minute && ctx.Err() == nil; wait *= 2 {
+			if _, err := a.cluster.Client.Type(ctx, kind); err == nil {
+				a.announce()
+				return
+			}
+			await.Sleep(ctx, wait)
+		}
+	}()
+}
+
+func originOf(resource cluster.Key) string { return "resource " + resource.String() }
+
+// idOf names an app after its resource. If another app has that name, the kind is added, as in "podinfo.helmrelease".
+func (a *clusterApps) idOf(key cluster.Key, taken map[api.AppID]catalog.Found) api.AppID {
+	if l := a.linkOf(key); l != nil {
+		return l.app.ID()
+	}
+	id := api.AppID{Context: a.cluster.Name, Namespace: cmp.Or(key.Namespace, a.cluster.Namespace()), Name: key.Name}
+	_, clash := taken[id]
+	if shown := a.loop.Apps.Get(id); shown != nil {
+		// The app that is shown may be this very one, if it has been attached this moment.
+		clash = shown.State().Origin.Name != originOf(key)
+	}
+	if clash {
+		id.Name += "." + strings.ToLower(key.Kind)
+	}
+	return id
+}
+
+// attach shows the app of a resource, unless it is shown already, and returns its link. That is nil if another app has taken the ID.
+func (a *clusterApps) attach(id api.AppID, key cluster.Key, inferred, mayReadLocal bool) *link {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.links[key] != nil {
+		return a.links[key]
+	}
+	l := &link{key: key, controller: controllers.For(key), apps: a, inferred: inferred, watches: map[cluster.Key]func(){}}
+	l.editor = editor{cache: a.cluster.Cache, product: l.product()}
+	l.status.Store(&status{App: &foreign.App{}})
+	l.stale.Store(true)
+	if _, added := a.loop.Apps.Add(reconcile.Spec{
+		ID: id, Home: a.cluster, Destination: a.cluster, Origin: reconcile.Origin{Name: originOf(key), MayReadLocal: mayReadLocal},
+		Definition: &definition.App{Name: id.Name}, NewDriver: l.newDriver,
+	}); added {
+		a.links[key] = l
+	}
+	return a.links[key]
+}
+
+// detach forgets an app whose resource is gone.
+func (a *clusterApps) detach(l *link) {
+	a.loop.Apps.Drop(l.app)
+	l.mu.Lock()
+	l.watchOnly(nil)
+	l.mu.Unlock()
+	a.mu.Lock()
+	if a.links[l.key] == l {
+		delete(a.links, l.key)
+	}
+	a.mu.Unlock()
+	// The resource may have been made again already.
+	a.cluster.Changed(l.key)
+}

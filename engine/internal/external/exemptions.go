@@ -1,0 +1,108 @@
+package external
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/argocd"
+	"github.com/reconsole/reconsole/engine/internal/await"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// parentPoll is how often a parent is asked whether its sync has ended.
+const parentPoll = 400 * time.Millisecond
+
+// exempt keeps whatever manages a resource from undoing changes at these JSON pointers.
+// That exemption is itself a change to the parent, so the parent's parent is exempted in turn.
+func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers []string) {
+	id := fmt.Sprint(child.Key, pointers)
+	if p.seen[id] {
+		return
+	}
+	p.seen[id] = true
+	if set, generated := argocd.SetOf(child.Key, foreign.MetadataOf(child)); generated {
+		p.addExemptions(ctx, child, argocd.ExemptFromSet(set, child.Key, pointers))
+	}
+	if owner, found := p.app.Home().Controllers.OwnerOf(ctx, child.Key, child); found {
+		edits := controllers.For(owner.Key).Exempt(owner.Key, child, pointers)
+		if len(edits) > 0 && edits[0].Object != child.Key && (owner.Unreadable || owner.Elsewhere) {
+			p.exposed = append(p.exposed, fault.New(fault.Apply, fault.RBAC, unreadableApp(owner.Key).Remedy, "%s manages %s, and cannot be read", owner, child.Key))
+		} else if len(edits) > 0 {
+			p.addExemptions(ctx, child, edits)
+		}
+	}
+}
+
+// addExemptions takes edits that are all on one resource.
+func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edits []foreign.Edit) {
+	p.hasParent = true
+	_, parent, err := p.editor.fetch(ctx, edits[0].Object)
+	if err == nil {
+		err = p.editor.apply(ctx, parent.Key, true, edits...)
+	}
+	if err != nil {
+		if problem := fault.From(err, fault.Apply); problem.Cause != fault.NotFound {
+			p.exposed = append(p.exposed, problem)
+		}
+		return
+	}
+	var pointers []string
+	var made []foreign.Edit
+	for _, edit := range edits {
+		// If another hold has made this edit, ours lists it too. It then stays until both holds have ended.
+		if i := slices.IndexFunc(p.others, edit.Same); i >= 0 {
+			edit = p.others[i]
+		} else if edit.Holds(parent.Content()) {
+			continue
+		} else {
+			edit = edit.Against(parent.Content())
+		}
+		made, pointers = append(made, edit), append(pointers, edit.Pointer())
+	}
+	if d := controllers.For(parent.Key); d != nil && len(made) > 0 && parent.Key != child.Key && d.Read(parent, noLookup).Busy {
+		p.warnings = append(p.warnings, fmt.Sprintf("%s is in a sync that knows nothing of the exemption, and may still undo this. Cancel that sync, or look again once it has ended.", parent.Key))
+	}
+	// An annotation that switches a parent off is the one edit that needs no exemption of its own.
+	if len(made) > 0 && (parent.Key != child.Key || made[0].Append) {
+		p.exempt(ctx, parent, pointers)
+	}
+	for _, edit := range made {
+		if !slices.ContainsFunc(p.exemptions, edit.Same) {
+			p.exemptions = append(p.exemptions, edit)
+		}
+	}
+}
+
+// otherExemptions lists the exemptions of all holds in the cluster, except the one that this app has in an annotation.
+func (h holds) otherExemptions(except string) []foreign.Edit {
+	var edits []foreign.Edit
+	for key, resource := range h.app.Home().Controllers.List().Resources {
+		annotations := foreign.MetadataOf(resource).Annotations
+		for _, name := range []string{foreign.PauseAnnotation, foreign.SelfHealOffAnnotation} {
+			if hold, _ := foreign.DecodeHold(annotations[name]); hold != nil && (key != h.key || name != except) {
+				_, exemptions := splitEdits(hold.Edits)
+				edits = append(edits, exemptions...)
+			}
+		}
+	}
+	return edits
+}
+
+// awaitParentApps waits, within bounds, for the running syncs of the parents that edits exempt.
+func (h holds) awaitParentApps(ctx context.Context, edits []foreign.Edit) {
+	deadline := time.Now().Add(terminationTimeout)
+	for _, edit := range edits {
+		for d := controllers.For(edit.Object); d != nil && edit.Object != h.key && time.Now().Before(deadline); {
+			_, parent, err := h.editor.fetch(ctx, edit.Object)
+			if err != nil || !d.Read(parent, noLookup).Busy {
+				break
+			}
+			await.Sleep(ctx, parentPoll)
+		}
+	}
+}

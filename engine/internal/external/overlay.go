@@ -1,0 +1,139 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/health"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// overlay implements reconcile.Overlay for one status.
+type overlay struct {
+	*status
+	key        cluster.Key
+	controller foreign.Driver
+	// local says that a working copy is compared, of which the controller knows nothing.
+	local bool
+}
+
+func (l *link) overlay() overlay {
+	return overlay{l.status.Load(), l.key, l.controller, l.apps.loop.Options.LocalSource != ""}
+}
+
+// templateOnly is a cluster as Argo CD shows it to a chart: with its capabilities, and without its objects.
+type templateOnly struct{ sources.Cluster }
+
+func (templateOnly) Lookup(context.Context, string, string, string, string) (map[string]any, error) {
+	return nil, nil
+}
+
+func (o overlay) Request(def *definition.App, request sources.Request) sources.Request {
+	request.App, request.Namespace = o.key.Name, cmp.Or(def.Destination.Namespace, "default")
+	request.Pins, request.Cluster = o.Recipe.Pins, templateOnly{request.Cluster}
+	request.Sources = slices.Clone(request.Sources)
+	for i, address := range o.Recipe.URLs {
+		request.Sources[i].RepoURL = address
+	}
+	return request
+}
+
+// Report gives the phases and the loop as the controller reports them. If we cannot render the app, that is no failure of the controller's.
+func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
+	view.Driver, view.Activity = api.Driver(o.controller.Name()), cmp.Or(o.Activity, view.Activity)
+	view.Operation = operationOf(o.Operation)
+	view.Warnings = slices.Concat(view.Warnings, o.Warnings, o.holdWarnings())
+	if view.Source == "" && o.Source.Name != "" {
+		view.Source = o.Source.String()
+	}
+	if theirs := health.Status(o.Health); theirs != "" && (view.Health == api.HealthUnknown || len(view.Resources) == 0) {
+		view.Health = api.Health(theirs)
+	} else if theirs != "" {
+		view.Health = api.Health(health.Worse(health.Status(view.Health), theirs))
+	}
+	if o.local {
+		return
+	}
+	if ours.Unusable {
+		o.withoutDiff(view, ours.NoDiff)
+	} else if o.Revision != "" && o.Revision != view.Revision {
+		view.Warnings = append(view.Warnings, o.controller.Product()+" has last compared "+text.Revision(o.Revision)+"; this diff is of "+text.Revision(view.Revision)+".")
+	}
+	view.Phases, view.Loop = o.phases(ours.RecordProblem)
+}
+
+func (o overlay) phases(unreadable *fault.Error) (phases api.Phases, loop api.Loop) {
+	for _, name := range api.AllPhases {
+		api.PhaseOf(&phases, name).LastSuccess = o.Looked
+	}
+	if phases.Apply.Running = o.Busy; len(o.History) > 0 {
+		phases.Apply.LastSuccess = o.History[len(o.History)-1].Time
+	}
+	loop = api.Running
+	fail := func(problem *fault.Error, state api.Loop) {
+		phase := api.PhaseOf(&phases, problem.Phase)
+		phase.Problem, loop = cmp.Or(phase.Problem, problem), state
+	}
+	for _, problem := range append([]*fault.Error{unreadable}, o.Problems...) {
+		if problem != nil {
+			fail(problem, api.Broken)
+		}
+	}
+	if !o.Due.IsZero() && time.Now().After(o.Due) {
+		fail(o.Stalled, api.Stuck)
+	}
+	return phases, loop
+}
+
+// withoutDiff falls back on the controller's own sync statuses. why may be nil.
+func (o overlay) withoutDiff(view *api.App, why *fault.Error) {
+	if why != nil {
+		view.Warnings = slices.Insert(view.Warnings, 0, strings.TrimSpace("There is no diff: "+why.Error()+". "+why.Remedy))
+	}
+	view.Revision, view.Sync = o.Revision, api.SyncUnknown
+	if o.Sync != "" && !o.Suspended {
+		view.Sync = api.SyncStatus(o.Sync)
+	}
+	for i, ours := range view.Resources {
+		if theirs := o.Objects[ours.ID]; theirs != "" {
+			// Earlier snapshots share the resource, so it is copied.
+			changed := *ours
+			changed.Sync, view.Resources[i] = api.SyncStatus(theirs), &changed
+		}
+	}
+}
+
+func (o overlay) holdWarnings() (warnings []string) {
+	if o.Pause != nil && o.Automatic {
+		warnings = append(warnings, "The pause that "+o.Pause.By+" set has not held: something has switched automatic syncs on again.")
+	}
+	if o.managedBy != "" && o.Pause == nil {
+		warnings = append(warnings, "Its "+o.key.Kind+" is managed by "+o.managedBy+", which may undo a pause made with kubectl. One made here is exempted.")
+	}
+	return warnings
+}
+
+func operationOf(theirs *foreign.Operation) *api.Operation {
+	if theirs == nil {
+		return nil
+	}
+	op := &api.Operation{By: theirs.By, Revision: theirs.Revision, Started: theirs.Started, Finished: theirs.Finished, Problem: theirs.Problem}
+	for _, s := range theirs.Steps {
+		step := api.Step{Object: s.Object, Stage: s.Stage, Hook: s.Hook, Action: api.Update, State: api.StepState(s.State), Message: s.Message}
+		if s.Prune {
+			step.Action = api.Prune
+		}
+		op.Steps = append(op.Steps, step)
+	}
+	return op
+}

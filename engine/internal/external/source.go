@@ -1,0 +1,80 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// source implements reconcile.Source. It renders as the controller does.
+type source struct{ *link }
+
+// Read keeps no earlier render after a failure. A diff against it would predict what the controller is not going to do.
+func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.Render, err error) {
+	state := s.state()
+	switch {
+	case state.Recipe.Missing != nil:
+		return nil, state.Recipe.Missing
+	case state.Treatment == nil:
+		return nil, unreadableApp(s.key)
+	case state.Recipe.Stored == nil:
+		if render, err = r.Reader.Read(ctx, r.Definition, r.Request, nil); err != nil {
+			return nil, err
+		}
+	case s.app.Loop().Options.LocalSource != "":
+		return nil, api.Refusal("Use `helm diff`.", "--local is not supported for a %s", s.key.Kind)
+	default:
+		// The post-renderer supplies the stored manifests.
+		render = &desired.Render{Definition: r.Definition, Fetched: &sources.Fetched{}, Rendered: &sources.Rendered{}, Revision: state.Revision}
+	}
+	if stale := render.Rendered.Stale; stale != nil && render.Revision != state.Revision {
+		return nil, stale
+	}
+	if err := s.PostRender(render); err != nil {
+		return nil, err
+	}
+	return render, nil
+}
+
+func (s source) PostRender(render *desired.Render) (err error) {
+	rendered, state := *render.Rendered, s.state()
+	if state.Recipe.Variables != nil {
+		render.Unfilled = rendered.Objects
+	}
+	rendered.Objects, err = state.Finish(rendered.Objects)
+	render.Rendered, render.Namespace = &rendered, cmp.Or(render.Definition.Destination.Namespace, "default")
+	render.NoChildren, render.NoHooks = true, state.Recipe.Hookless
+	return err
+}
+
+// rendered gives the objects as the controller would apply them, with its tracking metadata.
+func (s source) rendered(ctx context.Context) (api.RenderedApp, error) {
+	if err := s.app.AwaitCurrent(ctx); err != nil {
+		return api.RenderedApp{}, err
+	}
+	state := s.app.State()
+	if state.Unusable != nil {
+		return api.RenderedApp{}, state.Unusable
+	}
+	d := state.Desired
+	result := api.RenderedApp{Name: s.app.ID().Name, Warnings: d.Rendered.Warnings, Skipped: d.Rendered.Skipped}
+	for _, m := range slices.Concat(d.Objects, d.Hooks) {
+		var live *cluster.Object
+		if r := s.app.Result(m.Key); r != nil {
+			live = r.Live
+		}
+		content := m.Content()
+		s.state().Prepare(m.Key, content, live)
+		// Parsed JSON always encodes.
+		encoded, _ := json.Marshal(content)
+		result.Objects = append(result.Objects, encoded)
+	}
+	return result, nil
+}

@@ -1,0 +1,163 @@
+package reconcile
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/health"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// View is the app as snapshots show it. It is built when someone asks, not each time that an object changes.
+func (a *App) View() *api.App {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.view == nil {
+		a.view = buildView(a, time.Now())
+	}
+	return a.view
+}
+
+// buildView is called with the app's lock held, as are the functions below.
+func buildView(a *App, now time.Time) *api.App {
+	in, from := a.inputs(), a.defined.origin
+	def, r, automated := in.Definition, in.Record, in.SyncPolicy(a.stored.heldElsewhere)
+	view := &api.App{
+		ID: a.id, Driver: api.DriverReconsole, Parent: from.Parent, Labels: def.Labels, Source: def.SourceName(),
+		Settled: a.progress.settled, Activity: a.progress.activity, Waiting: a.syncs.waiting, Orphaned: a.defined.orphaned,
+		AutoSync: automated.AutoSync, SelfHeal: automated.SelfHeal && r.SelfHealOff == nil, Prune: automated.Prune,
+		Pause: api.HoldOf(r.Pause, now), SelfHealOff: api.HoldOf(r.SelfHealOff, now),
+		LastAttemptedRevision: r.LastAttempted, LastAppliedRevision: r.LastApplied,
+		Phases: a.stats.phases, Operation: a.syncs.view(&a.objects), Warnings: def.Warnings,
+	}
+	view.Phases.Read.Running, view.Phases.Apply.Running = a.reader.running, a.syncs.running != nil
+	if from.Folder != "" && def.File != "" {
+		view.Definition = sources.Origin{File: def.File, Line: def.Line, LocalPath: filepath.Join(from.Folder, def.File)}
+	}
+	if a.stored.heldElsewhere && r.Holder != nil {
+		view.Holder = r.Holder.Who
+	}
+	if d := in.Desired; d != nil {
+		view.Revision, view.Commit, view.SourceStale = d.Revision, d.Rendered.Commit, d.Rendered.Stale != nil
+		view.Hooks, view.Skipped = d.HookNotes, d.Rendered.Skipped
+		view.Warnings = slices.Concat(def.Warnings, d.Rendered.Warnings, d.Warnings)
+		if !def.Bare {
+			view.Warnings = append(view.Warnings, leftBehind(a.home, a.stored.previous...)...)
+		}
+		if rollback := r.RolledBackFrom(d.Head); rollback != nil {
+			view.Warnings = append(view.Warnings, rollback.By+" rolled it back; the source's own revision is skipped until a newer one arrives")
+		}
+	}
+	view.Resources, view.Sync, view.Health = a.objects.resources(in, now)
+	ours := Comparison{Unusable: a.unusable() != nil, NoDiff: a.conditions.noDiff(), RecordProblem: a.conditions[recordUnusable]}
+	if ours.Unusable {
+		if view.Sync = api.SyncUnknown; len(view.Resources) == 0 || ours.RecordProblem != nil && in.Desired == nil {
+			view.Health = api.HealthUnknown
+		}
+	}
+	addProblems(view, a)
+	if a.stored.overlay != nil {
+		a.stored.overlay.Report(view, ours)
+	}
+	return view
+}
+
+// addProblems gives each phase its first problem, and the loop its state.
+func addProblems(view *api.App, a *App) {
+	problems := a.conditions.standing()
+	if a.desired != nil && a.conditions[readFailed] == nil {
+		problems = append(problems, a.desired.Rendered.Stale)
+	}
+	for _, resource := range view.Resources {
+		problems = append(problems, resource.Problem)
+	}
+	if len(a.objects.differing) > 0 || a.stored.Record.Unfinished || view.Health != api.Healthy {
+		problems = append(problems, a.conditions[syncFailed])
+	}
+	view.Loop = api.Running
+	if !a.loop.Continuous() && !a.stored.heldElsewhere {
+		view.Loop = api.Stopped
+	}
+	for _, problem := range problems {
+		if problem != nil {
+			phase := api.PhaseOf(&view.Phases, problem.Phase)
+			phase.Problem, view.Loop = cmp.Or(phase.Problem, problem), api.Broken
+		}
+	}
+	// A conflict keeps a sync from finishing, but nothing is broken: it awaits a decision.
+	if view.Phases.Apply.Problem == nil && (a.gate().AutoSync || a.syncs.last != nil) {
+		for _, r := range a.objects.differingResults() {
+			if r.Has(diff.Conflict) {
+				view.Phases.Apply.Problem = r.ConflictProblem(r.WithFate(diff.Conflict))
+				break
+			}
+		}
+	}
+	if a.progress.stuck(a.syncs.running, a.loop.Options.Interval) {
+		view.Loop = api.Stuck
+	}
+}
+
+// resources lists the objects in the order in which they are applied, with prunes last, and sums up their state.
+func (s *objectSet) resources(in compare.Inputs, now time.Time) (views []*api.Resource, _ api.SyncStatus, _ api.Health) {
+	var keys []cluster.Key
+	if in.Desired != nil {
+		for _, m := range in.Desired.Objects {
+			keys = append(keys, m.Key)
+		}
+	}
+	for _, r := range s.differingResults() {
+		if in.Desired.Manifest(r.Key) == nil {
+			keys = append(keys, r.Key)
+		}
+	}
+	status, overall := api.Synced, health.Healthy
+	for _, key := range keys {
+		switch r := s.Of(key); {
+		case r == nil:
+			status, overall = worseSync(status, api.SyncUnknown), health.Worse(overall, health.Unknown)
+		case !r.Gone():
+			view := s.byKey[key].resource(in.Record, now)
+			views = append(views, view)
+			status, overall = worseSync(status, view.Sync), health.Worse(overall, health.Status(view.Health))
+		}
+	}
+	return views, status, api.Health(overall)
+}
+
+func worseSync(a, b api.SyncStatus) api.SyncStatus {
+	if a == api.OutOfSync || b == api.Synced {
+		return a
+	}
+	return b
+}
+
+// resource returns the object's view. It keeps its pointer for as long as nothing in it changes.
+func (o *object) resource(stored *record.Record, now time.Time) *api.Resource {
+	old, r := o.view, o.Result
+	if old != nil && old.Pause != nil && old.Pause.Overdue != stored.ObjectPause(r.Key).Expired(now) {
+		old = nil
+	}
+	// What is said of an absent object also depends on the inventory, so its view is always built and compared.
+	if old != nil && r.Action != api.Create {
+		return old
+	}
+	view := r.Resource(stored)
+	if old != nil && old.Action == view.Action && old.Note == view.Note {
+		return old
+	}
+	view.Problem = cmp.Or(r.Problem, o.writeProblem, r.WorkloadProblem)
+	if o.neededBy != "" && view.Action == api.Prune {
+		view.Note = "is not pruned while " + o.neededBy + " names it"
+	}
+	view.Fight, view.Pause = o.Fight.View(now), api.HoldOf(stored.ObjectPause(r.Key), now)
+	o.view = view
+	return view
+}

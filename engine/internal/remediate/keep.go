@@ -1,0 +1,154 @@
+package remediate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/sources"
+)
+
+func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.Proposal, error) {
+	if err := actions.AwaitWritable(ctx, app); err != nil {
+		return nil, err
+	}
+	state := app.State()
+	if state.Unusable != nil {
+		return nil, state.Unusable
+	}
+	d := state.Desired
+	chosen, err := chooseChanges(k, app.Results())
+	if err != nil {
+		return nil, err
+	}
+	if substituter, is := app.Controls().(Substituter); is && d.Unfilled != nil {
+		chosen.refuseVariables(d, substituter.Confidential())
+	}
+	edits, err := app.Loop().Sources.PlanKeep(ctx, d.Fetched, chosen.changes)
+	if err != nil {
+		return nil, err
+	}
+	p := actions.New("Keep changes to "+app.ID().Name+" in its source", chosen.notes...)
+	p.PartialOutcome = true
+	var reasons []string
+	for _, r := range slices.Concat(chosen.refused, edits.Refused) {
+		reasons = append(reasons, labelOf(r.Change)+" cannot be kept: "+r.Reason)
+	}
+	var unkept error
+	if len(reasons) > 0 {
+		unkept = api.Refusal("Edit the source by hand, or ignore the field.", "%s", strings.Join(reasons, "\n"))
+		p.Failure = fault.From(unkept, fault.Apply)
+	}
+	switch {
+	case len(edits.Files) > 0:
+	case unkept != nil:
+		return nil, unkept
+	default:
+		return nothingToDo(p, "There is no change by hand that the source lacks."), nil
+	}
+	describeKeep(p, k, edits)
+	p.Warnings = append(reasons, otherAppsChanged(ctx, app, edits)...)
+	if rollback := app.State().Record.RolledBackFrom(d.Head); rollback != nil {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("The app is rolled back, and the branch starts at %s. Merging it ends the rollback and brings %s back, so revert that first.",
+			text.Revision(rollback.To), text.Revision(rollback.From)))
+	}
+	p.Hash = d.Revision + p.Text + strings.Join(p.Warnings, "\n")
+	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
+		outcome, err := commitKeep(ctx, app, k, edits)
+		return outcome, cmp.Or(err, unkept)
+	}
+	return p, nil
+}
+
+func labelOf(change sources.Change) string {
+	return change.Object.Kind + "/" + change.Object.Name + " " + change.Label
+}
+
+func describeKeep(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan) {
+	var notes []string
+	for _, change := range edits.Kept {
+		notes = append(notes, "Keeps "+labelOf(change))
+	}
+	notes = append(notes, "Rendered again: that matches the cluster, and nothing else changes.")
+	var repositories []string
+	for _, file := range edits.Files {
+		p.Text += file.Diff
+		switch {
+		case file.Repository == "":
+			notes = append(notes, file.Path+" is edited in place.")
+		case !slices.Contains(repositories, file.Repository):
+			repositories = append(repositories, file.Repository)
+		}
+	}
+	switch where := strings.Join(repositories, " and "); {
+	case where == "" && (k.Push || k.Branch != "" || k.Message != ""):
+		notes = append(notes, "The source is a folder, so nothing is committed or pushed.")
+	case where == "":
+	case k.Push:
+		notes = append(notes, "One commit on a new branch, pushed to "+where+".")
+	default:
+		k.Push = true
+		notes = append(notes, "One commit on a new branch of "+where+", on this machine. Nothing is pushed.")
+		p.Offers = []api.Offer{{Label: "Commit it and push the branch", Action: k}}
+	}
+	p.Notes = append(notes, p.Notes...)
+}
+
+// otherAppsChanged names the other apps of this process that would render differently.
+func otherAppsChanged(ctx context.Context, app *reconcile.App, edits *sources.KeepPlan) []string {
+	var warnings []string
+	for _, other := range app.Loop().Apps.All() {
+		d := other.State().Desired
+		if other == app || d == nil {
+			continue
+		}
+		if affected, err := app.Loop().Sources.Affects(ctx, edits, d.Fetched); err != nil {
+			warnings = append(warnings, fmt.Sprintf("This may also change the app %s: %v", other.ID(), err))
+		} else if affected {
+			warnings = append(warnings, fmt.Sprintf("This also changes the app %s.", other.ID()))
+		}
+	}
+	return warnings
+}
+
+func commitKeep(ctx context.Context, app *reconcile.App, k api.Keep, edits *sources.KeepPlan) (*api.Outcome, error) {
+	result, err := app.Loop().Sources.Keep(ctx, edits, sources.KeepOptions{Branch: k.Branch, Message: k.Message, Push: k.Push})
+	var lines []string
+	for _, file := range result.Files {
+		lines = append(lines, "edited "+file)
+	}
+	for _, commit := range result.Commits {
+		line := fmt.Sprintf("committed %s on the branch %s", text.Revision(commit.Hash), commit.Branch)
+		if commit.Pushed {
+			lines = append(lines, line+", and pushed it. Merge it; reconsole says when resuming is safe.")
+		} else {
+			lines = append(lines, line+". Push it with:", commit.PushCommand)
+		}
+	}
+	if len(lines) == 0 {
+		return nil, err
+	}
+	outcome := &api.Outcome{}
+	if len(result.Files) > 0 {
+		app.Refresh()
+		if app.AwaitCurrent(ctx) == nil && app.View().SafeToResume() {
+			lines = append(lines, "The source has caught up, so resuming is safe.")
+			for _, scope := range app.State().Record.Scopes() {
+				label := "Resume " + scope.Subject(app.ID().Name)
+				if scope.SelfHealOnly {
+					label = "Switch self-heal on"
+				}
+				outcome.Next = append(outcome.Next, api.Offer{Label: label, Action: api.Resume{App: app.ID(), Object: scope.Object, SelfHealOnly: scope.SelfHealOnly}})
+			}
+		}
+	}
+	outcome.Summary = strings.Join(lines, "\n")
+	return outcome, err
+}

@@ -1,0 +1,157 @@
+package remediate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	document "github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// choice is the live changes that a Keep is to write to the source.
+type choice struct {
+	changes []sources.Change
+	refused []sources.Refusal
+	// notes say what has been left out.
+	notes []string
+}
+
+// byHand tells a person's change from a controller's, and from the annotation that a restart sets.
+func byHand(field diff.Field) bool {
+	return field.Fate == diff.Revert || field.Fate == diff.Stay && compare.SetByPerson(field) && field.ID != fields.IDOf(restartStamp)
+}
+
+// chooseChanges picks the fields that a Keep names, or else all that were changed by hand.
+func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) {
+	if given := api.GivenChanges(k); given != nil {
+		return choice{changes: given}, nil
+	}
+	unmatched, leftOut := slices.Clone(k.Paths), 0
+	for _, r := range results {
+		if k.Object != nil && r.Key != *k.Object || r.Manifest == nil {
+			continue
+		}
+		if r.Action == api.ChangeUnknown && r.Problem != nil {
+			c.notes = append(c.notes, api.KindAndName(r.Key)+" cannot be compared, and is left out: "+r.Problem.Message)
+			continue
+		}
+		for _, field := range r.Diff.Fields {
+			switch path := field.Path.String(); {
+			case slices.Contains(k.Paths, path), k.Paths == nil && byHand(field):
+				unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return other == path })
+				c.add(r, field)
+			case k.Paths != nil:
+			case field.Fate == diff.Stay || field.Fate == diff.Conflict:
+				leftOut++
+			case field.Fate == diff.Change && compare.SetByPerson(field):
+				// Both sides have changed, and either may be the newer one. For example, a field is patched again after it was kept.
+				c.refused = append(c.refused, sources.Refusal{
+					Change: sources.Change{Object: r.Manifest.Object, Label: path},
+					Reason: "the source has changed it too since the last sync. To overrule the source, choose this field; on the command line, with --field",
+				})
+			}
+		}
+	}
+	if len(unmatched) > 0 {
+		return choice{}, api.Refusal("`reconsole diff` lists the fields that do.", "%s does not differ", unmatched[0])
+	}
+	if leftOut > 0 {
+		c.notes = append(c.notes, "Left out unless chosen: "+text.Count(leftOut, "field")+" that a controller or a restart set.")
+	}
+	return c, nil
+}
+
+// add skips a change that it has already. Several fields of one list item can come down to the same change.
+func (c *choice) add(r *compare.Result, field diff.Field) {
+	switch change, err := changeOf(r, field); {
+	case err != nil:
+		c.refused = append(c.refused, sources.Refusal{Change: change, Reason: err.Error()})
+	case !slices.ContainsFunc(c.changes, func(other sources.Change) bool { return other.Object == change.Object && other.Label == change.Label }):
+		c.changes = append(c.changes, change)
+	}
+}
+
+func (c *choice) refuseVariables(d *desired.State, confidential []string) {
+	c.changes = slices.DeleteFunc(slices.Clone(c.changes), func(change sources.Change) bool {
+		reason := variableIn(change, d, confidential)
+		if reason != "" {
+			c.refused = append(c.refused, sources.Refusal{Change: change, Reason: reason})
+		}
+		return reason != ""
+	})
+}
+
+// changeOf is the edit of the source that gives a field its live value.
+func changeOf(r *compare.Result, field diff.Field) (sources.Change, error) {
+	live, path := r.Live.Content(), field.Path
+	if value, _ := fields.Get(live, path); field.Live != nil && !fields.Equal(value, field.Live) {
+		return sources.Change{Object: r.Manifest.Object, Label: path.String()}, errors.New("only the order of its items differs")
+	}
+	for i, element := range path {
+		if element.Value != nil { // an item of a set has no place of its own in the source
+			path = path[:i]
+			break
+		}
+		if element.Key != nil && !fields.Has(live, path[:i+1]) { // the whole item was removed
+			path = path[:i+1]
+			break
+		}
+	}
+	value, present := fields.Get(live, path)
+	return sources.Change{Object: r.Manifest.Object, Path: placed(r.Manifest.Steps(path), path, live), Label: path.String(), Value: value, Remove: !present}, nil
+}
+
+// placed gives each keyed item on a path the place that it has in the live object.
+func placed(steps []sources.Step, path fields.Path, live map[string]any) []sources.Step {
+	for i, step := range steps {
+		list, _ := fields.Get(live, path[:i])
+		items, _ := list.([]any)
+		index := step.IndexIn(items)
+		if len(step.Keys) == 0 || index < 0 {
+			continue
+		}
+		steps[i].Placed = diff.OrderMatters(path[:i], items)
+		for _, item := range items[index+1:] {
+			content, _ := item.(map[string]any)
+			later := sources.Step{Keys: map[string]string{}}
+			for name := range step.Keys {
+				later.Keys[name] = fmt.Sprint(content[name])
+			}
+			steps[i].Before = append(steps[i].Before, later)
+		}
+	}
+	return steps
+}
+
+// shortestSecret keeps a Secret's values such as "true" or "5432" from ruling out every change.
+const shortestSecret = 6
+
+// variableIn says why a change cannot go into a source whose variables Flux fills in, or "" if it can.
+func variableIn(change sources.Change, d *desired.State, confidential []string) string {
+	if i := slices.Index(d.Rendered.Objects, change.Object); i >= 0 {
+		spelt, _ := document.Get(d.Unfilled[i].Value(), change.Path)
+		if filled, _ := document.Get(change.Object.Value(), change.Path); !fields.Equal(spelt, filled) {
+			return "Flux fills it in from a variable, which the live value would replace for every cluster"
+		}
+	}
+	for _, value := range fields.Strings(change.Value) {
+		if strings.Contains(value, "${") {
+			return "Flux would take the ${ in its value for a variable"
+		}
+		if slices.ContainsFunc(confidential, func(secret string) bool {
+			secret = strings.TrimSpace(secret)
+			return len(secret) >= shortestSecret && strings.Contains(value, secret)
+		}) {
+			return "it holds a value from a Secret of substituteFrom"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,217 @@
+package remediate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/clustercache"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// patching is one edit of one live object.
+type patching struct {
+	cache *clustercache.Cache
+	edit  edit
+	shape fields.Shape
+	Prediction
+}
+
+func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*actions.Proposal, error) {
+	if err := actions.CheckWritable(ctx, app); err != nil {
+		return nil, err
+	}
+	cache := app.Destination().Cache
+	w, err := dryRunPatch(ctx, cache, patch)
+	if err != nil {
+		return nil, err
+	}
+	patch.UID = w.Live.UID
+	p := actions.New(w.edit.verb + " " + api.KindAndName(patch.Object))
+	p.Text, p.PartialOutcome = describeChanges(w.Changes), true
+	if scale, scales := api.UnwrapEdit(patch.Edit).(api.Scale); scales {
+		if scaler, err := scalerOf(ctx, cache, patch.Object); err != nil {
+			p.Warnings = append(p.Warnings, "Autoscalers cannot be read, and one might undo this.")
+		} else if scaler != nil {
+			return offerBounds(p, patch, scale, scaler), nil
+		}
+	}
+	if len(w.Changes) == 0 {
+		return nothingToDo(p, "It is so already."), nil
+	}
+	p.Notes = []string{"An ordinary update, as the field manager " + patchManager(ctx, cache) + "."}
+	if err := w.checkPods(ctx, p); err != nil {
+		return nil, err
+	}
+	var protection Protection
+	if guard, has := app.Controls().(PatchGuard); has {
+		protection = guard.GuardPatch(ctx, patch, w.Prediction, p)
+	}
+	p.Hash = fmt.Sprint(patch.UID, protection.Hold != nil, p.Text)
+	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) { return w.commit(ctx, app, patch, protection) }
+	return p.AllOrNothing(func(string) error {
+		return api.Refusal("Switch self-heal off with it, or confirm it.", "nothing was written, since self-heal would revert it")
+	}), nil
+}
+
+// patchManager is the field manager of this person's patches.
+func patchManager(ctx context.Context, cache *clustercache.Cache) string {
+	return api.ManagerNamed(api.PatchManager + cache.Person(ctx))
+}
+
+func dryRunPatch(ctx context.Context, cache *clustercache.Cache, patch api.Patch) (w *patching, err error) {
+	if patch.Edit == nil || patch.For < 0 {
+		return nil, api.Refusal("", "a patch needs an edit, and no negative duration")
+	}
+	if patch.Object.Is("", "Secret") {
+		return nil, api.Refusal("Use `kubectl edit`.", "a Secret is not edited here, since its values are never shown")
+	}
+	w = &patching{cache: cache, edit: editOf(patch.Edit)}
+	if w.Type, w.Live, err = cache.Existing(ctx, patch.Object, patch.UID); err != nil {
+		return nil, err
+	}
+	if w.shape, err = cache.Shape(ctx, w.Type); err != nil {
+		return nil, err
+	}
+	err = cache.RetryOnConflict(ctx, w.Type, w.Live, func(live *cluster.Object) (err error) {
+		w.Live = live
+		w.Predicted, err = w.send(ctx, live, true)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.Changes = Changes(w.Live.Content(), w.Predicted.Content(), w.shape)
+	return w, nil
+}
+
+// send patches exactly this version of the object, which makes it safe to replace a whole list.
+func (w *patching) send(ctx context.Context, live *cluster.Object, dryRun bool) (*cluster.Object, error) {
+	before, after := live.Content(), live.Content()
+	if err := w.edit.change(after); err != nil {
+		return nil, err
+	}
+	// The server would drop a misspelt field without a word.
+	if violation := fields.Check(after, w.shape); violation != nil && fields.Check(before, w.shape) == nil {
+		return nil, fault.New(fault.Diff, fault.Schema, violation.Remedy, "%s", violation.Message)
+	}
+	// Without the version on one side, the merge patch carries it, which guards the write.
+	fields.Remove(before, fields.ResourceVersion)
+	// Parsed JSON always encodes.
+	from, _ := json.Marshal(before)
+	to, _ := json.Marshal(after)
+	patch, err := jsonpatch.CreateMergePatch(from, to)
+	if err != nil {
+		return nil, err
+	}
+	options := cluster.WriteOptions{Manager: patchManager(ctx, w.cache), DryRun: dryRun}
+	return w.cache.Client.Patch(ctx, w.Type, live.Key, types.MergePatchType, json.RawMessage(patch), options)
+}
+
+// Changes lists the fields that differ between two versions of an object.
+func Changes(from, to map[string]any, shape fields.Shape) []diff.Field {
+	before, after := fields.Flatten(from, shape, diff.IsPlumbing), fields.Flatten(to, shape, diff.IsPlumbing)
+	var changes []diff.Field
+	add := func(node *fields.Node, was, now any) {
+		if !fields.Equal(was, now) && !slices.ContainsFunc(changes, func(seen diff.Field) bool { return seen.ID == node.ID }) {
+			changes = append(changes, diff.Field{Path: node.Path, ID: node.ID, Live: was, Desired: now})
+		}
+	}
+	for _, leaf := range slices.Concat(before.Leaves, after.Leaves) {
+		was, _ := fields.Get(before.Root, leaf.Path)
+		if now, _ := fields.Get(after.Root, leaf.Path); !leaf.Empty() || was == nil || now == nil {
+			add(leaf, was, now)
+		}
+	}
+	// A list whose items only change places has no leaf that differs.
+	for _, branch := range before.Branches {
+		_, isList := branch.Value.([]any)
+		if now, _ := fields.Get(after.Root, branch.Path); isList && len(changes) == 0 {
+			add(branch, branch.Value, now)
+		}
+	}
+	return changes
+}
+
+func describeChanges(changes []diff.Field) string {
+	var lines []string
+	for _, change := range changes {
+		lines = append(lines, "  "+change.Path.String())
+		for i, value := range []any{change.Live, change.Desired} {
+			if encoded, _ := json.Marshal(value); value != nil {
+				lines = append(lines, "-+"[i:i+1]+"   "+string(encoded))
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// offerBounds turns a scale, which an autoscaler would undo, into changes of the autoscaler.
+func offerBounds(proposal *actions.Proposal, p api.Patch, scale api.Scale, scaler *api.Scaler) *actions.Proposal {
+	why := fmt.Sprintf("%s keeps it between %d and %d replicas, and would undo a scale", api.KindAndName(scaler.ID), scaler.Min, scaler.Max)
+	proposal.Nothing, proposal.Text, proposal.Notes = true, "", []string{why + "."}
+	proposal.Failure = fault.New(fault.Apply, fault.Other, "Set its minimum and maximum instead; on the command line, with --min and --max.", "%s", why)
+	proposal.Commit = func(context.Context, bool) (*api.Outcome, error) { return nil, proposal.Failure }
+	p.Object, p.UID = scaler.ID, ""
+	if n := scale.Replicas; n > 0 {
+		for _, bounds := range slices.Compact([]api.Autoscale{{Min: n, Max: max(n, scaler.Max)}, {Min: min(n, scaler.Min), Max: n}}) {
+			p.Edit = bounds
+			proposal.Offers = append(proposal.Offers, api.Offer{Label: fmt.Sprintf("Keep it between %d and %d replicas", bounds.Min, bounds.Max), Action: p})
+		}
+	}
+	return proposal
+}
+
+func (w *patching) commit(ctx context.Context, app *reconcile.App, patch api.Patch, protection Protection) (*api.Outcome, error) {
+	// partial is what to report if the write fails.
+	var partial *api.Outcome
+	summary := api.KindAndName(patch.Object) + " is patched"
+	switch {
+	case protection.Hold != nil:
+		if err := protection.Hold(ctx, cmp.Or(patch.Reason, "emergency patch of "+api.KindAndName(patch.Object)), patch.For); err != nil {
+			return nil, err
+		}
+		held := "self-heal is off"
+		if app.State().Record.Pause != nil {
+			held = "the app is paused"
+		}
+		partial, summary = &api.Outcome{Summary: held + ", but the patch was not written"}, held+", and "+summary
+	case protection.Await != nil:
+		if err := protection.Await(ctx); err != nil {
+			return nil, err
+		}
+	}
+	err := w.cache.RetryOnConflict(ctx, w.Type, w.Live, func(live *cluster.Object) error {
+		content := live.Content()
+		for _, change := range w.Changes {
+			if now, _ := fields.Get(content, change.Path); !fields.Equal(now, change.Live) {
+				return api.ErrPreviewStale
+			}
+		}
+		written, err := w.send(ctx, live, false)
+		if err == nil {
+			w.cache.Wrote(w.Type, written)
+		}
+		return err
+	})
+	if err != nil {
+		return partial, err
+	}
+	outcome := &api.Outcome{Summary: summary}
+	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && app.State().Desired.Manifest(patch.Object) != nil {
+		outcome.Next = []api.Offer{{Label: "Keep it in Git", Action: api.Keep{App: patch.App, Object: &patch.Object}}}
+	}
+	return outcome, nil
+}

@@ -1,0 +1,82 @@
+// Package remediate is what a person does in an incident: emergency patches,
+// keeping a live change in the source, and playbooks of several steps.
+//
+// It works the same under every driver. What differs, such as how a patch is kept
+// from being reverted, it asks of the app's controls through the interfaces below.
+package remediate
+
+import (
+	"context"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/record"
+)
+
+// Propose works out any action. Those that are not this package's go to the app's driver.
+func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actions.Proposal, error) {
+	switch action := action.(type) {
+	case api.Patch:
+		return proposePatch(ctx, app, action)
+	case api.DeletePod:
+		return proposeDeletePod(ctx, app, action)
+	case api.Keep:
+		return proposeKeep(ctx, app, action)
+	case api.OutOfMemory:
+		return outOfMemory(action).propose(ctx, app)
+	case api.GrowVolume:
+		return growVolume(action).propose(ctx, app)
+	case api.ReplaceTemplates:
+		return proposeReplaceTemplates(ctx, app, action)
+	}
+	return actions.Propose(ctx, app, action)
+}
+
+// PatchGuard is the ability of a driver whose loop may revert a patch. Without it, a patch is simply written.
+type PatchGuard interface {
+	// GuardPatch adds to a proposal what the loop will make of a patch, and says how to protect it.
+	GuardPatch(context.Context, api.Patch, Prediction, *actions.Proposal) Protection
+}
+
+// Prediction is an object as it is, and as a dry run of a patch has left it.
+type Prediction struct {
+	Type            cluster.Type
+	Live, Predicted *cluster.Object
+	// Changes have the present value as Live, and the patched one as Desired.
+	Changes []diff.Field
+}
+
+// Protection is what must happen before a patch is written. Either function may be nil.
+type Protection struct {
+	// Hold begins a hold, and returns once no automatic write that it forbids can happen.
+	Hold func(ctx context.Context, reason string, lasting time.Duration) error
+	// Await returns once a hold that the app has already is known to be obeyed.
+	Await func(context.Context) error
+}
+
+// ObjectGuard is the ability to keep all syncs away from one object while a playbook replaces it.
+type ObjectGuard interface {
+	// ScopeFor is the narrowest hold that does so.
+	ScopeFor(cluster.Key) record.Scope
+	// DescribeHold adds to a proposal what HoldObject writes, or says why it cannot be done.
+	DescribeHold(context.Context, *actions.Proposal) error
+	// HoldObject begins that hold, without an end. Like AwaitHold, it returns once no sync can write the object.
+	HoldObject(ctx context.Context, key cluster.Key, reason string) error
+	// AwaitHold waits for a hold that the app has already.
+	AwaitHold(context.Context) error
+	// DescribeRelease adds to a proposal what the end of that hold writes, and returns the function that ends it.
+	DescribeRelease(context.Context, cluster.Key, *actions.Proposal) (func(context.Context) error, error)
+}
+
+// Substituter is a driver that fills in variables after rendering.
+type Substituter interface {
+	// Confidential lists the variables' values that come from Secrets.
+	Confidential() []string
+}
+
+// nothingToDo completes a proposal that writes nothing, with the same words before and after the commit.
+func nothingToDo(p *actions.Proposal, why string) *actions.Proposal { return p.NothingToDo(why, why) }
