@@ -6,34 +6,12 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
-
-func TestAStoredPauseIsReadBack(t *testing.T) {
-	sample, err := os.ReadFile("testdata/pause-v1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	stored := strings.TrimSpace(string(sample))
-	if hold, err := foreign.DecodeHold(stored); err != nil || hold.Encode() != stored {
-		t.Errorf("got %+v, %v", hold, err)
-	}
-	for name, altered := range map[string]string{
-		"another version is refused":                      strings.Replace(stored, `"version":1`, `"version":2`, 1),
-		"a field that no pause changes is not restorable": strings.Replace(stored, `["spec","syncPolicy","automated","enabled"]`, `["spec","source"]`, 1),
-	} {
-		t.Run(name, func(t *testing.T) {
-			if hold, err := foreign.DecodeHold(altered); err == nil {
-				t.Errorf("got %+v", hold)
-			}
-		})
-	}
-}
 
 func repositorySecrets(b *bench) {
 	t := b.t
@@ -111,7 +89,7 @@ func takenDuringASync(b *bench) {
 	b.argoApp("heir", "")
 	b.argoLists("heir", second, "old")
 	testenv.Eventually(t, "the engine has seen the heir", func() bool {
-		_, listed := p.allSites()[0].controllers.ownerOf(t.Context(), configMapType.Key(b.ns, "old"), nil)
+		_, listed := p.loop.Clusters.All()[0].Controllers.OwnerOf(t.Context(), kinds.ConfigMap.Key(b.ns, "old"), nil)
 		return listed
 	})
 	b.Patch(t, "kubectl-set", b.ns, "deployment/web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:2"}]`)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/remediate"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -20,7 +22,7 @@ func argoStatus(b *bench) {
 	b.argoLists("seen", "abc", "a")
 	await := func(what string, holds func(*App) bool) *App {
 		var app *App
-		if p.changes.until(p.context(), func() bool { app = p.Snapshot().App(b.id("seen")); return app != nil && holds(app) }) != nil {
+		if p.loop.Changes.Until(p.context(), func() bool { app = p.Snapshot().App(b.id("seen")); return app != nil && holds(app) }) != nil {
 			t.Fatalf("never saw %s: %+v", what, app)
 		}
 		return app
@@ -132,7 +134,7 @@ func argoOperations(b *bench) {
 	p.wantRefusal(Remove{App: id}, "not removed here")
 	p.wantRefusal(Rollback{App: id, Revision: "fff"}, "no revision fff")
 
-	p.do(Sync{App: id, Objects: []ObjectID{configMapType.Key(b.ns, "a")}})
+	p.do(Sync{App: id, Objects: []ObjectID{kinds.ConfigMap.Key(b.ns, "a")}})
 	b.wantShown(fmt.Sprintf("map[prune:true resources:[map[group: kind:ConfigMap name:a namespace:%s]] revision:%s syncOptions:[PruneLast=true]]", b.ns, revision), ref, "operation", "sync")
 	b.wantShown("one", "configmap/a", "data")
 	p.wantRefusal(Sync{App: id}, "already syncing")
@@ -142,7 +144,9 @@ func argoOperations(b *bench) {
 
 	b.argoWrites("ops", running)
 	held := make(chan error)
-	go func() { held <- p.attachment(id).app.hold(p.context(), holdKind{selfHealOnly: true}, "hotfix", 0) }()
+	go func() {
+		held <- p.loop.Apps.Get(id).Controls().(remediate.ObjectGuard).HoldObject(p.context(), ObjectID{}, "hotfix")
+	}()
 	testenv.Eventually(b.t, "the hold ends the sync", func() bool { return b.shown(ref, "status", "operationState", "phase") == "Terminating" })
 	b.argoWrites("ops", `{operation: null, status: {operationState: {phase: Failed}}}`)
 	if err := <-held; err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -110,7 +111,7 @@ func fluxActions(b *bench) {
 	p.wantRefusal(Pause{App: id, SelfHealOnly: true}, "no self-heal switch")
 	p.wantRefusal(Rollback{App: id, Revision: "abc"}, "no rollback")
 	p.wantRefusal(Cancel{App: id}, "cannot end")
-	p.wantRefusal(Sync{App: id, Objects: []ObjectID{configMapType.Key(b.ns, "a")}}, "chosen objects")
+	p.wantRefusal(Sync{App: id, Objects: []ObjectID{kinds.ConfigMap.Key(b.ns, "a")}}, "chosen objects")
 	p.wantRefusal(AddRules{App: id, Rules: []Rule{{Kind: "ConfigMap", JQ: []string{".data"}}}}, "no jq")
 
 	before := b.shown(ref, "spec") + b.shown(ref, "metadata", "annotations")
@@ -193,7 +194,7 @@ spec: {interval: 10m, chartRef: {kind: OCIRepository, name: chart}}`)
 	b.Patch(t, "installer", b.ns, ref, "spec: {upgrade: {timeout: 30m}}")
 	b.Patch(t, "helm-controller", b.ns, ref, "status: {"+ready("Unknown", "Progressing", "upgrading")+"}", "status")
 	p.await(name, "the upgrade", func(app *App) bool { return app.Activity == "upgrading" })
-	if patience := time.Until(p.attachment(id).present().Due); patience < time.Hour || patience > 63*time.Minute {
+	if patience := time.Until(p.controllerState(id).Due); patience < time.Hour || patience > 63*time.Minute {
 		t.Errorf("it counts as stuck in %s; want two timeouts and two minutes", patience)
 	}
 	if warnings := p.preview(Pause{App: id}).Warnings; !strings.Contains(fmt.Sprint(warnings), "no pause ends it") {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -171,9 +172,9 @@ func neverTwoWriters(b *bench) {
 	b.Apply(t, "installer", b.ns, b.kustomization("base", ""))
 	b.Apply(t, "kustomize-controller", b.ns, b.fluxLabelled("base", configMap("b", "k: theirs")))
 	testenv.Eventually(t, "the engine has seen both", func() bool {
-		_, listed := p.allSites()[0].controllers.ownerOf(t.Context(), configMapType.Key(b.ns, "moved"), nil)
-		apps, _ := p.allSites()[0].known(t.Context(), nil)
-		return listed && apps[b.id("base")] != nil
+		_, listed := p.loop.Clusters.All()[0].Controllers.OwnerOf(t.Context(), kinds.ConfigMap.Key(b.ns, "moved"), nil)
+		apps, _ := p.catalog.Known(t.Context())
+		return listed && slices.Contains(apps, b.id("base"))
 	})
 	b.commit("shop/a.yaml", configMap("a", "k: ours"), "shop/b.yaml", configMap("b", "k: ours"), "shop/absent.yaml", configMap("absent", "k: ours"), "shop/moved.yaml", "")
 	p.await("shop", "each owner named", func(app *App) bool {

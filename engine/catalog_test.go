@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -195,19 +195,7 @@ spec:
 	t.Cleanup(p.Close)
 	p.Start(context.Background())
 	p.await("shop", "the absence", func(app *App) bool { return app.Settled && app.Revision == revision })
-	a, err := p.app(b.id("shop"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	a.mu.Lock()
-	tracked := a.objects[configMapType.Key(b.ns, "moving")]
-	if tracked != nil {
-		tracked.absentSince = time.Now().Add(-localAbsence)
-	}
-	if tracked == nil || a.mayTouch(a.basis(), tracked, intent{automatic: true, changes: true}) {
-		t.Error("it may be pruned before all apps are known")
-	}
-	a.mu.Unlock()
+	p.throughout(prune.LocalGrace, "it is not pruned before all apps are known", func() bool { return b.Get(t, b.ns, "configmap/moving") != nil })
 	answer()
 	p.awaitSynced("shop", revision)
 }

@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -215,7 +216,7 @@ func TestNoSecretValueIsEverShown(t *testing.T) {
 			t.Errorf("a value shows: %s", all[max(0, at-400):min(len(all), at+100)])
 		}
 	}
-	for _, shown := range []string{"is weak", "stringData.pin", "did you mean stringData", maskedDesired, "ownership only"} {
+	for _, shown := range []string{"is weak", "stringData.pin", "did you mean stringData", mask.Desired, "ownership only"} {
 		if !strings.Contains(all, shown) {
 			t.Errorf("%q was never shown", shown)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reconsole/reconsole/engine/internal/policy"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -148,7 +149,7 @@ func TestAFightBacksOffAndNamesTheOpponent(t *testing.T) {
 		resource = resourceNamed(p.named("shop"), "ConfigMap/a")
 		return resource.Fight != nil
 	})
-	if fight := resource.Fight; fight.Opponent != "rival" || fight.Path != ".data.k" || fight.Reverts < fightHeals || fight.NextHeal.IsZero() {
+	if fight := resource.Fight; fight.Opponent != "rival" || fight.Path != ".data.k" || fight.Reverts < policy.FightHeals || fight.NextHeal.IsZero() {
 		t.Errorf("the fight shows as %+v", fight)
 	}
 	p.do(p.IgnoreOffers(b.id("shop"), resource.ID, ".data.k")[0].Action)

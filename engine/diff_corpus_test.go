@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -54,8 +55,8 @@ func (b *bench) applyAllClientSide(options Options) {
 	for _, prerequisites := range []bool{true, false} {
 		for _, encoded := range apps[0].Objects {
 			switch object := parseManifest(b.t, string(encoded)); {
-			case (object.GetKind() == "Namespace" || object.GetKind() == crdKind) != prerequisites:
-			case object.GetKind() == crdKind:
+			case (object.GetKind() == "Namespace" || object.GetKind() == kinds.CRD.Kind) != prerequisites:
+			case object.GetKind() == kinds.CRD.Kind:
 				// A large one does not fit into the annotation.
 				b.createAs("kubectl-create", object)
 			default:

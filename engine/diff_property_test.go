@@ -117,13 +117,13 @@ func TestLocalAndServerDiffsAgreeAndComeTrue(t *testing.T) {
 	}
 	all := families(b.installInstances())
 	b.commit("shop/none.yaml", configMap("none", ""))
-	site, err := b.start(Once, b.shop("")).site("")
+	connected, err := b.start(Once, b.shop("")).loop.Clusters.Get("")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range all {
 		kind := parseManifest(t, f.base).GroupVersionKind()
-		s := specimen{t: t, client: site.client}
+		s := specimen{t: t, client: connected.Client}
 		s.served, err = s.client.Type(t.Context(), kind)
 		s.must(err)
 		s.schema, err = s.client.Schema(t.Context(), kind, time.Now())
@@ -177,7 +177,7 @@ func (s specimen) apply(ctx context.Context, manager string, config map[string]a
 func (s specimen) mergePatch(ctx context.Context, patch []byte, dryRun bool) (*cluster.Object, error) {
 	var content map[string]any
 	s.must(kjson.Unmarshal(patch, &content))
-	fields.Remove(content, resourceVersionPath)
+	fields.Remove(content, fields.ResourceVersion)
 	return s.client.Patch(ctx, s.served, s.key, types.MergePatchType, content, cluster.WriteOptions{Manager: manager, DryRun: dryRun})
 }
 

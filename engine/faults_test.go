@@ -16,10 +16,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
@@ -58,7 +60,7 @@ func (b *bench) wantAllRecorded(names ...string) {
 		if b.Get(b.t, b.ns, "configmap/"+name) == nil {
 			continue
 		}
-		if _, listed := b.storedRecord("shop").Inventory[configMapType.Key(b.ns, name)]; !listed {
+		if _, listed := b.storedRecord("shop").Inventory[kinds.ConfigMap.Key(b.ns, name)]; !listed {
 			b.t.Errorf("%s exists and is not in the inventory", name)
 		}
 	}
@@ -185,8 +187,8 @@ func TestTheLoopConvergesThroughFaults(t *testing.T) {
 func (p *process) awaitBroken(cause fault.Cause) {
 	p.t.Helper()
 	p.await("shop", "a failure with the cause "+string(cause), func(app *App) bool {
-		return slices.ContainsFunc(allPhases, func(phase fault.Phase) bool {
-			problem := app.Phases.of(phase).Problem
+		return slices.ContainsFunc(api.AllPhases, func(phase fault.Phase) bool {
+			problem := api.PhaseOf(&app.Phases, phase).Problem
 			return problem != nil && (problem.Cause == cause || cause == "")
 		})
 	})
@@ -261,10 +263,10 @@ func wideRightsRestored(b *bench) {
 func TestAFreshListKeepsNoSecondCopyOfWhatIsUnchanged(t *testing.T) {
 	b := newBench(t)
 	observer := connect(t, b.Proxy(t, b.user)).Observe(t.Context(), cluster.ObserverOptions{Changed: func(ObjectID) {}, StateChanged: func() {}, WatchFor: time.Minute})
-	key := configMapType.Key(b.ns, "a")
+	key := kinds.ConfigMap.Key(b.ns, "a")
 	observer.Want(key)
 	get := func() *cluster.Object {
-		object, err := observer.Get(t.Context(), configMapType, key)
+		object, err := observer.Get(t.Context(), kinds.ConfigMap, key)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -274,7 +276,7 @@ func TestAFreshListKeepsNoSecondCopyOfWhatIsUnchanged(t *testing.T) {
 	b.Apply(t, "someone", b.ns, configMap("a", "k: one"))
 	testenv.Eventually(t, "the watch to bring the object", func() bool { return get() != nil })
 	watched := get()
-	observer.Relist(configMapType, b.ns)
+	observer.Relist(kinds.ConfigMap, b.ns)
 	if get() != watched {
 		t.Error("the list replaced an object that had not changed")
 	}
@@ -293,7 +295,7 @@ func connect(t *testing.T, proxy *testenv.Proxy) *cluster.Client {
 }
 
 // editKubeconfig changes a kubeconfig file in place.
-func editKubeconfig(t *testing.T, path string, edit func(*api.Config)) {
+func editKubeconfig(t *testing.T, path string, edit func(*clientcmdapi.Config)) {
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(path)
 	if err == nil {
@@ -306,19 +308,21 @@ func editKubeconfig(t *testing.T, path string, edit func(*api.Config)) {
 }
 
 // A login stores a token, in file if it needs one, and returns the kubeconfig's entry for it.
-type login func(t *testing.T, file, token string) *api.AuthInfo
+type login func(t *testing.T, file, token string) *clientcmdapi.AuthInfo
 
-func inline(_ *testing.T, _, token string) *api.AuthInfo { return &api.AuthInfo{Token: token} }
-
-func viaTokenFile(t *testing.T, file, token string) *api.AuthInfo {
-	writeFile(t, file, token)
-	return &api.AuthInfo{TokenFile: file}
+func inline(_ *testing.T, _, token string) *clientcmdapi.AuthInfo {
+	return &clientcmdapi.AuthInfo{Token: token}
 }
 
-func viaPlugin(t *testing.T, file, token string) *api.AuthInfo {
+func viaTokenFile(t *testing.T, file, token string) *clientcmdapi.AuthInfo {
+	writeFile(t, file, token)
+	return &clientcmdapi.AuthInfo{TokenFile: file}
+}
+
+func viaPlugin(t *testing.T, file, token string) *clientcmdapi.AuthInfo {
 	writeFile(t, file, `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+token+`"}}`)
-	return &api.AuthInfo{Exec: &api.ExecConfig{
-		APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{file}, InteractiveMode: api.NeverExecInteractiveMode,
+	return &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+		APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{file}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 	}}
 }
 
@@ -326,7 +330,7 @@ func rotatedToken(store login) func(*bench) {
 	return func(b *bench) {
 		proxy, file := b.Proxy(b.t, b.user), filepath.Join(b.t.TempDir(), "credential")
 		issue := func(token string) {
-			editKubeconfig(b.t, proxy.Kubeconfig, func(config *api.Config) { config.AuthInfos[b.user.Name] = store(b.t, file, token) })
+			editKubeconfig(b.t, proxy.Kubeconfig, func(config *clientcmdapi.Config) { config.AuthInfos[b.user.Name] = store(b.t, file, token) })
 		}
 		issue(proxy.Config.BearerToken)
 		first, options := b.beforeFault(), b.options(Headless, b.shop(automated))
@@ -343,8 +347,8 @@ func rotatedToken(store login) func(*bench) {
 
 func replacedCertificate(b *bench) {
 	store := func(cert, key []byte) {
-		editKubeconfig(b.t, b.user.Kubeconfig, func(config *api.Config) {
-			config.AuthInfos[b.user.Name] = &api.AuthInfo{ClientCertificateData: cert, ClientKeyData: key}
+		editKubeconfig(b.t, b.user.Kubeconfig, func(config *clientcmdapi.Config) {
+			config.AuthInfos[b.user.Name] = &clientcmdapi.AuthInfo{ClientCertificateData: cert, ClientKeyData: key}
 		})
 	}
 	// The server treats a certificate that it did not issue as it does an expired one.
@@ -365,11 +369,11 @@ func tokenOfAnotherServer(b *bench) {
 	proxy := b.Proxy(b.t, b.user)
 	client := connect(b.t, proxy)
 	// The first server would accept the token, which shows whether it is sent there.
-	editKubeconfig(b.t, proxy.Kubeconfig, func(config *api.Config) {
+	editKubeconfig(b.t, proxy.Kubeconfig, func(config *clientcmdapi.Config) {
 		config.Clusters["sandbox"].Server, config.AuthInfos[b.user.Name].Token = b.user.Config.Host, proxy.RotateToken()
 	})
 	for range 2 {
-		if _, err := client.Get(b.t.Context(), namespaceType, namespaceType.Key("", b.ns)); !apierrors.IsUnauthorized(err) {
+		if _, err := client.Get(b.t.Context(), kinds.Namespace, kinds.Namespace.Key("", b.ns)); !apierrors.IsUnauthorized(err) {
 			b.t.Errorf("got %v, want a refusal of the old token", err)
 		}
 	}
@@ -390,7 +394,7 @@ func unrecordedPrune(b *bench) {
 	p.awaitSynced("shop", first)
 	second := b.duringFault()
 	testenv.Eventually(b.t, "b to leave the inventory", func() bool {
-		_, listed := b.storedRecord("shop").Inventory[configMapType.Key(b.ns, "b")]
+		_, listed := b.storedRecord("shop").Inventory[kinds.ConfigMap.Key(b.ns, "b")]
 		return refused.Load() && !listed
 	})
 	b.wantConverged(p.process, second)

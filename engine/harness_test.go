@@ -14,6 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/await"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -24,6 +29,8 @@ const (
 	patience     = 90 * time.Second
 	testInterval = 500 * time.Millisecond
 	automated    = "automated: {prune: true, selfHeal: true}"
+	argoPrefix   = "argocd.argoproj.io/"
+	manager      = api.FieldManager
 )
 
 // bench is a namespace, a user and a Git repository of one test's own, on the shared sandbox.
@@ -147,7 +154,7 @@ func (p *process) named(name string) *App {
 func (p *process) await(name, what string, holds func(*App) bool) *App {
 	p.t.Helper()
 	var app *App
-	if p.changes.until(p.context(), func() bool { app = p.named(name); return app != nil && holds(app) }) != nil {
+	if p.loop.Changes.Until(p.context(), func() bool { app = p.named(name); return app != nil && holds(app) }) != nil {
 		p.t.Fatalf("%s: never saw: %s\n%s", name, what, describeSnapshot(p.Snapshot()))
 	}
 	return app
@@ -189,7 +196,7 @@ func (p *process) do(action Action) *Outcome {
 	return outcome
 }
 
-func (b *bench) id(name string) AppID { return AppID{"sandbox", b.ns, name} }
+func (b *bench) id(name string) AppID { return AppID{Context: "sandbox", Namespace: b.ns, Name: name} }
 
 // resourceNamed finds Kind/name in an app, or returns an empty Resource.
 func resourceNamed(app *App, kindAndName string) *Resource {
@@ -255,4 +262,32 @@ func describeSnapshot(snapshot *Snapshot) string {
 		}
 	}
 	return out.String()
+}
+
+// controllerState is what an app's custom resource says now.
+func (p *process) controllerState(id AppID) *foreign.App {
+	app := p.loop.Apps.Get(id)
+	lookup := func(key ObjectID) (*cluster.Object, error) {
+		_, object, err := app.Home().Fresh(p.t.Context(), key)
+		return object, err
+	}
+	key := app.Subject().Resource
+	resource, err := lookup(key)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return controllers.For(key).Read(resource, lookup)
+}
+
+// isHolder reports whether this process is an app's holder.
+func (p *process) isHolder(id AppID) bool { return p.loop.Apps.Get(id).Counters().Held }
+
+// throughout fails if a condition ever stops holding within a time. Only time can show that a loop does nothing.
+func (p *process) throughout(lasting time.Duration, what string, holds func() bool) {
+	p.t.Helper()
+	for end := time.Now().Add(lasting); time.Now().Before(end); await.Sleep(p.t.Context(), 500*time.Millisecond) {
+		if !holds() {
+			p.t.Fatalf("no longer true: %s\n%s", what, describeSnapshot(p.Snapshot()))
+		}
+	}
 }

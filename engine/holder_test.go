@@ -15,7 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/reconsole/reconsole/engine/internal/policy"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/store"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -104,9 +106,9 @@ func (b *bench) storedRecord(name string) *record.Record {
 }
 
 func (p *process) holds(name string) bool {
-	for _, a := range p.allApps() {
-		if a.id.Name == name {
-			return a.site.isOwn(a.currentBasis().record.Holder)
+	for _, a := range p.loop.Apps.All() {
+		if a.ID().Name == name {
+			return a.Counters().Held
 		}
 	}
 	return false
@@ -346,14 +348,9 @@ func TestARequestEndsTheHoldersWaitAndBringsItsTimeout(t *testing.T) {
 		_, err := person.try(Sync{App: b.id("shop"), Timeout: 30 * time.Minute}, true)
 		asked <- err
 	}()
-	a, err := holder.app(b.id("shop"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	testenv.Eventually(t, "the holder runs the person's sync with their timeout", func() bool {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		return a.running != nil && !a.running.automatic && a.running.timeout == 30*time.Minute
+		running, request := holder.named("shop").Operation, b.storedRecord("shop").Request
+		return request != nil && running != nil && running.Finished.IsZero() && running.By == request.By && policy.Requested(*request).Timeout == 30*time.Minute
 	})
 
 	person.do(Remove{App: b.id("shop"), Cascade: true})
@@ -368,12 +365,9 @@ func TestAPatchWaitsUntilTheHoldThatProtectsItIsAcknowledged(t *testing.T) {
 	holder := b.startProxied(nil, b.shop(automated))
 	holder.awaitSynced("shop", revision)
 	person := b.colleague().start(Once, b.shop(automated))
-	a, err := person.app(b.id("shop"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	stored := person.loop.Apps.Get(b.id("shop")).Timeline().Storage.(*store.Store)
 	resume := holder.proxy.StallWatches("configmaps")
-	if err := a.editRecord(t.Context(), func(r *record.Record, _ bool) error {
+	if err := stored.Edit(t.Context(), func(r *record.Record, _ bool) error {
 		r.SelfHealOff, r.Serial = &record.Hold{By: "an earlier try"}, r.Serial+1
 		return nil
 	}); err != nil {

@@ -76,7 +76,7 @@ func TestKeepRoundTripsPodinfo(t *testing.T) {
 		b.repo.Copy(testenv.Corpus(t, "podinfo/charts/podinfo"), "chart")
 		b.commit("chart/own.yaml", "# Ours\n")
 		p := b.held(b.file(b.application("shop", "chart, helm: {valueFiles: [own.yaml]}", "")))
-		p.do(Patch{App: b.id("shop"), Object: b.workloadID("shop-podinfo"), Edit: Scale{2}})
+		p.do(Patch{App: b.id("shop"), Object: b.workloadID("shop-podinfo"), Edit: Scale{Replicas: 2}})
 		if edit := b.keepAndMerge(p, Keep{}); edit != "+++ b/chart/own.yaml\n+replicaCount: 2" {
 			t.Errorf("the edit is\n%s", edit)
 		}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/policy"
+	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
@@ -59,7 +61,7 @@ func TestDriftInOneObjectCostsWorkOnThatObjectAlone(t *testing.T) {
 
 	b.Patch(t, "kubectl-patch", b.ns, "configmap/c7", `{"data":{"k":"edited"}}`)
 	after := p.await("shop", "a heal", func(app *App) bool {
-		return app.Operation.By == selfHeal && !app.Operation.Finished.IsZero() && app.Sync == Synced
+		return app.Operation.By == policy.BySelfHeal && !app.Operation.Finished.IsZero() && app.Sync == Synced
 	})
 	for _, request := range b.Requests(t, b.user)[seen:] {
 		if request.Resource == "configmaps" && request.Verb != "watch" && request.Verb != "list" && request.Name != "c7" {
@@ -224,7 +226,7 @@ func TestAWatchedFolderIsAppliedAsItIsSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	testenv.Eventually(t, "the removed file is pruned", func() bool { return b.Get(t, b.ns, "configmap/b") == nil })
-	if waited := time.Since(removed); waited < localAbsence {
+	if waited := time.Since(removed); waited < prune.LocalGrace {
 		t.Errorf("it was pruned after only %s of absence", waited)
 	}
 

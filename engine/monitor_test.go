@@ -13,6 +13,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/reconsole/reconsole/engine/internal/policy"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -50,7 +52,7 @@ func TestMetricsCountWhatTheLoopDoesAndABrokenAppIsNotUnhealthy(t *testing.T) {
 	b := newBench(t)
 	p := b.heldShop()
 	p.awaitStatus("/readyz", http.StatusOK)
-	for range fightHeals {
+	for range policy.FightHeals {
 		b.editByHand("a", "edited")
 		b.awaitValue("a", "one")
 	}
@@ -87,7 +89,7 @@ func TestAPassThatHangsIsReportedCancelledAndStartedAgain(t *testing.T) {
 	})
 	options.Rules.ExplicitPath = proxy.Kubeconfig
 	e := New(options)
-	e.hangAfter = time.Second
+	e.loop.HangAfter = time.Second
 	p := startUnsettled(t, e)
 	p.await("shop", "the report", func(app *App) bool {
 		return app.Loop == Stuck && app.Phases.Observe.Problem != nil && strings.Contains(app.Phases.Observe.Problem.Message, "no progress")
@@ -119,7 +121,7 @@ func TestAClusterThatHangsHoldsUpNoOther(t *testing.T) {
 	silent.Intercept(func(testenv.Request) testenv.Fault { return testenv.Fault{Delay: time.Hour} })
 	addContext(t, b.user.Kubeconfig, "down", silent, b.ns)
 	applications := []string{b.application("shop", "shop", automated)}
-	for i := range 2 * workersPerLane {
+	for i := range 2 * reconcile.WorkersPerQueue {
 		applications = append(applications, inContext(b.application(fmt.Sprint("far", i), "shop", automated), "down"))
 	}
 	options := b.options(Headless, b.file(applications...))

@@ -92,7 +92,7 @@ func TestATakeoverDoesNotBringAnOlderDefinitionBack(t *testing.T) {
 		first.stop()
 		testenv.Eventually(l.t, "the takeover", func() bool {
 			app := second.named("shop")
-			return second.allSites()[0].isOwn(l.storedRecord("shop").Holder) && app.Settled && app.Sync == Synced
+			return second.isHolder(l.id("shop")) && app.Settled && app.Sync == Synced
 		})
 		l.wantNoWayBack()
 	})

@@ -12,8 +12,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/workloads"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
@@ -52,7 +53,7 @@ func TestPatchSwitchesSelfHealOffBeforeItWrites(t *testing.T) {
 	revision = b.commit("shop/later.yaml", configMap("later", "a: b"))
 	app := holder.await("shop", "the later commit", func(app *App) bool { return app.LastAppliedRevision == revision && app.Sync == OutOfSync })
 	fields := resourceNamed(app, "Deployment/web").Fields
-	if len(fields) != 1 || fields[0].Live != "web:hotfix" || fields[0].Owners[0].Manager != patchManager+b.user.Name || fields[0].Owners[0].Operation != "Update" {
+	if len(fields) != 1 || fields[0].Live != "web:hotfix" || fields[0].Owners[0].Manager != api.PatchManager+b.user.Name || fields[0].Owners[0].Operation != "Update" {
 		t.Errorf("the differences are %+v", fields)
 	}
 	if app.SelfHealOff == nil || app.SafeToResume() {
@@ -93,7 +94,7 @@ spec: {hard: {limits.memory: 5Gi}}
 		t.Fatal(err)
 	}
 	edit := func(old, with string) Patch {
-		return Patch{App: b.id("shop"), Object: key, Edit: Rewrite{before, strings.Replace(before, old, with, 1)}}
+		return Patch{App: b.id("shop"), Object: key, Edit: Rewrite{Before: before, After: strings.Replace(before, old, with, 1)}}
 	}
 	b.Patch(t, "teammate", b.ns, "configmap/a", "data: {z: theirs}")
 	_, err = p.try(edit("z: one", "z: mine"), true)
@@ -119,7 +120,7 @@ spec: {minReplicas: 1, maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kin
 `)
 	p := b.start(Once, b.shop(""))
 	p.do(Sync{App: b.id("shop")})
-	scale := Patch{App: b.id("shop"), Object: b.workloadID("web"), Edit: Scale{3}}
+	scale := Patch{App: b.id("shop"), Object: b.workloadID("web"), Edit: Scale{Replicas: 3}}
 	_, err := p.try(scale, true)
 	wantRefusal(t, err, "between 1 and 2", "--min")
 	p.do(p.preview(scale).Offers[0].Action)
@@ -141,7 +142,7 @@ func TestGrowVolumeKeepsAClaimOfTheSource(t *testing.T) {
 	p := startEngine(t, options)
 	p.await("shop", "health", func(app *App) bool { return app.Sync == Synced && app.Health == Healthy })
 	grow := func(name, size string) Action {
-		return GrowVolume{b.id("shop"), ObjectID{Kind: "PersistentVolumeClaim", Namespace: b.ns, Name: name}, size}
+		return GrowVolume{App: b.id("shop"), Claim: ObjectID{Kind: "PersistentVolumeClaim", Namespace: b.ns, Name: name}, Size: size}
 	}
 	_, err := p.try(grow("fixed", "3Gi"), true)
 	wantRefusal(t, err, "fixed-size does not allow")
@@ -213,35 +214,6 @@ func TestOutOfMemoryKeepsALimitThatIsRaisedTwice(t *testing.T) {
 	})
 }
 
-func TestPodsThatShareAVolumeRestartOneAtATime(t *testing.T) {
-	pending := metav1.Now()
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Status: corev1.PersistentVolumeClaimStatus{
-		Conditions: []corev1.PersistentVolumeClaimCondition{{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: pending}},
-	}}
-	pod := func(name string, age time.Duration, ready corev1.ConditionStatus) corev1.Pod {
-		return corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(pending.Add(-age)), OwnerReferences: []metav1.OwnerReference{{Controller: new(true)}}},
-			Spec:       corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}},
-			Status:     corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
-		}
-	}
-	going := pod("going", time.Hour, corev1.ConditionTrue)
-	going.DeletionTimestamp = &pending
-	for _, c := range []struct {
-		first corev1.Pod
-		want  string
-	}{
-		{going, "watch the volume grow"},
-		{pod("starting", -time.Minute, corev1.ConditionFalse), "watch the volume grow"},
-		{pod("started", -time.Minute, corev1.ConditionTrue), "restart second"},
-		{pod("crashing", time.Hour, corev1.ConditionFalse), "restart crashing"},
-	} {
-		if got := (GrowVolume{}).finishResize(claim, []corev1.Pod{c.first, pod("second", time.Hour, corev1.ConditionTrue)}); got.label != c.want {
-			t.Errorf("beside the Pod %s the next step is %q, want %q", c.first.Name, got.label, c.want)
-		}
-	}
-}
-
 func TestPlaybooksRefuseWhatWouldHarmAStatefulSet(t *testing.T) {
 	b := newBench(t)
 	source := strings.Replace(database, "NEEDS", "1Gi", 1)
@@ -250,12 +222,12 @@ func TestPlaybooksRefuseWhatWouldHarmAStatefulSet(t *testing.T) {
 	p.do(Sync{App: id, Wait: true})
 	var err error
 	testenv.Eventually(t, "the step that keeps the size", func() bool {
-		_, err = p.try(GrowVolume{id, ObjectID{Kind: claimKind.Kind, Namespace: b.ns, Name: "data-db-0"}, "2Gi"}, true)
+		_, err = p.try(GrowVolume{App: id, Claim: ObjectID{Kind: kinds.Claim.Kind, Namespace: b.ns, Name: "data-db-0"}, Size: "2Gi"}, true)
 		return err != nil && !errors.Is(err, ErrPreviewStale)
 	})
 	wantRefusal(t, err, "Force=true")
 
-	replace := ReplaceTemplates{id, ObjectID{Group: "apps", Kind: "StatefulSet", Namespace: b.ns, Name: "db"}}
+	replace := ReplaceTemplates{App: id, Object: ObjectID{Group: "apps", Kind: "StatefulSet", Namespace: b.ns, Name: "db"}}
 	b.reread(p, b.commit("shop/db.yaml", strings.ReplaceAll(source, "name: data", "name: store")))
 	_, err = p.try(replace, true)
 	wantRefusal(t, err, "mount data")

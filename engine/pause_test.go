@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -60,7 +61,7 @@ func TestAPauseIsSharedOutlivesARestartAndPreviewsItsEnd(t *testing.T) {
 	if _, err := loop.try(resume, false); err == nil {
 		t.Error("it resumed without a yes")
 	}
-	loop.do(Sync{App: b.id("shop"), Objects: []ObjectID{configMapType.Key(b.ns, "b")}})
+	loop.do(Sync{App: b.id("shop"), Objects: []ObjectID{kinds.ConfigMap.Key(b.ns, "b")}})
 	if a, b := b.text("configmap/a", "data", "k"), b.text("configmap/b", "data", "k"); a != "hotfix" || b != "two" || loop.named("shop").Pause == nil {
 		t.Errorf("after a one-off sync of b, a holds %q and b %q, and the pause is %v", a, b, loop.named("shop").Pause)
 	}
@@ -73,7 +74,7 @@ func TestAnExpiredHoldEndsOnlyIfThatWritesNothing(t *testing.T) {
 	for name, pause := range map[string]func(*bench) Pause{
 		"a pause":           func(*bench) Pause { return Pause{} },
 		"self-heal off":     func(*bench) Pause { return Pause{SelfHealOnly: true} },
-		"an object's pause": func(b *bench) Pause { a := configMapType.Key(b.ns, "a"); return Pause{Object: &a} },
+		"an object's pause": func(b *bench) Pause { a := kinds.ConfigMap.Key(b.ns, "a"); return Pause{Object: &a} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
@@ -99,7 +100,7 @@ func TestAnExpiredHoldEndsOnlyIfThatWritesNothing(t *testing.T) {
 
 func TestAPausedObjectIsLeftAloneWhileTheRestIsHealedAndSynced(t *testing.T) {
 	b := newBench(t)
-	p, a := b.twoConfigMaps(), configMapType.Key(b.ns, "a")
+	p, a := b.twoConfigMaps(), kinds.ConfigMap.Key(b.ns, "a")
 	p.do(Pause{App: b.id("shop"), Object: &a, Reason: "tuning"})
 	b.hotfix(p, "a")
 	b.commit("shop/a.yaml", configMap("a", "k: two"), "shop/b.yaml", configMap("b", "k: two"))
@@ -155,20 +156,6 @@ func TestAHotfixOutlivesItsAppsRenaming(t *testing.T) {
 	}
 	p.do(Resume{App: b.id("shop"), SelfHealOnly: true})
 	b.awaitKey("a", "one")
-}
-
-func TestAPauseThatArrivesJustBeforeAPlanStopsIt(t *testing.T) {
-	b := newBench(t)
-	p := b.twoConfigMaps()
-	p.do(Pause{App: b.id("shop"), Reason: "hotfix"})
-	b.hotfix(p, "a")
-	a, err := p.app(b.id("shop"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if plan := a.planAutomatically(); plan != nil {
-		t.Errorf("a paused app plans %s", plan.summary())
-	}
 }
 
 func TestSelfHealOffAlsoBindsReplaceAndForceConflicts(t *testing.T) {

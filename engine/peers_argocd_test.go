@@ -13,6 +13,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -119,7 +121,7 @@ func (b argoBench) sync(sync Sync) {
 	// Argo CD parses the cluster's schema anew for each object, which a busy machine takes minutes over.
 	ctx, cancel := context.WithTimeout(b.t.Context(), 5*patience)
 	defer cancel()
-	_ = b.changes.until(ctx, func() bool { return !b.named(b.app.Name).Phases.Apply.Running })
+	_ = b.loop.Changes.Until(ctx, func() bool { return !b.named(b.app.Name).Phases.Apply.Running })
 	if app := b.named(b.app.Name); app.Phases.Apply.Running || app.Operation == nil || app.Operation.Problem != nil {
 		b.t.Fatalf("the sync is %+v", app.Operation)
 	}
@@ -139,7 +141,7 @@ func (b argoBench) wantAgreement(want SyncStatus) {
 		}
 	}()
 	b.see("Argo CD's verdicts", func(app *App) bool {
-		state := b.attachment(b.app).present()
+		state := b.controllerState(b.app)
 		ours, theirs = map[ObjectID]string{}, state.Objects
 		for _, resource := range app.Resources {
 			ours[resource.ID] = string(resource.Sync)
@@ -156,7 +158,7 @@ func (b argoBench) agreesOn(folder, source, options string) {
 	b.wantAgreement(OutOfSync)
 	b.wantFatesComeTrue(func() { b.sync(Sync{}) })
 	b.wantAgreement(Synced)
-	b.see("the same health", func(app *App) bool { return string(app.Health) == b.attachment(b.app).present().Health })
+	b.see("the same health", func(app *App) bool { return string(app.Health) == b.controllerState(b.app).Health })
 	b.meddle()
 	b.current()
 	b.wantAgreement(b.named(b.app.Name).Sync)
@@ -217,7 +219,7 @@ func argoIsSteered(b argoBench) {
 
 	second := b.push("shop/a.yaml", configMap("a", "k: two"), "shop/b.yaml", configMap("b", "k: two"), "shop/old.yaml", "")
 	b.wantAgreement(OutOfSync)
-	b.sync(Sync{Objects: []ObjectID{configMapType.Key(b.ns, "a")}})
+	b.sync(Sync{Objects: []ObjectID{kinds.ConfigMap.Key(b.ns, "a")}})
 	b.awaitFates("shop", "ConfigMap/b .data.k change", "ConfigMap/old prune")
 	b.wantFatesComeTrue(func() { b.sync(Sync{Prune: true}) })
 	b.seeSynced()
@@ -273,7 +275,7 @@ func argoFails(b argoBench) {
 		b.t.Helper()
 		b.publish()
 		b.see(fmt.Sprint(phase, " failing for ", cause), func(app *App) bool {
-			problem := app.Phases.of(phase).Problem
+			problem := api.PhaseOf(&app.Phases, phase).Problem
 			return app.Loop == Broken && problem != nil && problem.Cause == cause
 		})
 	}
@@ -326,7 +328,7 @@ func (b argoBench) wantPauseHolds(lasting time.Duration, parents ...string) {
 	b.push("shop/later.yaml", configMap("later", "k: one"))
 	for _, ref := range parents {
 		if name, isApp := strings.CutPrefix(ref, "applications.argoproj.io/"); isApp {
-			parent := AppID{"sandbox", argoNS, name}
+			parent := AppID{Context: "sandbox", Namespace: argoNS, Name: name}
 			p := b.start(Once, parent.String())
 			testenv.Eventually(b.t, "a sync of the parent", func() bool { _, err := p.try(Sync{App: parent}, true); return err == nil })
 		} else {

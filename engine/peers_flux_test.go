@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -101,7 +102,7 @@ func (b fluxBench) agreesOn(folder string) {
 	b.repo.Commit("Add the app")
 	b.create(folder, "1h", "")
 	app := b.seeSynced()
-	if inventory := b.attachment(b.app).present().Objects; len(inventory) != len(app.Resources) {
+	if inventory := b.controllerState(b.app).Objects; len(inventory) != len(app.Resources) {
 		b.t.Fatalf("Flux has applied %v, and we render %d objects", inventory, len(app.Resources))
 	}
 	b.wantFatesComeTrue(b.sync)
@@ -189,7 +190,7 @@ func fluxFails(b fluxBench) {
 		b.commit(files...)
 		b.pack()
 		b.see(fmt.Sprint(phase, " failing for ", cause), func(app *App) bool {
-			problem := app.Phases.of(phase).Problem
+			problem := api.PhaseOf(&app.Phases, phase).Problem
 			return app.Loop == Broken && problem != nil && problem.Cause == cause
 		})
 	}

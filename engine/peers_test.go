@@ -10,8 +10,13 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/remediate"
+	"github.com/reconsole/reconsole/engine/internal/workloads"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -37,7 +42,7 @@ func newPeerBench(t *testing.T, c *testenv.Cluster) *peerBench {
 
 // open starts a console on an app, with nothing but a kubeconfig.
 func (b *peerBench) open(namespace, name string) {
-	b.app = AppID{"sandbox", namespace, name}
+	b.app = AppID{Context: "sandbox", Namespace: namespace, Name: name}
 	options := b.options(Console, b.app.String())
 	options.Interval = 2 * time.Second
 	b.process = startEngine(b.t, options)
@@ -71,26 +76,16 @@ func (b *peerBench) awaitValue(want, ref string, path ...string) {
 	testenv.Eventually(b.t, fmt.Sprint(ref, path, " to be ", want), func() bool { return b.Get(b.t, b.ns, ref) != nil && b.shown(ref, path...) == want })
 }
 
-// throughout fails if a condition ever stops holding within a time. Only time can show that a controller does nothing.
-func (b *peerBench) throughout(lasting time.Duration, what string, holds func() bool) {
+// current compares the objects as the server has them now.
+func (b *peerBench) current() (*reconcile.App, []*compare.Result) {
 	b.t.Helper()
-	for end := time.Now().Add(lasting); time.Now().Before(end); pause(b.t.Context(), 500*time.Millisecond) {
-		if !holds() {
-			b.t.Fatalf("no longer true: %s\n%s", what, describeSnapshot(b.Snapshot()))
-		}
-	}
-}
-
-// current gives verdicts on the objects as the server has them now.
-func (b *peerBench) current() (*app, []*verdict) {
-	b.t.Helper()
-	a := b.attachment(b.app).app
-	for _, v := range a.verdicts() {
-		if _, err := a.latestVerdict(b.context(), v.key); err != nil {
+	a := b.loop.Apps.Get(b.app)
+	for _, v := range a.Results() {
+		if _, err := remediate.LatestResult(b.context(), a, v.Key); err != nil {
 			b.t.Fatal(err)
 		}
 	}
-	return a, a.verdicts()
+	return a, a.Results()
 }
 
 // meddle changes the app's workloads, Services and ConfigMaps in the ways that people and operators do.
@@ -100,7 +95,7 @@ func (b *peerBench) meddle() {
 		switch resource.ID.Kind {
 		case "Deployment", "StatefulSet", "DaemonSet":
 			patch("kubectl-set", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "hotfix:1"}]`)
-			name := workloadOf(b.verdict(resource.ID).live).PodSpec().Containers[0].Name
+			name := workloads.Of(b.result(resource.ID).Live).PodSpec().Containers[0].Name
 			patch("kubectl-edit", `spec: {template: {spec: {containers: [{name: `+name+`, env: [{name: TRACE, value: "1"}], livenessProbe: null}]}}}`)
 			patch("operator", `spec: {template: {metadata: {annotations: {injected: "true"}}}}`)
 		case "Service":
@@ -113,52 +108,52 @@ func (b *peerBench) meddle() {
 	}
 }
 
-func (b *peerBench) verdict(key ObjectID) *verdict {
-	v, err := b.attachment(b.app).verdictOf(key)
+func (b *peerBench) result(key ObjectID) *compare.Result {
+	v, err := actions.ResultOf(b.loop.Apps.Get(b.app), key)
 	if err != nil {
 		b.t.Fatal(err)
 	}
 	return v
 }
 
-// wantFatesComeTrue has the controller act, and holds every object against what was foretold:
+// wantFatesComeTrue has the controller act, and holds every object against what was predicted:
 // each field that was to be written has its value, and no other has changed.
 func (b *peerBench) wantFatesComeTrue(act func()) {
 	b.t.Helper()
 	a, before := b.current()
 	act()
 	for _, v := range before {
-		served, after, err := a.site.readFresh(b.context(), v.key)
+		served, after, err := a.Destination().Fresh(b.context(), v.Key)
 		if err != nil {
 			b.t.Fatal(err)
 		}
-		if exists, wanted := after != nil && !after.Terminating, v.action != Prune || v.keep; exists != wanted {
-			b.t.Errorf("%s was to get %q, and exists: %t", v.key, v.action, exists)
+		if exists, wanted := after != nil && !after.Terminating, v.Action != Prune || v.Prune.Stays(); exists != wanted {
+			b.t.Errorf("%s was to get %q, and exists: %t", v.Key, v.Action, exists)
 		}
-		if after == nil || v.live == nil {
+		if after == nil || v.Live == nil {
 			continue
 		}
 		var written []diff.Field
-		for _, field := range v.result.Fields {
+		for _, field := range v.Diff.Fields {
 			want := field.Live
-			if field.Fate.OutOfSync() || (field.Fate == diff.Ignored && field.Desired != nil && v.caveats[diff.Ignored] != "") {
+			if field.Fate.OutOfSync() || (field.Fate == diff.Ignored && field.Desired != nil && v.Caveats[diff.Ignored] != "") {
 				want, written = field.Desired, append(written, field)
 			}
 			if got, _ := fields.Get(after.Content(), field.Path); !fields.Equal(got, want) {
-				b.t.Errorf("%s %s had the fate %s, and is %v; want %v", v.key, field.Path, field.Fate, got, want)
+				b.t.Errorf("%s %s had the fate %s, and is %v; want %v", v.Key, field.Path, field.Fate, got, want)
 			}
 		}
-		shape, err := a.site.shapeOf(b.context(), served)
+		shape, err := a.Destination().Shape(b.context(), served)
 		if err != nil {
 			b.t.Fatal(err)
 		}
-		for _, change := range (&patching{shape: shape}).changesTo(v.live, after.Content()) {
-			foretold := slices.ContainsFunc(written, func(field diff.Field) bool {
-				return field.ID.Under(change.ID) || change.ID.Under(fields.IDOf(outermost(field.Path, v.live, after)))
+		for _, change := range remediate.Changes(v.Live.Content(), after.Content(), shape) {
+			predicted := slices.ContainsFunc(written, func(field diff.Field) bool {
+				return field.ID.Under(change.ID) || change.ID.Under(fields.IDOf(outermost(field.Path, v.Live, after)))
 			})
-			autoscaled := v.inputs.autoscaler != "" && change.Path.String() == ".spec.replicas"
-			if !foretold && !autoscaled && !isBookkeeping.MatchString(change.Path.String()) {
-				b.t.Errorf("%s %s went from %v to %v, which was not foretold", v.key, change.Path, change.Live, change.Desired)
+			autoscaled := v.Fingerprint.Autoscaler != "" && change.Path.String() == ".spec.replicas"
+			if !predicted && !autoscaled && !isBookkeeping.MatchString(change.Path.String()) {
+				b.t.Errorf("%s %s went from %v to %v, which was not predicted", v.Key, change.Path, change.Live, change.Desired)
 			}
 		}
 	}

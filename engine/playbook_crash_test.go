@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -97,7 +98,7 @@ func (i *incident) followWithCrashes(book Action) {
 func (i *incident) wantMended(inSource string, crashes ...string) {
 	i.t.Helper()
 	i.runner.await("shop", "health", func(app *App) bool { return app.Sync == Synced && app.Health == Healthy && app.Loop == Running })
-	if r := i.storedRecord("shop"); len(holdsOf(r)) > 0 || i.Get(i.t, i.ns, "configmap/reconsole-saved.db") != nil {
+	if r := i.storedRecord("shop"); len(r.Scopes()) > 0 || i.Get(i.t, i.ns, "configmap/reconsole-saved.db") != nil {
 		i.t.Errorf("a hold or the saved copy is left: %+v", r)
 	}
 	if source, _ := os.ReadFile(i.file); !strings.Contains(string(source), inSource) {
@@ -119,7 +120,7 @@ func memoryPlaybookWithCrashes(b *bench) {
 func volumePlaybooksWithCrashes(b *bench) {
 	i := b.incident("1Gi", `"ready":true`)
 	b.Patch(b.t, "kubectl-label", b.ns, "statefulset/db", "metadata: {labels: {added: by-hand}}")
-	claim := ObjectID{Kind: claimKind.Kind, Namespace: b.ns, Name: "data-db-0"}
+	claim := ObjectID{Kind: kinds.Claim.Kind, Namespace: b.ns, Name: "data-db-0"}
 	uid := func(ref string) string { return b.text(ref, "metadata", "uid") }
 	volume := uid("persistentvolumeclaim/data-db-0")
 	grow := GrowVolume{App: b.id("shop"), Claim: claim, Size: "5Gi"}

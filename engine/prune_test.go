@@ -221,7 +221,7 @@ func TestARenamedAppTakesItsObjectsAlong(t *testing.T) {
 	if deleted := b.deletions(); !slices.Equal(deleted, []string{"reconsole.shop"}) || b.text("deployment/web", "metadata", "uid") != uid {
 		t.Errorf("deleted %v, want only the old record", deleted)
 	}
-	if err := p.changes.until(p.context(), func() bool { return p.named("shop") == nil }); err != nil {
+	if err := p.loop.Changes.Until(p.context(), func() bool { return p.named("shop") == nil }); err != nil {
 		t.Error("the removed app is still listed")
 	}
 }

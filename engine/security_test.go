@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/testenv"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
@@ -84,8 +85,8 @@ func TestAPlantedRecordAppliesNothingReadsNoFileAndGetsNoCredential(t *testing.T
 				t.Errorf("%s is %s, with %d objects", name, app.Loop, len(app.Resources))
 			}
 		}
-		for _, a := range p.allApps() {
-			a.reconcile(t.Context())
+		for _, a := range p.loop.Apps.All() {
+			a.Reconcile(t.Context())
 		}
 		p.stop()
 	}
@@ -115,7 +116,7 @@ func TestAnEditedRecordChangesNeitherWhatARunnerAppliesNorWhatItPrunes(t *testin
 
 	r := b.storedRecord("shop")
 	r.Definition.Sources[0].Path = "other"
-	r.Inventory[configMapType.Key(b.ns, "bystander")] = record.Item{Retired: true}
+	r.Inventory[kinds.ConfigMap.Key(b.ns, "bystander")] = record.Item{Retired: true}
 	b.plantRecord("shop", r)
 	p = b.start(Headless, b.shop(automated))
 	b.wantConverged(p, b.duringFault())

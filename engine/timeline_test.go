@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -99,12 +102,12 @@ func TestTheLoopsEventsAreBoundedAndCannotPushOutWhatPeopleDid(t *testing.T) {
 	b := newBench(t)
 	p, began := b.twoConfigMaps(), time.Now()
 	p.do(Pause{App: b.id("shop"), Reason: "kept"})
-	a, _ := p.app(b.id("shop"))
+	a := p.loop.Apps.Get(b.id("shop"))
 	for i := range 200 {
-		a.announce(Moment{Time: time.Now(), Kind: record.Heal, Text: fmt.Sprint("heal ", i)}, false)
+		a.Timeline().Add(timeline.Entry{Moment: Moment{Time: time.Now(), Kind: record.Heal, Text: fmt.Sprint("heal ", i)}, Event: corev1.EventTypeNormal})
 	}
 	p.stop()
-	if got, most := len(b.ownEvents()), 1+eventBurst+int(time.Since(began)/eventGap); got < 2 || got > most {
+	if got, most := len(b.ownEvents()), 1+timeline.EventBurst+int(time.Since(began)/timeline.EventGap); got < 2 || got > most {
 		t.Errorf("%d Events were written, want at most %d", got, most)
 	}
 	if markdown := b.start(Once, b.shop(automated)).awaitMoments(b.id("shop"), "kept", "heal 199"); strings.Contains(markdown, "heal 50") {
@@ -133,8 +136,8 @@ func TestAnOutageThatHitsManyObjectsIsOneMoment(t *testing.T) {
 	p.await("shop", "a problem with each object", func(app *App) bool {
 		return !slices.ContainsFunc(app.Resources, func(r *Resource) bool { return r.Problem == nil })
 	})
-	markdown := p.awaitMoments(b.id("shop"), "| failure | "+markdownText(localName()), "(credentials)")
-	if got := strings.Count(markdown, "(credentials)"); got > 1+int(time.Since(began)/oneOutage) {
+	markdown := p.awaitMoments(b.id("shop"), "| failure | "+strings.ReplaceAll(clustercache.LocalUser(), "_", `\_`), "(credentials)")
+	if got := strings.Count(markdown, "(credentials)"); got > 1+int(time.Since(began)/timeline.OneOutage) {
 		t.Errorf("the outage has %d entries:\n%s", got, markdown)
 	}
 }
@@ -145,9 +148,9 @@ func TestTheTimelineIsHeldOnceAndOutlivesItsRecord(t *testing.T) {
 	b.editByHand("a", "edited")
 	p.awaitMoments(b.id("shop"), "| drift |")
 	b.colleague().start(Once, b.shop(automated)).do(Pause{App: b.id("shop"), Reason: "stored"})
-	a, _ := p.app(b.id("shop"))
+	a := p.loop.Apps.Get(b.id("shop"))
 	testenv.Eventually(t, "the drift to be in the record alone", func() bool {
-		stored, unsaved := a.journal.moments()
+		stored, unsaved := a.Timeline().Journal.Entries()
 		isDrift := func(m Moment) bool { return m.Kind == record.Drift }
 		return slices.ContainsFunc(stored, isDrift) && !slices.ContainsFunc(unsaved, isDrift)
 	})

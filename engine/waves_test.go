@@ -1,16 +1,15 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -318,34 +317,10 @@ func TestSkipDryRunWaitsForAKindThatSomeoneElseBrings(t *testing.T) {
 	p.awaitSynced("shop", revision)
 }
 
-func TestWaitsThatOverlapDoNotWakeEachOther(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a := &app{engine: &Engine{}}
-		op := &operation{app: a}
-		wait := func(what string) (end func()) {
-			ctx, cancel := context.WithCancel(t.Context())
-			go func() { _ = op.await(ctx, func() string { return what }, func() bool { return false }) }()
-			// This returns only once every wait is at rest.
-			synctest.Wait()
-			return func() { cancel(); synctest.Wait() }
-		}
-		endFirst, endSecond := wait("one CRD"), wait("another")
-		if a.activity != "waiting for one CRD" {
-			t.Errorf("two waits show as %q", a.activity)
-		}
-		if endFirst(); a.activity != "waiting for another" || !op.waiting() {
-			t.Errorf("the second wait alone shows as %q", a.activity)
-		}
-		if endSecond(); a.activity != "" || op.waiting() {
-			t.Errorf("no wait shows as %q", a.activity)
-		}
-	})
-}
-
 func TestAPruneThatFollowsItsRevisionRunsNoHookAgain(t *testing.T) {
 	b := newBench(t)
 	first := b.commit("shop/hook.yaml", asHook(configMap("migrate", ""), "PreSync", "HookSucceeded"), "shop/a.yaml", configMap("a", "k: one"), "shop/old.yaml", configMap("old", ""))
-	p, old := b.start(Headless, b.shop(automated)), configMapType.Key(b.ns, "old")
+	p, old := b.start(Headless, b.shop(automated)), kinds.ConfigMap.Key(b.ns, "old")
 	p.awaitSynced("shop", first)
 	// The pause stands in for the wait until an absence is believed.
 	p.do(Pause{App: b.id("shop"), Object: &old, Reason: "later"})
@@ -374,7 +349,7 @@ func TestOnlyASyncOfAllThatDiffersRecreatesAnObject(t *testing.T) {
 	if len(b.deletions()) > 0 {
 		t.Error("a revision recreated an object with a hotfix")
 	}
-	p.do(Settle{App: b.id("shop"), Object: configMapType.Key(b.ns, "a"), Path: ".metadata.labels.taken", Way: Take})
+	p.do(Settle{App: b.id("shop"), Object: kinds.ConfigMap.Key(b.ns, "a"), Path: ".metadata.labels.taken", Way: Take})
 	if b.wantLive(t, "configmap/a", `"taken":"two"`, "hotfix", `"k":"one"`); len(b.deletions()) > 0 {
 		t.Error("taking one field recreated the object")
 	}

@@ -189,3 +189,22 @@ func TestSecretValuesHasBothSpellingsOfData(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// Whatever the annotation holds, an edited field is never taken for one in sync.
+func FuzzAppliedAnnotation(f *testing.F) {
+	for _, seed := range []string{"", "1:", "1:AAAA", "1:AAAAAAAA", "1:!", "2:AAAAAAAA"} {
+		f.Add(seed, false)
+	}
+	f.Add("", true)
+	f.Fuzz(func(t *testing.T, annotation string, afterSound bool) {
+		o, path := storedSample(t), annotationPath(cluster.AnnotationApplied)
+		if sound, _ := fields.Get(o.content, path); afterSound {
+			annotation = fmt.Sprint(sound) + annotation
+		}
+		fields.Set(o.content, path, annotation)
+		differing := o.compare(configMap("applied: one, kept: one, replaced: one"), nil).Fields
+		if len(differing) != 3 || slices.ContainsFunc(differing, func(field Field) bool { return !field.Fate.OutOfSync() }) {
+			t.Errorf("the fields are %+v", differing)
+		}
+	})
+}

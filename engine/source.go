@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/inspect"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// History lists an app's syncs, newest first.
+func (e *Engine) History(ctx context.Context, id AppID) ([]HistoryEntry, error) {
+	return withApp(e, id, func(app *reconcile.App) ([]HistoryEntry, error) { return actions.History(ctx, app) })
+}
+
+// Compare renders two revisions of the tracked history and lists the objects that differ, hooks included.
+func (e *Engine) Compare(ctx context.Context, id AppID, from, to string) ([]Difference, error) {
+	return withApp(e, id, func(app *reconcile.App) ([]Difference, error) {
+		var states []*desired.State
+		for _, revision := range []string{from, to} {
+			if revision == "" {
+				return nil, api.Refusal("`reconsole history` lists the revisions.", "a revision is empty")
+			}
+			in, err := app.InputsAt(ctx, revision)
+			if err != nil {
+				return nil, err
+			}
+			states = append(states, in.Desired)
+		}
+		return desired.Differences(states[0], states[1])
+	})
+}
+
+// Manifest gives an object as YAML, as it is live or as the source has it, with a Secret's values masked.
+func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool) (string, error) {
+	return withApp(e, id, func(app *reconcile.App) (string, error) {
+		if live {
+			return inspect.LiveYAML(ctx, app.Destination().Cache, key)
+		}
+		m, _, err := manifestOf(app, key)
+		if err != nil {
+			return "", err
+		}
+		return inspect.YAML(key, m.Content())
+	})
+}
+
+// Origin says which file, line and commit give a field its value. An empty path means the object itself.
+func (e *Engine) Origin(ctx context.Context, id AppID, key ObjectID, path string) (Origin, error) {
+	return withApp(e, id, func(app *reconcile.App) (Origin, error) {
+		m, d, err := manifestOf(app, key)
+		if err != nil {
+			return Origin{}, err
+		}
+		found, _ := app.Result(key).FindPath(path)
+		return e.loop.Sources.Origin(ctx, d.Fetched, m.Object, m.Steps(found))
+	})
+}
+
+func manifestOf(app *reconcile.App, key ObjectID) (*desired.Manifest, *desired.State, error) {
+	state := app.State()
+	if state.Desired == nil {
+		return nil, nil, state.Unusable
+	}
+	if m := state.Desired.ByKey[key]; m != nil {
+		return m, state.Desired, nil
+	}
+	return nil, nil, fault.New(fault.Read, fault.NotFound, "`reconsole render` prints what it has.", "the source of %s does not have %s", app.ID(), key)
+}
