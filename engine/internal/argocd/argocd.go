@@ -44,7 +44,7 @@ func (Driver) Manager() string { return "argocd-controller" }
 
 // Mark reads the tracking id. Without one it reads the instance label, by which Argo CD tracked before 3.0. Helm
 // charts set that label too, so it counts only on an object that Argo CD has written.
-func (d Driver) Mark(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
+func (d Driver) TrackedBy(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	if meta.Annotations[trackingAnnotation] == "" {
 		// Argo CD's Helm chart configures a label of its own.
 		instance := cmp.Or(meta.Labels[prefix+"instance"], meta.Labels[instanceLabel])
@@ -216,7 +216,7 @@ func (a *application) detectLocalDestination(app cluster.Key, lookup foreign.Loo
 		}
 		tries--
 		if object, _ := lookup(listed.Key); object != nil {
-			owner, marked := Driver{}.Mark(listed.Key, foreign.MetadataOf(object))
+			owner, marked := Driver{}.TrackedBy(listed.Key, foreign.MetadataOf(object))
 			a.localDestination = marked && owner.Name == app.Name && cmp.Or(owner.Namespace, app.Namespace) == app.Namespace
 		}
 	}

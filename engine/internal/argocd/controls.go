@@ -19,7 +19,7 @@ func automated(name string, value any) foreign.Edit {
 // 3.1, which has no such switch: there the whole policy is removed.
 func (Driver) Pause(content map[string]any) []foreign.Edit {
 	manual := foreign.Set(nil, "spec", "syncPolicy", "automated")
-	if manual.Holds(content) {
+	if manual.InEffect(content) {
 		return []foreign.Edit{manual}
 	}
 	return []foreign.Edit{automated("enabled", false), manual}

@@ -41,7 +41,7 @@ func (r postRenderer) option(object map[string]any, name string) string {
 
 // Prepare adds the tracking label or annotation. If argocd-cm names no tracking method, it uses the one that the live
 // object shows, because the default differs between versions of Argo CD.
-func (r postRenderer) Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits {
+func (r postRenderer) Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.ApplySemantics {
 	var meta foreign.Metadata
 	if live != nil {
 		meta = foreign.MetadataOf(live)
@@ -61,7 +61,7 @@ func (r postRenderer) Prepare(key cluster.Key, manifest map[string]any, live *cl
 			set("annotations", prefix+"installation-id", cmp.Or(r.installation, meta.Annotations[prefix+"installation-id"]))
 		}
 	}
-	return diff.Habits{ClientSide: r.option(manifest, "ServerSideApply") != "true"}
+	return diff.ApplySemantics{ClientSide: r.option(manifest, "ServerSideApply") != "true"}
 }
 
 // appliedLabel reports whether Argo CD, and not somebody else, may have put the label beside its annotation.
@@ -70,15 +70,15 @@ func (r postRenderer) appliedLabel(meta foreign.Metadata) bool {
 	return last == "" || strings.Contains(last, r.label)
 }
 
-func (r postRenderer) Outlook(manifest map[string]any, _ *cluster.Object) foreign.Outlook {
-	var outlook foreign.Outlook
+func (r postRenderer) Caveats(manifest map[string]any, _ *cluster.Object) foreign.Caveats {
+	var caveats foreign.Caveats
 	if !slices.Contains(r.options, respectOption) {
-		outlook.Ignored = "ignored, but a sync overwrites it"
+		caveats.Ignored = "ignored, but a sync overwrites it"
 	}
 	if r.option(manifest, "Replace") == "true" {
-		outlook.Added = "removed by the next sync (Replace=true)"
+		caveats.Added = "removed by the next sync (Replace=true)"
 	}
-	return outlook
+	return caveats
 }
 
 func (r postRenderer) Removal(live *cluster.Object) foreign.Removal {
@@ -86,7 +86,7 @@ func (r postRenderer) Removal(live *cluster.Object) foreign.Removal {
 	owner, marked := Driver{}.trackedBy(live.Key, meta)
 	tracked := marked && strings.TrimPrefix(owner.Namespace+"_"+owner.Name, "_") == r.instance
 	removal := foreign.Removal{
-		Stranger:   !tracked && (marked || meta.Labels[r.label] != r.instance),
+		Untracked:  !tracked && (marked || meta.Labels[r.label] != r.instance),
 		Extraneous: strings.Contains(meta.Annotations[prefix+"compare-options"], "IgnoreExtraneous"),
 	}
 	switch r.option(live.Content(), "Prune") {

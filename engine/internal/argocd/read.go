@@ -44,7 +44,7 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 	if resource.Key.Namespace != home {
 		renderer.instance = resource.Key.Namespace + "_" + resource.Key.Name
 	}
-	app.Treatment, app.Recipe.Manner = renderer, fmt.Sprint(renderer)
+	app.PostRenderer, app.RenderInputs.Fingerprint = renderer, fmt.Sprint(renderer)
 	return app
 }
 
@@ -55,7 +55,7 @@ func (a *application) define(app *foreign.App, restored map[string]any) {
 	document, _ := json.Marshal(restored)
 	def, _, err := definition.Parse(document, "", 0, "")
 	if err != nil {
-		def, app.Recipe.Missing = &definition.App{Name: app.Key.Name, Labels: a.Metadata.Labels}, fault.From(err, fault.Diff)
+		def, app.RenderInputs.Missing = &definition.App{Name: app.Key.Name, Labels: a.Metadata.Labels}, fault.From(err, fault.Diff)
 	}
 	policy := decode(document)
 	def.AutoSync, def.SelfHeal = policy.automatic(), policy.selfHeals()
@@ -68,16 +68,16 @@ func (a *application) define(app *foreign.App, restored map[string]any) {
 
 	switch to := a.Spec.Destination; {
 	case !a.inCluster():
-		app.Recipe.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.",
+		app.RenderInputs.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.",
 			"its objects are in the cluster %s", cmp.Or(to.Name, to.Server))
 	case a.Spec.SourceHydrator != nil:
-		app.Recipe.Missing = fault.New(fault.Diff, fault.Render, "", "spec.sourceHydrator is not supported")
+		app.RenderInputs.Missing = fault.New(fault.Diff, fault.Render, "", "spec.sourceHydrator is not supported")
 	}
 }
 
 func (a *application) report(app *foreign.App) {
 	status := a.Status
-	app.Looked = status.ReconciledAt
+	app.ReconciledAt = status.ReconciledAt
 	app.Sync, app.Health, app.Revision = status.Sync.Status, status.Health.Status, status.Sync.joined()
 	for _, listed := range status.Resources {
 		if !listed.Hook && a.inCluster() {

@@ -221,8 +221,8 @@ func TestWhetherTheDestinationIsThisCluster(t *testing.T) {
 			if c.here {
 				objects, missing = "map[Service/prod/web:Synced]", "[]"
 			}
-			if fmt.Sprint(app.Objects) != objects || fmt.Sprint(kubetest.Causes(app.Recipe.Missing)) != missing {
-				t.Errorf("the objects are %v, and there is no diff because of %v", app.Objects, app.Recipe.Missing)
+			if fmt.Sprint(app.Objects) != objects || fmt.Sprint(kubetest.Causes(app.RenderInputs.Missing)) != missing {
+				t.Errorf("the objects are %v, and there is no diff because of %v", app.Objects, app.RenderInputs.Missing)
 			}
 		})
 	}

@@ -41,7 +41,7 @@ func TestWhichAppTracksAnObject(t *testing.T) {
 		"a cluster-scoped object with a colon": {kubetest.Object(t, "{apiVersion: rbac/v1, kind: ClusterRole, metadata: {name: 'a:b', "+trackingID("shop:rbac/ClusterRole:prod/a:b")+"}}"), "Application/shop"},
 	} {
 		got := ""
-		if owner, marked := (Driver{}).Mark(c.object.Key, foreign.MetadataOf(c.object)); marked {
+		if owner, marked := (Driver{}).TrackedBy(c.object.Key, foreign.MetadataOf(c.object)); marked {
 			got = owner.String()
 		}
 		if got != c.want {
@@ -103,8 +103,8 @@ func TestAnObjectsSyncOptionsWinOverTheApps(t *testing.T) {
 	} {
 		app := resource{spec: "ignoreDifferences: [{kind: Service, jsonPointers: [/a]}], syncPolicy: {syncOptions: [" + c.app + "]}"}.read(t)
 		live := web(t, "annotations: {argocd.argoproj.io/sync-options: '"+c.object+"'}")
-		outlook, removal := app.Outlook(live.Content(), live), app.Removal(live)
-		got := effect{!app.Prepare(live.Key, live.Content(), live).ClientSide, outlook.Added != "", outlook.Ignored != "", removal.Keep}
+		caveats, removal := app.Caveats(live.Content(), live), app.Removal(live)
+		got := effect{!app.Prepare(live.Key, live.Content(), live).ClientSide, caveats.Added != "", caveats.Ignored != "", removal.Keep}
 		if got != c.want || hasWarning(app, "only hide differences") != c.want.overwritesIgnored || strings.Contains(removal.Note, "confirm") != strings.Contains(c.object, "confirm") {
 			t.Errorf("%q and %q: got %+v with %q and %q, want %+v", c.app, c.object, got, app.Warnings, removal.Note, c.want)
 		}
@@ -118,9 +118,9 @@ func TestWhichDroppedObjectsArgoCDPrunes(t *testing.T) {
 	}{
 		"one with its tracking id":           {annotated, foreign.Removal{}},
 		"one with its label":                 {labelled, foreign.Removal{}},
-		"not one without either":             {"", foreign.Removal{Stranger: true}},
-		"not one with a copied id":           {trackingID("shop:apps/Deployment:prod/api"), foreign.Removal{Stranger: true}},
-		"not another app's, despite a label": {trackingID("bank:apps/Deployment:prod/web") + ", " + labelled, foreign.Removal{Stranger: true}},
+		"not one without either":             {"", foreign.Removal{Untracked: true}},
+		"not one with a copied id":           {trackingID("shop:apps/Deployment:prod/api"), foreign.Removal{Untracked: true}},
+		"not another app's, despite a label": {trackingID("bank:apps/Deployment:prod/web") + ", " + labelled, foreign.Removal{Untracked: true}},
 		"an extraneous one too":              {"annotations: {" + webID + ", argocd.argoproj.io/compare-options: IgnoreExtraneous}", foreign.Removal{Extraneous: true}},
 	} {
 		if got := (resource{}).read(t).Removal(web(t, c.metadata)); got != c.want {

@@ -63,7 +63,7 @@ func TrackedBy(key cluster.Key, live *cluster.Object) (apps []cluster.Key) {
 	}
 	meta := foreign.MetadataOf(live)
 	for _, d := range All {
-		if app, ok := d.Mark(key, meta); ok {
+		if app, ok := d.TrackedBy(key, meta); ok {
 			apps = append(apps, app)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-// Habits say how another controller's apply differs from a forced server-side one.
-type Habits struct {
+// ApplySemantics say how another controller's apply differs from a forced server-side one.
+type ApplySemantics struct {
 	// ClientSide removes what the last-applied annotation has and the source has not,
 	// and replaces the lists of a custom resource whole.
 	ClientSide bool
@@ -22,21 +22,21 @@ type Habits struct {
 // removedByController returns the live fields that the controller's next apply removes, whoever owns them.
 func (c *Comparison) removedByController() *fieldpath.Set {
 	taken := fieldpath.NewSet()
-	if c.Habits == nil {
+	if c.ApplySemantics == nil {
 		return taken
 	}
 	var last map[string]any
-	if c.Habits.ClientSide && kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &last) == nil && last != nil {
+	if c.ApplySemantics.ClientSide && kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &last) == nil && last != nil {
 		normalize(last, c.Key, c.Type, c.shape)
 		taken.Insert(lastAppliedPath)
 	}
-	replacesLists := c.Habits.ClientSide && c.shape.BuiltIn() == ""
+	replacesLists := c.ApplySemantics.ClientSide && c.shape.BuiltIn() == ""
 	for _, node := range slices.Concat(c.live.Leaves, c.live.Branches) {
 		isItem := node.Path[len(node.Path)-1].FieldName == nil
 		if node.Empty() || (!isItem && c.live.Leaf(node.ID) == nil) || fields.Has(c.desired.Root, node.Path) {
 			continue
 		}
-		if c.droppedSince(last, node.Path) || (replacesLists && c.inDeclaredList(node.Path)) || (c.Habits.StripsKubectl && c.ownedOnlyByKubectl(node.Path)) {
+		if c.droppedSince(last, node.Path) || (replacesLists && c.inDeclaredList(node.Path)) || (c.ApplySemantics.StripsKubectl && c.ownedOnlyByKubectl(node.Path)) {
 			taken.Insert(node.Path)
 		}
 	}

@@ -69,8 +69,8 @@ type Input struct {
 	IncludeWebhooks                bool
 	// Relabel must be copied from the Result whose fields are passed to Write.
 	Relabel bool
-	// Habits is set only when Manager is another controller, such as Argo CD.
-	Habits *Habits
+	// ApplySemantics is set only when Manager is another controller, such as Argo CD.
+	ApplySemantics *ApplySemantics
 }
 
 // Request is a dry run: an apply of Config, or the merge patch MergePatch where that is set.

@@ -219,10 +219,10 @@ func TestAServiceKeepsWhatWasAllocatedWhileItsTypeNeedsIt(t *testing.T) {
 
 func TestHowAnotherControllersApplyRemovesFields(t *testing.T) {
 	const controller = "controller"
-	under := func(habits Habits) step {
-		return func(o *liveObject) { o.in.Manager, o.in.Record, o.in.Habits = controller, "", &habits }
+	under := func(semantics ApplySemantics) step {
+		return func(o *liveObject) { o.in.Manager, o.in.Record, o.in.ApplySemantics = controller, "", &semantics }
 	}
-	clientSide, stripsKubectl := under(Habits{ClientSide: true}), under(Habits{StripsKubectl: true})
+	clientSide, stripsKubectl := under(ApplySemantics{ClientSide: true}), under(ApplySemantics{StripsKubectl: true})
 	one, users := configMap("a: one"), instance("users: [{name: a}]")
 	addUser := patchedBy("operator", "spec: {users: [{name: a}, {name: b, role: admin}]}")
 	for name, s := range map[string]scenario{
@@ -236,7 +236,7 @@ func TestHowAnotherControllersApplyRemovesFields(t *testing.T) {
 			steps: steps(clientSide, appliedClientSide(controller, users), addUser), next: users, before: lines(`change .spec.users[name="b"].role`),
 		},
 		"server-side apply merges that list": {
-			steps: steps(under(Habits{}), appliedBy(controller, users), addUser), next: users, before: lines(`stay .spec.users[name="b"].role`),
+			steps: steps(under(ApplySemantics{}), appliedBy(controller, users), addUser), next: users, before: lines(`stay .spec.users[name="b"].role`),
 		},
 		"Flux removes what only kubectl owns, and leaves what others added": {
 			steps: steps(stripsKubectl, appliedBy(controller, one), edited("data: {b: added}"), patchedBy("operator", "data: {c: added}")), next: one,

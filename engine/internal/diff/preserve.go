@@ -198,7 +198,7 @@ func (c *Comparison) asStringData() map[string]any {
 func (c *Comparison) injected(leaf *fields.Node, claim *fields.Claim) bool {
 	groups := []string{"admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io"}
 	deployers := []string{"kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "helm", "argocd-controller"}
-	return c.Habits == nil && fields.LastName(leaf.Path) == "caBundle" && slices.Contains(groups, c.Key.Group) && !slices.Contains(deployers, claim.Manager)
+	return c.ApplySemantics == nil && fields.LastName(leaf.Path) == "caBundle" && slices.Contains(groups, c.Key.Group) && !slices.Contains(deployers, claim.Manager)
 }
 
 // Covered lists the fields, on either side, that the rules cover, whether they differ or not.

@@ -142,7 +142,7 @@ var earlierDeployers = []string{"before-first-apply", "helm", "helm-controller",
 
 func (c *Comparison) onlyEarlierDeployers(path fields.Path) bool {
 	return !slices.ContainsFunc(c.otherOwners(path), func(claim *fields.Claim) bool {
-		return !isKubectl(claim) && (c.Habits != nil || claim.Applied() || !slices.Contains(earlierDeployers, claim.Manager))
+		return !isKubectl(claim) && (c.ApplySemantics != nil || claim.Applied() || !slices.Contains(earlierDeployers, claim.Manager))
 	})
 }
 
@@ -230,7 +230,7 @@ func shareFates(differing []Field, displaced []displacedField) {
 // blockedByOldClaims recognises the refusal of a custom resource that the server cannot
 // convert to a version in which it was once written: one that is gone, or lacks a field.
 func (c *Comparison) blockedByOldClaims(err error) bool {
-	if err == nil || c.Habits != nil || !slices.ContainsFunc(c.claims, func(claim *fields.Claim) bool { return claim.APIVersion != c.Type.APIVersion() }) {
+	if err == nil || c.ApplySemantics != nil || !slices.ContainsFunc(c.claims, func(claim *fields.Claim) bool { return claim.APIVersion != c.Type.APIVersion() }) {
 		return false
 	}
 	says := func(words string) bool { return strings.Contains(err.Error(), words) }

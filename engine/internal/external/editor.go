@@ -91,7 +91,7 @@ func (e editor) apply(ctx context.Context, key cluster.Key, dryRun bool, edits .
 		return nil
 	})
 	for _, edit := range edits {
-		if err == nil && !edit.Holds(written.Content()) {
+		if err == nil && !edit.InEffect(written.Content()) {
 			err = api.Refusal("Upgrade "+e.product+".", "this cluster's %s does not keep %s", key.Kind, edit.Pointer())
 		}
 	}

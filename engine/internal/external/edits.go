@@ -16,7 +16,7 @@ func (l *link) proposeEdits(ctx context.Context, title, summary string, edits []
 	if err != nil {
 		return nil, err
 	}
-	if edits = slices.DeleteFunc(edits, func(edit foreign.Edit) bool { return edit.Holds(live.Content()) }); len(edits) == 0 {
+	if edits = slices.DeleteFunc(edits, func(edit foreign.Edit) bool { return edit.InEffect(live.Content()) }); len(edits) == 0 {
 		return nothingToDo(title, "It is so already."), nil
 	}
 	if err := l.editor.apply(ctx, l.key, true, edits...); err != nil {

@@ -57,7 +57,7 @@ func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edi
 		// If another hold has made this edit, ours lists it too. It then stays until both holds have ended.
 		if i := slices.IndexFunc(p.others, edit.Same); i >= 0 {
 			edit = p.others[i]
-		} else if edit.Holds(parent.Content()) {
+		} else if edit.InEffect(parent.Content()) {
 			continue
 		} else {
 			edit = edit.Against(parent.Content())

@@ -158,7 +158,7 @@ func (l *link) mirror(next *status, parent *api.AppID) {
 	earlier := l.status.Swap(next)
 	m := reconcile.Mirror{
 		Definition: next.Definition, Record: recordOf(next.App), Parent: parent, Overlay: l.overlay(),
-		RendersOtherwise: !reflect.DeepEqual(earlier.Recipe, next.Recipe),
+		RendersOtherwise: !reflect.DeepEqual(earlier.RenderInputs, next.RenderInputs),
 		FatesChanged:     earlier.LastApplied != next.LastApplied || earlier.Automatic != next.Automatic || earlier.Healing != next.Healing,
 	}
 	if earlier.Revision != "" && earlier.Revision != next.Revision {

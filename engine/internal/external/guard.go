@@ -19,8 +19,8 @@ type guard struct{ holds holds }
 func (g guard) GuardPatch(ctx context.Context, patch api.Patch, _ remediate.Prediction, p *actions.Proposal) remediate.Protection {
 	h := g.holds
 	now, product := h.status.Load(), h.product()
-	if now.Lingering != "" {
-		p.Warnings = append(p.Warnings, now.Lingering)
+	if now.InFlightWarning != "" {
+		p.Warnings = append(p.Warnings, now.InFlightWarning)
 		defer func() { p.Confirmations = append(p.Confirmations, "Write it although that may undo it") }()
 	}
 	threat := product + " may revert this, at the latest with the next commit."

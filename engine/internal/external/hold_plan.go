@@ -73,7 +73,7 @@ func (p *holdPlan) chooseWay(ctx context.Context, live *cluster.Object, selfHeal
 	}
 	for _, way := range ways {
 		if err = p.editor.apply(ctx, p.key, true, way); err == nil {
-			if p.way = way; !way.Holds(content) && !slices.ContainsFunc(p.own, way.Same) {
+			if p.way = way; !way.InEffect(content) && !slices.ContainsFunc(p.own, way.Same) {
 				p.own = append(p.own, way.Against(content))
 			}
 			break
@@ -118,7 +118,7 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 	if err != nil {
 		return err
 	}
-	if !hold.Expired(time.Now()) && slices.ContainsFunc(append(slices.Clone(own), p.way), func(edit foreign.Edit) bool { return !edit.Holds(live.Content()) }) {
+	if !hold.Expired(time.Now()) && slices.ContainsFunc(append(slices.Clone(own), p.way), func(edit foreign.Edit) bool { return !edit.InEffect(live.Content()) }) {
 		_ = p.undoAll(ctx, p.annotation, hold.Edits)
 		_ = p.editor.undo(ctx, p.key, own[len(own)-1])
 		return fault.New(fault.Apply, fault.Conflict, "`reconsole owners` shows who writes it. Pause that first.", "it has not held: something has put %s back", p.key)

@@ -104,7 +104,7 @@ func inferredApp(key cluster.Key, objects []cluster.Key) *foreign.App {
 	for _, object := range objects {
 		app.Objects[object] = ""
 	}
-	app.Recipe.Missing = unreadableApp(key)
+	app.RenderInputs.Missing = unreadableApp(key)
 	return app
 }
 

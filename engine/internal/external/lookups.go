@@ -74,7 +74,7 @@ func (l *lookups) addLogins(ctx context.Context, state *foreign.App) {
 		state.Warnings = append(state.Warnings, "The controller's repository Secrets cannot be read: "+err.Error())
 	}
 	for _, source := range state.Definition.Sources {
-		state.Recipe.URLs = append(state.Recipe.URLs, state.WithLogin(source.RepoURL, secrets))
+		state.RenderInputs.URLs = append(state.RenderInputs.URLs, state.WithLogin(source.RepoURL, secrets))
 	}
 }
 

@@ -40,9 +40,9 @@ func (templateOnly) Lookup(context.Context, string, string, string, string) (map
 
 func (o overlay) Request(def *definition.App, request sources.Request) sources.Request {
 	request.App, request.Namespace = o.key.Name, cmp.Or(def.Destination.Namespace, "default")
-	request.Pins, request.Cluster = o.Recipe.Pins, templateOnly{request.Cluster}
+	request.Pins, request.Cluster = o.RenderInputs.Pins, templateOnly{request.Cluster}
 	request.Sources = slices.Clone(request.Sources)
-	for i, address := range o.Recipe.URLs {
+	for i, address := range o.RenderInputs.URLs {
 		request.Sources[i].RepoURL = address
 	}
 	return request
@@ -74,7 +74,7 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 
 func (o overlay) phases(unreadable *fault.Error) (phases api.Phases, loop api.Loop) {
 	for _, name := range api.AllPhases {
-		api.PhaseOf(&phases, name).LastSuccess = o.Looked
+		api.PhaseOf(&phases, name).LastSuccess = o.ReconciledAt
 	}
 	if phases.Apply.Running = o.Busy; len(o.History) > 0 {
 		phases.Apply.LastSuccess = o.History[len(o.History)-1].Time

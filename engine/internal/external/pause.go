@@ -78,7 +78,7 @@ func (h holds) pause(ctx context.Context, action api.Pause) (*actions.Proposal, 
 		p.Warnings = []string{"This does not protect a change by hand: " + h.product() + " reverts it when it next applies any new revision."}
 		p.Offers = []api.Offer{{Label: "Pause the app instead", Action: whole}}
 	}
-	if inFlight := h.state().Lingering; inFlight != "" {
+	if inFlight := h.state().InFlightWarning; inFlight != "" {
 		p.Warnings = append(p.Warnings, inFlight)
 	}
 	if action.For > 0 {

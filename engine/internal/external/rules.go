@@ -64,7 +64,7 @@ func (e rules) remove(ctx context.Context, action api.RemoveRule) (*actions.Prop
 	if i := slices.IndexFunc(own, action.Rule.Equal); i >= 0 && len(items) == len(own) {
 		edit.Value = items[i]
 	}
-	if !edit.Holds(live.Content()) {
+	if !edit.InEffect(live.Content()) {
 		return nil, api.Refusal("`reconsole ignore list` shows its rules; a global one is in the controller's settings.", "%s has no such rule: %s", e.key, action.Rule.Summary())
 	}
 	p := actions.New("Remove an ignore rule of " + e.app.ID().Name)
@@ -78,7 +78,7 @@ func (e rules) respect(ctx context.Context, _ api.RespectRules) (*actions.Propos
 
 // offerRespect is nil if the controller's syncs leave ignored fields alone already.
 func (e rules) offerRespect() []api.Offer {
-	if treatment := e.state().Treatment; e.controller.Respect() == nil || treatment == nil || treatment.Outlook(nil, nil).Ignored == "" {
+	if postRenderer := e.state().PostRenderer; e.controller.Respect() == nil || postRenderer == nil || postRenderer.Caveats(nil, nil).Ignored == "" {
 		return nil
 	}
 	return []api.Offer{{Label: "Have syncs leave ignored fields alone", Action: api.RespectRules{App: e.app.ID()}}}

@@ -19,33 +19,33 @@ func (s semantics) Manager() string { return s.controller.Manager() }
 
 func (s semantics) Adjust(in diff.Input) diff.Input {
 	state := s.state()
-	habits := state.Prepare(in.Key, in.Desired, in.Live)
+	semantics := state.Prepare(in.Key, in.Desired, in.Live)
 	in.Rules = slices.Concat(in.Rules, state.Rules(in.Key, in.Desired))
 	// Argo CD and Flux take every field that the source sets, even one that an autoscaler owns.
-	in.Manager, in.Record, in.Habits, in.Autoscaled, in.AutoscalersUnknown = s.Manager(), "", &habits, false, false
+	in.Manager, in.Record, in.ApplySemantics, in.Autoscaled, in.AutoscalersUnknown = s.Manager(), "", &semantics, false, false
 	return in
 }
 
 // Review gives the fields their fates under the controller's rules.
 func (s semantics) Review(_ context.Context, in compare.Inputs, r *compare.Result) {
 	state := s.state()
-	outlook := state.Outlook(r.Manifest.Content(), r.Live)
+	caveats := state.Caveats(r.Manifest.Content(), r.Live)
 	// An earlier result may share the slice.
 	r.Diff.Fields = slices.Clone(r.Diff.Fields)
 	for i, field := range r.Diff.Fields {
 		switch {
 		case !field.Fate.OutOfSync():
-		case outlook.Untouched != "":
+		case caveats.Untouched != "":
 			r.Diff.Fields[i].Fate = diff.Ignored
 		default:
 			r.Diff.Fields[i].Fate = fateOf(field, s.Manager(), in.Desired.Revision == state.LastApplied)
 		}
 	}
-	if outlook.Untouched != "" {
-		r.Action, r.Problem, r.Note = api.None, nil, outlook.Untouched
+	if caveats.Untouched != "" {
+		r.Action, r.Problem, r.Note = api.None, nil, caveats.Untouched
 		return
 	}
-	r.Caveats = map[diff.Fate]string{diff.Ignored: outlook.Ignored, diff.Stay: outlook.Added}
+	r.Caveats = map[diff.Fate]string{diff.Ignored: caveats.Ignored, diff.Stay: caveats.Added}
 	if state.Automatic {
 		r.Caveats[diff.Revert] = s.controller.Reverts(state)
 	}
@@ -67,7 +67,7 @@ func (s semantics) Prune(_ context.Context, in compare.Inputs, key cluster.Key, 
 		return prune.Decision{Answer: prune.Forget}
 	}
 	switch removal := s.state().Removal(live); {
-	case removal.Stranger:
+	case removal.Untracked:
 		return prune.Decision{Answer: prune.Forget}
 	case removal.Keep:
 		return prune.Decision{Answer: prune.Keep, Reason: removal.Note, Extraneous: removal.Extraneous}

@@ -20,11 +20,11 @@ type source struct{ *link }
 func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.Render, err error) {
 	state := s.state()
 	switch {
-	case state.Recipe.Missing != nil:
-		return nil, state.Recipe.Missing
-	case state.Treatment == nil:
+	case state.RenderInputs.Missing != nil:
+		return nil, state.RenderInputs.Missing
+	case state.PostRenderer == nil:
 		return nil, unreadableApp(s.key)
-	case state.Recipe.Stored == nil:
+	case state.RenderInputs.Stored == nil:
 		if render, err = r.Reader.Read(ctx, r.Definition, r.Request, nil); err != nil {
 			return nil, err
 		}
@@ -45,12 +45,12 @@ func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.
 
 func (s source) PostRender(render *desired.Render) (err error) {
 	rendered, state := *render.Rendered, s.state()
-	if state.Recipe.Variables != nil {
+	if state.RenderInputs.Variables != nil {
 		render.Unfilled = rendered.Objects
 	}
 	rendered.Objects, err = state.Finish(rendered.Objects)
 	render.Rendered, render.Namespace = &rendered, cmp.Or(render.Definition.Destination.Namespace, "default")
-	render.NoChildren, render.NoHooks = true, state.Recipe.Hookless
+	render.NoChildren, render.NoHooks = true, state.RenderInputs.Hookless
 	return err
 }
 

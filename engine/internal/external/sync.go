@@ -105,7 +105,7 @@ func (s syncs) request(ctx context.Context, request foreign.SyncRequest, dryRun 
 func (s syncs) await(ctx context.Context, timeout time.Duration) (*api.Outcome, error) {
 	err := s.until(ctx, timeout, func(state *foreign.App) bool {
 		// Until the controller has looked again, its health and its errors are those from before the sync.
-		current := state.Operation == nil || !state.Looked.Before(state.Operation.Finished)
+		current := state.Operation == nil || !state.ReconciledAt.Before(state.Operation.Finished)
 		concluded := len(state.Problems) > 0 || state.Health == string(api.Healthy) || state.Health == string(api.Suspended)
 		return !state.Busy && (s.controller.SyncFailure(state) != nil || current && concluded)
 	})
@@ -160,8 +160,8 @@ func (s syncs) rollback(ctx context.Context, action api.Rollback) (*actions.Prop
 // writesOfRollback compares the cluster with an earlier revision.
 func (s syncs) writesOfRollback(ctx context.Context, revision string) (pending []*compare.Result, err error) {
 	state := s.state()
-	if state.Recipe.Missing != nil {
-		return nil, state.Recipe.Missing
+	if state.RenderInputs.Missing != nil {
+		return nil, state.RenderInputs.Missing
 	}
 	if slices.ContainsFunc(state.Redefined, func(deployed string) bool { return strings.HasPrefix(deployed, revision) }) {
 		return nil, errors.New("the app had another source or other options then")

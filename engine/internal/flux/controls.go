@@ -87,8 +87,8 @@ func (common) Respect() []foreign.Edit { return nil }
 
 // setNoDiff records why the app has no diff. The first reason wins.
 func setNoDiff(app *foreign.App, why *fault.Error) {
-	if app.Recipe.Missing == nil {
-		app.Recipe.Missing = why
+	if app.RenderInputs.Missing == nil {
+		app.RenderInputs.Missing = why
 	}
 }
 

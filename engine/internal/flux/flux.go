@@ -41,7 +41,7 @@ func (c common) Kind() cluster.Key { return cluster.Key{Group: c.group, Kind: c.
 
 // Mark reads Flux's name and namespace labels. Kubernetes copies labels to objects that it makes, such as from a
 // Service to its EndpointSlice. So on an object with an owner they count only if Flux has written it.
-func (c common) Mark(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
+func (c common) TrackedBy(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	owner := cluster.Key{Group: c.group, Kind: c.kind, Namespace: meta.Labels[c.group+"/namespace"], Name: meta.Labels[c.group+"/name"]}
 	return owner, (len(meta.OwnerReferences) == 0 || meta.WrittenBy(c.controller)) && owner.Namespace != "" && owner.Name != ""
 }
@@ -130,10 +130,10 @@ func (c common) read(object *cluster.Object) (app *foreign.App, r, restored *res
 	app.Definition = &definition.App{Name: object.Key.Name, Labels: r.Metadata.Labels, AutoSync: true}
 	app.Suspended, app.Automatic = r.Spec.Suspend, !r.Spec.Suspend
 	app.LastAttempted, app.LastApplied = digestOf(r.Status.LastAttemptedRevision), digestOf(r.Status.LastAppliedRevision)
-	app.Revision, app.Recipe.Hookless = app.LastAttempted, true
+	app.Revision, app.RenderInputs.Hookless = app.LastAttempted, true
 	app.Pods.Namespace, app.Pods.Labels = c.Home(), "app="+c.controller
 	if r.Spec.KubeConfig != nil {
-		app.Recipe.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.", "its objects are in another cluster")
+		app.RenderInputs.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.", "its objects are in another cluster")
 	}
 	for _, key := range r.inventory() {
 		app.Objects[key] = ""
@@ -155,7 +155,7 @@ func (r *resource) report(app *foreign.App) {
 	app.Busy = !r.Spec.Suspend && asked != "" && asked != r.Status.LastHandledReconcileAt
 	switch ready := r.Status.condition("Ready"); {
 	case ready.Status == "True":
-		app.Looked = ready.LastTransitionTime
+		app.ReconciledAt = ready.LastTransitionTime
 		app.Sync, app.Health = "Synced", "Healthy"
 	case ready.Status == "Unknown" || ready.Reason == "DependencyNotReady":
 		app.Health, app.Activity = "Progressing", ready.Message

@@ -64,11 +64,11 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	app.Writing = r.Status.condition("Ready").Status == "Unknown" && !strings.HasPrefix(r.Status.condition("Reconciling").Message, "Running health checks")
 	scoped := readRules(app, spec.Ignore)
 	r.readVariables(app, lookup)
-	app.Recipe.Labels = map[string]string{}
-	maps.Copy(app.Recipe.Labels, spec.CommonMetadata.Labels)
-	app.Recipe.Labels[k.group+"/name"], app.Recipe.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace
-	app.Recipe.Annotations = spec.CommonMetadata.Annotations
-	app.Treatment = kustomizationPostRenderer{postRenderer{k.common, object.Key, app.Recipe, scoped}, spec.Prune}
+	app.RenderInputs.Labels = map[string]string{}
+	maps.Copy(app.RenderInputs.Labels, spec.CommonMetadata.Labels)
+	app.RenderInputs.Labels[k.group+"/name"], app.RenderInputs.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace
+	app.RenderInputs.Annotations = spec.CommonMetadata.Annotations
+	app.PostRenderer = kustomizationPostRenderer{postRenderer{k.common, object.Key, app.RenderInputs, scoped}, spec.Prune}
 	return app
 }
 
@@ -93,7 +93,7 @@ func (r *resource) defineSource(app *foreign.App, from *source) {
 	if name := from.Spec.SecretRef.Name; name != "" {
 		app.Secrets.Namespace, app.Secrets.Fields = app.Source.Namespace, "metadata.name="+name
 	}
-	app.Recipe.Pins = []string{app.Revision}
+	app.RenderInputs.Pins = []string{app.Revision}
 	switch {
 	case app.Source.Kind != "GitRepository" && app.Source.Kind != "OCIRepository":
 		setNoDiff(app, fault.New(fault.Read, fault.Other, "", "a source of kind %s is not supported", app.Source.Kind))
@@ -128,7 +128,7 @@ func (r *resource) readVariables(app *foreign.App, lookup foreign.Lookup) {
 	}
 	maps.Copy(variables, post.Substitute)
 	if len(variables) > 0 || post.SubstituteStrategy == "Always" {
-		app.Recipe.Variables = variables
+		app.RenderInputs.Variables = variables
 	}
 }
 

@@ -29,10 +29,10 @@ func TestWhichAppTracksAnObject(t *testing.T) {
 		labelled + owned + ", managedFields: [{manager: kustomize-controller}]": true,
 	} {
 		live := web(t, metadata)
-		if owner, marked := Kustomizations().Mark(live.Key, foreign.MetadataOf(live)); marked != want || (marked && owner != fixture{}.object(t).Key) {
+		if owner, marked := Kustomizations().TrackedBy(live.Key, foreign.MetadataOf(live)); marked != want || (marked && owner != fixture{}.object(t).Key) {
 			t.Errorf("%s: got %s, %t", metadata, owner, marked)
 		}
-		if owner, marked := Releases().Mark(live.Key, foreign.MetadataOf(live)); marked {
+		if owner, marked := Releases().TrackedBy(live.Key, foreign.MetadataOf(live)); marked {
 			t.Errorf("%s: taken for an object of %s", metadata, owner)
 		}
 	}
@@ -95,7 +95,7 @@ func TestWhatAnObjectTellsKustomizeController(t *testing.T) {
 		"IfNotPresent once it exists":        {told("ssa: IfNotPresent"), web(t, ""), effect{untouched: true}},
 	} {
 		app, manifest := fixture{}.read(t), web(t, c.manifest)
-		got := effect{app.Outlook(manifest.Content(), c.live).Untouched != "", !app.Prepare(manifest.Key, manifest.Content(), c.live).StripsKubectl}
+		got := effect{app.Caveats(manifest.Content(), c.live).Untouched != "", !app.Prepare(manifest.Key, manifest.Content(), c.live).StripsKubectl}
 		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
@@ -118,7 +118,7 @@ func TestWhichDroppedObjectsFluxPrunes(t *testing.T) {
 		"not one that another app took": {prunes, strings.Replace(own, "shop", "bank", 1), true, false},
 		"none is claimed for a release": {fixture{helm: true}, own, true, false},
 	} {
-		if got := c.read(t).Removal(web(t, c.live)); got.Stranger != c.stranger || got.Keep != c.keep || (got.Note != "") != c.keep {
+		if got := c.read(t).Removal(web(t, c.live)); got.Untracked != c.stranger || got.Keep != c.keep || (got.Note != "") != c.keep {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -155,7 +155,7 @@ func TestIgnoreRules(t *testing.T) {
 					t.Errorf("%s: selected %t, no diff because of %q", app.Key, selected, whyNoDiff(app))
 				}
 			}
-			if whole := release.Outlook(live.Content(), live).Untouched != ""; whole != c.whole {
+			if whole := release.Caveats(live.Content(), live).Untouched != ""; whole != c.whole {
 				t.Errorf("ignored whole: %t", whole)
 			}
 		})
@@ -164,7 +164,7 @@ func TestIgnoreRules(t *testing.T) {
 
 func TestAnObjectCanSwitchDriftDetectionOff(t *testing.T) {
 	live := web(t, "annotations: {"+helmGroup+"/driftDetection: disabled}")
-	if outlook := (fixture{helm: true}).read(t).Outlook(live.Content(), live); !strings.Contains(outlook.Untouched, "only an upgrade") {
-		t.Errorf("got %+v", outlook)
+	if caveats := (fixture{helm: true}).read(t).Caveats(live.Content(), live); !strings.Contains(caveats.Untouched, "only an upgrade") {
+		t.Errorf("got %+v", caveats)
 	}
 }

@@ -20,12 +20,12 @@ import (
 type postRenderer struct {
 	common
 	app    cluster.Key
-	recipe foreign.Recipe
+	inputs foreign.RenderInputs
 	scoped []scopedRule
 }
 
 func (r postRenderer) addMetadata(manifest map[string]any) {
-	for section, entries := range map[string]map[string]string{"labels": r.recipe.Labels, "annotations": r.recipe.Annotations} {
+	for section, entries := range map[string]map[string]string{"labels": r.inputs.Labels, "annotations": r.inputs.Annotations} {
 		for name, value := range entries {
 			fields.Set(manifest, fields.Named("metadata", section, name), value)
 		}
@@ -50,7 +50,7 @@ type kustomizationPostRenderer struct {
 }
 
 func (r kustomizationPostRenderer) Finish(objects []*sources.Object) ([]*sources.Object, error) {
-	if r.recipe.Variables == nil {
+	if r.inputs.Variables == nil {
 		return objects, nil
 	}
 	finished := make([]*sources.Object, len(objects))
@@ -76,7 +76,7 @@ func (r kustomizationPostRenderer) substitute(object *sources.Object) (*sources.
 		return nil, err
 	}
 	text, err := envsubst.Eval(string(document), func(name string) (string, bool) {
-		value, set := r.recipe.Variables[name]
+		value, set := r.inputs.Variables[name]
 		return strings.ReplaceAll(value, "\n", ""), set
 	})
 	if err != nil {
@@ -101,27 +101,27 @@ func identify(object *sources.Object) bool {
 	return err == nil && object.Kind != "" && object.Name != ""
 }
 
-func (r kustomizationPostRenderer) Prepare(_ cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits {
+func (r kustomizationPostRenderer) Prepare(_ cluster.Key, manifest map[string]any, live *cluster.Object) diff.ApplySemantics {
 	r.addMetadata(manifest)
-	return diff.Habits{StripsKubectl: !r.hasSetting(manifest, "ssa", "Merge") && (live == nil || !r.hasSetting(live.Content(), "ssa", "Merge"))}
+	return diff.ApplySemantics{StripsKubectl: !r.hasSetting(manifest, "ssa", "Merge") && (live == nil || !r.hasSetting(live.Content(), "ssa", "Merge"))}
 }
 
-func (r kustomizationPostRenderer) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
+func (r kustomizationPostRenderer) Caveats(manifest map[string]any, live *cluster.Object) foreign.Caveats {
 	switch {
 	case r.hasSetting(manifest, "reconcile", "disabled") || r.hasSetting(manifest, "ssa", "Ignore"),
 		live != nil && (r.hasSetting(live.Content(), "reconcile", "disabled") || r.hasSetting(live.Content(), "ssa", "Ignore")):
-		return foreign.Outlook{Untouched: "Flux is told to leave it alone"}
+		return foreign.Caveats{Untouched: "Flux is told to leave it alone"}
 	case live != nil && r.hasSetting(manifest, "ssa", "IfNotPresent"):
-		return foreign.Outlook{Untouched: "Flux only creates it (ssa: IfNotPresent)"}
+		return foreign.Caveats{Untouched: "Flux only creates it (ssa: IfNotPresent)"}
 	}
-	return foreign.Outlook{}
+	return foreign.Caveats{}
 }
 
 func (r kustomizationPostRenderer) Removal(live *cluster.Object) foreign.Removal {
 	content := live.Content()
-	switch owner, _ := r.Mark(live.Key, foreign.MetadataOf(live)); {
+	switch owner, _ := r.TrackedBy(live.Key, foreign.MetadataOf(live)); {
 	case owner != r.app:
-		return foreign.Removal{Stranger: true}
+		return foreign.Removal{Untracked: true}
 	case !r.prunes:
 		return foreign.Removal{Keep: true, Note: "is never pruned (spec.prune is false)"}
 	case r.hasSetting(content, "prune", "disabled") || r.hasSetting(content, "reconcile", "disabled") || r.hasSetting(content, "ssa", "Ignore"):

@@ -59,7 +59,7 @@ func readyIs(status, reason string) string {
 
 func problemsOf(app *foreign.App) string { return strings.Join(kubetest.Causes(app.Problems...), " ") }
 func whyNoDiff(app *foreign.App) string {
-	return strings.Join(kubetest.Causes(app.Recipe.Missing), " ")
+	return strings.Join(kubetest.Causes(app.RenderInputs.Missing), " ")
 }
 
 func TestTheReadyConditionGivesThePhase(t *testing.T) {
@@ -133,7 +133,7 @@ func TestWorkThatIsUnderWay(t *testing.T) {
 		"a Helm action":               {fixture{helm: true, status: readyIs("Unknown", "Progressing")}, work{lingering: true}},
 	} {
 		app := c.read(t)
-		if got := (work{app.Busy, app.Writing, app.Lingering != ""}); got != c.want {
+		if got := (work{app.Busy, app.Writing, app.InFlightWarning != ""}); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
@@ -215,7 +215,7 @@ func TestAKustomizationIsRenderedAtTheFetchedRevision(t *testing.T) {
 				t.Fatalf("no diff because of %q, want %q", whyNoDiff(app), c.noDiff)
 			}
 			if c.noDiff == "" {
-				kubetest.WantYAML(t, append(app.Recipe.Pins, app.Revision, app.Definition.Sources[0].TargetRevision), fmt.Sprintf("[%q, %[1]q, %q]", c.pin, c.target))
+				kubetest.WantYAML(t, append(app.RenderInputs.Pins, app.Revision, app.Definition.Sources[0].TargetRevision), fmt.Sprintf("[%q, %[1]q, %q]", c.pin, c.target))
 			}
 		})
 	}
@@ -242,7 +242,7 @@ func TestVariables(t *testing.T) {
 			app := fixture{spec: "postBuild: {" + c.postBuild + "}"}.read(t,
 				"{apiVersion: v1, kind: ConfigMap, metadata: {name: plain, namespace: prod}, data: {a: b25l, b: plain, c: plain}}",
 				"{apiVersion: v1, kind: Secret, metadata: {name: hidden, namespace: prod}, data: {b: c2VjcmV0}}")
-			kubetest.WantYAML(t, []any{app.Recipe.Variables, app.Confidential, whyNoDiff(app)}, fmt.Sprintf("[%s, %s, %q]", c.variables, c.confidential, c.noDiff))
+			kubetest.WantYAML(t, []any{app.RenderInputs.Variables, app.Confidential, whyNoDiff(app)}, fmt.Sprintf("[%s, %s, %q]", c.variables, c.confidential, c.noDiff))
 		})
 	}
 }

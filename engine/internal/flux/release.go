@@ -61,13 +61,13 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 		app.History = append(app.History, past)
 	}
 	if r.Status.condition("Ready").Status == "Unknown" {
-		app.Lingering = "A Helm action is under way, and no pause ends it. If it fails, Flux may roll back or try again, which reverts changes by hand."
+		app.InFlightWarning = "A Helm action is under way, and no pause ends it. If it fails, Flux may roll back or try again, which reverts changes by hand."
 	}
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	if problem := r.readRelease(app, lookup); problem != nil {
 		setNoDiff(app, problem)
 	}
-	app.Treatment = releasePostRenderer{postRenderer{h.common, object.Key, app.Recipe, scoped}}
+	app.PostRenderer = releasePostRenderer{postRenderer{h.common, object.Key, app.RenderInputs, scoped}}
 	return app
 }
 
@@ -84,12 +84,12 @@ func (r *resource) readRelease(app *foreign.App, lookup foreign.Lookup) *fault.E
 	if err != nil {
 		return fault.From(err, fault.Read)
 	}
-	if app.Recipe.Stored, err = manifestOf(secret); err != nil {
+	if app.RenderInputs.Stored, err = manifestOf(secret); err != nil {
 		return fault.New(fault.Read, fault.NotFound, "`helm history` shows what is stored.", "the stored release %s is gone or damaged", key)
 	}
 	app.Revision, app.Definition.Destination.Namespace = latest.ChartVersion, latest.Namespace
-	app.Recipe.Labels = map[string]string{"app.kubernetes.io/managed-by": "Helm"}
-	app.Recipe.Annotations = map[string]string{"meta.helm.sh/release-name": latest.Name, "meta.helm.sh/release-namespace": latest.Namespace}
+	app.RenderInputs.Labels = map[string]string{"app.kubernetes.io/managed-by": "Helm"}
+	app.RenderInputs.Annotations = map[string]string{"meta.helm.sh/release-name": latest.Name, "meta.helm.sh/release-namespace": latest.Namespace}
 	return nil
 }
 
@@ -129,7 +129,7 @@ type releasePostRenderer struct{ postRenderer }
 
 func (r releasePostRenderer) Finish([]*sources.Object) ([]*sources.Object, error) {
 	var objects []*sources.Object
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(r.recipe.Stored)))
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(r.inputs.Stored)))
 	for {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
@@ -149,21 +149,21 @@ func (r releasePostRenderer) Finish([]*sources.Object) ([]*sources.Object, error
 	}
 }
 
-func (r releasePostRenderer) Prepare(_ cluster.Key, manifest map[string]any, _ *cluster.Object) diff.Habits {
+func (r releasePostRenderer) Prepare(_ cluster.Key, manifest map[string]any, _ *cluster.Object) diff.ApplySemantics {
 	r.addMetadata(manifest)
-	return diff.Habits{}
+	return diff.ApplySemantics{}
 }
 
-func (r releasePostRenderer) Outlook(manifest map[string]any, live *cluster.Object) foreign.Outlook {
-	outlook := foreign.Outlook{Ignored: "ignored, but an upgrade may overwrite it"}
+func (r releasePostRenderer) Caveats(manifest map[string]any, live *cluster.Object) foreign.Caveats {
+	caveats := foreign.Caveats{Ignored: "ignored, but an upgrade may overwrite it"}
 	if r.hasSetting(manifest, "driftDetection", "disabled") || r.ignoresWhole(manifest, live) {
-		outlook.Untouched = "drift detection is off for it, so only an upgrade writes it"
+		caveats.Untouched = "drift detection is off for it, so only an upgrade writes it"
 	}
-	return outlook
+	return caveats
 }
 
 // Removal never predicts a prune. The inventory may list the chart's CRDs, which are in no release and would look as
 // if they had been dropped.
 func (releasePostRenderer) Removal(*cluster.Object) foreign.Removal {
-	return foreign.Removal{Stranger: true}
+	return foreign.Removal{Untracked: true}
 }

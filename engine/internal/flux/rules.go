@@ -55,7 +55,7 @@ type scopedRule struct {
 // readRules adds the simple rules to app.Own, and returns the others. With a malformed rule the app has no diff,
 // because Flux fails on it too.
 func readRules(app *foreign.App, entries []ignoreRule) (scoped []scopedRule) {
-	app.Recipe.Manner = fmt.Sprint(entries)
+	app.RenderInputs.Fingerprint = fmt.Sprint(entries)
 	for _, entry := range entries {
 		to := entry.Target
 		rule := ignore.Rule{Group: cmp.Or(to.Group, "*"), Kind: cmp.Or(to.Kind, "*"), Name: to.Name, Namespace: to.Namespace, Pointers: entry.Paths}

@@ -32,8 +32,8 @@ type Driver interface {
 	Home() string
 	// Manager is the field manager of the controller's writes.
 	Manager() string
-	// Mark returns the app that an object's tracking metadata names. Its namespace may be unknown.
-	Mark(key cluster.Key, meta Metadata) (owner cluster.Key, ok bool)
+	// TrackedBy returns the app that an object's tracking metadata names. Its namespace may be unknown.
+	TrackedBy(key cluster.Key, meta Metadata) (owner cluster.Key, ok bool)
 	// Inventory lists the objects that an app manages in the cluster that holds it.
 	Inventory(resource *cluster.Object) []cluster.Key
 	Read(resource *cluster.Object, lookup Lookup) *App
@@ -113,8 +113,8 @@ func MetadataOf(object *cluster.Object) Metadata {
 type App struct {
 	Key cluster.Key
 	// Definition has the sync policy without reconsole's pause or self-heal off, which is what a resume restores.
-	Definition *definition.App
-	Recipe     Recipe
+	Definition   *definition.App
+	RenderInputs RenderInputs
 	// Automatic and Healing say whether auto-sync and self-heal are on now. Suspended is Flux's spec.suspend or Argo
 	// CD's skip-reconcile.
 	Automatic, Healing, Suspended bool
@@ -139,23 +139,23 @@ type App struct {
 	Busy bool
 	// Writing is true while a reconciliation that cannot be cancelled may still write objects.
 	Writing bool
-	// Lingering is a warning about such work that may take too long to wait for, such as a Helm upgrade.
-	Lingering string
-	Activity  string
-	Problems  []*fault.Error
+	// InFlightWarning is a warning about such work that may take too long to wait for, such as a Helm upgrade.
+	InFlightWarning string
+	Activity        string
+	Problems        []*fault.Error
 	// Stalled is the problem to report if the resource has not changed by Due. A working controller changes it before
 	// then.
 	Stalled *fault.Error
 	Due     time.Time
-	// Looked is when the controller is last known to have compared the app.
-	Looked time.Time
+	// ReconciledAt is when the controller is last known to have compared the app.
+	ReconciledAt time.Time
 
 	// Own has the app's ignore rules, and Global those that the controller applies to every app.
 	Own, Global []ignore.Rule
 	Warnings    []string
-	// Confidential are the values that Secrets give to the recipe's variables.
+	// Confidential are the values that Secrets give to the variables in RenderInputs.
 	Confidential []string
-	Treatment
+	PostRenderer
 }
 
 // ReadLogs is the remedy for a controller that is silent.
@@ -163,8 +163,8 @@ func (a *App) ReadLogs() string {
 	return "Read its controller's log: `reconsole logs " + a.Key.Namespace + "/" + a.Key.Name + " --controller`, or the app's logs in the console."
 }
 
-// Recipe says how the controller produces an app's manifests. Apps with equal recipes and definitions render alike.
-type Recipe struct {
+// RenderInputs say how the controller produces an app's manifests. Apps with equal inputs and definitions render alike.
+type RenderInputs struct {
 	// Missing says why reconsole cannot produce the manifests. There is then no diff.
 	Missing *fault.Error
 	// Pins are the revisions that the controller has fetched.
@@ -179,29 +179,29 @@ type Recipe struct {
 	Labels, Annotations map[string]string
 	// Hookless says that the annotations of hooks, waves and sync options mean nothing to the controller.
 	Hookless bool
-	// Manner is a fingerprint of the other settings that affect objects. It is only compared, to notice that they have
+	// Fingerprint is a fingerprint of the other settings that affect objects. It is only compared, to notice that they have
 	// changed.
-	Manner string
+	Fingerprint string
 }
 
-// Treatment repeats what a controller does to objects between rendering and applying them, and predicts what it
+// PostRenderer repeats what a controller does to objects between rendering and applying them, and predicts what it
 // prunes.
-type Treatment interface {
+type PostRenderer interface {
 	// Finish does to rendered objects what the controller would.
 	Finish(objects []*sources.Object) ([]*sources.Object, error)
 	// Prepare adds the controller's metadata to a manifest, and says how it is applied. live may be nil.
-	Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.Habits
+	Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.ApplySemantics
 	// Rules returns the ignore rules for a prepared manifest that App.Own lacks, because Argo CD's format cannot
 	// express them.
 	Rules(key cluster.Key, manifest map[string]any) []*ignore.Compiled
-	// Outlook returns the caveats to show beside an object's differences.
-	Outlook(manifest map[string]any, live *cluster.Object) Outlook
+	// Caveats returns the caveats to show beside an object's differences.
+	Caveats(manifest map[string]any, live *cluster.Object) Caveats
 	// Removal says what happens to an object that the source no longer has.
 	Removal(live *cluster.Object) Removal
 }
 
-// Outlook has the caveats for one object: where the controller does not do what the fates suggest.
-type Outlook struct {
+// Caveats say, for one object, where the controller does not do what the fates suggest.
+type Caveats struct {
 	// Untouched says why the controller leaves the object as it is.
 	Untouched string
 	// Ignored and Added say what happens to such fields, where they do not simply stay.
@@ -210,10 +210,10 @@ type Outlook struct {
 
 // Removal says what a controller does with an object that the source has dropped.
 type Removal struct {
-	// Stranger means that the app does not track the object. Keep means that it is never pruned. Extraneous means that
+	// Untracked means that the app does not track the object. Keep means that it is never pruned. Extraneous means that
 	// it does not make the app out of sync.
-	Stranger, Keep, Extraneous bool
-	Note                       string
+	Untracked, Keep, Extraneous bool
+	Note                        string
 }
 
 // Operation is the running or the last sync.

@@ -59,8 +59,8 @@ func get(content map[string]any, path []string) any {
 
 func (e Edit) isValue(value any) bool { return fields.Equal(value, e.Value) }
 
-// Holds reports whether the edit is already in effect in content.
-func (e Edit) Holds(content map[string]any) bool {
+// InEffect reports whether the edit is already in effect in content.
+func (e Edit) InEffect(content map[string]any) bool {
 	if items, _ := get(content, e.Path).([]any); e.Append {
 		return slices.ContainsFunc(items, e.isValue)
 	}
@@ -84,7 +84,7 @@ func (e Edit) Against(content map[string]any) Edit {
 // Apply makes the edit in content.
 func (e Edit) Apply(content map[string]any) {
 	switch items, _ := get(content, e.Path).([]any); {
-	case e.Holds(content):
+	case e.InEffect(content):
 	case e.Append:
 		fields.Set(content, fields.Named(e.Path...), append(slices.Clone(items), e.Value))
 	case e.Value == nil:
@@ -97,7 +97,7 @@ func (e Edit) Apply(content map[string]any) {
 // Undo takes the edit back, unless somebody has changed that field since.
 func (e Edit) Undo(content map[string]any) {
 	switch items, _ := get(content, e.Path).([]any); {
-	case !e.Holds(content):
+	case !e.InEffect(content):
 		return
 	case e.Append:
 		fields.Set(content, fields.Named(e.Path...), slices.DeleteFunc(slices.Clone(items), e.isValue))

@@ -215,7 +215,7 @@ func TestReplicasAgreeOnWhoGetsAnApp(t *testing.T) {
 		s := newServer()
 		holder, second, third, outsider := s.start(t, "runners"), s.start(t, "runners"), s.start(t, "runners"), s.start(t, "others")
 		claims := func(p *process, app int) bool {
-			return p.peers.Favoured(t.Context(), fmt.Sprint("app-", app), holder.key)
+			return p.peers.ShouldTakeOver(t.Context(), fmt.Sprint("app-", app), holder.key)
 		}
 		// With this many, each replica is as good as certain to get some.
 		const apps = 90

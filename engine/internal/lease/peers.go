@@ -208,10 +208,10 @@ func (p *Peers) sweep(own cluster.Key) {
 	}
 }
 
-// Favoured reports whether an app should move to this process from its holder, another replica of the same runner. It
+// ShouldTakeOver reports whether an app should move to this process from its holder, another replica of the same runner. It
 // uses rendezvous hashing: an app belongs to the live replica with the highest hash of app and replica. So few apps
 // move when a replica comes or goes.
-func (p *Peers) Favoured(ctx context.Context, app string, holder cluster.Key) bool {
+func (p *Peers) ShouldTakeOver(ctx context.Context, app string, holder cluster.Key) bool {
 	own := p.own.Key()
 	if own.Name == "" {
 		return false

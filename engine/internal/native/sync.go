@@ -155,7 +155,7 @@ func (s syncs) awaitOnly(ctx context.Context, planned *plan.Plan) (*api.Outcome,
 // askHolder has the holder run a plan. The report is nil if the plan is this process's to run after all.
 func (s syncs) askHolder(ctx context.Context, planned *plan.Plan) (*api.Operation, error) {
 	started := time.Now()
-	answer, err := s.syncer.Requester().RequestSync(ctx, record.Request{By: planned.By, Objects: planned.Only, Effect: planned.SharedHash()}, planned.Timeout)
+	answer, err := s.syncer.Requester().RequestSync(ctx, record.Request{By: planned.By, Objects: planned.Only, PlanHash: planned.SharedHash()}, planned.Timeout)
 	if answer == nil {
 		return nil, err
 	}

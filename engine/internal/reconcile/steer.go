@@ -214,7 +214,7 @@ func (s *steerer) serve(request record.Request) {
 	}
 	p, err := s.Plan(policy.Requested(request))
 	switch {
-	case err == nil && p.SharedHash() == request.Effect:
+	case err == nil && p.SharedHash() == request.PlanHash:
 		s.start(p, func(report *api.Operation) { answer(report.Problem) })
 	case s.refetchedFor != request.ID:
 		// The requester may have seen a commit that this process's poll has not.

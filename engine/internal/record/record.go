@@ -103,11 +103,11 @@ type Request struct {
 	Objects []cluster.Key `json:"objects,omitempty"`
 	// Timeout is in seconds; zero means the holder's default.
 	Timeout int `json:"timeout,omitempty"`
-	// Effect is the digest of what the requester previewed.
-	Effect  string `json:"effect,omitempty"`
-	Done    bool   `json:"done,omitempty"`
-	Failure string `json:"failure,omitempty"`
-	Cause   string `json:"cause,omitempty"`
+	// PlanHash is the digest of what the requester previewed.
+	PlanHash string `json:"effect,omitempty"`
+	Done     bool   `json:"done,omitempty"`
+	Failure  string `json:"failure,omitempty"`
+	Cause    string `json:"cause,omitempty"`
 }
 
 // Rollback keeps an app at the revision To for as long as its source is at From.

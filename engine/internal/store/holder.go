@@ -132,7 +132,7 @@ func (h *Holder) AskForShare(ctx context.Context, seen *record.Record) error {
 		return nil
 	}
 	self, err := h.store.leases.self(ctx, h.store.app)
-	if err != nil || !h.store.leases.peers.Favoured(ctx, h.store.app.String(), leaseOf(seen.Holder)) {
+	if err != nil || !h.store.leases.peers.ShouldTakeOver(ctx, h.store.app.String(), leaseOf(seen.Holder)) {
 		return err
 	}
 	return h.store.Edit(ctx, func(r *record.Record, _ bool) error {
