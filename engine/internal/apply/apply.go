@@ -49,7 +49,7 @@ type Objects interface {
 	Follow(cluster.Key)
 }
 
-// Listener hears what a sync does. It is called with none of this package's locks held.
+// Listener hears what a sync does. It is never called with a lock held that a method of Operation takes.
 type Listener interface {
 	// Progressed says that Operation.View may give another answer.
 	Progressed()

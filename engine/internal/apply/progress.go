@@ -26,6 +26,9 @@ type wait struct{ activity string }
 // progress is how far a sync has come. Snapshots read it while the sync runs.
 type progress struct {
 	listener Listener
+	// announcing is held from choosing the wait to show until the listener has it.
+	// Otherwise, of two waits that end together, the listener could hear last of one that is over.
+	announcing sync.Mutex
 
 	mu    sync.Mutex
 	steps []*step
@@ -66,6 +69,8 @@ func (p *progress) finish(s *step, state api.StepState, message string, problem 
 func (p *progress) beginWait(self *wait) (end func()) {
 	p.update(func() { p.waits = append(p.waits, self) })
 	return func() {
+		p.announcing.Lock()
+		defer p.announcing.Unlock()
 		activity := ""
 		p.update(func() {
 			if p.waits = slices.DeleteFunc(p.waits, func(w *wait) bool { return w == self }); len(p.waits) > 0 {
@@ -79,6 +84,8 @@ func (p *progress) beginWait(self *wait) (end func()) {
 // describeWait says what a wait is for. Only the oldest wait is announced.
 // Each announcement wakes all the waits, so two that both announced themselves would wake each other for ever.
 func (p *progress) describeWait(self *wait, activity string) {
+	p.announcing.Lock()
+	defer p.announcing.Unlock()
 	p.mu.Lock()
 	self.activity = activity
 	oldest := p.waits[0] == self

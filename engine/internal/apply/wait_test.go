@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -94,4 +95,28 @@ func TestLargeSyncsTakeTurns(t *testing.T) {
 		}
 		third.release()
 	})
+}
+
+// lastActivity is a Listener that yields before it takes an activity, as one that waits for a lock does.
+type lastActivity struct{ activities }
+
+func (l *lastActivity) Waiting(activity string) {
+	if activity != "" {
+		runtime.Gosched()
+	}
+	l.activities.Waiting(activity)
+}
+
+func TestWaitsThatEndTogetherLeaveNoActivity(t *testing.T) {
+	for range 200 {
+		app := &lastActivity{}
+		p := newProgress(&plan.Plan{}, app)
+		var ending sync.WaitGroup
+		for _, end := range []func(){p.beginWait(&wait{"one CRD"}), p.beginWait(&wait{"another"})} {
+			ending.Go(end)
+		}
+		if ending.Wait(); app.shown != "" {
+			t.Fatalf("after both waits, the app still shows %q", app.shown)
+		}
+	}
 }
