@@ -53,12 +53,12 @@ func (a *clusterApps) changed(key cluster.Key) {
 		a.awaitKinds(key.Name)
 	case controllers.For(key) != nil:
 		if l := a.linkOf(key); l == nil || l.inferred {
-			a.announce()
+			a.notifyAppeared()
 		}
 	}
 }
 
-func (a *clusterApps) announce() {
+func (a *clusterApps) notifyAppeared() {
 	if appeared := a.appeared.Load(); appeared != nil {
 		(*appeared)()
 	}
@@ -76,7 +76,7 @@ func (a *clusterApps) awaitKinds(apiService string) {
 		ctx, kind := a.loop.Context(), controllers.All[i].Kind().GroupKind().WithVersion("")
 		for wait := backoff.First; wait < time.Minute && ctx.Err() == nil; wait *= 2 {
 			if _, err := a.cluster.Client.Type(ctx, kind); err == nil {
-				a.announce()
+				a.notifyAppeared()
 				return
 			}
 			await.Sleep(ctx, wait)

@@ -64,8 +64,8 @@ func (c controls) RespectRules(ctx context.Context, action api.RespectRules) (*a
 	return propose(ctx, c.link, action, rules{c.link}.respect)
 }
 
-// propose adds what all actions on an external app have in common. The controller acts on the whole
-// of what it is asked, so nothing is asked of it unless every confirmation has its yes.
+// propose adds what all actions on an external app have in common. A controller cannot skip the part of
+// an action that a person has not confirmed, so nothing is written unless all is confirmed.
 func propose[A api.Action](ctx context.Context, l *link, action A, build func(context.Context, A) (*actions.Proposal, error)) (*actions.Proposal, error) {
 	if err := actions.CheckWritable(ctx, l.app); err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ type editor struct {
 	product string
 }
 
-// fetch reads a resource from the server, past any watch.
+// fetch reads a resource from the server, and not from the cache.
 func (e editor) fetch(ctx context.Context, key cluster.Key) (cluster.Type, *cluster.Object, error) {
 	var object *cluster.Object
 	served, err := e.cache.Client.Type(ctx, key.GroupKind().WithVersion(""))
@@ -39,8 +39,8 @@ func (e editor) fetch(ctx context.Context, key cluster.Key) (cluster.Type, *clus
 	return served, object, nil
 }
 
-// amend makes a merge patch from the latest version of a resource, and sends it guarded by that version. It returns the result.
-func (e editor) amend(ctx context.Context, key cluster.Key, dryRun bool, patchOf func(*cluster.Object) (map[string]any, error)) (*cluster.Object, error) {
+// mergePatch makes a merge patch from the latest version of a resource, and sends it guarded by that version. It returns the result.
+func (e editor) mergePatch(ctx context.Context, key cluster.Key, dryRun bool, patchOf func(*cluster.Object) (map[string]any, error)) (*cluster.Object, error) {
 	for attempt := 1; ; attempt++ {
 		served, live, err := e.fetch(ctx, key)
 		if err != nil {
@@ -64,9 +64,9 @@ func (e editor) amend(ctx context.Context, key cluster.Key, dryRun bool, patchOf
 	}
 }
 
-// change is amend for an edit of the resource's content.
+// change is mergePatch for an edit of the resource's content.
 func (e editor) change(ctx context.Context, key cluster.Key, dryRun bool, edit func(content map[string]any) error) (*cluster.Object, error) {
-	return e.amend(ctx, key, dryRun, func(live *cluster.Object) (patch map[string]any, err error) {
+	return e.mergePatch(ctx, key, dryRun, func(live *cluster.Object) (patch map[string]any, err error) {
 		content := live.Content()
 		// Parsed JSON always encodes.
 		before, _ := json.Marshal(content)
@@ -100,7 +100,7 @@ func (e editor) apply(ctx context.Context, key cluster.Key, dryRun bool, edits .
 
 func (e editor) send(ctx context.Context, patches []foreign.Patch) error {
 	for _, patch := range patches {
-		if _, err := e.amend(ctx, patch.Object, false, func(*cluster.Object) (map[string]any, error) { return patch.Body, nil }); err != nil {
+		if _, err := e.mergePatch(ctx, patch.Object, false, func(*cluster.Object) (map[string]any, error) { return patch.Body, nil }); err != nil {
 			return err
 		}
 	}

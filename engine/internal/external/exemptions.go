@@ -31,7 +31,7 @@ func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers [
 	if owner, found := p.app.Home().Controllers.OwnerOf(ctx, child.Key, child); found {
 		edits := controllers.For(owner.Key).Exempt(owner.Key, child, pointers)
 		if len(edits) > 0 && edits[0].Object != child.Key && (owner.Unreadable || owner.Elsewhere) {
-			p.exposed = append(p.exposed, fault.New(fault.Apply, fault.RBAC, unreadableApp(owner.Key).Remedy, "%s manages %s, and cannot be read", owner, child.Key))
+			p.unprotected = append(p.unprotected, fault.New(fault.Apply, fault.RBAC, unreadableApp(owner.Key).Remedy, "%s manages %s, and cannot be read", owner, child.Key))
 		} else if len(edits) > 0 {
 			p.addExemptions(ctx, child, edits)
 		}
@@ -47,7 +47,7 @@ func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edi
 	}
 	if err != nil {
 		if problem := fault.From(err, fault.Apply); problem.Cause != fault.NotFound {
-			p.exposed = append(p.exposed, problem)
+			p.unprotected = append(p.unprotected, problem)
 		}
 		return
 	}
@@ -67,7 +67,7 @@ func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edi
 	if d := controllers.For(parent.Key); d != nil && len(made) > 0 && parent.Key != child.Key && d.Read(parent, noLookup).Busy {
 		p.warnings = append(p.warnings, fmt.Sprintf("%s is in a sync that knows nothing of the exemption, and may still undo this. Cancel that sync, or look again once it has ended.", parent.Key))
 	}
-	// An annotation that switches a parent off is the one edit that needs no exemption of its own.
+	// Each edit needs an exemption in turn, except an annotation on the child that makes its parent leave it alone.
 	if len(made) > 0 && (parent.Key != child.Key || made[0].Append) {
 		p.exempt(ctx, parent, pointers)
 	}

@@ -1,7 +1,7 @@
 // Package external is the driver of the apps that Argo CD and Flux apply.
 //
 // It shows such an app's custom resource to the loop as a definition and a record,
-// and steers the app by editing that resource. It must never write the app's
+// and controls the app by editing that resource. It must never write the app's
 // objects, and it stores no record. What is particular to each controller is in
 // the packages argocd and flux, which do no I/O.
 package external
@@ -67,7 +67,7 @@ func (l *link) state() *foreign.App { return l.status.Load().App }
 
 func (l *link) product() string { return l.controller.Product() }
 
-// reload has the next round load the app again.
+// reload has the app's resource read again before the next comparison.
 func (l *link) reload() {
 	l.stale.Store(true)
 	l.app.Requeue(0)
@@ -191,7 +191,7 @@ func recordOf(state *foreign.App) *record.Record {
 
 // Steer implements reconcile.Runner. The only thing that it writes is the end of an expired hold, and only if nothing differs.
 func (l *link) Steer(ctx context.Context) {
-	// The lock keeps a Load from changing one of the two between these reads.
+	// The lock keeps a Load from running in between, so that state and now belong together.
 	l.mu.Lock()
 	state, now, interval := l.app.State(), l.status.Load(), l.app.Loop().Options.Interval
 	l.mu.Unlock()
@@ -200,7 +200,7 @@ func (l *link) Steer(ctx context.Context) {
 		return
 	}
 	if again := now.Due; !again.IsZero() {
-		// No watch is kept on a controller's Pods, so an app that is overdue looks at them each interval.
+		// No watch is kept on a controller's Pods, so while the controller is overdue with this app they are read each interval.
 		if now.loadedAt.After(again) {
 			again = now.loadedAt.Add(interval)
 		}

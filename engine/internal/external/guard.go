@@ -23,11 +23,11 @@ func (g guard) GuardPatch(ctx context.Context, patch api.Patch, _ remediate.Pred
 		p.Warnings = append(p.Warnings, now.InFlightWarning)
 		defer func() { p.Confirmations = append(p.Confirmations, "Write it although that may undo it") }()
 	}
-	threat := product + " may revert this, at the latest with the next commit."
+	risk := product + " may revert this, at the latest with the next commit."
 	switch {
 	case h.inferred || now.Automatic || now.Busy || now.Writing:
 	case now.Pause == nil && now.managedBy != "":
-		threat = product + " does not sync the app by itself now, but " + now.managedBy + " may switch that on again, which would revert this."
+		risk = product + " does not sync the app by itself now, but " + now.managedBy + " may switch that on again, which would revert this."
 	default:
 		p.Notes = append(p.Notes, product+" does not sync the app by itself now, so this stays until someone syncs or resumes. Keep it in Git before then.")
 		return remediate.Protection{}
@@ -35,15 +35,15 @@ func (g guard) GuardPatch(ctx context.Context, patch api.Patch, _ remediate.Pred
 	switch planned, err := h.planLastingPause(ctx); {
 	case err != nil:
 		problem := fault.From(err, fault.Apply)
-		p.Warnings = append(p.Warnings, threat, "The app cannot be paused: "+problem.Error()+". "+problem.Remedy)
+		p.Warnings = append(p.Warnings, risk, "The app cannot be paused: "+problem.Error()+". "+problem.Remedy)
 		p.Confirmations = []string{"Write it without a pause"}
 	case patch.StopSelfHeal:
-		p.Notes = append(p.Notes, threat+" So the app is paused first.", h.controller.Pausing())
+		p.Notes = append(p.Notes, risk+" So the app is paused first.", h.controller.Pausing())
 		planned.describe(p)
 		return remediate.Protection{Hold: g.pause}
 	default:
 		patch.StopSelfHeal = true
-		p.Warnings = append(p.Warnings, threat)
+		p.Warnings = append(p.Warnings, risk)
 		p.Confirmations = []string{"Write it without a pause"}
 		p.Offers = []api.Offer{{Label: "Pause the app, then write it", Action: patch}}
 	}
@@ -72,7 +72,7 @@ func (g guard) HoldObject(ctx context.Context, _ cluster.Key, reason string) err
 	return g.pause(ctx, reason, 0)
 }
 
-func (g guard) AwaitHold(ctx context.Context) error { return g.holds.awaitQuiet(ctx) }
+func (g guard) AwaitHold(ctx context.Context) error { return g.holds.awaitSyncEnd(ctx) }
 
 func (g guard) DescribeRelease(ctx context.Context, _ cluster.Key, p *actions.Proposal) (func(context.Context) error, error) {
 	resume, err := actions.Propose(ctx, g.holds.app, api.Resume{App: g.holds.app.ID()})

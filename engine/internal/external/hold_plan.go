@@ -21,15 +21,15 @@ type holdPlan struct {
 	annotation string
 	// earlier is the hold that this one replaces, if any.
 	earlier *foreign.Hold
-	// exemptions are edits of the parents, the topmost first. own are edits of the app's resource.
+	// exemptions are the edits that keep parents from undoing the hold, the topmost parent first. own are edits of the app's resource.
 	exemptions, own []foreign.Edit
-	// way is the edit that stops the controller. It is not among own if somebody has made it already.
-	way foreign.Edit
-	// warnings name work under way that the hold does not reach.
+	// stop is the edit that stops the controller. It is not among own if somebody has made it already.
+	stop foreign.Edit
+	// warnings name the running syncs that the hold cannot stop.
 	warnings []string
-	// hasParent says that something manages the app's resource. exposed says which parents cannot be kept from undoing the hold.
-	hasParent bool
-	exposed   []*fault.Error
+	// hasParent says that something manages the app's resource. unprotected has a problem for each parent that may still undo the hold.
+	hasParent   bool
+	unprotected []*fault.Error
 	// others are the exemptions that other holds have made.
 	others []foreign.Edit
 	// seen ends the walk upwards if parents form a cycle.
@@ -49,11 +49,11 @@ func (h holds) plan(ctx context.Context, selfHealOnly bool) (*holdPlan, error) {
 	if p.earlier != nil {
 		p.own, p.exemptions = splitEdits(p.earlier.Edits)
 	}
-	if err := p.chooseWay(ctx, live, selfHealOnly); err != nil {
+	if err := p.chooseStopEdit(ctx, live, selfHealOnly); err != nil {
 		return nil, err
 	}
 	pointers := []string{annotate(p.annotation, nil).Pointer()}
-	for _, edit := range append(slices.Clone(p.own), p.way) {
+	for _, edit := range append(slices.Clone(p.own), p.stop) {
 		if !slices.Contains(pointers, edit.Pointer()) {
 			pointers = append(pointers, edit.Pointer())
 		}
@@ -62,19 +62,19 @@ func (h holds) plan(ctx context.Context, selfHealOnly bool) (*holdPlan, error) {
 	return p, nil
 }
 
-// chooseWay takes the first of the controller's ways that this cluster's version of the CRD keeps.
-func (p *holdPlan) chooseWay(ctx context.Context, live *cluster.Object, selfHealOnly bool) (err error) {
+// chooseStopEdit picks the edit that stops the controller. The field for that depends on the CRD's version, so each candidate gets a dry run.
+func (p *holdPlan) chooseStopEdit(ctx context.Context, live *cluster.Object, selfHealOnly bool) (err error) {
 	content := live.Content()
-	ways := p.controller.Pause(content)
+	candidates := p.controller.Pause(content)
 	if selfHealOnly {
-		if ways, err = p.controller.SelfHeal(content, false); err != nil {
+		if candidates, err = p.controller.SelfHeal(content, false); err != nil {
 			return err
 		}
 	}
-	for _, way := range ways {
-		if err = p.editor.apply(ctx, p.key, true, way); err == nil {
-			if p.way = way; !way.InEffect(content) && !slices.ContainsFunc(p.own, way.Same) {
-				p.own = append(p.own, way.Against(content))
+	for _, edit := range candidates {
+		if err = p.editor.apply(ctx, p.key, true, edit); err == nil {
+			if p.stop = edit; !edit.InEffect(content) && !slices.ContainsFunc(p.own, edit.Same) {
+				p.own = append(p.own, edit.Against(content))
 			}
 			break
 		}
@@ -92,7 +92,7 @@ func (p *holdPlan) describe(proposal *actions.Proposal) {
 		proposal.Warnings = append(proposal.Warnings, fmt.Sprintf("This replaces what %s set: %s", p.earlier.By, p.earlier.Reason))
 		proposal.Hash = p.earlier.Since.String()
 	}
-	for _, problem := range p.exposed {
+	for _, problem := range p.unprotected {
 		proposal.Warnings = append(proposal.Warnings, "A parent cannot be exempted: "+problem.Error()+". "+problem.Remedy)
 		proposal.Confirmations = []string{"Go ahead although a parent may undo it within seconds"}
 	}
@@ -110,15 +110,15 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 		}
 		return err
 	}
-	if p.hasParent || len(p.exposed) > 0 {
-		await.Sleep(ctx, parentsReact)
+	if p.hasParent || len(p.unprotected) > 0 {
+		await.Sleep(ctx, parentReactionTime)
 		p.awaitParentApps(ctx, p.exemptions)
 	}
 	_, live, err := p.editor.fetch(ctx, p.key)
 	if err != nil {
 		return err
 	}
-	if !hold.Expired(time.Now()) && slices.ContainsFunc(append(slices.Clone(own), p.way), func(edit foreign.Edit) bool { return !edit.InEffect(live.Content()) }) {
+	if !hold.Expired(time.Now()) && slices.ContainsFunc(append(slices.Clone(own), p.stop), func(edit foreign.Edit) bool { return !edit.InEffect(live.Content()) }) {
 		_ = p.undoAll(ctx, p.annotation, hold.Edits)
 		_ = p.editor.undo(ctx, p.key, own[len(own)-1])
 		return fault.New(fault.Apply, fault.Conflict, "`reconsole owners` shows who writes it. Pause that first.", "it has not held: something has put %s back", p.key)
@@ -126,7 +126,7 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 	if p.Load(ctx); p.annotation != foreign.PauseAnnotation {
 		return nil
 	}
-	return p.awaitQuiet(ctx)
+	return p.awaitSyncEnd(ctx)
 }
 
 func (p *holdPlan) write(ctx context.Context, own []foreign.Edit) error {

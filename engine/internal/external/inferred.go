@@ -30,7 +30,7 @@ type inference struct {
 	apps *clusterApps
 
 	mu sync.Mutex
-	// observer is apart from the cluster cache's, which keeps only the objects of known apps.
+	// observer is separate from that of the cluster cache, which keeps only the objects of known apps.
 	observer *cluster.Observer
 	// trackedBy has the apps that each object names, so that an unchanged object is not parsed again.
 	trackedBy map[*cluster.Object][]cluster.Key
@@ -75,7 +75,7 @@ func (n *inference) update(ctx context.Context, restricted bool) []cluster.Key {
 func (n *inference) candidates(ctx context.Context) (all []*cluster.Object) {
 	c, loop := n.apps.cluster, n.apps.loop
 	if n.observer == nil && loop.Continuous() {
-		n.observer = c.NewObserver(loop.Context(), func(cluster.Key) { n.apps.announce() }, func() {})
+		n.observer = c.NewObserver(loop.Context(), func(cluster.Key) { n.apps.notifyAppeared() }, func() {})
 	}
 	for _, kind := range inferredFrom {
 		served, err := c.Client.TypeSince(ctx, schema.ParseGroupKind(kind).WithVersion(""), time.Time{})

@@ -40,7 +40,7 @@ type listAnswer struct {
 }
 
 type lastLine struct {
-	words string
+	quote string
 	at    time.Time
 }
 
@@ -78,7 +78,7 @@ func (l *lookups) addLogins(ctx context.Context, state *foreign.App) {
 	}
 }
 
-// explainStall describes the controller's Pods in the message of an app that is overdue, if they can be read.
+// explainStall describes the controller's Pods if it is overdue with an app. That is skipped if the Pods cannot be read.
 func (l *lookups) explainStall(ctx context.Context, state *foreign.App) {
 	if state.Due.IsZero() || state.Due.After(time.Now()) {
 		return
@@ -89,7 +89,7 @@ func (l *lookups) explainStall(ctx context.Context, state *foreign.App) {
 	}
 	var described []string
 	for _, pod := range pods {
-		described = append(described, describeControllerPod(pod)+l.lastWords(ctx, pod))
+		described = append(described, describeControllerPod(pod)+l.quoteLastLine(ctx, pod))
 	}
 	if slices.Sort(described); described == nil {
 		described = []string{noPod(state.Pods)}
@@ -121,30 +121,30 @@ func describeControllerPod(object *cluster.Object) string {
 	return fmt.Sprintf("the controller's Pod %s is %s, with %s%s", object.Key.Name, state, text.Count(restarts, "restart"), last)
 }
 
-// lastWords quotes the last line of a Pod's log, for a message.
-func (l *lookups) lastWords(ctx context.Context, pod *cluster.Object) string {
+// quoteLastLine quotes the last line of a Pod's log, for a message.
+func (l *lookups) quoteLastLine(ctx context.Context, pod *cluster.Object) string {
 	const longest = 400
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	maps.DeleteFunc(l.lastLines, func(_ cluster.Key, q lastLine) bool { return time.Since(q.at) > l.options.Interval })
 	if known, fresh := l.lastLines[pod.Key]; fresh {
-		return known.words
+		return known.quote
 	}
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	words := ""
+	quote := ""
 	if containers := inspect.Containers(pod); len(containers) > 0 && containers[0].Started {
 		// The log of a container that awaits its restart is that of the run which failed.
 		if body, err := l.client.Log(ctx, pod.Key, cluster.LogOptions{Container: containers[0].Name, Tail: 1}); err == nil {
 			defer body.Close()
 			line, _ := io.ReadAll(io.LimitReader(body, longest))
 			if _, written, _ := strings.Cut(strings.TrimSpace(string(line)), " "); written != "" {
-				words = ", and last wrote: " + strings.ToValidUTF8(written, "")
+				quote = ", and last wrote: " + strings.ToValidUTF8(written, "")
 			}
 		}
 	}
-	l.lastLines[pod.Key] = lastLine{words, time.Now()}
-	return words
+	l.lastLines[pod.Key] = lastLine{quote, time.Now()}
+	return quote
 }
 
 func noPod(wanted foreign.Selection) string {

@@ -31,16 +31,16 @@ func (l *link) overlay() overlay {
 	return overlay{l.status.Load(), l.key, l.controller, l.apps.loop.Options.LocalSource != ""}
 }
 
-// templateOnly is a cluster as Argo CD shows it to a chart: with its capabilities, and without its objects.
-type templateOnly struct{ sources.Cluster }
+// withoutLookups is a cluster as Argo CD shows it to a chart: with its capabilities, and without its objects.
+type withoutLookups struct{ sources.Cluster }
 
-func (templateOnly) Lookup(context.Context, string, string, string, string) (map[string]any, error) {
+func (withoutLookups) Lookup(context.Context, string, string, string, string) (map[string]any, error) {
 	return nil, nil
 }
 
 func (o overlay) Request(def *definition.App, request sources.Request) sources.Request {
 	request.App, request.Namespace = o.key.Name, cmp.Or(def.Destination.Namespace, "default")
-	request.Pins, request.Cluster = o.RenderInputs.Pins, templateOnly{request.Cluster}
+	request.Pins, request.Cluster = o.RenderInputs.Pins, withoutLookups{request.Cluster}
 	request.Sources = slices.Clone(request.Sources)
 	for i, address := range o.RenderInputs.URLs {
 		request.Sources[i].RepoURL = address
@@ -118,7 +118,7 @@ func (o overlay) holdWarnings() (warnings []string) {
 		warnings = append(warnings, "The pause that "+o.Pause.By+" set has not held: something has switched automatic syncs on again.")
 	}
 	if o.managedBy != "" && o.Pause == nil {
-		warnings = append(warnings, "Its "+o.key.Kind+" is managed by "+o.managedBy+", which may undo a pause made with kubectl. One made here is exempted.")
+		warnings = append(warnings, "Its "+o.key.Kind+" is managed by "+o.managedBy+", which may undo a pause made with kubectl. A pause made in reconsole is protected from that.")
 	}
 	return warnings
 }

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// parentsReact is how long a parent is given to undo a hold, before the hold counts as lasting.
-	parentsReact = 2 * time.Second
-	// workShows is how long a controller is given to report work that it has begun.
-	workShows = time.Second
+	// parentReactionTime is how long a parent is given to undo a hold, before the hold counts as lasting.
+	parentReactionTime = 2 * time.Second
+	// statusDelay is how long a controller is given to report work that it has begun.
+	statusDelay = time.Second
 	// terminationTimeout bounds the wait for a controller to end a sync.
 	terminationTimeout = 30 * time.Second
 )
@@ -94,16 +94,16 @@ func (h holds) planLastingPause(ctx context.Context) (*holdPlan, error) {
 		return nil, unreadableApp(h.key)
 	}
 	p, err := h.plan(ctx, false)
-	if err == nil && len(p.exposed) > 0 {
-		return nil, p.exposed[0]
+	if err == nil && len(p.unprotected) > 0 {
+		return nil, p.unprotected[0]
 	}
 	return p, err
 }
 
-// awaitQuiet returns once the controller of a paused app no longer writes. It ends a sync that is running.
-func (h holds) awaitQuiet(ctx context.Context) error {
+// awaitSyncEnd returns once the controller of a paused app no longer writes. It ends a sync that is running.
+func (h holds) awaitSyncEnd(ctx context.Context) error {
 	// Work that began a moment before the pause has yet to show in the status.
-	await.Sleep(ctx, workShows)
+	await.Sleep(ctx, statusDelay)
 	if _, _, err := h.editor.fetch(ctx, h.key); err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (p *Provider) Claim(from reconcile.Origin, def *definition.App) bool {
 		}
 		live := argocd.Driver{}.Read(resources[key], noLookup).Definition
 		if def.Namespace != "" || live.Destination.Namespace == def.Destination.Namespace {
-			// The live definition is somebody else's input. It may read local files only if they are the ones that the user's own names.
+			// Someone else may have written the live Application. It may read local files only if it has the same source as the user's definition.
 			apps.attach(apps.idOf(key, nil), key, false, p.loop.Options.AllowLocalSources || (from.MayReadLocal && def.SameSource(live)))
 			return true
 		}

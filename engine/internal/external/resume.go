@@ -75,14 +75,14 @@ func (h holds) end(ctx context.Context, annotation string, hold *foreign.Hold) e
 	case now.Encode() != hold.Encode():
 		return api.ErrPreviewStale
 	}
-	if err := h.erase(ctx, annotation, hold); err != nil {
+	if err := h.undoHold(ctx, annotation, hold); err != nil {
 		return err
 	}
 	h.awaitParentApps(ctx, hold.Edits)
 	if now, err = h.liveHold(ctx, annotation); err != nil || (now != nil && now.Encode() != hold.Encode()) {
 		return err
 	}
-	return h.erase(ctx, annotation, hold)
+	return h.undoHold(ctx, annotation, hold)
 }
 
 func (h holds) liveHold(ctx context.Context, annotation string) (*foreign.Hold, error) {
@@ -93,8 +93,8 @@ func (h holds) liveHold(ctx context.Context, annotation string) (*foreign.Hold, 
 	return storedHold(live, annotation)
 }
 
-// erase removes the annotation last, so that a resume which fails halfway can be tried again.
-func (h holds) erase(ctx context.Context, annotation string, hold *foreign.Hold) error {
+// undoHold removes the annotation last, so that a resume which fails halfway can be tried again.
+func (h holds) undoHold(ctx context.Context, annotation string, hold *foreign.Hold) error {
 	if err := h.undoAll(ctx, annotation, hold.Edits); err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (s syncs) warn(p *actions.Proposal, pending []*compare.Result, in compare.I
 
 func (s syncs) request(ctx context.Context, request foreign.SyncRequest, dryRun bool) error {
 	request.Now = time.Now()
-	_, err := s.editor.amend(ctx, s.key, dryRun, func(live *cluster.Object) (map[string]any, error) {
+	_, err := s.editor.mergePatch(ctx, s.key, dryRun, func(live *cluster.Object) (map[string]any, error) {
 		return s.controller.Sync(s.state(), live.Content(), request)
 	})
 	return err
@@ -190,7 +190,7 @@ func (s syncs) cancel(ctx context.Context, _ api.Cancel) (*actions.Proposal, err
 }
 
 func (s syncs) terminate(ctx context.Context, dryRun bool) error {
-	_, err := s.editor.amend(ctx, s.key, dryRun, func(live *cluster.Object) (map[string]any, error) { return s.controller.Terminate(live.Content()) })
+	_, err := s.editor.mergePatch(ctx, s.key, dryRun, func(live *cluster.Object) (map[string]any, error) { return s.controller.Terminate(live.Content()) })
 	return err
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// mostStreams bounds the connections that one look at logs holds open.
-const mostStreams = 20
+// maxStreams bounds the connections that one call of Logs holds open.
+const maxStreams = 20
 
 type streamEnd struct {
 	stream  *logStream
@@ -74,14 +74,14 @@ func (r *logReader) closed(end streamEnd) {
 
 // due marks the streams that are to be opened now, and forgets those of Pods that are gone.
 func (r *logReader) due(pods []*api.Node) (due []*logStream) {
-	open, living := 0, map[string]bool{}
+	open, existing := 0, map[string]bool{}
 	for _, pod := range pods {
-		living[pod.UID] = true
+		existing[pod.UID] = true
 	}
 	for id, s := range r.streams {
 		if s.open {
 			open++
-		} else if !living[id.podUID] {
+		} else if !existing[id.podUID] {
 			r.notice(s.pod, s.container, "the Pod is gone")
 			delete(r.streams, id)
 		}
@@ -97,13 +97,13 @@ func (r *logReader) due(pods []*api.Node) (due []*logStream) {
 		switch {
 		case s.open, !s.retry.Due(time.Now()), s.opened && !container.Running && container.Restarts == s.restarts:
 		case !container.Started:
-			if pod.Health == api.Degraded && !s.told {
-				s.told = !r.hasLog(pod, container)
+			if pod.Health == api.Degraded && !s.explained {
+				s.explained = !r.hasLog(pod, container)
 			}
-		case open+len(due) >= mostStreams:
-			if !s.told {
-				s.told = true
-				r.notice(s.pod, s.container, fmt.Sprintf("is not followed, since %d others are; choose the Pod to see its log", mostStreams))
+		case open+len(due) >= maxStreams:
+			if !s.explained {
+				s.explained = true
+				r.notice(s.pod, s.container, fmt.Sprintf("is not followed, since %d others are; choose the Pod to see its log", maxStreams))
 			}
 		default:
 			if s.opened && container.Restarts != s.restarts {

@@ -1,6 +1,6 @@
 // Package inspect reads what the loop does not follow: the Pods below an object, their logs, Events and field owners.
 //
-// It never writes. It watches only for as long as someone is looking.
+// It must not write to the cluster or change an app's state. It keeps a watch only while a caller is showing the result.
 package inspect
 
 import (
@@ -20,8 +20,8 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// lookGap coalesces the changes of a busy namespace.
-const lookGap = 100 * time.Millisecond
+// lookInterval is the shortest time between two results of Watch. The changes of a busy namespace are batched meanwhile.
+const lookInterval = 100 * time.Millisecond
 
 // Objects is what the loop knows of an app.
 type Objects interface {
@@ -49,10 +49,10 @@ type Subject struct {
 // Inspector lists objects for one subject. It is for one goroutine.
 type Inspector struct {
 	subject Subject
-	// observer is nil for a single look, which lists without watching.
+	// observer is set only by Watch. Without it, each listing is a request.
 	observer *cluster.Observer
 	listings map[listingKey]listing
-	// parsed and parsedBefore spare the parsing of objects that have not changed since the last look.
+	// parsed has the objects of this run, and parsedBefore those of the last. An unchanged object is not parsed again.
 	parsed, parsedBefore map[*cluster.Object]*treeNode
 	tables               map[listingKey]*table
 }
@@ -69,15 +69,15 @@ type listing struct {
 	byOwner map[string][]*treeNode
 }
 
-// Look is something to find out about a subject.
+// Look is a query about a subject, such as Tree or Events. Once and Watch run it.
 type Look[T any] func(context.Context, *Inspector) (T, error)
 
-// Once gives what a look finds now.
+// Once runs a query one time.
 func Once[T any](ctx context.Context, subject Subject, look Look[T]) (T, error) {
 	return look(cluster.Urgent(ctx), newInspector(subject))
 }
 
-// Watch gives see what a look finds, now and after each change, until ctx ends.
+// Watch runs a query now and after each change, until ctx ends. It calls see with each result.
 func Watch[T any](ctx context.Context, subject Subject, look Look[T], see func(T, error)) {
 	ctx, cancel := context.WithCancel(cluster.Urgent(ctx))
 	defer cancel()
@@ -92,7 +92,7 @@ func Watch[T any](ctx context.Context, subject Subject, look Look[T], see func(T
 		if found, err := look(ctx, in); ctx.Err() == nil {
 			see(found, err)
 		}
-		await.Sleep(ctx, lookGap)
+		await.Sleep(ctx, lookInterval)
 		select {
 		case <-changed:
 		case <-appChanged:

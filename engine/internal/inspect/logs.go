@@ -18,10 +18,10 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// longestLine is where a line is broken, so that a log without line feeds cannot fill the memory.
-const longestLine = 64 << 10
+// maxLineLength is where a line is broken, so that a log without line feeds cannot fill the memory.
+const maxLineLength = 64 << 10
 
-// Logs hands each line of the Pods that a look finds to see, one call at a time.
+// Logs reads the logs of the Pods in the tree that look returns. It calls see with each line, one call at a time.
 func Logs(ctx context.Context, subject Subject, look Look[*api.Node], options api.LogOptions, see func(api.LogLine)) error {
 	root, err := look(ctx, newInspector(subject))
 	if err != nil {
@@ -71,8 +71,9 @@ type logReader struct {
 	options api.LogOptions
 	streams map[streamID]*logStream
 
-	seeing sync.Mutex
-	see    func(api.LogLine)
+	// mu is held through each call of see.
+	mu  sync.Mutex
+	see func(api.LogLine)
 }
 
 type streamID struct{ podUID, container string }
@@ -84,14 +85,14 @@ type logStream struct {
 	last      time.Time
 	// restarts is the container's restart count when its log was last opened.
 	restarts int
-	// opened says that the log has been read, and open that it is being read now. told says that a notice has explained why it is not.
-	opened, open, told bool
-	retry              backoff.Backoff
+	// opened says that the log has been read, and open that it is being read now. explained says that a notice has explained why it is not.
+	opened, open, explained bool
+	retry                   backoff.Backoff
 }
 
 func (r *logReader) emit(line api.LogLine) {
-	r.seeing.Lock()
-	defer r.seeing.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.see(line)
 }
 
@@ -131,14 +132,14 @@ func (r *logReader) read(ctx context.Context, s *logStream) *fault.Error {
 	if err != nil {
 		problem := diagnose.API(err, fault.Observe, s.pod, "pods/log")
 		if problem.Cause == fault.Validation {
-			problem.Cause = fault.Other // the node's way to say that there is no log yet
+			problem.Cause = fault.Other // the kubelet answers "bad request" while there is no log yet
 		}
 		return problem
 	}
 	defer body.Close()
 	// The server takes the start time in whole seconds, so it repeats some lines.
 	seen, line := s.last, api.LogLine{Pod: s.pod.Name, Container: s.container}
-	for lines, continued := bufio.NewReaderSize(body, longestLine), false; ; {
+	for lines, continued := bufio.NewReaderSize(body, maxLineLength), false; ; {
 		raw, more, err := lines.ReadLine()
 		if err != nil {
 			return r.interrupted(ctx, s, err)

@@ -18,6 +18,7 @@ const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 // treeNode is what a tree needs to know of one version of an object.
 type treeNode struct {
 	api.Node
+	// owners are UIDs, and claims the names of the PersistentVolumeClaims that a Pod mounts.
 	owners []string
 	claims []string
 	// scaledToZero marks a ReplicaSet that is kept only for its revision.
@@ -25,12 +26,12 @@ type treeNode struct {
 }
 
 func (in *Inspector) parse(object *cluster.Object) *treeNode {
-	m := cmp.Or(in.parsed[object], in.parsedBefore[object])
-	if m == nil {
-		m = newTreeNode(object)
+	parsed := cmp.Or(in.parsed[object], in.parsedBefore[object])
+	if parsed == nil {
+		parsed = newTreeNode(object)
 	}
-	in.parsed[object] = m
-	return m
+	in.parsed[object] = parsed
+	return parsed
 }
 
 func newTreeNode(object *cluster.Object) *treeNode {
@@ -41,22 +42,22 @@ func newTreeNode(object *cluster.Object) *treeNode {
 	// A custom resource may give spec.replicas any type; the rest is read all the same.
 	_ = object.Decode(&header)
 	state, meta := health.Of(object.Content()), header.Metadata
-	m := &treeNode{Node: api.Node{
+	parsed := &treeNode{Node: api.Node{
 		ID: object.Key, UID: object.UID, Labels: meta.Labels, Created: meta.CreationTimestamp.Time, Health: api.Health(state.Status), Reason: state.Reason,
 	}}
 	for _, owner := range meta.OwnerReferences {
-		m.owners = append(m.owners, string(owner.UID))
+		parsed.owners = append(parsed.owners, string(owner.UID))
 	}
-	m.scaledToZero = object.Key.GroupKind() == kinds.ReplicaSet && header.Spec.Replicas != nil && *header.Spec.Replicas == 0
+	parsed.scaledToZero = object.Key.GroupKind() == kinds.ReplicaSet && header.Spec.Replicas != nil && *header.Spec.Replicas == 0
 	if pod := new(corev1.Pod); object.Key.GroupKind() == kinds.Pod && object.Decode(pod) == nil {
-		m.Containers = containersOf(pod)
+		parsed.Containers = containersOf(pod)
 		for _, volume := range pod.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
-				m.claims = append(m.claims, claim.ClaimName)
+				parsed.claims = append(parsed.claims, claim.ClaimName)
 			}
 		}
 	}
-	return m
+	return parsed
 }
 
 // containersOf puts the default container first. If that has not run yet, the init container that holds it up comes first.

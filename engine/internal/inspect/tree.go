@@ -56,8 +56,8 @@ var (
 		"Deployment.apps": {kinds.ReplicaSet}, "CronJob.batch": {kinds.Job},
 		"ReplicaSet.apps": {kinds.Pod}, "StatefulSet.apps": {kinds.Pod}, "DaemonSet.apps": {kinds.Pod}, "Job.batch": {kinds.Pod}, "ReplicationController": {kinds.Pod},
 	}
-	// operatedKinds are those through which a custom resource's operator may run Pods.
-	operatedKinds = []schema.GroupKind{
+	// workloadKinds are the kinds that an operator may create to run the Pods of a custom resource.
+	workloadKinds = []schema.GroupKind{
 		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"},
 		{Group: "batch", Kind: "CronJob"}, kinds.ReplicaSet, kinds.Job, kinds.Pod,
 	}
@@ -69,7 +69,7 @@ func isCustom(key cluster.Key) bool {
 
 func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool) (*api.Node, error) {
 	view := in.subject.Objects.View()
-	grow := func(resource *api.Resource) *api.Node {
+	nodeOf := func(resource *api.Resource) *api.Node {
 		node := &api.Node{ID: resource.ID, UID: resource.UID, Health: resource.Health, Reason: resource.HealthReason}
 		if r := in.subject.Objects.Result(resource.ID); r != nil && r.Live != nil {
 			own := in.parse(r.Live)
@@ -84,14 +84,14 @@ func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool
 		return node
 	}
 	if resource := view.Resource(key); resource != nil {
-		return grow(resource), nil
+		return nodeOf(resource), nil
 	}
 	if key != (cluster.Key{}) {
 		return in.untracked(ctx, key)
 	}
 	root := &api.Node{ID: cluster.Key{Namespace: view.ID.Namespace, Name: view.ID.Name}, Health: view.Health}
 	for _, resource := range view.Resources {
-		root.Children = append(root.Children, grow(resource))
+		root.Children = append(root.Children, nodeOf(resource))
 	}
 	if len(view.Resources) == 0 {
 		root.Problem = cmp.Or(view.Phases.Read.Problem, view.Phases.Observe.Problem, view.Phases.Diff.Problem)
@@ -101,10 +101,10 @@ func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool
 
 // untracked is the tree of an object that the source does not have, such as one Pod.
 func (in *Inspector) untracked(ctx context.Context, key cluster.Key) (*api.Node, error) {
-	if in.observer != nil && slices.Contains(operatedKinds, key.GroupKind()) {
+	if in.observer != nil && slices.Contains(workloadKinds, key.GroupKind()) {
 		for _, object := range in.list(ctx, listingKey{key.GroupKind(), key.Namespace}).objects {
 			if object.Key == key {
-				return in.branch(ctx, in.parse(object), 0), nil
+				return in.subtree(ctx, in.parse(object), 0), nil
 			}
 		}
 	}
@@ -112,30 +112,30 @@ func (in *Inspector) untracked(ctx context.Context, key cluster.Key) (*api.Node,
 	if err != nil {
 		return nil, err
 	}
-	return in.branch(ctx, in.parse(object), 0), nil
+	return in.subtree(ctx, in.parse(object), 0), nil
 }
 
-func (in *Inspector) branch(ctx context.Context, m *treeNode, depth int) *api.Node {
-	node := m.Node
-	in.addChildren(ctx, &node, m, depth)
+func (in *Inspector) subtree(ctx context.Context, parsed *treeNode, depth int) *api.Node {
+	node := parsed.Node
+	in.addChildren(ctx, &node, parsed, depth)
 	return &node
 }
 
 func (in *Inspector) addChildren(ctx context.Context, node *api.Node, own *treeNode, depth int) {
 	// ownerReferences can form a cycle, so the depth is bounded.
-	const deepest = 6
+	const maxDepth = 6
 	childKinds := ownedKinds[node.ID.GroupKind().String()]
 	if isCustom(node.ID) {
-		childKinds = operatedKinds
+		childKinds = workloadKinds
 	}
-	if node.ID.Namespace == "" || depth == deepest {
+	if node.ID.Namespace == "" || depth == maxDepth {
 		return
 	}
 	for _, kind := range childKinds {
 		owned, problem := in.ownedBy(ctx, listingKey{kind, node.ID.Namespace}, node.UID)
 		node.Problem = cmp.Or(node.Problem, problem)
-		for _, m := range owned {
-			if child := in.branch(ctx, m, depth+1); !m.scaledToZero || len(child.Children) > 0 {
+		for _, parsed := range owned {
+			if child := in.subtree(ctx, parsed, depth+1); !parsed.scaledToZero || len(child.Children) > 0 {
 				node.Children = append(node.Children, child)
 			}
 		}
@@ -150,9 +150,9 @@ func (in *Inspector) ownedBy(ctx context.Context, key listingKey, uid string) ([
 	if found.byOwner == nil {
 		found.byOwner = map[string][]*treeNode{}
 		for _, object := range found.objects {
-			m := in.parse(object)
-			for _, owner := range m.owners {
-				found.byOwner[owner] = append(found.byOwner[owner], m)
+			parsed := in.parse(object)
+			for _, owner := range parsed.owners {
+				found.byOwner[owner] = append(found.byOwner[owner], parsed)
 			}
 		}
 		in.listings[key] = found
@@ -180,7 +180,7 @@ func (in *Inspector) claim(ctx context.Context, key cluster.Key) *api.Node {
 // table holds the printer columns of one kind in one namespace.
 type table struct {
 	columns map[string][]api.Column
-	// current has the objects that were live before the columns were read.
+	// current has the versions of the objects for which the columns were read. A newer version needs a new request.
 	current map[*cluster.Object]bool
 }
 

@@ -104,7 +104,7 @@ func (s scrape) state(view *api.App) {
 func (s scrape) counters(counted reconcile.Counters) {
 	s.flag("app_held", "1 if this process is the one that writes the app.", counted.Held)
 	s.counter("heals_total", "Changes by hand that were put back.", counted.Heals)
-	s.counter("hangs_total", "Reads and passes that were cancelled for making no progress.", counted.Hangs)
+	s.counter("hangs_total", "Reads and comparisons that were cancelled for making no progress.", counted.Hangs)
 	for _, phase := range api.AllPhases {
 		s.with("phase", string(phase)).counter("phase_attempts_total", "Runs of a phase.", counted.Attempts[phase])
 	}

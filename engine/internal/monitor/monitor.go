@@ -1,4 +1,6 @@
-// Package monitor serves the probes and the Prometheus metrics of a running engine. It only reads the engine's state.
+// Package monitor serves the probes and the Prometheus metrics of a running engine.
+//
+// It only reads the engine's state. It must not make a request to a cluster or a source, so that a probe answers while those hang.
 package monitor
 
 import (

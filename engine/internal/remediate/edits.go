@@ -58,7 +58,7 @@ var (
 	specMinimum    = fields.Named("spec", "minReplicas")
 	specMaximum    = fields.Named("spec", "maxReplicas")
 	storageRequest = fields.Named("spec", "resources", "requests", "storage")
-	restartStamp   = fields.Named("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+	restartedAt    = fields.Named("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 )
 
 func (s scale) change(content map[string]any) error {
@@ -93,7 +93,7 @@ func (r restart) change(content map[string]any) error {
 	if paused, _ := fields.Get(content, fields.Named("spec", "paused")); paused == true {
 		return api.Refusal("Set spec.paused to false first.", "its rollout is paused, so no Pod would restart")
 	}
-	fields.Set(content, restartStamp, r.At.Format(time.RFC3339))
+	fields.Set(content, restartedAt, r.At.Format(time.RFC3339))
 	return nil
 }
 

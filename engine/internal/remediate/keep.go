@@ -41,15 +41,15 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	for _, r := range slices.Concat(chosen.refused, edits.Refused) {
 		reasons = append(reasons, labelOf(r.Change)+" cannot be kept: "+r.Reason)
 	}
-	var unkept error
+	var refusal error
 	if len(reasons) > 0 {
-		unkept = api.Refusal("Edit the source by hand, or ignore the field.", "%s", strings.Join(reasons, "\n"))
-		p.Failure = fault.From(unkept, fault.Apply)
+		refusal = api.Refusal("Edit the source by hand, or ignore the field.", "%s", strings.Join(reasons, "\n"))
+		p.Failure = fault.From(refusal, fault.Apply)
 	}
 	switch {
 	case len(edits.Files) > 0:
-	case unkept != nil:
-		return nil, unkept
+	case refusal != nil:
+		return nil, refusal
 	default:
 		return nothingToDo(p, "There is no change by hand that the source lacks."), nil
 	}
@@ -62,7 +62,7 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	p.Hash = d.Revision + p.Text + strings.Join(p.Warnings, "\n")
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
 		outcome, err := commitKeep(ctx, app, k, edits)
-		return outcome, cmp.Or(err, unkept)
+		return outcome, cmp.Or(err, refusal)
 	}
 	return p, nil
 }

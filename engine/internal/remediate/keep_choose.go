@@ -24,9 +24,9 @@ type choice struct {
 	notes []string
 }
 
-// byHand tells a person's change from a controller's, and from the annotation that a restart sets.
-func byHand(field diff.Field) bool {
-	return field.Fate == diff.Revert || field.Fate == diff.Stay && compare.SetByPerson(field) && field.ID != fields.IDOf(restartStamp)
+// changedByHand tells a person's change from a controller's, and from the annotation that a restart sets.
+func changedByHand(field diff.Field) bool {
+	return field.Fate == diff.Revert || field.Fate == diff.Stay && compare.SetByPerson(field) && field.ID != fields.IDOf(restartedAt)
 }
 
 // chooseChanges picks the fields that a Keep names, or else all that were changed by hand.
@@ -45,7 +45,7 @@ func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) 
 		}
 		for _, field := range r.Diff.Fields {
 			switch path := field.Path.String(); {
-			case slices.Contains(k.Paths, path), k.Paths == nil && byHand(field):
+			case slices.Contains(k.Paths, path), k.Paths == nil && changedByHand(field):
 				unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return other == path })
 				c.add(r, field)
 			case k.Paths != nil:
@@ -106,11 +106,12 @@ func changeOf(r *compare.Result, field diff.Field) (sources.Change, error) {
 		}
 	}
 	value, present := fields.Get(live, path)
-	return sources.Change{Object: r.Manifest.Object, Path: placed(r.Manifest.Steps(path), path, live), Label: path.String(), Value: value, Remove: !present}, nil
+	return sources.Change{Object: r.Manifest.Object, Path: withLiveOrder(r.Manifest.Steps(path), path, live), Label: path.String(), Value: value, Remove: !present}, nil
 }
 
-// placed gives each keyed item on a path the place that it has in the live object.
-func placed(steps []sources.Step, path fields.Path, live map[string]any) []sources.Step {
+// withLiveOrder notes, for each keyed list item on a path, which items follow it in the live object.
+// A new item then goes to the same place in the source.
+func withLiveOrder(steps []sources.Step, path fields.Path, live map[string]any) []sources.Step {
 	for i, step := range steps {
 		list, _ := fields.Get(live, path[:i])
 		items, _ := list.([]any)
@@ -131,14 +132,14 @@ func placed(steps []sources.Step, path fields.Path, live map[string]any) []sourc
 	return steps
 }
 
-// shortestSecret keeps a Secret's values such as "true" or "5432" from ruling out every change.
+// shortestSecret is the length from which a Secret's value is looked for in a change. Values such as "true" or "5432" would match almost any.
 const shortestSecret = 6
 
 // variableIn says why a change cannot go into a source whose variables Flux fills in, or "" if it can.
 func variableIn(change sources.Change, d *desired.State, confidential []string) string {
 	if i := slices.Index(d.Rendered.Objects, change.Object); i >= 0 {
-		spelt, _ := document.Get(d.Unfilled[i].Value(), change.Path)
-		if filled, _ := document.Get(change.Object.Value(), change.Path); !fields.Equal(spelt, filled) {
+		unfilled, _ := document.Get(d.Unfilled[i].Value(), change.Path)
+		if filled, _ := document.Get(change.Object.Value(), change.Path); !fields.Equal(unfilled, filled) {
 			return "Flux fills it in from a variable, which the live value would replace for every cluster"
 		}
 	}

@@ -21,8 +21,8 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// patching is one edit of one live object.
-type patching struct {
+// patcher makes one edit of one live object.
+type patcher struct {
 	cache *clustercache.Cache
 	edit  edit
 	shape fields.Shape
@@ -71,14 +71,14 @@ func patchManager(ctx context.Context, cache *clustercache.Cache) string {
 	return api.ManagerNamed(api.PatchManager + cache.Person(ctx))
 }
 
-func dryRunPatch(ctx context.Context, cache *clustercache.Cache, patch api.Patch) (w *patching, err error) {
+func dryRunPatch(ctx context.Context, cache *clustercache.Cache, patch api.Patch) (w *patcher, err error) {
 	if patch.Edit == nil || patch.For < 0 {
 		return nil, api.Refusal("", "a patch needs an edit, and no negative duration")
 	}
 	if patch.Object.Is("", "Secret") {
 		return nil, api.Refusal("Use `kubectl edit`.", "a Secret is not edited here, since its values are never shown")
 	}
-	w = &patching{cache: cache, edit: editOf(patch.Edit)}
+	w = &patcher{cache: cache, edit: editOf(patch.Edit)}
 	if w.Type, w.Live, err = cache.Existing(ctx, patch.Object, patch.UID); err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func dryRunPatch(ctx context.Context, cache *clustercache.Cache, patch api.Patch
 }
 
 // send patches exactly this version of the object, which makes it safe to replace a whole list.
-func (w *patching) send(ctx context.Context, live *cluster.Object, dryRun bool) (*cluster.Object, error) {
+func (w *patcher) send(ctx context.Context, live *cluster.Object, dryRun bool) (*cluster.Object, error) {
 	before, after := live.Content(), live.Content()
 	if err := w.edit.change(after); err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (w *patching) send(ctx context.Context, live *cluster.Object, dryRun bool) 
 	if violation := fields.Check(after, w.shape); violation != nil && fields.Check(before, w.shape) == nil {
 		return nil, fault.New(fault.Diff, fault.Schema, violation.Remedy, "%s", violation.Message)
 	}
-	// Without the version on one side, the merge patch carries it, which guards the write.
+	// Only after has a resourceVersion now, so the merge patch includes it. The server then refuses the patch if the object has changed.
 	fields.Remove(before, fields.ResourceVersion)
 	// Parsed JSON always encodes.
 	from, _ := json.Marshal(before)
@@ -158,7 +158,7 @@ func describeChanges(changes []diff.Field) string {
 	return strings.Join(lines, "\n")
 }
 
-// offerBounds turns a scale, which an autoscaler would undo, into changes of the autoscaler.
+// offerBounds refuses a scale that an autoscaler would undo. It offers to change the autoscaler's bounds instead.
 func offerBounds(proposal *actions.Proposal, p api.Patch, scale api.Scale, scaler *api.Scaler) *actions.Proposal {
 	why := fmt.Sprintf("%s keeps it between %d and %d replicas, and would undo a scale", api.KindAndName(scaler.ID), scaler.Min, scaler.Max)
 	proposal.Nothing, proposal.Text, proposal.Notes = true, "", []string{why + "."}
@@ -174,7 +174,7 @@ func offerBounds(proposal *actions.Proposal, p api.Patch, scale api.Scale, scale
 	return proposal
 }
 
-func (w *patching) commit(ctx context.Context, app *reconcile.App, patch api.Patch, protection Protection) (*api.Outcome, error) {
+func (w *patcher) commit(ctx context.Context, app *reconcile.App, patch api.Patch, protection Protection) (*api.Outcome, error) {
 	// partial is what to report if the write fails.
 	var partial *api.Outcome
 	summary := api.KindAndName(patch.Object) + " is patched"

@@ -59,11 +59,11 @@ func Patchable(ctx context.Context, cache *clustercache.Cache, key cluster.Key) 
 }
 
 func amounts(list corev1.ResourceList) map[string]string {
-	spelt := map[string]string{}
+	formatted := map[string]string{}
 	for name, amount := range list {
-		spelt[string(name)] = amount.String()
+		formatted[string(name)] = amount.String()
 	}
-	return spelt
+	return formatted
 }
 
 // doubled is twice an amount, or "" for none.

@@ -22,18 +22,18 @@ import (
 const (
 	// playbookReason starts the reason of each hold that a playbook sets. A playbook ends no other hold.
 	playbookReason = "playbook: "
-	// stepPatience is how long a step waits for the cluster to be ready for the next one.
-	stepPatience = 15 * time.Second
-	stepPoll     = 400 * time.Millisecond
+	// stepTimeout is how long a step waits for the cluster to be ready for the next one.
+	stepTimeout = 15 * time.Second
+	stepPoll    = 400 * time.Millisecond
 )
 
 // playbook is an action of several steps. It keeps no state: each preview is of the step that the
-// cluster calls for now, so anyone can go on at any time. While there is more to do, Outcome.Next offers the playbook again.
+// cluster calls for now, so anyone can continue it at any time. While there is more to do, Outcome.Next offers the playbook again.
 type playbook struct {
 	app    *reconcile.App
 	title  string
 	action api.Action
-	// next writes nothing, and is cheap enough to be asked again and again.
+	// next works out the step that is due. It is polled, so it must be cheap and write nothing.
 	next func(context.Context, *reconcile.App) (step, error)
 }
 
@@ -45,7 +45,7 @@ type step struct {
 	propose func(context.Context) (*actions.Proposal, error)
 	// waits says that the cluster has work to do first.
 	waits bool
-	// notes are shown before the action's own. offers are the ways on where a person must choose.
+	// notes are shown before the action's own. offers are the choices, if a person must decide how to continue.
 	notes  []string
 	offers []api.Offer
 }
@@ -57,11 +57,11 @@ func (b playbook) propose(ctx context.Context) (p *actions.Proposal, err error) 
 		return nil, err
 	}
 	now, err := b.next(ctx, b.app)
-	patience := stepPatience
+	timeout := stepTimeout
 	switch {
 	case err != nil:
 	case now.waits:
-		patience = plan.DefaultTimeout
+		timeout = plan.DefaultTimeout
 		p = actions.New("", "This step writes nothing. It watches for up to five minutes.").OnCommit("the wait is over", func(context.Context) error { return nil })
 	case now.propose != nil:
 		p, err = now.propose(ctx)
@@ -83,16 +83,16 @@ func (b playbook) propose(ctx context.Context) (p *actions.Proposal, err error) 
 		if err != nil {
 			return inner.Achieved(outcome, err), err
 		}
-		return b.goOn(ctx, now, outcome, patience)
+		return b.offerNext(ctx, now, outcome, timeout)
 	}
 	return p, nil
 }
 
-// goOn lets the cluster act on a step, and adds to the step's outcome what comes next.
-func (b playbook) goOn(ctx context.Context, done step, outcome *api.Outcome, patience time.Duration) (*api.Outcome, error) {
+// offerNext waits for the cluster to act on a step, and adds to the step's outcome what comes next.
+func (b playbook) offerNext(ctx context.Context, done step, outcome *api.Outcome, timeout time.Duration) (*api.Outcome, error) {
 	outcome.Next = nil
 	next, err := b.next(ctx, b.app)
-	for deadline := time.Now().Add(patience); err == nil && next.waits && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(timeout); err == nil && next.waits && time.Now().Before(deadline); {
 		await.Sleep(ctx, stepPoll)
 		next, err = b.next(ctx, b.app)
 	}
@@ -114,7 +114,7 @@ func (b playbook) goOn(ctx context.Context, done step, outcome *api.Outcome, pat
 	return outcome, nil
 }
 
-// LatestResult compares an object as the server has it now, past the cache. It is nil for an object that the source lacks.
+// LatestResult compares an object as the server has it now, and not as it is cached. It is nil for an object that the source lacks.
 func LatestResult(ctx context.Context, app *reconcile.App, key cluster.Key) (*compare.Result, error) {
 	if err := app.AwaitCurrent(ctx); err != nil {
 		return nil, err
@@ -145,7 +145,7 @@ func keepThenResume(ctx context.Context, app *reconcile.App, key cluster.Key, su
 	keep := api.Keep{App: app.ID(), Object: &key}
 	if r != nil {
 		for _, field := range r.Diff.Fields {
-			if path := field.Path.String(); strings.HasSuffix(path, suffix) && (byHand(field) || raisedAgain(field)) {
+			if path := field.Path.String(); strings.HasSuffix(path, suffix) && (changedByHand(field) || raisedAgain(field)) {
 				keep.Paths = append(keep.Paths, path)
 			}
 		}
@@ -153,19 +153,19 @@ func keepThenResume(ctx context.Context, app *reconcile.App, key cluster.Key, su
 	if keep.Paths != nil {
 		return step{label: "keep it in the source", action: keep}, nil
 	}
-	return resumeHealing(app, end), nil
+	return resumeSelfHeal(app, end), nil
 }
 
 // raisedAgain reports whether a person has set an amount above a change in the source that is not synced yet.
-// That is the state after a second run of a playbook, when the first run's amount has been kept.
+// For example, a first run has kept 2Gi in the source, and a second run has set 4Gi before any sync.
 func raisedAgain(field diff.Field) bool {
 	live, liveErr := resource.ParseQuantity(fmt.Sprint(field.Live))
 	desired, desiredErr := resource.ParseQuantity(fmt.Sprint(field.Desired))
 	return field.Fate == diff.Change && compare.SetByPerson(field) && liveErr == nil && desiredErr == nil && live.Cmp(desired) > 0
 }
 
-// resumeHealing is the last step: it ends the playbook's own hold, if that reverts nothing. end is the label once there is no more to do.
-func resumeHealing(app *reconcile.App, end string) step {
+// resumeSelfHeal is the last step: it ends the playbook's own hold, if that reverts nothing. end is the label once there is no more to do.
+func resumeSelfHeal(app *reconcile.App, end string) step {
 	stored := app.State().Record
 	hold, resume := stored.SelfHealOff, api.Resume{App: app.ID(), SelfHealOnly: true}
 	if hold == nil && stored.Pause != nil && strings.HasPrefix(stored.Pause.Reason, playbookReason) { // as under Argo CD and Flux

@@ -24,11 +24,11 @@ import (
 
 // These are the steps of ReplaceTemplates that follow the deletion. They need no source.
 
-func (r *replacing) proposeCreating(ctx context.Context) (*actions.Proposal, error) {
+func (r *replacement) proposeCreating(ctx context.Context) (*actions.Proposal, error) {
 	content := r.saved.Replacement()
 	create := func(ctx context.Context, dryRun bool) (*cluster.Object, error) {
 		created, err := r.cache.Client.Create(ctx, r.served, r.key.Namespace, content, cluster.WriteOptions{Manager: patchManager(ctx, r.cache), DryRun: dryRun})
-		return created, r.explained(err)
+		return created, r.explain(err)
 	}
 	if _, err := create(ctx, true); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (r *replacing) proposeCreating(ctx context.Context) (*actions.Proposal, err
 
 // restoreOwners gives the fields back to their managers, since whoever creates an object owns all of it.
 // An object that has been synced meanwhile stays as it is.
-func (r *replacing) restoreOwners(ctx context.Context, created *cluster.Object) error {
+func (r *replacement) restoreOwners(ctx context.Context, created *cluster.Object) error {
 	return r.cache.RetryOnConflict(ctx, r.served, created, func(live *cluster.Object) error {
 		now, err := fields.ParseClaims(live.JSON)
 		owners, _ := fields.Get(r.saved.Set.Object, fields.Named("metadata", "managedFields"))
@@ -64,7 +64,7 @@ func (r *replacing) restoreOwners(ctx context.Context, created *cluster.Object) 
 	})
 }
 
-func (r *replacing) confirmAdoption(ctx context.Context) (step, error) {
+func (r *replacement) confirmAdoption(ctx context.Context) (step, error) {
 	selector, err := metav1.LabelSelectorAsSelector(workloads.Of(r.live).Spec.Selector)
 	if err != nil {
 		return step{}, err
@@ -90,7 +90,7 @@ func (r *replacing) confirmAdoption(ctx context.Context) (step, error) {
 	return step{label: "finish", propose: r.proposeFinishing, notes: []string{note}}, nil
 }
 
-func (r *replacing) proposeFinishing(ctx context.Context) (*actions.Proposal, error) {
+func (r *replacement) proposeFinishing(ctx context.Context) (*actions.Proposal, error) {
 	if _, err := LatestResult(ctx, r.app, r.key); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (r *replacing) proposeFinishing(ctx context.Context) (*actions.Proposal, er
 			err = resume(ctx)
 		}
 		if err == nil && r.stored != nil {
-			err = r.explained(r.cache.Client.Delete(ctx, kinds.ConfigMap, r.stored, cluster.DeleteOptions{}))
+			err = r.explain(r.cache.Client.Delete(ctx, kinds.ConfigMap, r.stored, cluster.DeleteOptions{}))
 		}
 		if err != nil {
 			return nil, err

@@ -30,12 +30,12 @@ import (
 	"github.com/reconsole/reconsole/internal/textdiff"
 )
 
-const replacingReason = playbookReason + "replacing its volumeClaimTemplates; run the playbook again to finish"
+const replacementReason = playbookReason + "replacing its volumeClaimTemplates; run the playbook again to finish"
 
 var claimTemplates = fields.Named("spec", "volumeClaimTemplates")
 
-// replacing is a StatefulSet whose claim templates are being replaced, and its saved copy. Either may be absent.
-type replacing struct {
+// replacement is the state of the ReplaceTemplates playbook: the StatefulSet and its saved copy. Either may be absent.
+type replacement struct {
 	app   *reconcile.App
 	cache *clustercache.Cache
 	guard ObjectGuard
@@ -57,11 +57,11 @@ func proposeReplaceTemplates(ctx context.Context, app *reconcile.App, t api.Repl
 		return nil, app.Controls().Refuse(ctx, t)
 	}
 	return playbook{app, "Replace the claim templates", t, func(ctx context.Context, app *reconcile.App) (step, error) {
-		return (&replacing{app: app, cache: app.Destination().Cache, guard: guard, key: t.Object}).next(ctx)
+		return (&replacement{app: app, cache: app.Destination().Cache, guard: guard, key: t.Object}).next(ctx)
 	}}.propose(ctx)
 }
 
-func (r *replacing) next(ctx context.Context) (step, error) {
+func (r *replacement) next(ctx context.Context) (step, error) {
 	switch err := r.read(ctx); {
 	case err != nil:
 		return step{}, err
@@ -93,28 +93,28 @@ func (r *replacing) next(ctx context.Context) (step, error) {
 }
 
 // hold is the one that keeps syncs from the StatefulSet, or nil.
-func (r *replacing) hold() *record.Hold { return r.app.State().Record.Hold(r.guard.ScopeFor(r.key)) }
+func (r *replacement) hold() *record.Hold { return r.app.State().Record.Hold(r.guard.ScopeFor(r.key)) }
 
-func (r *replacing) pausedByPlaybook() bool {
+func (r *replacement) pausedByPlaybook() bool {
 	hold := r.hold()
-	return hold != nil && hold.Reason == replacingReason
+	return hold != nil && hold.Reason == replacementReason
 }
 
-func (r *replacing) pausedWithoutEnd() bool {
+func (r *replacement) pausedWithoutEnd() bool {
 	hold := r.hold()
 	return hold != nil && hold.Until.IsZero()
 }
 
 // pause returns once no sync can write the StatefulSet. If someone else has paused it without an end, that pause stays theirs.
-func (r *replacing) pause(ctx context.Context) error {
+func (r *replacement) pause(ctx context.Context) error {
 	if r.pausedWithoutEnd() {
 		return r.guard.AwaitHold(ctx)
 	}
-	return r.guard.HoldObject(ctx, r.key, replacingReason)
+	return r.guard.HoldObject(ctx, r.key, replacementReason)
 }
 
 // end leaves it to a person to restart the Pods that lack a new claim, since the playbook promises that they keep running.
-func (r *replacing) end(ctx context.Context) (step, error) {
+func (r *replacement) end(ctx context.Context) (step, error) {
 	w, end := workloads.Of(r.live), step{label: api.KindAndName(r.key) + " has the source's volumeClaimTemplates."}
 	pods, err := podsOf(ctx, r.cache, w)
 	if pod := w.Unmounted(pods); pod != nil {
@@ -124,7 +124,7 @@ func (r *replacing) end(ctx context.Context) (step, error) {
 	return end, err
 }
 
-func (r *replacing) read(ctx context.Context) (err error) {
+func (r *replacement) read(ctx context.Context) (err error) {
 	if r.served, r.live, err = r.cache.Fresh(ctx, r.key); err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (r *replacing) read(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *replacing) explained(err error) error {
+func (r *replacement) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -145,7 +145,7 @@ func (r *replacing) explained(err error) error {
 }
 
 // copyOf is a live StatefulSet with other templates, and its Pods.
-func (r *replacing) copyOf(ctx context.Context, live *cluster.Object, templates any) (*workloads.Saved, error) {
+func (r *replacement) copyOf(ctx context.Context, live *cluster.Object, templates any) (*workloads.Saved, error) {
 	saved := &workloads.Saved{Set: &unstructured.Unstructured{Object: live.Content()}, Pods: map[string]string{}}
 	fields.Set(saved.Set.Object, claimTemplates, templates)
 	pods, err := podsOf(ctx, r.cache, workloads.Of(live))
@@ -156,7 +156,7 @@ func (r *replacing) copyOf(ctx context.Context, live *cluster.Object, templates 
 }
 
 // dryRun makes sure that an update is refused, and that the replacement would not be.
-func (r *replacing) dryRun(ctx context.Context, saved *workloads.Saved, templates any) error {
+func (r *replacement) dryRun(ctx context.Context, saved *workloads.Saved, templates any) error {
 	options := cluster.WriteOptions{Manager: patchManager(ctx, r.cache), DryRun: true}
 	_, err := r.cache.Client.Patch(ctx, r.served, r.key, types.MergePatchType, map[string]any{"spec": map[string]any{"volumeClaimTemplates": templates}}, options)
 	if err == nil {
@@ -167,12 +167,12 @@ func (r *replacing) dryRun(ctx context.Context, saved *workloads.Saved, template
 	}
 	// The name is the last thing that the server checks, after validation and admission.
 	if _, err := r.cache.Client.Create(ctx, r.served, r.key.Namespace, saved.Replacement(), options); !apierrors.IsAlreadyExists(err) {
-		return r.explained(err)
+		return r.explain(err)
 	}
 	return nil
 }
 
-func (r *replacing) proposeDeleting(ctx context.Context, m *desired.Manifest, field diff.Field) (*actions.Proposal, error) {
+func (r *replacement) proposeDeleting(ctx context.Context, m *desired.Manifest, field diff.Field) (*actions.Proposal, error) {
 	if hold := r.hold(); hold != nil && !r.pausedWithoutEnd() && !strings.HasPrefix(hold.Reason, playbookReason) {
 		return nil, api.Refusal("Pause it again without --for, and that pause stays as it is; or resume it.",
 			"the pause that %s set (%s) could end midway, and the playbook's own would replace it", hold.By, hold.Reason)
@@ -235,7 +235,7 @@ func (r *replacing) proposeDeleting(ctx context.Context, m *desired.Manifest, fi
 }
 
 // save stores the very version that is about to be deleted.
-func (r *replacing) save(ctx context.Context, live *cluster.Object, templates any) error {
+func (r *replacement) save(ctx context.Context, live *cluster.Object, templates any) error {
 	saved, err := r.copyOf(ctx, live, templates)
 	if err != nil {
 		return err

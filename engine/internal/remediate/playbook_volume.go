@@ -118,7 +118,8 @@ func (g growVolume) finishResize(claim *corev1.PersistentVolumeClaim, pods []cor
 	return wait
 }
 
-// keepInTemplate puts the size of a StatefulSet's claim in the source, and offers the ways past the refusal that follows.
+// keepInTemplate puts the size of a StatefulSet's claim in the source. The server refuses a change of
+// volumeClaimTemplates, so it then offers to replace or to ignore them.
 func (g growVolume) keepInTemplate(ctx context.Context, app *reconcile.App, set cluster.Key, size resource.Quantity, end string) (step, error) {
 	r, err := LatestResult(ctx, app, set)
 	if r == nil || r.Live == nil {
@@ -142,7 +143,7 @@ func (g growVolume) keepInTemplate(ctx context.Context, app *reconcile.App, set 
 		}, nil
 	}
 	if field, err := r.Field(claimTemplates.String()); err != nil || field.Fate == diff.Ignored {
-		last := resumeHealing(app, end)
+		last := resumeSelfHeal(app, end)
 		last.offers = append(last.offers, siblings...)
 		return last, nil
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 // checkPods refuses a template whose Pods would not be admitted, and says what else will hold them up.
-func (w *patching) checkPods(ctx context.Context, p *actions.Proposal) error {
+func (w *patcher) checkPods(ctx context.Context, p *actions.Proposal) error {
 	before, after := workloads.Of(w.Live), workloads.Of(w.Predicted)
 	if len(after.PodSpec().Containers) == 0 {
 		return nil
@@ -39,7 +39,7 @@ func (w *patching) checkPods(ctx context.Context, p *actions.Proposal) error {
 	if !resized && after.Wanted(nil) <= before.Wanted(nil) {
 		return nil
 	}
-	problem, err := admits(ctx, w.cache, before, after)
+	problem, err := checkAdmission(ctx, w.cache, before, after)
 	switch {
 	case err != nil:
 		p.Warnings = append(p.Warnings, "Quota and LimitRange were not checked: "+err.Error())
@@ -53,8 +53,8 @@ func (w *patching) checkPods(ctx context.Context, p *actions.Proposal) error {
 	return nil
 }
 
-// admits checks a workload's future Pods against the namespace's quotas and LimitRanges. The error says that this could not be done.
-func admits(ctx context.Context, cache *clustercache.Cache, before, after *workloads.Workload) (*fault.Error, error) {
+// checkAdmission checks a workload's future Pods against the namespace's quotas and LimitRanges. The error says that this could not be done.
+func checkAdmission(ctx context.Context, cache *clustercache.Cache, before, after *workloads.Workload) (*fault.Error, error) {
 	namespace := after.Metadata.Namespace
 	ranges, err := clustercache.List[corev1.LimitRange](ctx, cache, "LimitRange", namespace, "")
 	if err != nil {

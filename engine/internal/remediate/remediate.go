@@ -1,8 +1,9 @@
 // Package remediate is what a person does in an incident: emergency patches,
 // keeping a live change in the source, and playbooks of several steps.
 //
-// It works the same under every driver. What differs, such as how a patch is kept
-// from being reverted, it asks of the app's controls through the interfaces below.
+// It must not know which driver an app has. For what differs between drivers, such as how
+// to keep a patch from being reverted, it asks the app's controls through the interfaces below.
+// It must write nothing before a proposal is committed: previews use dry runs.
 package remediate
 
 import (
@@ -17,7 +18,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/record"
 )
 
-// Propose works out any action. Those that are not this package's go to the app's driver.
+// Propose builds the preview and the commit of any action. Those that are not this package's go to the app's driver.
 func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actions.Proposal, error) {
 	switch action := action.(type) {
 	case api.Patch:
@@ -38,7 +39,7 @@ func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actio
 
 // PatchGuard is the ability of a driver whose loop may revert a patch. Without it, a patch is simply written.
 type PatchGuard interface {
-	// GuardPatch adds to a proposal what the loop will make of a patch, and says how to protect it.
+	// GuardPatch adds to a proposal whether the loop would revert a patch, and says how to protect it.
 	GuardPatch(context.Context, api.Patch, Prediction, *actions.Proposal) Protection
 }
 
@@ -54,7 +55,7 @@ type Prediction struct {
 type Protection struct {
 	// Hold begins a hold, and returns once no automatic write that it forbids can happen.
 	Hold func(ctx context.Context, reason string, lasting time.Duration) error
-	// Await returns once a hold that the app has already is known to be obeyed.
+	// Await is for an app that has a hold already. It returns once the app's writer has acknowledged that hold.
 	Await func(context.Context) error
 }
 
@@ -66,7 +67,7 @@ type ObjectGuard interface {
 	DescribeHold(context.Context, *actions.Proposal) error
 	// HoldObject begins that hold, without an end. Like AwaitHold, it returns once no sync can write the object.
 	HoldObject(ctx context.Context, key cluster.Key, reason string) error
-	// AwaitHold waits for a hold that the app has already.
+	// AwaitHold is HoldObject for an app that has such a hold already.
 	AwaitHold(context.Context) error
 	// DescribeRelease adds to a proposal what the end of that hold writes, and returns the function that ends it.
 	DescribeRelease(context.Context, cluster.Key, *actions.Proposal) (func(context.Context) error, error)
