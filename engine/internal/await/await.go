@@ -1,4 +1,4 @@
-// Package await lets goroutines wait for a change or for time to pass. It knows nothing of apps or clusters.
+// Package await lets goroutines wait for a change or for time to pass. It must know nothing of apps or clusters.
 package await
 
 import (

@@ -1,4 +1,4 @@
-// Package backoff spaces out attempts that keep failing. It reads no clock and starts no timer.
+// Package backoff spaces out attempts that keep failing. It must not read a clock or start a timer.
 package backoff
 
 import "time"

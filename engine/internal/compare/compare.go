@@ -1,7 +1,7 @@
 // Package compare is the diff phase. It holds one live object against its
 // manifest, with a dry run where one is needed, and returns a Result.
 //
-// It never writes for real and keeps no state. Which objects to compare, and
+// It must not keep state, or write except as a dry run. Which objects to compare, and
 // when, is the job of the package reconcile.
 package compare
 

@@ -83,7 +83,7 @@ type Fingerprint struct {
 	Autoscaler string
 
 	source [sha256.Size]byte
-	// rules is the first of the compiled rules. They are always replaced together.
+	// rules is the first of the compiled rules. One pointer identifies them all, since any change compiles them all anew.
 	rules                 *ignore.Compiled
 	autoscalersUnknown    bool
 	webhooks, mayRecreate bool

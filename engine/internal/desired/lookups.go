@@ -13,7 +13,8 @@ import (
 	"github.com/reconsole/reconsole/sources"
 )
 
-// Lookups is what one render asked of the cluster. No watch on a source reports that an answer has changed.
+// Lookups is what one render asked of the cluster, as with Helm's lookup function.
+// The answers can change while the source does not, so such a render must be repeated from time to time.
 type Lookups struct {
 	// At is when the render ended.
 	At time.Time
@@ -38,7 +39,7 @@ type lookupRecorder struct {
 	objects []cluster.Key
 }
 
-// recordLookups makes the request's renders ask the cluster through the result.
+// recordLookups wraps the request's Cluster in a recorder, and returns that recorder.
 func recordLookups(request *sources.Request) *lookupRecorder {
 	l := &lookupRecorder{cluster: request.Cluster}
 	if request.Cluster != nil {

@@ -40,7 +40,7 @@ func (m *Manifest) GroupVersionKind() schema.GroupVersionKind { return kindOf(m.
 // Content parses the manifest. The caller may change the result.
 func (m *Manifest) Content() map[string]any {
 	content := map[string]any{}
-	// The renderer has made this JSON from a map.
+	// This cannot fail, since the renderer has encoded the JSON from a map.
 	_ = kjson.Unmarshal(m.JSON, &content)
 	return content
 }

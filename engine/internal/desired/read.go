@@ -2,7 +2,7 @@
 // manifests, in the order in which they are applied.
 //
 // It needs no cluster: what it must know of one comes in through sources.Cluster
-// and Scope. It never writes, and keeps nothing from one call to the next.
+// and Scope. It must not write anything, or keep state from one call to the next.
 package desired
 
 import (
@@ -30,7 +30,7 @@ type Render struct {
 	// Lookups is set if the render asked the cluster anything.
 	Lookups *Lookups
 
-	// A driver's post-renderer sets the rest.
+	// The fields below are set by a driver's post-renderer.
 
 	// Namespace, when set, is that of the objects that name none.
 	Namespace string

@@ -1,5 +1,5 @@
 // Package kinds names the built-in Kubernetes kinds that the engine treats specially.
-// It asks no cluster: discovery is the job of cluster.Client.
+// It must not ask a cluster: discovery is the job of cluster.Client.
 package kinds
 
 import (

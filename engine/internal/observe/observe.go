@@ -1,5 +1,5 @@
 // Package observe is the observe phase: it gives one object's live state and health.
-// It reads through the cluster cache. It never writes, and never looks at what the source wants.
+// It reads through the cluster cache. It must not write, or look at what the source wants.
 package observe
 
 import (
@@ -25,7 +25,7 @@ type Object struct {
 	// Live is nil if the object does not exist or could not be read.
 	Live   *cluster.Object
 	Health health.Result
-	// WorkloadProblem is a controller's failure to create Pods. No sync can mend that.
+	// WorkloadProblem is a controller's failure to create Pods. A sync cannot fix that.
 	WorkloadProblem *fault.Error
 	// LacksPods marks a workload whose controller should have made a Pod and has not.
 	LacksPods bool

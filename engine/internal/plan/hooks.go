@@ -9,7 +9,7 @@ import (
 )
 
 // changesObjects reports whether the sync is a reason to run hooks.
-// A prune that follows its revision's sync is none, since that sync has run them.
+// A delayed prune does not count: the sync that retired the object has already run the hooks for that revision.
 func (p *Plan) changesObjects() bool {
 	return p.Due && slices.ContainsFunc(p.Steps, func(s *Step) bool {
 		return s.Action != api.None && s.Result.Problem == nil && (s.Action != api.Prune || !p.Record.Inventory[s.Object].Retired)

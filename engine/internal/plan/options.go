@@ -37,7 +37,7 @@ type Options struct {
 	sparesHandEdits bool
 }
 
-// Whole reports whether the sync stands for a revision. Only such a sync runs hooks and enters the history.
+// Whole reports whether the sync applies a revision to the whole app. Only such a sync runs hooks and enters the history.
 func (o Options) Whole() bool { return o.Changes && o.Only == nil }
 
 // Choose says what the sync does with one differing field.

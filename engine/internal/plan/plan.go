@@ -1,7 +1,7 @@
 // Package plan turns the results of comparing into the ordered steps of one sync.
 //
-// It is pure: it has no lock, client or clock, and it changes nothing that it is given.
-// Whether a sync should start at all is for the package policy to say.
+// It must stay pure: it has no lock, client or clock, and it changes nothing that it is given.
+// It must not decide whether a sync starts. The package policy does that.
 package plan
 
 import (
@@ -30,7 +30,8 @@ type Plan struct {
 	Spared []*compare.Result
 	// NeededBy has each object that is up for pruning. Its value is the live field that still names it, or "".
 	NeededBy map[cluster.Key]string
-	// Due says that there is more to do than heal, or than retry what a dry run has refused.
+	// Due says that the sync has something new to apply or to record. For the loop, a heal does not count as new,
+	// and neither does another attempt at an object that a dry run has refused.
 	Due bool
 	// Installing marks an app's first sync.
 	Installing bool
@@ -42,11 +43,12 @@ type Step struct {
 	// Result is nil for a hook, and HookManifest for any other object.
 	Result       *compare.Result
 	HookManifest *desired.Manifest
-	// Confirmation is what a person must agree to first, if anything.
+	// Confirmation is what a person must agree to first, if anything. It goes into SharedHash, so it must not be reworded.
 	Confirmation string
 }
 
-// Results gives access to all of an app's results, also those in sync. A heal never needs them, so they are not copied.
+// Results gives access to all of an app's results, also those in sync. Only prunes and hooks need them.
+// It is an interface so that a heal of one object need not copy them all.
 type Results interface {
 	// Of is nil for an object that has not been compared.
 	Of(cluster.Key) *compare.Result
@@ -90,7 +92,7 @@ func Rollback(in compare.Inputs, by string, results []*compare.Result) *Plan {
 	return p
 }
 
-// ofObjects plans the steps that are no hooks, in no order yet.
+// ofObjects plans every step except the hooks. The caller must sort the steps.
 func ofObjects(in compare.Inputs, options Options, results []*compare.Result) *Plan {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.sparesHandEdits = options.Automatic && in.Record.SelfHealOff != nil
@@ -123,14 +125,16 @@ func (p *Plan) addObject(r *compare.Result) {
 	case r.Problem != nil || r.Action == api.ChangeUnknown:
 		// It is compared again when its turn comes. If it still fails, it holds back the waves after it.
 	case r.Action == api.Create:
-		// A Job that has run and is gone does not run again unasked. One that was meant to expire runs again only if it is named.
+		// The loop never creates an unchanged Job again, since that would run it twice. A person's sync does.
+		// If the Job has ttlSecondsAfterFinished, that sync must also name it.
 		ranBefore := !revised && r.Key.GroupKind() == kinds.Job
 		if (ranBefore && (p.Automatic || r.Manifest.Expires() && p.Only == nil)) || (revised && !p.Changes) || (!revised && !p.Reverts) {
 			return
 		}
 		p.Due = p.Due || revised
 	case p.Automatic && r.Manifest.Unstable && (!p.Changes || p.Record.LastApplied == p.Desired.Revision || r.Key.Is("", "Secret")):
-		// An object that renders differently each time would be rewritten without end. And a new revision is no reason for a new password.
+		// An object that renders differently each time is written once per revision, or the loop would never stop.
+		// Such a Secret is not written even then, since that would replace a generated password.
 		return
 	case r.Recreate && p.Automatic && (!p.Changes || !r.Has(diff.Change) || (!p.Reverts && r.Has(diff.Revert))):
 		// The loop deletes an object to create it again only for a change in the source, and never if that would lose a protected change by hand.

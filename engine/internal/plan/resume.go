@@ -13,7 +13,7 @@ import (
 // Resume plans what the loop would write if one hold ended now. differing are the results that are not in sync.
 // heldElsewhere says that another process writes the app. The error says why the writes cannot be known.
 func Resume(in compare.Inputs, scope record.Scope, differing []*compare.Result, heldElsewhere bool) (*Plan, *fault.Error) {
-	// If this process does not auto-sync the app, a runner that is just restarting may. So the stored policy counts then too.
+	// The record's sync policy also counts if this process has no auto-sync. A runner that is restarting may have it.
 	in.Definition, in.Record = in.SyncPolicy(heldElsewhere || !in.Definition.AutoSync), in.Record.Clone()
 	in.Record.SetHold(scope, nil)
 	options := Options{

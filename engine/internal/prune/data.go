@@ -16,7 +16,8 @@ func AlwaysHoldsData(key cluster.Key) bool {
 	return HoldsObjects(key) || key.GroupKind() == kinds.Claim
 }
 
-// HoldsData adds to those kinds a PersistentVolume, and a StatefulSet whose claims are deleted with it.
+// HoldsData reports whether deleting this object may lose data. That is so for the kinds of AlwaysHoldsData, for a
+// PersistentVolume, and for a StatefulSet whose claims are deleted with it.
 func HoldsData(live *cluster.Object) bool {
 	if live.Key.Is("apps", "StatefulSet") {
 		retention, _ := fields.Get(live.Content(), fields.Named("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"))

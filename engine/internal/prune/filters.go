@@ -26,13 +26,14 @@ func managedByController(s subject) (Answer, string) {
 	return 0, ""
 }
 
-// servedUnderAnotherGroup spares an object whose manifest has only moved to another API group. Deleting the old key would delete the object itself.
+// servedUnderAnotherGroup spares an object whose manifest has moved to another API group, such as an Event from v1 to
+// events.k8s.io/v1. Both keys name one object, so deleting the old key would delete what the source still has.
 func servedUnderAnotherGroup(s subject) (Answer, string) {
 	switch {
 	case s.Alias.Found:
 		return Forget, ""
 	case s.Alias.Unreadable != "":
-		return Keep, "is not pruned while its namesake in " + s.Alias.Unreadable + " cannot be read"
+		return Wait, "is not pruned while its namesake in " + s.Alias.Unreadable + " cannot be read"
 	}
 	return 0, ""
 }

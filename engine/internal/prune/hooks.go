@@ -17,7 +17,7 @@ func BeforeHook(app api.AppID, hook *desired.Hook, old *cluster.Object) (deleted
 	case !ours && (old.Record != "" || desired.AnnotationsOf(old.JSON).Hook() == nil):
 		return false, fault.New(fault.Apply, fault.Conflict, "Rename the hook, or delete that object.", "%s exists and is not a hook of this app", old.Key)
 	}
-	// A Job cannot run twice, and a sync that was cut short may have left one that its policy would have deleted.
+	// A Job cannot run twice, so the old one is deleted under any policy. A sync that was cut short may have left it.
 	return hook.DeleteBefore || desired.RunsToEnd(old.Key), nil
 }
 

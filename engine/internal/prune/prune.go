@@ -1,6 +1,6 @@
 // Package prune holds every rule on whether an object may be deleted, or taken over from another app.
 //
-// It is pure: facts come in as values, and it has no lock, client or clock.
+// It must stay pure: facts come in as values, and it has no lock, client or clock.
 // The same filters run when a sync is planned and again just before each deletion.
 package prune
 
@@ -64,13 +64,13 @@ type Candidate struct {
 	// LookedUp says that the app's chart asked the cluster for it.
 	LookedUp bool
 
-	// The rest takes work to find out. It is needed only if Ours is true.
+	// The fields below are costly to find out. The caller needs to set them only if Ours is true.
 
 	// RenderedBy is another app of this process whose source has the object.
 	RenderedBy *api.AppID
 	// ManagedBy names the app of Argo CD or Flux that manages it.
 	ManagedBy string
-	// PendingTransfer is what the function of that name has returned.
+	// PendingTransfer says why it is not known yet whether the object has moved to another app. See the function PendingTransfer.
 	PendingTransfer string
 	Alias           Alias
 }
@@ -119,7 +119,7 @@ func Decide(c Candidate) Decision {
 	s := subject{Candidate: c, annotations: desired.AnnotationsOf(c.Live.JSON)}
 	s.options, _ = s.annotations.Options(c.AppOptions)
 	d := Decision{Answer: Delete, Extraneous: s.annotations.IgnoreExtraneous(), Options: s.options}
-	// A wave that is not a number was refused when the object was applied. If someone has spoilt it since, 0 will do.
+	// A sync refuses a wave that is not a number, so only an edit by hand can cause this error. The wave is then 0.
 	d.Wave, _ = s.annotations.Wave()
 	for _, filter := range filters {
 		if answer, reason := filter(s); answer != 0 {

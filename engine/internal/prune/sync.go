@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// LocalGrace lets an editor or a checkout finish before a file's absence is believed.
+	// LocalGrace delays a prune for a local folder. An editor or a checkout may remove a file for a moment.
 	LocalGrace = 2 * time.Second
 	// remoteGrace lets the other apps of a repository learn of a commit that may have moved an object to them.
 	remoteGrace = 200 * time.Millisecond
@@ -48,6 +48,7 @@ type InSync struct {
 }
 
 // Confirmation is what a person must agree to before a sync deletes an object, or "" if nothing.
+// Its text goes into plan.SharedHash, so it must not be reworded.
 // An automatic sync leaves an object that needs a confirmation.
 func Confirmation(key cluster.Key, d Decision, sync InSync) string {
 	switch {

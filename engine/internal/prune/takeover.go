@@ -33,8 +33,9 @@ type Controller struct {
 
 // ControllerClaim keeps an app from writing an object that another controller manages. live may be nil.
 func ControllerClaim(app api.AppID, key cluster.Key, live *cluster.Object, c Controller) Claim {
-	// Tracking metadata may just have been copied into the source. It counts only if that controller has written the object, and we have not.
-	if c.Elsewhere && (live.Record != "" || !c.Wrote) {
+	// Tracking metadata that names another cluster's app may only have been copied into the source.
+	// It counts if that controller has written the object and no app of reconsole has.
+	if c.Elsewhere && (!c.Wrote || live.Record != "") {
 		return Claim{}
 	}
 	claim := Claim{Problem: fault.New(fault.Apply, fault.Conflict,
@@ -103,8 +104,8 @@ func AppClaim(t Takeover) Claim {
 // protection is something in an app's record that keeps an object's live values from being overwritten.
 type protection struct{ what, remedy string }
 
-// trackerHolds reports whether the app that applied the object has not let go of it.
-// It does not let go while a hold or an added rule protects the object, since the new app would revert a hotfix.
+// trackerHolds reports whether the app that applied the object still owns it. That app also keeps an object that it has
+// dropped while a pause or an added ignore rule protects it. Otherwise the new app would revert a hotfix.
 func (t Takeover) trackerHolds() (protection, bool) {
 	key, theirs := t.Manifest.Key, t.Tracker.Record
 	if theirs == nil {

@@ -23,11 +23,11 @@ type Neighbour struct {
 	HasChildren bool
 	// ReadProblem is why its last read failed.
 	ReadProblem *fault.Error
-	// Unseen is a render of its source that it has not taken in yet.
+	// Unseen is its newest render, if it does not watch that render's objects yet.
 	Unseen *desired.Render
 }
 
-// Transfer is what can hide the app to which an object has moved.
+// Transfer describes an object that an app has dropped, and the apps to which it may have moved.
 type Transfer struct {
 	Key cluster.Key
 	// App, Sources and Origin describe the app that has dropped the object.
