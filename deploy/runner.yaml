@@ -16,9 +16,9 @@ spec:
         prometheus.io/port: "8080"
     spec:
       serviceAccountName: reconsole
+      # No user or group is named, since OpenShift refuses those that it has not assigned.
       securityContext:
         runAsNonRoot: true
-        fsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -69,12 +69,12 @@ spec:
         secret:
           secretName: reconsole-home
           optional: true
-          defaultMode: 288 # 0440
+          defaultMode: 292 # 0444: root owns the files, and the Pod has only this container
       - name: ssh
         secret:
           secretName: reconsole-ssh
           optional: true
-          defaultMode: 288
+          defaultMode: 292
       - name: cache
         emptyDir: {}
 ---
