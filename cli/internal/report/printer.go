@@ -80,7 +80,9 @@ func (p *Printer) Used() bool {
 func (p *Printer) Together(print func(*Printer)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	print(&Printer{w: p.w, colour: p.colour, now: p.now})
+	inner := &Printer{w: p.w, colour: p.colour, now: p.now, err: p.err, wrote: p.wrote}
+	print(inner)
+	p.err, p.wrote = inner.err, inner.wrote
 }
 
 // Line prints the parts as one line.
