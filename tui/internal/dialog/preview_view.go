@@ -104,7 +104,12 @@ func result(write Write, now time.Time, width int) []ui.Line {
 
 func effect(preview *engine.Preview, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
-	if preview.Nothing {
+	switch {
+	case !preview.Nothing:
+	case preview.Failure != nil || len(preview.Warnings)+len(preview.Offers) > 0:
+		// Something is still wrong, or left to decide.
+		lines = append(lines, ui.Text(themes.Muted, themes.Idle+" Nothing would be written."))
+	default:
 		lines = append(lines, ui.Text(themes.Good, themes.OK+" Nothing would be written."))
 	}
 	for _, note := range preview.Notes {

@@ -50,6 +50,7 @@ func showLogsWith(c flows.Console, s subject, options engine.LogOptions) tea.Cmd
 		viewer.Do = append(viewer.Do, dialog.Choice{Action: keymap.Logs, Label: label, Closes: true, Run: func() tea.Cmd { return showLogsWith(c, s, switched) }})
 	}
 	viewer.Set(nil, nil)
+	shown := false
 	return flows.Follow(c, viewer, keptLogLines, func(ctx context.Context, e session.Engine, put func(engine.LogLine)) error {
 		return e.Logs(ctx, s.app, s.object, options, put)
 	}, func(lines []engine.LogLine) {
@@ -57,9 +58,16 @@ func showLogsWith(c flows.Console, s subject, options engine.LogOptions) tea.Cmd
 		for i, line := range lines {
 			rows[i].Line = logLine(line, !s.object.Is("", "Pod"))
 		}
+		shown = true
 		viewer.Append(keptLogLines, rows...)
 	}, func(err error) {
-		if err != nil {
+		switch {
+		case err == nil:
+		case shown:
+			// The last lines may be all that is left of a Pod.
+			viewer.Status = ui.Text(themes.Bad, "stopped")
+			viewer.Append(keptLogLines, dialog.Row{Line: ui.Text(themes.Bad, themes.Failed+" "+describe.Error(err))})
+		default:
 			viewer.Status = nil
 			viewer.Set(nil, err)
 		}

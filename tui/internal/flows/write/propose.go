@@ -231,9 +231,12 @@ func (p *proposal) report() {
 		case isStale(write):
 			next = []engine.Offer{{Label: "Preview it again", Action: write.Action}}
 			fallthrough
-		case write.Err != nil && write.Preview != nil:
+		case write.Err != nil:
 			failed++
-			message := write.Preview.Title + ": " + describe.Error(write.Err)
+			message := describe.Error(write.Err)
+			if write.Preview != nil {
+				message = write.Preview.Title + ": " + message
+			}
 			if write.Outcome != nil {
 				message += "\n" + write.Outcome.Summary
 			}
@@ -250,10 +253,10 @@ func (p *proposal) report() {
 	}
 }
 
-// summary is an outcome's summary. That of a sync may only count objects, and then gets the app's name.
+// summary is an outcome's summary. That of a sync only counts objects, and gets the app's name. A rollback's has it already.
 func summary(write dialog.Write) string {
-	if name := write.Preview.App.Name; write.Outcome.Operation != nil && !strings.Contains(write.Outcome.Summary, name) {
-		return name + ": " + write.Outcome.Summary
+	if _, named := write.Action.(engine.Rollback); write.Outcome.Operation != nil && !named {
+		return write.Preview.App.Name + ": " + write.Outcome.Summary
 	}
 	return write.Outcome.Summary
 }
