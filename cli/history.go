@@ -34,7 +34,7 @@ func historyCommand(s *session) *cobra.Command {
 				case s.asJSON():
 					return report.HistoryJSON(s.out, entries)
 				case len(entries) == 0:
-					s.messages.Line(app.ID.Name, " has not been synced yet.")
+					s.messages.Line("No sync of ", app.ID.Name, " is on record.")
 				default:
 					report.History(s.out, entries)
 				}

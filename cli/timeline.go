@@ -30,7 +30,7 @@ func timelineCommand(s *session) *cobra.Command {
 		case s.output == "markdown":
 			report.TimelineMarkdown(s.out, timeline)
 		case len(timeline.Moments) == 0:
-			s.messages.Line("Nothing has happened to ", app.Name, " yet.")
+			s.messages.Line("Nothing is on record for ", app.Name, ".")
 		default:
 			report.Timeline(s.out, timeline)
 		}

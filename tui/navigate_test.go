@@ -84,7 +84,7 @@ func TestPaletteHelpAndRefusals(t *testing.T) {
 	c.WaitRow("Help", "H", "Show the history")
 	c.WaitGone("Zoom the pane")
 	c.Press("enter", "enter")
-	c.WaitIn("History of shop", "Nothing has been synced yet")
+	c.WaitIn("History of shop", "No sync is on record")
 }
 
 func TestPastedTextPressesNoKeys(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 )
 
 func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
-	return flows.Browse(c, &dialog.Viewer{Title: "History of " + at.App.ID.Name, Empty: "Nothing has been synced yet."},
+	return flows.Browse(c, &dialog.Viewer{Title: "History of " + at.App.ID.Name, Empty: "No sync is on record."},
 		func(ctx context.Context, e session.Engine) ([]engine.HistoryEntry, error) {
 			return e.History(ctx, at.App.ID)
 		},

@@ -21,7 +21,7 @@ var entryRoles = map[string]themes.Role{
 }
 
 func showTimeline(c flows.Console, at flows.Selection) tea.Cmd {
-	viewer := &dialog.Viewer{Title: "Timeline of " + at.App.ID.Name, Empty: "Nothing has happened yet."}
+	viewer := &dialog.Viewer{Title: "Timeline of " + at.App.ID.Name, Empty: "Nothing is on record."}
 	return flows.Watch(c, viewer, func(ctx context.Context, e session.Engine, see func(*engine.Timeline, error)) {
 		e.WatchTimeline(ctx, at.App.ID, see)
 	}, func(timeline *engine.Timeline) {
