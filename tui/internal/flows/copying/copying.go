@@ -3,13 +3,13 @@
 package copying
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/diff"
@@ -41,8 +41,8 @@ func Menu(c flows.Console, at flows.Selection, shown []*engine.Resource) tea.Cmd
 		id := at.Object.ID
 		name := strings.TrimSuffix(strings.ToLower(id.Kind)+"."+id.Group, ".") + "/" + id.Name
 		flags := connectionFlags(state, at.App.ID.Context, id.Namespace)
-		add("owners command", shellLine(append([]string{"reconsole", "owners", name}, flags...)))
-		add("kubectl command", shellLine(append([]string{"kubectl", "get", name, "-o", "yaml"}, flags...)))
+		add("owners command", text.ShellLine(append([]string{"reconsole", "owners", name}, flags...)...))
+		add("kubectl command", text.ShellLine(append([]string{"kubectl", "get", name, "-o", "yaml"}, flags...)...))
 	}
 	return c.Dialogs().Open(menu)
 }
@@ -59,7 +59,7 @@ func rawValue(value any) string {
 func appCommand(state flows.State, verb string, app *engine.App) string {
 	options := state.Session.Options
 	if len(options.Targets) != 1 || len(state.Snapshot.Apps) != 1 || strings.Contains(options.Targets[0], "@") {
-		return shellLine(slices.Concat([]string{"reconsole", verb, app.ID.String()}, sourceFlags(options), connectionFlags(state, app.ID.Context, "")))
+		return text.ShellLine(slices.Concat([]string{"reconsole", verb, app.ID.String()}, sourceFlags(options), connectionFlags(state, app.ID.Context, ""))...)
 	}
 	words := append([]string{"reconsole", verb, options.Targets[0]}, sourceFlags(options)...)
 	if options.Bare.Name != "" {
@@ -71,7 +71,7 @@ func appCommand(state flows.State, verb string, app *engine.App) string {
 	for _, value := range options.Bare.Set {
 		words = append(words, "--set", value)
 	}
-	return shellLine(append(words, connectionFlags(state, app.ID.Context, options.Overrides.Context.Namespace)...))
+	return text.ShellLine(append(words, connectionFlags(state, app.ID.Context, options.Overrides.Context.Namespace)...)...)
 }
 
 func sourceFlags(options engine.Options) (flags []string) {
@@ -106,15 +106,4 @@ func connectionFlags(state flows.State, context, namespace string) []string {
 	add("--as", overrides.AuthInfo.Impersonate)
 	add("--as-group", overrides.AuthInfo.ImpersonateGroups...)
 	return flags
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@,-][\w./:@,=-]*$`)
-
-func shellLine(words []string) string {
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

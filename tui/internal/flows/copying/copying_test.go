@@ -32,12 +32,6 @@ func TestACopiedCommandReachesTheSameAppOnTheSameServer(t *testing.T) {
 	}
 }
 
-func TestWordsAreQuotedForTheShell(t *testing.T) {
-	if got := shellLine([]string{"a b", "it's", "$(x)", "k=v"}); got != `'a b' 'it'\''s' '$(x)' k=v` {
-		t.Errorf("quoted as %s", got)
-	}
-}
-
 func TestTheMenuOffersOnlyWhatTheSelectionHas(t *testing.T) {
 	for app, want := range map[*engine.App][]string{
 		fixture.Drifted("cart"): {"path .spec.replicas", "live value 5", "source value 2", "diff ===", "kubectl get deployment/cart -o yaml -n shop --context prod-eu", "!error"},
