@@ -35,11 +35,13 @@ type Client struct {
 	readOnly bool
 	loopback bool
 	timeout  time.Duration
+	// remoteSign is what the kubeconfig tells RemoteSign.
+	remoteSign string
 
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	throttle  *throttle
-	// plugin is nil unless the credentials come from an exec plugin.
+	// plugin is nil unless the credentials come from an exec plugin or an auth-provider.
 	plugin *pluginGate
 
 	kinds      refreshed[*kindTable]
@@ -56,11 +58,12 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		return nil, err
 	}
 	client := &Client{
-		context:  target,
-		readOnly: options.ReadOnly,
-		loopback: isLoopback(config.Host),
-		timeout:  defaultRequestTimeout,
-		throttle: newThrottle(isLoopback(config.Host)),
+		context:    target,
+		readOnly:   options.ReadOnly,
+		loopback:   isLoopback(config.Host),
+		timeout:    defaultRequestTimeout,
+		remoteSign: remoteSignIn(config),
+		throttle:   newThrottle(isLoopback(config.Host)),
 	}
 	if config.Timeout > 0 {
 		// Left in the config it would cut watches short too.
@@ -77,16 +80,23 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 		config.ExecProvider.StdinUnavailableMessage = "the console is using the terminal"
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return writeGate{next: next, readOnly: options.ReadOnly}
+		return pastLogin{writeGate{next: next, readOnly: options.ReadOnly}}
 	})
 
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, configFault(err)
 	}
-	httpClient := &http.Client{Transport: newRenewer(config, transport, func() credentials { return c.storedCredentials(target) })}
-	if config.ExecProvider != nil {
-		client.plugin = &pluginGate{next: transport, config: config}
+	httpClient := &http.Client{Transport: newRenewer(config, transport, func() credentials { return credentialsOf(c.reread(target)) })}
+	if config.ExecProvider != nil || config.AuthProvider != nil {
+		client.plugin = &pluginGate{
+			next: transport, config: config, patience: loginTimeout,
+			lastStored: providerToken(config), storedToken: func() string { return providerToken(c.reread(target)) },
+		}
+		if options.NoPrompts {
+			// A console or a runner says what it waits for, and tries again by itself.
+			client.plugin.patience = client.timeout
+		}
 		httpClient.Transport = client.plugin
 	}
 	if client.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
@@ -121,11 +131,14 @@ func (c *Client) Context() Context { return c.context }
 // ReadOnly reports whether writes are refused.
 func (c *Client) ReadOnly() bool { return c.readOnly }
 
-// Loopback reports whether the server is on this machine.
+// Loopback reports whether the server's address is on this machine. So is that of a tunnel; see RemoteSign.
 func (c *Client) Loopback() bool { return c.loopback }
 
 // send runs a request that is not a stream, and returns its body.
 func (c *Client) send(ctx context.Context, request *rest.Request) ([]byte, error) {
+	if err := c.plugin.await(ctx); err != nil {
+		return nil, err
+	}
 	done, err := c.throttle.admit(ctx)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,11 @@ type credentials struct {
 	cert, key        string
 }
 
+// credentialsOf gives none for nil.
 func credentialsOf(config *rest.Config) credentials {
+	if config == nil {
+		return credentials{}
+	}
 	loaded := rest.CopyConfig(config)
 	if rest.LoadTLSFiles(loaded) != nil {
 		return credentials{}
@@ -82,9 +86,9 @@ func (r *renewer) renew() {
 // WrappedRoundTripper lets client-go reach the transport beneath.
 func (r *renewer) WrappedRoundTripper() http.RoundTripper { return *r.transport.Load() }
 
-// storedCredentials reads a context's credentials from the kubeconfig again. It returns none if the context now names
-// another server, because they are not meant for ours.
-func (c *Config) storedCredentials(target Context) credentials {
+// reread reads a context from the kubeconfig again. It returns nil if the context now names another server, because
+// its credentials are not meant for ours.
+func (c *Config) reread(target Context) *rest.Config {
 	var overrides clientcmd.ConfigOverrides
 	if target.Name == c.current.Name {
 		overrides = *c.overrides
@@ -94,7 +98,7 @@ func (c *Config) storedCredentials(target Context) credentials {
 	}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.rules, &overrides).ClientConfig()
 	if err != nil || config.Host != target.Server {
-		return credentials{}
+		return nil
 	}
-	return credentialsOf(config)
+	return config
 }

@@ -112,7 +112,7 @@ func (i *informer) run() {
 		case <-ctx.Done():
 		}
 		limit := lastRelistDelay
-		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		if refusesKind(err) {
 			limit = min(lastRefusedDelay, i.observer.options.WatchFor/4)
 		}
 		delay = min(2*delay, limit)

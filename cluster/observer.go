@@ -181,7 +181,7 @@ func (o *Observer) State() State {
 	var state State
 	for _, informer := range o.informers {
 		listed, staleSince, err := informer.state()
-		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		if refusesKind(err) {
 			state.Connected = true
 			continue
 		}
@@ -194,6 +194,11 @@ func (o *Observer) State() State {
 		}
 	}
 	return state
+}
+
+// refusesKind reports whether the server works, and will not list one kind.
+func refusesKind(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
 }
 
 func (o *Observer) covering(t Type, namespace string) []*informer {
