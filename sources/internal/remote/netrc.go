@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -33,23 +34,46 @@ func Netrc(server *url.URL) *url.Userinfo {
 	if err != nil || server.Scheme != "https" && !Loopback(server.Hostname()) {
 		return nil
 	}
-	var words []string
-	for line := range strings.Lines(string(content)) {
-		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			words = append(words, strings.Fields(line)...)
+	return loginFor(server.Hostname(), netrcWords(string(content)))
+}
+
+// netrcWord matches a word in quotes, which may hold spaces, or else any other.
+var netrcWord = regexp.MustCompile(`"((?:\\.|[^"\\])*)"(?:\s|$)|\S+`)
+
+var netrcEscapes = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
+
+// netrcWords returns keys and values in turn, without comments and macros. The key default gets an empty value.
+func netrcWords(content string) (words []string) {
+	inMacro := false
+	for line := range strings.Lines(content) {
+		if line = strings.TrimSpace(line); inMacro || strings.HasPrefix(line, "#") {
+			inMacro = inMacro && line != ""
+			continue
+		}
+		for _, match := range netrcWord.FindAllStringSubmatch(line, -1) {
+			word, isKey := strings.TrimSpace(match[0]), len(words)%2 == 0
+			if inMacro = isKey && word == "macdef"; inMacro || isKey && strings.HasPrefix(word, "#") {
+				break
+			}
+			if strings.HasPrefix(word, `"`) {
+				word = cmp.Or(netrcEscapes.Replace(match[1]), strings.Trim(word, `"`))
+			}
+			if words = append(words, word); isKey && word == "default" {
+				words = append(words, "")
+			}
 		}
 	}
+	return words
+}
+
+func loginFor(host string, words []string) *url.Userinfo {
 	entry := map[string]string{}
-	for len(words) > 1 {
+	for ; len(words) > 1; words = words[2:] {
 		if words[0] == "default" || words[0] == "machine" {
 			clear(entry)
 		}
-		if words[0] == "default" {
-			words = words[1:]
-			continue
-		}
-		entry[words[0]], words = strings.Trim(words[1], `"`), words[2:]
-		if strings.EqualFold(entry["machine"], server.Hostname()) && entry["login"] != "" && entry["password"] != "" {
+		entry[words[0]] = words[1]
+		if strings.EqualFold(entry["machine"], host) && entry["login"] != "" && entry["password"] != "" {
 			return url.UserPassword(entry["login"], entry["password"])
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -15,6 +16,13 @@ func TestNetrc(t *testing.T) {
 		"the password first":            {host + "password pw login ann", "ann:pw"},
 		"a host in capitals":            {"machine Git.Example login ann password pw", "ann:pw"},
 		"quotes":                        {host + `login "ann" password "pw"`, "ann:pw"},
+		"spaces in quotes":              {host + `password " p w  x" login ann`, "ann: p w  x"},
+		"escapes in quotes":             {host + `login ann password "p\" \\w\x"`, `ann:p" \w\x`},
+		"keywords in quotes":            {host + `login ann password "a machine b"`, "ann:a machine b"},
+		"a quote at the end":            {host + `login ann password pw"`, `ann:pw"`},
+		"a quote that is not closed":    {host + "password \"pw\nlogin \"ann\"", "ann:pw"},
+		"a comment after a value":       {host + "# my work\nlogin ann password pw", "ann:pw"},
+		"a macro":                       {"macdef init\ncd a b\n\n" + host + "login ann password pw", "ann:pw"},
 		"a password that is not ASCII":  {host + "login ann password voilà1", "ann:voilà1"},
 		"a password that starts with #": {host + "password #pw login ann", "ann:#pw"},
 		"a login that is a keyword":     {host + "login default password pw", "default:pw"},
@@ -47,4 +55,20 @@ func TestNetrc(t *testing.T) {
 			}
 		})
 	}
+}
+
+// FuzzNetrc checks that any password can be written in quotes, whatever follows it.
+func FuzzNetrc(f *testing.F) {
+	f.Add(`p" \w #`, "macdef x\ndefault login \"b")
+	f.Fuzz(func(t *testing.T, password, rest string) {
+		_ = loginFor("git.example", netrcWords(rest))
+		if password == "" || strings.Contains(password, "\n") {
+			return
+		}
+		quoted := strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(password)
+		login := loginFor("git.example", netrcWords(`machine git.example login ann password "`+quoted+`" `+rest))
+		if got, _ := login.Password(); got != password {
+			t.Fatalf("got %q", got)
+		}
+	})
 }
