@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources/internal/git"
 )
 
@@ -77,9 +78,10 @@ func (s *Store) Keep(ctx context.Context, kept *KeepPlan, options KeepOptions) (
 var unsafeInBranch = regexp.MustCompile(`[^\w-]+`)
 
 func (p *KeepPlan) message() string {
-	lines := []string{"Keep live changes to " + p.app, ""}
+	lines := []string{"Keep live changes to " + text.Line(p.app), ""}
 	for _, change := range p.Kept {
-		lines = append(lines, fmt.Sprintf("- %s/%s %s", change.Object.Kind, change.Object.Name, change.Label))
+		// A line break in a name could add a trailer, such as Signed-off-by.
+		lines = append(lines, text.Line(fmt.Sprintf("- %s/%s %s", change.Object.Kind, change.Object.Name, change.Label)))
 	}
 	return strings.Join(lines, "\n")
 }

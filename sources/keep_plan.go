@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources/internal/edit"
 	"github.com/reconsole/reconsole/sources/internal/edit/plan"
 )
@@ -77,7 +78,7 @@ func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change
 		if reasons[i] == nil {
 			kept.Kept = append(kept.Kept, change)
 		} else {
-			kept.Refused = append(kept.Refused, Refusal{change, reasons[i].Error()})
+			kept.Refused = append(kept.Refused, Refusal{change, text.Inert(reasons[i].Error())})
 		}
 	}
 	for _, file := range kept.edited() {

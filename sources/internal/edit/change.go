@@ -68,6 +68,9 @@ func (c Change) onList(value any) (any, error) {
 	}
 	items = slices.Clone(items)
 	if c.insert && len(c.Path) == 1 {
+		if index < 0 {
+			return nil, errShape
+		}
 		return slices.Insert(items, index, c.Value), nil
 	}
 	if index < 0 {

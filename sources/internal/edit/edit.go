@@ -20,7 +20,20 @@ func Equal(a, b any) bool {
 
 // Apply makes a change in a file's document of the given index. A file without
 // documents gets one. The result is read back, so it is right or an error.
+// Nothing else changes: an alias of the changed value is given the old value.
 func Apply(name string, data []byte, document int, change Change) ([]byte, error) {
+	return apply(name, data, document, change, false)
+}
+
+// ApplyShared is Apply, except that the aliases of the changed value change with it.
+func ApplyShared(name string, data []byte, document int, change Change) ([]byte, error) {
+	return apply(name, data, document, change, true)
+}
+
+// maxRounds bounds how often one change may meet an anchor.
+const maxRounds = 100
+
+func apply(name string, data []byte, document int, change Change, shared bool) ([]byte, error) {
 	text, saved, err := manifest.Decode(name, data)
 	if err != nil {
 		return nil, err
@@ -29,23 +42,48 @@ func Apply(name string, data []byte, document int, change Change) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	var old any
-	if document < len(documents) {
-		old = documents[document].Value
+	current := func() any {
+		if document < len(documents) {
+			return documents[document].Value
+		}
+		return nil
 	}
-	want, err := change.On(old)
+	want, err := change.On(current())
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range Differences(old, want) {
-		if text, documents, err = applyOne(name, text, documents, document, step); err != nil {
-			return nil, err
+	hasAliases := document < len(documents) && len(aliasesIn(documents[document].Node)) > 0
+	for range maxRounds {
+		for _, step := range Differences(current(), want) {
+			expected, err := step.On(current())
+			if err == nil {
+				text, documents, err = applyOne(name, text, documents, document, step)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if !hasAliases || Equal(expected, current()) {
+				continue
+			}
+			// The step has changed an anchor, and so its aliases. What is left to do is worked out again.
+			for _, effect := range Differences(expected, current()) {
+				if shared && err == nil {
+					want, err = effect.On(want)
+				}
+			}
+			if err != nil {
+				return nil, err
+			}
+			break
+		}
+		if Equal(current(), want) {
+			return saved.Encode(text), nil
+		}
+		if !hasAliases {
+			break
 		}
 	}
-	if document < len(documents) && !Equal(documents[document].Value, want) {
-		return nil, errLayout(name)
-	}
-	return saved.Encode(text), nil
+	return nil, errLayout(name)
 }
 
 func errLayout(name string) error {
@@ -62,6 +100,9 @@ func applyOne(name string, text []byte, documents []manifest.Document, index int
 			return nil, nil, err
 		}
 		cut = file.change(documents[index].Node, change, want)
+		for _, alias := range file.orphans(documents[index].Node, cut) {
+			text = alias.on(text)
+		}
 	} else {
 		cut = file.firstDocument(change.Value)
 	}

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"strconv"
@@ -73,10 +74,57 @@ func TestApplyTouchesOnlyTheField(t *testing.T) {
 	}
 }
 
-func TestApplyRefusesToChangeAnAnchorUnderItsAliases(t *testing.T) {
-	if after, err := Apply("f", []byte("a: &x 1\nb: *x\n"), 0, set("a", 2)); err == nil {
-		t.Errorf("got %q", after)
+var anchored = map[string]struct {
+	before string
+	change Change
+	// shared is empty if it is the same as exact.
+	exact, shared string
+}{
+	"no alias":      {"a: &x 1 # c\n", set("a", 2), "a: &x 2 # c\n", ""},
+	"a scalar":      {"a: &x 1\nb: *x # c\nl: [*x]\n", set("a", 2), "a: &x 2\nb: 1 # c\nl: [1]\n", "a: &x 2\nb: *x # c\nl: [*x]\n"},
+	"inside a map":  {"a: &x\n  p: 1\nb: *x\n", set("a.p", 2), "a: &x\n  p: 2\nb:\n  p: 1\n", "a: &x\n  p: 2\nb: *x\n"},
+	"a merged key":  {"a: &x {p: 1}\nb:\n  <<: *x\n", set("a.p", 2), "a: &x {p: 2}\nb:\n  <<: *x\n  p: 1\n", "a: &x {p: 2}\nb:\n  <<: *x\n"},
+	"a longer list": {"a: &x [1]\nb: *x\n", set("a", []any{0, 1, 2}), "a: &x [0, 1, 2]\nb:\n  - 1\n", "a: &x [0, 1, 2]\nb: *x\n"},
+	"it goes":       {"a: &x\n  p: 'no' # c\n  q:\nb:\n  <<: *x\n", remove("a"), "b:\n  <<: {p: 'no', q: null}\n", ""},
+	"its map goes":  {"a:\n  p: &x |\n    l\nb: *x\n", set("a", 1), "a: 1\nb: \"l\\n\"\n", ""},
+}
+
+func TestAnchors(t *testing.T) {
+	for name, test := range anchored {
+		t.Run(name, func(t *testing.T) {
+			if after, err := Apply("f", []byte(test.before), 0, test.change); err != nil || string(after) != test.exact {
+				t.Errorf("got %q, %v\nwant %q", after, err, test.exact)
+			}
+			if after, err := ApplyShared("f", []byte(test.before), 0, test.change); err != nil || string(after) != cmp.Or(test.shared, test.exact) {
+				t.Errorf("shared: got %q, %v\nwant %q", after, err, test.shared)
+			}
+		})
 	}
+}
+
+// FuzzApply checks that an edit of any file is right or an error.
+func FuzzApply(f *testing.F) {
+	for _, test := range anchored {
+		f.Add(test.before, "a.p", `{"x":[1,"\u001b\n"]}`)
+		f.Add(test.before, "a", "")
+	}
+	f.Fuzz(func(t *testing.T, before, path, encoded string) {
+		change := Change{Path: steps(path)}
+		change.Remove = json.Unmarshal([]byte(encoded), &change.Value) != nil
+		documents, err := manifest.ParseLenient("f", []byte(before))
+		if err != nil || len(documents) == 0 || strings.Contains(path, "-") {
+			return
+		}
+		_, _ = ApplyShared("f", []byte(before), 0, change)
+		after, err := Apply("f", []byte(before), 0, change)
+		if err != nil {
+			return
+		}
+		want, _ := change.On(documents[0].Value)
+		if documents, err = manifest.ParseLenient("f", after); err != nil || !Equal(documents[0].Value, want) {
+			t.Fatalf("got %q, %v", after, err)
+		}
+	})
 }
 
 func value(depth int) *rapid.Generator[any] {

@@ -14,7 +14,7 @@ import (
 
 var (
 	// literalText matches text that a literal block can hold without an indentation indicator or escapes.
-	literalText = regexp.MustCompile(`^\S[\PC\n\t]*$`)
+	literalText = regexp.MustCompile(`^[^\s\pC][\PC\n\t]*$`)
 	// dashUnderKey finds the first list, to see whether the file indents its lists.
 	dashUnderKey = regexp.MustCompile(`(?m)^( *)[^\s#-][^\n#]*:\n( *)- `)
 	// leadingKeys go first in a new map, as people write them.

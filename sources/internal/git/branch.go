@@ -23,6 +23,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
@@ -73,7 +74,7 @@ func (r *Repo) Propose(ctx context.Context, home string, proposal Proposal) (*Br
 	digest := strings.TrimPrefix(cache.Digest([]byte(r.address.String())), "sha256:")
 	name := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + digest[:12] + ".git"
 	b := &Branch{Dir: filepath.Join(home, name), repo: r, ref: plumbing.NewBranchReferenceName(proposal.Branch)}
-	if b.ref.Validate() != nil || strings.HasPrefix(proposal.Branch, "-") {
+	if b.ref.Validate() != nil || strings.HasPrefix(proposal.Branch, "-") || text.Line(proposal.Branch) != proposal.Branch {
 		return nil, refused("Choose a name such as fix/memory.", "%q is not a valid branch name", proposal.Branch)
 	}
 	r.Forget()
@@ -109,7 +110,9 @@ func (b *Branch) commit(ctx context.Context, cached clone, proposal Proposal) er
 		return err
 	}
 	author := b.repo.signature(ctx, proposal.Author)
-	made := &object.Commit{Author: author, Committer: author, Message: strings.TrimSpace(proposal.Message) + "\n", TreeHash: root, ParentHashes: []plumbing.Hash{base.hash}}
+	// git log prints a commit to the terminal as it is.
+	message := text.Inert(strings.ReplaceAll(strings.TrimSpace(proposal.Message), "\r\n", "\n")) + "\n"
+	made := &object.Commit{Author: author, Committer: author, Message: message, TreeHash: root, ParentHashes: []plumbing.Hash{base.hash}}
 	// If the same edit is proposed again, for example after a failed push, the earlier commit is reused.
 	if ref, err := storage.Reference(b.ref); err == nil {
 		if made, err = object.GetCommit(storage, ref.Hash()); err != nil || made.TreeHash != root || !slices.Equal(made.ParentHashes, []plumbing.Hash{base.hash}) {
@@ -210,8 +213,8 @@ func (r *Repo) signature(ctx context.Context, author string) object.Signature {
 	if current, err := user.Current(); err == nil {
 		login = current.Username
 	}
-	clean := func(text string) string {
-		return strings.TrimSpace(strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "").Replace(text))
+	clean := func(part string) string {
+		return text.Line(strings.TrimSpace(strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "").Replace(part)))
 	}
 	return object.Signature{
 		Name:  cmp.Or(clean(name), clean(identity(ctx, r.env, "name")), login),

@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -115,15 +116,30 @@ func (p *planner) firstProven(candidates proposals, otherwise error) (Edits, err
 	return nil, cmp.Or(p.ctx.Err(), p.sideEffect, unusable, otherwise)
 }
 
-// edited makes changes in one document of a file.
+// edited makes changes in one document of a file. The aliases of a changed value follow it, if that gives only
+// what the user has asked for. Otherwise they keep the old value.
 func (p *planner) edited(file render.File, document int, changes ...edit.Change) (Edits, error) {
 	file, data, err := p.Open(file)
-	for _, change := range changes {
-		if err == nil {
-			data, err = edit.Apply(file.Path, data, document, change)
+	if err != nil {
+		return nil, err
+	}
+	made := func(apply func(string, []byte, int, edit.Change) ([]byte, error)) (text []byte, err error) {
+		text = data
+		for _, change := range changes {
+			if err == nil {
+				text, err = apply(file.Path, text, document, change)
+			}
+		}
+		return text, err
+	}
+	exact, err := made(edit.Apply)
+	if shared, err := made(edit.ApplyShared); err == nil && !bytes.Equal(shared, exact) {
+		// The side effects of this trial are no reason for a refusal.
+		if trial := *p; trial.proves(p.Input(Edits{file: shared})) {
+			return Edits{file: shared}, nil
 		}
 	}
-	return Edits{file: data}, err
+	return Edits{file: exact}, err
 }
 
 // inDeclaration edits the object where it is declared, alone or as an item of a list.
