@@ -158,6 +158,7 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 		if err != nil {
 			return nil, err
 		}
+		local.FS.Root = tree.Sparse(local.FS.Root, sparsePrefixes(source, local.Base))
 		return &fetchedSource{fs: local.FS, path: path.Join(local.Base, source.Chart), local: local}, nil
 	}
 	at := remoteRefOf(source)
@@ -169,12 +170,23 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 	if answer.Version == nil {
 		return nil, answer.Err
 	}
-	p := &fetchedSource{fs: &tree.FS{Root: answer.Root}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
+	p := &fetchedSource{fs: &tree.FS{Root: tree.Sparse(answer.Root, sparsePrefixes(source, "."))}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
 	p.repo, _ = t.Remote.(*git.Repo)
 	if at.kind == webFile {
 		p.path, _ = webfile.Name(at.url)
 	}
 	return p, nil
+}
+
+// sparsePrefixes returns a source's sparse checkout, for a repository whose root is at base.
+func sparsePrefixes(source Source, base string) (prefixes []string) {
+	if source.Fallback == nil {
+		return nil
+	}
+	for _, prefix := range source.Fallback.Sparse {
+		prefixes = append(prefixes, strings.TrimPrefix(base+"/", "./")+strings.TrimPrefix(prefix, "./"))
+	}
+	return prefixes
 }
 
 // root returns the source with its files starting at repoURL. That differs only for a local folder, which is
@@ -193,18 +205,22 @@ func (p *fetchedSource) root(source Source) (*fetchedSource, error) {
 // Files returns the files of the first source from its repoURL down, whatever its path. stale says that the
 // newest revision could not be fetched, so these are the files of the last good one.
 func (s *Store) Files(ctx context.Context, request Request) (files fs.FS, stale bool, err error) {
+	root, err := s.openRoot(ctx, request)
+	if err != nil {
+		return nil, false, err
+	}
+	return root.fs, root.stale != nil, nil
+}
+
+func (s *Store) openRoot(ctx context.Context, request Request) (*fetchedSource, error) {
 	if len(request.Sources) == 0 {
-		return nil, false, noSource(request)
+		return nil, noSource(request)
 	}
 	p, err := s.open(ctx, request, request.pinned(0), true)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	root, err := p.root(request.Sources[0])
-	if err != nil {
-		return nil, false, err
-	}
-	return root.fs, p.stale != nil, nil
+	return p.root(request.Sources[0])
 }
 
 // Refresh makes the next Fetch ask the servers and the next Render do its work.

@@ -112,7 +112,12 @@ func (s *Store) InHistory(ctx context.Context, request Request, sourceIndex int,
 		fullHash, err = p.repo.Ancestor(ctx, p.revision, revision)
 		return fullHash, asFault(err)
 	}
-	_, inRange := remote.Highest([]string{revision}, cmp.Or(remoteRefOf(source).target.Revision, "*"))
+	tracked := remoteRefOf(source)
+	highest := tracked.target.Reader.HighestTag
+	if tracked.kind == chartRepository {
+		highest = tracked.target.Reader.HighestListed
+	}
+	_, inRange := highest([]string{revision}, cmp.Or(tracked.target.Revision, "*"))
 	if p.local == nil && (revision == p.revision || source.Chart != "" && inRange) {
 		return revision, nil
 	}

@@ -58,6 +58,18 @@ func remoteRefOf(source Source) remoteRef {
 	case isFile && path.Clean(source.Path) == "." && (at.target.Revision == "" || strings.HasPrefix(at.target.Revision, "sha256:")):
 		at.kind = webFile
 	}
+	if at.kind == gitRepository {
+		at.target.TagPrefix = source.TagPrefix
+	}
+	// The reader is named only where it matters, so that all other apps still share one answer.
+	isRange := remote.IsRange(at.target.Revision) || at.target.Chart != "" && at.target.Revision == ""
+	switch options := source.Fallback; {
+	case options == nil:
+	case options.Flux && at.kind == ociRegistry:
+		at.target.Reader, at.target.Layer = remote.Flux, options.Layer
+	case options.ArgoCD && (isRange || at.kind == ociRegistry && at.target.Chart == ""):
+		at.target.Reader = remote.ArgoCD
+	}
 	return at
 }
 

@@ -159,6 +159,7 @@ func TestFromWorkingCopy(t *testing.T) {
 		"without a folder nothing changes":        {"", all{app}, all{app}, false},
 		"a root stands in for the repository":     {dir, all{values, app}, all{{RepoURL: dir, Ref: "values"}, {RepoURL: dir, Path: "app"}}, true},
 		"another folder stands in for the path":   {other, all{values, app}, all{values, {RepoURL: other}}, true},
+		"a sparse checkout moves with the root":   {other, all{{RepoURL: remote, Path: "app", Fallback: &sources.Fallback{Sparse: list{"./app/a", "b"}}}}, all{{RepoURL: other, Fallback: &sources.Fallback{Sparse: list{"a"}}}}, true},
 		"a path cannot lead out of the folder":    {dir, all{{RepoURL: remote, Path: ".."}}, all{{RepoURL: dir}}, true},
 		"a further folder is not allowed with it": {other, all{app, {RepoURL: dir}}, all{{RepoURL: other}, {RepoURL: dir}}, false},
 		"nor is a file URL":                       {other, all{app, {RepoURL: " FILE:///repo"}}, all{{RepoURL: other}, {RepoURL: " FILE:///repo"}}, false},

@@ -2,6 +2,7 @@ package desired
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func FromWorkingCopy(request sources.Request, dir string) sources.Request {
 		source := &request.Sources[i]
 		switch {
 		case i == chosen && !isRoot:
+			source.Fallback = sparseUnder(source.Fallback, source.Path)
 			source.RepoURL, source.Path, source.Chart, source.TargetRevision = dir, "", "", ""
 		case source.RepoURL == repository && isRoot:
 			source.RepoURL, source.TargetRevision = dir, ""
@@ -36,4 +38,23 @@ func FromWorkingCopy(request sources.Request, dir string) sources.Request {
 	}
 	request.Untrusted = false
 	return request
+}
+
+// sparseUnder gives options whose sparse checkout starts at a folder of the repository, and not at its root.
+func sparseUnder(options *sources.Fallback, folder string) *sources.Fallback {
+	if options == nil || len(options.Sparse) == 0 {
+		return options
+	}
+	moved, above := *options, path.Clean(folder)+"/"
+	moved.Sparse = nil
+	for _, prefix := range options.Sparse {
+		prefix = strings.TrimPrefix(prefix, "./")
+		if inner, under := strings.CutPrefix(prefix, above); under {
+			moved.Sparse = append(moved.Sparse, inner)
+		} else if strings.HasPrefix(above, prefix) {
+			// The empty prefix keeps all.
+			moved.Sparse = append(moved.Sparse, "")
+		}
+	}
+	return &moved
 }

@@ -33,12 +33,20 @@ type File struct {
 	Content []byte
 }
 
+func (f File) isEmpty() bool { return f.Type.IsRegular() && len(f.Content) == 0 }
+
 // Files maps clean relative paths to entries.
 type Files map[string]File
 
+// Clean gives an entry's name in Files. Programs on Windows separate folders with backslashes.
+func Clean(name string) string { return path.Clean(strings.ReplaceAll(name, `\`, "/")) }
+
 // Add refuses a name that leaves the root, and an entry past the limits.
 func (f Files) Add(name string, file File) error {
-	clean := path.Clean(name)
+	clean := Clean(name)
+	if file.isEmpty() && strings.TrimRight(name, `/\`) != name {
+		file = File{Type: fs.ModeDir}
+	}
 	switch {
 	case !fs.ValidPath(clean):
 		return unusable("the entry %q leaves the source's root", name)
@@ -70,7 +78,7 @@ func Unpack(content []byte) (Files, error) {
 
 func unpack(content []byte) (files Files, err error) {
 	var stream io.Reader = bytes.NewReader(content)
-	if bytes.HasPrefix(content, []byte{0x1f, 0x8b}) {
+	if remote.IsGzip(content) {
 		if stream, err = gzip.NewReader(stream); err != nil {
 			return nil, err
 		}
@@ -86,7 +94,7 @@ func unpack(content []byte) (files Files, err error) {
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return nil, err
 		}
-		if room -= max(header.Size, int64(len(files[path.Clean(header.Linkname)].Content))); room < 0 {
+		if room -= max(header.Size, int64(len(files[Clean(header.Linkname)].Content))); room < 0 {
 			return nil, remote.TooLarge("the unpacked archive", MaxUnpacked)
 		}
 		if err := files.read(header, entries); err != nil {
@@ -97,8 +105,15 @@ func unpack(content []byte) (files Files, err error) {
 	if _, err = io.Copy(io.Discard, bounded); bounded.N <= 0 {
 		return nil, remote.TooLarge("the unpacked archive", MaxUnpacked)
 	}
+	// The sum was right, and what follows is no gzip stream. BSD tar pads what it writes to a pipe.
+	if errors.Is(err, gzip.ErrHeader) {
+		err = nil
+	}
 	return files, err
 }
+
+// appleDouble starts the files named ._x in which tar on macOS stores the attributes of x.
+const appleDouble = "\x00\x05\x16\x07"
 
 func (f Files) read(header *tar.Header, body io.Reader) error {
 	switch header.Typeflag {
@@ -109,17 +124,20 @@ func (f Files) read(header *tar.Header, body io.Reader) error {
 	case tar.TypeSymlink:
 		return f.Add(header.Name, File{Type: fs.ModeSymlink, Content: []byte(header.Linkname)})
 	case tar.TypeLink:
-		if original, found := f[path.Clean(header.Linkname)]; found {
+		if original, found := f[Clean(header.Linkname)]; found {
 			return f.Add(header.Name, original)
 		}
 		return unusable("the entry %q links to a file outside the archive", header.Name)
-	case tar.TypeReg, tar.TypeGNUSparse:
+	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 		if header.Size > tree.MaxFileSize {
 			return remote.TooLarge(remote.Scrub(header.Name), tree.MaxFileSize)
 		}
 		content := make([]byte, header.Size)
 		if _, err := io.ReadFull(body, content); err != nil {
 			return err
+		}
+		if strings.HasPrefix(path.Base(header.Name), "._") && bytes.HasPrefix(content, []byte(appleDouble)) {
+			return nil
 		}
 		return f.Add(header.Name, File{Content: content})
 	}

@@ -22,6 +22,10 @@ func (f Files) tree() (*node, error) {
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		at := root
 		for part := range strings.SplitSeq(name, "/") {
+			// Some programs mark a folder with an empty file of its name.
+			if at.isEmpty() {
+				at.File = File{Type: fs.ModeDir}
+			}
 			if !at.File.Type.IsDir() {
 				return nil, unusable("the entry %q lies under a file or symlink", name)
 			}

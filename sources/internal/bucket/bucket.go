@@ -3,13 +3,16 @@
 package bucket
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
@@ -27,6 +30,8 @@ type Bucket struct {
 	address *url.URL
 	prefix  string
 	client  *minio.Client
+	// guessed says that the client's region is only the user's usual one.
+	guessed bool
 	// held keeps the last download of each object, so that an unchanged one is not downloaded again.
 	held map[object][]byte
 }
@@ -74,16 +79,29 @@ func (b *Bucket) Resolve(ctx context.Context, target remote.Target, progress fun
 
 func (b *Bucket) current(ctx context.Context, progress func(string)) (version *remote.Version, err error) {
 	if b.client == nil {
-		if b.client, err = connect(ctx, b.env, b.address); err != nil {
+		if b.client, b.guessed, err = connect(ctx, b.env, b.address, true); err != nil {
 			return nil, err
 		}
 	}
 	objects, stamps, err := b.list(ctx)
+	// The bucket need not be in the user's usual region. If it is not, Amazon is asked where it is.
+	if b.guessed && mayBeElsewhere(err) {
+		if b.client, b.guessed, err = connect(ctx, b.env, b.address, false); err == nil {
+			objects, stamps, err = b.list(ctx)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	key := fmt.Sprint(b.client.EndpointURL(), b.name(), objects, stamps)
 	return b.Obtain(key, func() (archive.Files, error) { return b.download(ctx, objects, progress) })
+}
+
+// mayBeElsewhere reports whether another region may give another answer. A region in China or GovCloud does not
+// know the buckets of the others.
+func mayBeElsewhere(err error) bool {
+	return slices.Contains([]int{http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusBadRequest, http.StatusNotFound},
+		minio.ToErrorResponse(err).StatusCode)
 }
 
 func (b *Bucket) name() string { return remote.Redact(b.address.String()) }
@@ -97,7 +115,8 @@ func (b *Bucket) list(ctx context.Context) (objects []object, stamps []int64, er
 			switch {
 			case found.Err != nil:
 				return nil, nil, found.Err
-			case strings.HasSuffix(found.Key, "/"), !options.Recursive && found.Key != b.prefix:
+			// An empty object with the prefix's own name marks a folder, whose files have all gone.
+			case strings.HasSuffix(found.Key, "/"), !options.Recursive && (found.Key != b.prefix || found.Size == 0):
 				continue
 			case found.Size > tree.MaxFileSize:
 				return nil, nil, remote.TooLarge(remote.Scrub(found.Key), tree.MaxFileSize)
@@ -123,13 +142,18 @@ func (b *Bucket) download(ctx context.Context, objects []object, progress func(s
 	contents := make([][]byte, len(objects))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
+	// Objects that are stored compressed take more room than the listing says.
+	var total atomic.Int64
 	for i, wanted := range objects {
-		if contents[i] = b.held[wanted]; contents[i] == nil || wanted.etag == "" {
-			group.Go(func() (err error) {
+		group.Go(func() (err error) {
+			if contents[i] = b.held[wanted]; contents[i] == nil || wanted.etag == "" {
 				contents[i], err = b.get(ctx, wanted)
-				return err
-			})
-		}
+			}
+			if total.Add(int64(len(contents[i]))) > archive.MaxUnpacked {
+				return remote.TooLarge(b.name(), archive.MaxUnpacked)
+			}
+			return err
+		})
 		if i%500 == 499 {
 			progress(fmt.Sprintf("fetching %s: %d of %d objects", b.name(), i+1, len(objects)))
 		}
@@ -144,6 +168,9 @@ func (b *Bucket) download(ctx context.Context, objects []object, progress func(s
 		if name == "" {
 			name = path.Base(got.key)
 		}
+		if other, taken := files[archive.Clean(name)]; taken && !bytes.Equal(other.Content, contents[i]) {
+			return nil, remote.Unusable("Delete one of the two.", "the object %q and another are both the file %q", got.key, archive.Clean(name))
+		}
 		if err := files.Add(name, archive.File{Content: contents[i]}); err != nil {
 			return nil, err
 		}
@@ -155,15 +182,25 @@ func (b *Bucket) download(ctx context.Context, objects []object, progress func(s
 var errChanged = errors.New("its objects changed while they were being read")
 
 func (b *Bucket) get(ctx context.Context, wanted object) ([]byte, error) {
-	body, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.address.Host, wanted.key, minio.GetObjectOptions{})
+	var options minio.GetObjectOptions
+	options.Set("Accept-Encoding", "gzip") // net/http then leaves the decoding to us, and the stored size can be checked
+	body, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.address.Host, wanted.key, options)
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		return nil, errChanged
 	} else if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	content, err := remote.ReadAtMost(body, tree.MaxFileSize, remote.Scrub(wanted.key))
-	if err == nil && (int64(len(content)) != wanted.size || wanted.etag != "" && info.ETag != "" && info.ETag != wanted.etag) {
+	name := remote.Scrub(wanted.key)
+	sent, err := remote.ReadAtMost(body, tree.MaxFileSize, name)
+	if err != nil {
+		return nil, err
+	}
+	packed := slices.Contains([]string{".tgz", ".gz"}, path.Ext(wanted.key))
+	content, err := remote.Decode(sent, info.ContentEncoding, packed, tree.MaxFileSize, name)
+	// An object may be stored compressed. Or a proxy compresses it on the way, and then marks its ETag as weak.
+	sameSize := int64(len(sent)) == wanted.size || int64(len(content)) == wanted.size
+	if etag := strings.TrimPrefix(info.ETag, `W/"`); err == nil && (!sameSize || wanted.etag != "" && etag != "" && etag != wanted.etag) {
 		return nil, errChanged
 	}
 	return content, err

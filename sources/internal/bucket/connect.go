@@ -22,7 +22,9 @@ const amazon = "https://s3.amazonaws.com"
 // connect uses the same variables and profiles as the AWS command line. The user's credentials go only to the
 // endpoint that is configured there. An endpoint in the source's address gets that address's own login, or
 // none.
-func connect(ctx context.Context, env remote.Env, address *url.URL) (*minio.Client, error) {
+//
+// For Amazon the user's usual region is only a guess, which is made if mayGuess is set.
+func connect(ctx context.Context, env remote.Env, address *url.URL, mayGuess bool) (_ *minio.Client, guessed bool, _ error) {
 	profile, query := readProfile(), address.Query()
 	own, err := parseEndpoint(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"], amazon))
 	endpoint := own
@@ -30,20 +32,21 @@ func connect(ctx context.Context, env remote.Env, address *url.URL) (*minio.Clie
 		endpoint, err = parseEndpoint(named)
 	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	options := &minio.Options{Secure: endpoint.Scheme == "https", Transport: env.HTTP.Transport, MaxRetries: 1, Region: query.Get("region")}
-	// Amazon is asked where a bucket is, since it need not be in the user's usual region.
-	if endpoint.String() != amazon {
-		options.Region = cmp.Or(options.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"])
+	if isAmazon := endpoint.String() == amazon; options.Region == "" && (mayGuess || !isAmazon) {
+		options.Region = cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"])
+		guessed = isAmazon && options.Region != ""
 	}
 	if address.User != nil || !remote.SameServer(own, endpoint) {
 		secret, _ := address.User.Password()
 		options.Creds = credentials.NewStaticV4(address.User.Username(), secret, "")
 	} else if options.Creds, err = findCredentials(&credentials.CredContext{Client: env.HTTP, Context: ctx}); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	return minio.New(endpoint.Host, options)
+	client, err := minio.New(endpoint.Host, options)
+	return client, guessed, err
 }
 
 func parseEndpoint(address string) (*url.URL, error) {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"io/fs"
 	"path"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/remote"
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
+
+const lfsPointer = "version https://git-lfs.github.com/spec/"
 
 // Submodules fetches a commit of another repository.
 type Submodules func(url, commit string) (tree.Node, error)
@@ -113,6 +116,10 @@ func (n *node) Read() (content []byte, err error) {
 		content, err = n.repo.objects.blob(n.hash)
 		return err
 	})
+	// A pointer is valid YAML that holds no object, so the file's objects would be pruned.
+	if extension := path.Ext(n.name); (extension == ".yaml" || extension == ".yml") && bytes.HasPrefix(content, []byte(lfsPointer)) {
+		return nil, remote.Unusable("Commit the file itself, or leave it out of the app.", "%s is stored in Git LFS, which is not read", n.path())
+	}
 	return content, err
 }
 

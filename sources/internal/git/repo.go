@@ -91,7 +91,7 @@ func (r *Repo) Cached(id string) (tree.Node, error) {
 func (r *Repo) Resolve(ctx context.Context, target remote.Target, progress func(string)) (*remote.Version, error) {
 	r.fetching.Lock()
 	defer r.fetching.Unlock()
-	at, err := r.resolve(ctx, target.Revision, progress)
+	at, err := r.resolve(ctx, target, progress)
 	if err != nil {
 		return nil, r.explain(err)
 	}

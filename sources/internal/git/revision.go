@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -24,7 +25,8 @@ const (
 
 var shortHash = regexp.MustCompile(`^[0-9a-fA-F]{4,40}$`)
 
-func (r *Repo) resolve(ctx context.Context, revision string, progress func(string)) (*commit, error) {
+func (r *Repo) resolve(ctx context.Context, target remote.Target, progress func(string)) (*commit, error) {
+	revision := target.Revision
 	if plumbing.IsHash(revision) {
 		hash := plumbing.NewHash(revision)
 		if err := r.obtainCommit(ctx, hash, progress); err != nil {
@@ -36,13 +38,16 @@ func (r *Repo) resolve(ctx context.Context, revision string, progress func(strin
 	if err != nil {
 		return nil, err
 	}
-	if name, found := all.find(revision); found {
+	if name, found := all.find(target); found {
 		if err := r.obtain(ctx, refs{name: all[name]}, progress); err != nil {
 			return nil, err
 		}
 		return r.commitOf(all[name], revision)
 	}
 	if !shortHash.MatchString(revision) {
+		if _, notRange := semver.NewConstraint(revision); notRange == nil && target.TagPrefix != "" {
+			return nil, remote.NotFound("Check tagPrefix and targetRevision against `git tag`.", "%s has no tag for %q with the prefix %q", r.address, revision, target.TagPrefix)
+		}
 		return nil, r.unknown(revision, all)
 	}
 	if err := r.obtain(ctx, all.branchesAndTags(), progress); err != nil {
@@ -95,12 +100,27 @@ func (r *Repo) obtainCommit(ctx context.Context, hash plumbing.Hash, progress fu
 // errRefused means that the repository will not give a wanted object.
 var errRefused = errors.New("the server refused the fetch")
 
-// find returns the reference that a revision names: a branch before a tag, as
-// Argo CD has it, and failing those the highest tag in a semver range.
-func (all refs) find(revision string) (name string, found bool) {
-	if revision == "" {
-		revision = head
+// find returns the reference that a target names: a branch before a tag, as Argo CD has it, and failing those
+// the highest tag in a semver range.
+func (all refs) find(target remote.Target) (name string, found bool) {
+	revision := cmp.Or(target.Revision, head)
+	// A plain version is not read as a range. Otherwise a deleted branch such as v1.2 would silently mean the
+	// newest v1.2.x tag.
+	if _, err := semver.NewVersion(revision); err == nil {
+		return all.named(target.TagPrefix + revision)
 	}
+	name, found = all.named(revision)
+	// To Argo CD, and with a prefix, 1.x is a range even if a branch has that name.
+	if found && target.Reader != remote.ArgoCD && target.TagPrefix == "" || !remote.IsRange(revision) {
+		return name, found
+	}
+	if tag, inRange := target.Reader.HighestTag(all.names(tags+target.TagPrefix), revision); inRange {
+		return tags + target.TagPrefix + tag, true
+	}
+	return name, found
+}
+
+func (all refs) named(revision string) (name string, found bool) {
 	for _, prefix := range []string{"", branches, tags, "refs/"} {
 		if _, found := all[prefix+revision]; found {
 			return prefix + revision, true
@@ -112,13 +132,7 @@ func (all refs) find(revision string) (name string, found bool) {
 			return branches + only[0], true
 		}
 	}
-	// A plain version is not read as a range. Otherwise a deleted branch such as v1.2 would silently mean the
-	// newest v1.2.x tag.
-	if _, err := semver.NewVersion(revision); err == nil {
-		return "", false
-	}
-	tag, found := remote.Highest(all.names(tags), revision)
-	return tags + tag, found
+	return "", false
 }
 
 func (all refs) names(prefix string) (names []string) {
@@ -148,6 +162,9 @@ func (r *Repo) unknown(revision string, all refs) error {
 	known := all.names(branches)
 	remedy := "Set targetRevision (or ?ref=) to a branch, tag, commit or semver range. Its branches include " +
 		remote.Scrub(strings.Join(known[:min(len(known), 5)], ", ")) + "."
+	if remote.IsRange(revision) {
+		remedy = "A range takes only tags such as 1.2.3 or v1.2.3. " + remedy
+	}
 	if revision == "" || revision == head {
 		return remote.NotFound(remedy, "%s has no default branch", r.address)
 	}

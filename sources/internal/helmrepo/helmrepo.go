@@ -113,7 +113,7 @@ func (r *Repo) choose(target remote.Target) (entry, error) {
 	}
 	wanted, found := target.Revision, slices.Contains(versions, target.Revision)
 	if !found {
-		wanted, found = remote.Highest(versions, cmp.Or(wanted, "*"))
+		wanted, found = target.Reader.HighestListed(versions, cmp.Or(wanted, "*"))
 	}
 	if !found {
 		return entry{}, remote.NotFound("Set targetRevision to a version or range. The chart's versions include "+remote.Scrub(strings.Join(versions[:min(len(versions), 5)], ", "))+".",
@@ -140,7 +140,7 @@ func (r *Repo) download(ctx context.Context, location *url.URL, chosen entry, pr
 	if !remote.SameServer(r.address, location) && !access.everywhere {
 		access.client, access.login = r.env.HTTP, cmp.Or(location.User, remote.Netrc(location))
 	}
-	download, err := remote.Get{URL: *location, Login: access.login, Limit: archive.MaxDownload, Progress: progress}.Do(ctx, access.client)
+	download, err := remote.Get{URL: *location, Login: access.login, Limit: archive.MaxDownload, Packed: true, Progress: progress}.Do(ctx, access.client)
 	if err != nil {
 		return nil, err
 	}

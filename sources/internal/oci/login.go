@@ -18,6 +18,8 @@ import (
 func (r *Registry) newClient(env remote.Env) *auth.Client {
 	client := &auth.Client{Client: env.HTTP, Cache: auth.NewCache()}
 	client.SetUserAgent("reconsole")
+	// Some stores label a compressed layer with Content-Encoding. net/http would unpack it, and its digest fail.
+	client.Header.Set("Accept-Encoding", "identity")
 	client.Credential = func(ctx context.Context, host string) (auth.Credential, error) {
 		if r.address.User != nil && host == (registry.Reference{Registry: r.address.Host}).Host() {
 			password, _ := r.address.User.Password()

@@ -83,7 +83,7 @@ func (r *Registry) Resolve(ctx context.Context, target remote.Target, progress f
 // Pull downloads the chart that the URL names, at version unless the URL has a tag.
 func (r *Registry) Pull(ctx context.Context, version string, progress func(string)) (files archive.Files, err error) {
 	err = r.in(r.name, func(repo *oras.Repository) (err error) {
-		files, err = pull(ctx, repo, cmp.Or(r.reference, tagOf(version)), progress)
+		files, err = pull(ctx, repo, cmp.Or(r.reference, tagOf(version)), remote.Target{}, progress)
 		return err
 	})
 	return files, err
@@ -122,11 +122,13 @@ func (r *Registry) resolve(ctx context.Context, repo *oras.Repository, target re
 	if wanted == "" && target.Chart == "" {
 		wanted = "latest"
 	}
-	digest, tag, err := r.find(ctx, repo, cmp.Or(wanted, "*"))
+	digest, tag, err := r.find(ctx, repo, cmp.Or(wanted, "*"), target.Reader)
 	if err != nil {
 		return nil, err
 	}
-	version, err := r.Obtain(repo.Reference.String()+"@"+digest, func() (archive.Files, error) { return pull(ctx, repo, digest, progress) })
+	// Under the bare reference, earlier releases cached only the first layer.
+	key := strings.Join([]string{repo.Reference.String() + "@" + digest, string(target.Reader), target.Layer}, "\n")
+	version, err := r.Obtain(key, func() (archive.Files, error) { return pull(ctx, repo, digest, target, progress) })
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +150,7 @@ func versionOf(tag string) string { return strings.ReplaceAll(tag, "_", "+") }
 
 // find returns the digest for a digest, a tag or a semver range. It asks with
 // HEAD, which registries do not count as a pull.
-func (r *Registry) find(ctx context.Context, repo *oras.Repository, wanted string) (digest, tag string, err error) {
+func (r *Registry) find(ctx context.Context, repo *oras.Repository, wanted string, reader remote.Reader) (digest, tag string, err error) {
 	if pinned := wanted[strings.LastIndex(wanted, "@")+1:]; digestForm.MatchString(pinned) {
 		return pinned, "", nil
 	}
@@ -164,7 +166,7 @@ func (r *Registry) find(ctx context.Context, repo *oras.Repository, wanted strin
 	if err != nil {
 		return "", "", err
 	}
-	best, inRange := remote.Highest(versions, wanted)
+	best, inRange := reader.HighestTag(versions, wanted)
 	if !inRange {
 		return "", "", absent(repo, wanted)
 	}

@@ -19,6 +19,8 @@ type Get struct {
 	// Login is used in place of any in the URL.
 	Login *url.Userinfo
 	Limit int64
+	// Packed says that the file is compressed with gzip, and is wanted as it is.
+	Packed bool
 	// Known is returned if the server says that it is still current.
 	Known    *Download
 	Progress func(string)
@@ -36,6 +38,9 @@ func (g Get) Do(ctx context.Context, client *http.Client) (*Download, error) {
 		request.SetBasicAuth(g.Login.Username(), password)
 	}
 	request.Header.Set("User-Agent", "reconsole")
+	if g.Packed {
+		request.Header.Set("Accept-Encoding", "gzip") // net/http then leaves the decoding to us
+	}
 	// Last-Modified is not used: it cannot tell apart two versions from the same second.
 	if g.Known != nil && g.Known.header.Get("ETag") != "" {
 		request.Header.Set("If-None-Match", g.Known.header.Get("ETag"))
@@ -56,6 +61,9 @@ func (g Get) Do(ctx context.Context, client *http.Client) (*Download, error) {
 		return nil, TooLarge(name, g.Limit)
 	}
 	content, err := ReadAtMost(Meter(response.Body, name, g.Progress), g.Limit, name)
+	if err == nil {
+		content, err = Decode(content, response.Header.Get("Content-Encoding"), g.Packed, g.Limit, name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
@@ -30,7 +28,22 @@ type Remote interface {
 type Target struct {
 	Chart    string // in a Helm repository
 	Revision string
+	// TagPrefix limits a version or a range to the Git tags that start with it.
+	TagPrefix string
+	// Layer is the media type of the layer that Flux reads. Empty means the first.
+	Layer  string
+	Reader Reader
 }
+
+// Reader is the program whose way of reading a source is followed, where programs differ.
+type Reader string
+
+// The readers.
+const (
+	Own    Reader = ""
+	ArgoCD Reader = "argocd"
+	Flux   Reader = "flux"
+)
 
 // Version is one state of a Target.
 type Version struct {
@@ -53,22 +66,3 @@ type Env struct {
 
 // LongestFetch bounds a server that keeps sending, however slowly.
 const LongestFetch = 15 * time.Minute
-
-// Highest returns the greatest of the versions that lies in a semver range.
-func Highest(versions []string, wanted string) (best string, found bool) {
-	constraint, err := semver.NewConstraint(wanted)
-	if err != nil {
-		return "", false
-	}
-	var top *semver.Version
-	for _, name := range versions {
-		version, err := semver.NewVersion(name)
-		if err != nil || !constraint.Check(version) {
-			continue
-		}
-		if top == nil || version.GreaterThan(top) || version.Equal(top) && name > best {
-			top, best = version, name
-		}
-	}
-	return best, top != nil
-}

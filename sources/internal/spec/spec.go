@@ -10,10 +10,12 @@ type Source struct {
 	// folder or file, which is read as it is on disk and watched.
 	RepoURL        string `json:"repoURL"`
 	TargetRevision string `json:"targetRevision,omitempty"`
-	Path           string `json:"path,omitempty"`
-	Chart          string `json:"chart,omitempty"`
-	Ref            string `json:"ref,omitempty"`
-	Name           string `json:"name,omitempty"`
+	// TagPrefix limits a version or a range to the Git tags that start with it, such as shop/ for shop/1.0.1.
+	TagPrefix string `json:"tagPrefix,omitempty"`
+	Path      string `json:"path,omitempty"`
+	Chart     string `json:"chart,omitempty"`
+	Ref       string `json:"ref,omitempty"`
+	Name      string `json:"name,omitempty"`
 
 	Helm      *Helm      `json:"helm,omitempty"`
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
@@ -34,6 +36,11 @@ type Fallback struct {
 	// file. Filtered says that Flux leaves some of the source's files out.
 	Flux     bool `json:"flux,omitempty"`
 	Filtered bool `json:"filtered,omitempty"`
+	// Sparse is a GitRepository's sparseCheckout, and Layer the media type of an OCIRepository's layerSelector.
+	Sparse []string `json:"sparse,omitempty"`
+	Layer  string   `json:"layer,omitempty"`
+	// ArgoCD picks the version in a range, and the layer of an artifact, as Argo CD does.
+	ArgoCD bool `json:"argocd,omitempty"`
 }
 
 // Helm holds a chart's options.

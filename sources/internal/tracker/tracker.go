@@ -182,7 +182,7 @@ func (t *Tracker) ask(wanted remote.Target, f *resolution, before *Answer) *Answ
 	}
 	version, err := t.resolve(wanted, f)
 	answer := &Answer{Version: version, Err: fault.From(err, fault.Read), epoch: f.epoch, at: time.Now()}
-	key := t.key + "\n" + wanted.Chart + "\n" + wanted.Revision
+	key := t.keyOf(wanted)
 	_, permanent := errors.AsType[remote.PermanentError](err)
 	switch {
 	case err == nil:
@@ -194,8 +194,21 @@ func (t *Tracker) ask(wanted remote.Target, f *resolution, before *Answer) *Answ
 		answer.Version = before.Version
 	default:
 		answer.Version = t.recall(key)
+		if answer.Version == nil && wanted.Reader != remote.Own && wanted.TagPrefix+wanted.Layer == "" {
+			// Earlier releases stored every reader's revision under one key.
+			answer.Version = t.recall(t.keyOf(remote.Target{Chart: wanted.Chart, Revision: wanted.Revision}))
+		}
 	}
 	return answer
+}
+
+// keyOf names a target's last good revision in the disk cache.
+func (t *Tracker) keyOf(wanted remote.Target) string {
+	key := t.key + "\n" + wanted.Chart + "\n" + wanted.Revision
+	if wanted != (remote.Target{Chart: wanted.Chart, Revision: wanted.Revision}) {
+		key += "\n" + wanted.TagPrefix + "\n" + wanted.Layer + "\n" + string(wanted.Reader)
+	}
+	return key
 }
 
 func (t *Tracker) resolve(wanted remote.Target, f *resolution) (version *remote.Version, err error) {
