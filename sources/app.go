@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/reconsole/reconsole/sources/internal/folder"
 )
 
 // appKey is a digest of all that makes a Request one app.
@@ -37,6 +39,10 @@ type app struct {
 	// last has, per source, the last render, whether it succeeded or not.
 	last    []*cachedRender
 	watches []*watch
+	// trusted is what was read for the last result that was a whole state of the local files.
+	trusted []*folder.Reading
+	// stopped is set while the last result was read from a work tree in which Git is stopped halfway.
+	stopped *folder.Hold
 }
 
 func (s *Store) app(request Request) *app {
@@ -71,14 +77,41 @@ func (a *app) forget() (fetched []remoteRef) {
 	return fetched
 }
 
-// remember caches a render, and watches what it read.
-func (a *app) remember(index int, cached *cachedRender) {
+// remember caches a render, and watches what it read. If that is news, the caller must check that no file
+// changed before it was watched.
+func (a *app) remember(index int, cached *cachedRender) (isNews bool) {
 	a.mu.Lock()
-	if cached.Output != nil {
+	defer a.mu.Unlock()
+	if cached != nil && cached.Output != nil {
 		a.good[index] = cached
 	}
-	same := a.last[index] == cached
+	if a.last[index] == cached {
+		return false
+	}
 	a.last[index] = cached
+	for _, w := range a.watches {
+		w.subscribe()
+	}
+	return true
+}
+
+func (a *app) trustedReadings() []*folder.Reading {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.trusted
+}
+
+func (a *app) trust(readings []*folder.Reading) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.trusted = readings
+}
+
+// setStopped has the watches follow Git too, since a merge can end without a change to any file.
+func (a *app) setStopped(hold *folder.Hold) {
+	a.mu.Lock()
+	same := a.stopped == hold
+	a.stopped = hold
 	a.mu.Unlock()
 	if !same {
 		a.recheck()
@@ -89,15 +122,28 @@ func (a *app) remember(index int, cached *cachedRender) {
 // the file changed before it was watched, or if its disk sends no events.
 func (a *app) recheck() {
 	a.mu.Lock()
-	watches, last := slices.Clone(a.watches), slices.Clone(a.last)
-	for _, w := range watches {
-		w.subscribe(last)
+	watched, stopped := len(a.watches) > 0, a.stopped
+	var readings []*folder.Reading
+	for _, cached := range a.last {
+		if cached != nil {
+			readings = append(readings, cached.readings...)
+		}
+	}
+	for _, w := range a.watches {
+		w.subscribe()
 	}
 	a.mu.Unlock()
-	for _, w := range watches {
-		if w.outdated(last) {
-			w.disk.Report()
-		}
+	if watched && (stopped != nil && stopped.Outdated() || slices.ContainsFunc(readings, (*folder.Reading).Outdated)) {
+		a.report()
+	}
+}
+
+// report tells the watches of a change.
+func (a *app) report() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, w := range a.watches {
+		w.disk.Report()
 	}
 }
 
@@ -110,11 +156,7 @@ func (s *Store) retryLater(request Request, unreadable *fetchedSource) {
 }
 
 func (a *app) retry() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	if a.readFailed.Swap(false) {
-		for _, w := range a.watches {
-			w.disk.Report()
-		}
+		a.report()
 	}
 }

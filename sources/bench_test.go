@@ -105,12 +105,24 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 func BenchmarkSaveToRender(b *testing.B) {
-	root, dev := overlay(b)
-	s := newStore(b, Options{})
-	f := follow(b, s, bare(dev))
-	get(b, s, bare(dev))
-	for i := 0; b.Loop(); i++ {
-		write(b, root+"/base/settings.yaml", configMap("settings", fmt.Sprint(i)))
-		f.sees(fmt.Sprint(i))
+	save := func(b *testing.B, file, dir string) {
+		s := newStore(b, Options{})
+		f := follow(b, s, bare(dir))
+		get(b, s, bare(dir))
+		for i := 0; b.Loop(); i++ {
+			write(b, file, configMap("settings", fmt.Sprint(i)))
+			f.sees(fmt.Sprint(i))
+		}
 	}
+	b.Run("folder", func(b *testing.B) {
+		root, dev := overlay(b)
+		save(b, root+"/base/settings.yaml", dev)
+	})
+	b.Run("work tree", func(b *testing.B) {
+		root, _ := overlay(b)
+		repo := testenv.NewRepo(b)
+		repo.Copy(root, ".")
+		repo.Commit("Start")
+		save(b, repo.Dir+"/base/settings.yaml", repo.Dir+"/overlays/dev")
+	})
 }

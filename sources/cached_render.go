@@ -25,6 +25,7 @@ type cachedRender struct {
 	inCluster      bool
 	inputs         map[string]*treeReads // by ref; "" is the source's own tree
 	disk           folder.Interest
+	readings       []*folder.Reading
 	fetched        []remoteRef
 	begun          time.Time // when its Fetch began
 	runaway        *render.RunawayError
@@ -83,6 +84,12 @@ func (p *cachedRender) readsTheSame(trees map[string]*fetchedSource) bool {
 	return true
 }
 
+// addLocal notes what was read from a folder, so that it is watched and checked.
+func (p *cachedRender) addLocal(local *folder.Folder, reads *tree.Reads) {
+	local.AddTouched(p.disk, reads.Touched())
+	p.readings = append(p.readings, local.Reading(reads))
+}
+
 func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSource) {
 	p.Output = output
 	if !output.Volatile {
@@ -97,6 +104,11 @@ func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSour
 	}
 	for i, warning := range output.Warnings {
 		output.Warnings[i] = own.fixPaths(warning)
+	}
+	for _, reading := range p.readings {
+		for _, name := range reading.EmptySubmodules {
+			output.Warnings = append(output.Warnings, "the submodule "+name+" is not checked out, so its objects are missing: run git submodule update --init")
+		}
 	}
 	for _, name := range output.ExtraFiles {
 		p.disk.AddPath(name, folder.Itself)

@@ -72,12 +72,12 @@ func (s *Store) renderSource(ctx context.Context, fetched *Fetched, index int, t
 		return nil, err
 	}
 	defer release()
-	j := s.newJob(fetched, index, trees)
+	j, values := s.newJob(fetched, index, trees), valuesReadings(fetched.request, index)
 	output, err := render.Render(ctx, j.Input)
 
 	cached := &cachedRender{
 		inCluster: j.Cluster != nil, begun: fetched.begun,
-		inputs: map[string]*treeReads{}, disk: folder.Interest{}, fetched: j.fetched,
+		inputs: map[string]*treeReads{}, disk: folder.Interest{}, readings: values, fetched: j.fetched,
 	}
 	cached.runaway, _ = errors.AsType[*render.RunawayError](err)
 	for ref, p := range trees {
@@ -87,7 +87,7 @@ func (s *Store) renderSource(ctx context.Context, fetched *Fetched, index int, t
 	for p, reads := range j.reads {
 		cached.stale = cmp.Or(cached.stale, p.stale)
 		if p.local != nil {
-			p.local.AddTouched(cached.disk, reads.Touched())
+			cached.addLocal(p.local, reads)
 		}
 		if failure := reads.Failure(); failure != nil {
 			err = fault.From(failure, fault.Read)

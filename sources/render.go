@@ -13,11 +13,35 @@ import (
 
 // Render returns an app's desired state. While the files that a render read
 // stay the same, it is not repeated, and the same Objects are returned.
+// It waits while a local folder is between two states, as during a checkout.
 func (s *Store) Render(ctx context.Context, fetched *Fetched) (*Rendered, error) {
+	var rendered *Rendered
+	warning, err := s.consistently(ctx, fetched.request, func() (got attempt) {
+		if rendered, got.err = s.renderAll(ctx, fetched, &got); got.err == nil {
+			got.digest = func() string { return digestOf(rendered.Objects) }
+		} else {
+			got.digest = got.err.Error
+		}
+		return got
+	})
+	if err != nil {
+		return nil, err
+	}
+	if warning != "" {
+		rendered.Warnings = append(rendered.Warnings, warning)
+	}
+	return rendered, nil
+}
+
+// renderAll renders each source once, and adds what it reads to got.
+func (s *Store) renderAll(ctx context.Context, fetched *Fetched, got *attempt) (*Rendered, error) {
 	rendered := &Rendered{Revisions: slices.Clone(fetched.Revisions), Stale: fetched.Stale}
 	a := s.app(fetched.request)
 	for i, p := range fetched.sources {
 		cached, err := s.renderOrReuse(ctx, a, fetched, i)
+		if cached != nil {
+			got.readings = append(got.readings, cached.readings...)
+		}
 		if err == nil && p.repo != nil && rendered.Commit == nil {
 			rendered.Commit, err = p.repo.Describe(p.revision)
 		}
@@ -78,7 +102,9 @@ func (s *Store) renderOrReuse(ctx context.Context, a *app, fetched *Fetched, ind
 	}
 	switch good, last := a.renders(index); {
 	case good.reusable(ctx, fetched.request, trees):
-		a.remember(index, good)
+		if a.remember(index, good) {
+			a.recheck()
+		}
 		return good, nil
 	case last.stillRunning(trees):
 		return nil, trees[""].explain(last.runaway, fault.Diff)

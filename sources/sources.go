@@ -34,6 +34,9 @@ type Options struct {
 	Timeout time.Duration
 	// CacheSize bounds CacheDir, in bytes. Zero means 4 GiB.
 	CacheSize int64
+	// RefuseUnfinished makes Render and Read fail while Git is stopped halfway in a folder that they read, as
+	// in a rebase. Otherwise Render only warns. Set it if the result may be applied.
+	RefuseUnfinished bool
 }
 
 // Request asks for one app's desired state.
@@ -50,7 +53,7 @@ type Request struct {
 	Untrusted bool
 	// Cluster gives Helm its capabilities and lookup. Nil renders as `helm template` does.
 	Cluster Cluster
-	// Progress, when set, receives short lines during a long fetch.
+	// Progress, when set, receives short lines during a long fetch, or a wait for a folder.
 	Progress func(line string)
 }
 

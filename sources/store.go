@@ -35,8 +35,10 @@ type Store struct {
 	stop     context.CancelFunc
 	stopped  chan struct{}
 	// slots bounds the renders that run at once.
-	slots   chan struct{}
-	folders folder.Watcher
+	slots            chan struct{}
+	folders          folder.Watcher
+	guard            folder.Guard
+	refuseUnfinished bool
 	// runTime, when set, replaces the limit on one evaluation of a chart or a Jsonnet file.
 	runTime time.Duration
 
@@ -62,6 +64,8 @@ func NewStore(options Options) *Store {
 		slots:    make(chan struct{}, runtime.GOMAXPROCS(0)),
 		trackers: map[trackerKey]*trackerEntry{},
 		apps:     map[appKey]*app{},
+
+		refuseUnfinished: options.RefuseUnfinished,
 	}
 	go s.run()
 	return s

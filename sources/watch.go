@@ -32,7 +32,7 @@ func (s *Store) Watch(request Request, changed func()) (stop func()) {
 	w := &watch{store: s, app: a, request: request, changed: changed}
 	w.disk = s.folders.Subscribe(func() {
 		a.mu.Lock()
-		w.subscribe(a.last)
+		w.subscribe()
 		a.mu.Unlock()
 		w.notify()
 	})
@@ -58,21 +58,27 @@ func (s *Store) countWatch(a *app, change int) {
 	a.watchCount += change
 }
 
+func (s *Store) isWatched(a *app) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return a.watchCount > 0
+}
+
 func (w *watch) notify() {
 	if !w.stopped.Load() && w.store.env.Lifetime.Err() == nil {
 		w.changed()
 	}
 }
 
-// subscribe watches the app's sources, and all that their last renders used.
-func (w *watch) subscribe(last []*cachedRender) {
+// subscribe watches the app's sources, and all that their last renders used. It is called with the app's lock held.
+func (w *watch) subscribe() {
 	if w.stopped.Load() {
 		return
 	}
 	interest, remotes, since := folder.Interest{}, []remoteRef{}, time.Time{}
 	for i, source := range w.request.Sources {
 		depth := folder.Contents // until a render shows which files matter
-		if cached := last[i]; cached != nil {
+		if cached := w.app.last[i]; cached != nil {
 			depth, remotes = folder.Itself, append(remotes, cached.fetched...)
 			if since.IsZero() || cached.begun.Before(since) {
 				since = cached.begun
@@ -89,6 +95,9 @@ func (w *watch) subscribe(last []*cachedRender) {
 			remotes = append(remotes, remoteRefOf(source), remoteRefOf(w.request.pinned(i)))
 		}
 		w.addValueFiles(interest, source)
+	}
+	if w.app.stopped != nil {
+		w.app.stopped.AddTo(interest)
 	}
 	w.disk.Set(interest)
 	w.follow(remotes, since)
@@ -136,21 +145,6 @@ func (w *watch) affected(at remoteRef, answer *tracker.Answer) bool {
 		}
 		if !IsLocal(source) && remoteRefOf(source) == at && !cached.inputs[""].unchangedIn(&fetchedSource{fs: &tree.FS{Root: answer.Root}, id: answer.ID}) {
 			return true
-		}
-	}
-	return false
-}
-
-// outdated reports whether a local file differs from what the last renders read.
-func (w *watch) outdated(last []*cachedRender) bool {
-	for _, cached := range last {
-		if cached == nil {
-			continue
-		}
-		for _, in := range cached.inputs {
-			if in.folder != nil && (in.folder.Moved() || !in.Holds(in.folder.FS)) {
-				return true
-			}
 		}
 	}
 	return false

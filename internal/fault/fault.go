@@ -27,6 +27,7 @@ const (
 	Network     Cause = "network"
 	NotFound    Cause = "not-found"
 	RateLimit   Cause = "rate-limit"
+	Unfinished  Cause = "unfinished"
 	RBAC        Cause = "rbac"
 	Unreachable Cause = "unreachable"
 	MissingCRD  Cause = "missing-crd"

@@ -1,5 +1,5 @@
-// Package folder reads and watches sources on the local disk. It must not write to them, or show Git's own
-// data.
+// Package folder reads and watches sources on the local disk, and knows when one is between two states. It
+// must not write to them, or show Git's own data.
 package folder
 
 import (
@@ -34,13 +34,13 @@ func Open(name string, confined bool) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, inGit := workTree(folder.Root)
+	around, inGit := workTreeAround(folder.Root)
 	if !inGit && confined {
 		return folder, nil
 	}
-	wider := at(name, root, folder.OnDisk(folder.Base))
+	wider := at(name, around.root, folder.OnDisk(folder.Base))
 	if !inGit {
-		wider.FS.Fence = relative(root, folder.Root)
+		wider.FS.Fence = relative(around.root, folder.Root)
 	}
 	return wider, nil
 }
@@ -77,23 +77,8 @@ func (f *Folder) InWorkTree(name string) (root, inner string, found bool) {
 	if err != nil {
 		return "", "", false
 	}
-	root, found = workTree(filepath.Dir(file))
-	return root, relative(root, file), found
-}
-
-// workTree returns the Git work tree around dir, or else the volume's root.
-func workTree(dir string) (root string, found bool) {
-	for {
-		marker := filepath.Join(dir, ".git")
-		if stat, err := os.Stat(marker); err == nil && (!stat.IsDir() || exists(filepath.Join(marker, "HEAD"))) {
-			return dir, true
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return dir, false
-		}
-		dir = parent
-	}
+	around, found := workTreeAround(filepath.Dir(file))
+	return around.root, relative(around.root, file), found
 }
 
 func exists(name string) bool {

@@ -194,6 +194,9 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 	}
 	if f.reads != nil {
 		f.reads.note(opRead, name, sumOfFile(at, content, err))
+		if len(content) > 0 {
+			f.reads.fill(name)
+		}
 	}
 	return content, pathError("read", name, err)
 }

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"maps"
+	"slices"
 	"sync"
 )
 
@@ -38,13 +39,14 @@ type Reads struct {
 	mu       sync.Mutex
 	answers  map[question]uint64
 	touched  map[string]bool
+	filled   map[string]bool
 	failure  error
 	unsteady bool
 }
 
 // NewReads returns an empty record.
 func NewReads() *Reads {
-	return &Reads{answers: map[question]uint64{}, touched: map[string]bool{}}
+	return &Reads{answers: map[question]uint64{}, touched: map[string]bool{}, filled: map[string]bool{}}
 }
 
 // Recording returns a view of f that records its use in reads.
@@ -76,6 +78,12 @@ func (r *Reads) touch(name string, listed bool) {
 	r.touched[name] = r.touched[name] || listed
 }
 
+func (r *Reads) fill(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.filled[name] = true
+}
+
 func (r *Reads) failed(err error) error {
 	if r == nil || err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrTooLarge) {
 		return err
@@ -102,6 +110,13 @@ func (r *Reads) Touched() map[string]bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return maps.Clone(r.touched)
+}
+
+// Filled returns the files that were read and had content.
+func (r *Reads) Filled() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.filled))
 }
 
 // Footprint is what a render depends on, in a compact form.
