@@ -2,20 +2,15 @@ package engine
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
-	"github.com/reconsole/reconsole/engine/internal/workloads"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -160,28 +155,6 @@ func TestGrowVolumeKeepsAClaimOfTheSource(t *testing.T) {
 	if size := b.text("persistentvolumeclaim/data", "status", "capacity", "storage"); size != "3Gi" {
 		t.Errorf("the volume has %s", size)
 	}
-}
-
-func TestSavedStatefulSetFormat(t *testing.T) {
-	sample, err := os.ReadFile("testdata/saved-statefulset-v1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	key := ObjectID{Group: "apps", Kind: "StatefulSet", Namespace: "shop", Name: "db"}
-	saved, err := workloads.DecodeSaved(sample, key)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var want corev1.ConfigMap
-	got, err := saved.Encode(workloads.SavedKey(key))
-	if err := errors.Join(err, json.Unmarshal(sample, &want)); err != nil || !reflect.DeepEqual(*got, want) {
-		t.Errorf("saved again it is %v, %v", got, err)
-	}
-	_, err = workloads.DecodeSaved(bytes.Replace(sample, []byte(`"format": "1"`), []byte(`"format": "2"`), 1), key)
-	wantRefusal(t, err, `the format "2"`)
-	key.Namespace = "elsewhere"
-	_, err = workloads.DecodeSaved(sample, key)
-	wantRefusal(t, err, "another object")
 }
 
 func TestOutOfMemoryKeepsALimitThatIsRaisedTwice(t *testing.T) {

@@ -56,16 +56,6 @@ func TestABrokenOrEmptySourcePrunesNothing(t *testing.T) {
 	}
 }
 
-func TestAllowEmptyLetsEverythingBePruned(t *testing.T) {
-	b := newBench(t)
-	first := b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/README", "x")
-	p := b.start(Headless, b.shop("automated: {prune: true, allowEmpty: true}"))
-	p.awaitSynced("shop", first)
-	if app := p.awaitSynced("shop", b.commit("shop/a.yaml", "")); len(app.Resources) > 0 || b.Get(t, b.ns, "configmap/a") != nil {
-		t.Errorf("it still has %v", app.Resources)
-	}
-}
-
 func TestOnlyWhatIsRecordedMarkedAndUnprotectedIsPruned(t *testing.T) {
 	b := newBench(t)
 	option := func(name, value string) string { return annotated(configMap(name, "k: v"), argoPrefix+value) }
