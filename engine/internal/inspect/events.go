@@ -24,16 +24,22 @@ func (in *Inspector) events(ctx context.Context, key cluster.Key) ([]api.Event, 
 	if err != nil {
 		return nil, err
 	}
-	about := objectNames{}
-	if key == (cluster.Key{}) && in.subject.Resource != (cluster.Key{}) {
-		about.add(in.subject.Resource)
+	// Many may not read the namespace of the app's own resource, such as argocd, or default, which has the Events of
+	// cluster-scoped objects. Those are left out, unless they are the very thing that was asked for.
+	about, needed := objectNames{}, map[string]bool{}
+	root.Walk(func(node *api.Node, _ int) {
+		if about.add(node.ID); node.ID.Kind != "" && node.ID.Namespace != "" {
+			needed[node.ID.Namespace] = true
+		}
+	})
+	needed[root.ID.Namespace] = needed[root.ID.Namespace] || len(needed) == 0 || root.ID.Kind != ""
+	if resource := in.subject.Resource; key == (cluster.Key{}) && resource != (cluster.Key{}) {
+		about.add(resource)
 	}
-	root.Walk(func(node *api.Node, _ int) { about.add(node.ID) })
 	var events []api.Event
 	for namespace := range about {
-		// The Events of cluster-scoped objects are in default, which many may not read.
 		found := in.list(ctx, listingKey{kinds.Event.GroupKind(), cmp.Or(namespace, metav1.NamespaceDefault)})
-		if found.problem != nil && (namespace != "" || root.ID.Namespace == "") {
+		if found.problem != nil && needed[namespace] {
 			return nil, found.problem
 		}
 		for _, object := range found.objects {
