@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -216,7 +217,7 @@ func (r *reader) annotations(app *App, meta metadata) {
 		case name == "compare-options":
 			r.compareOptions(app, value)
 		case name == "skip-reconcile":
-			if value == "true" {
+			if skip, _ := strconv.ParseBool(value); skip {
 				app.AutoSync, app.SelfHeal = false, false
 				r.warn("the annotation %s only switches automatic syncs off; the app is still compared", key)
 			}
