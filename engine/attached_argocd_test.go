@@ -152,7 +152,10 @@ func argoOperations(b *bench) {
 	if err := <-held; err != nil {
 		b.t.Fatal(err)
 	}
-	b.wantShown("false", ref, "spec", "syncPolicy", "automated", "enabled")
+	if !b.argoPaused(ref) {
+		b.t.Error("the hold has not paused it")
+	}
+	b.argoWrites("ops", fmt.Sprintf("status: {sync: {revision: %q}}", revision))
 	p.do(Resume{App: id})
 
 	p.do(Rollback{App: id, Revision: "0123"})

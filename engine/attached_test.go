@@ -39,6 +39,17 @@ func TestAttached(t *testing.T) {
 		"a named destination may be this cluster":                       namedDestination,
 		"keep leaves Flux's variables alone":                            fluxKeep,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
+		"a resume waits until Argo CD has the fix":                      argoResumeRefreshes,
+		"a pause does not expire before that":                           argoPauseOutlastsTheCache,
+		"a resume waits until Flux's source has the fix":                fluxResumeRefreshes,
+		"a rule is exempted from a set, and read back":                  ruleUnderASet,
+		"a rule does not detach a Kustomization from its parent":        ruleUnderAKustomization,
+		"self-heal comes back on":                                       argoSelfHeals,
+		"what Argo CD only warns of keeps the diff":                     argoOnlyWarns,
+		"another installation's object is taken only on a yes":          anotherInstallation,
+		"an app with a named destination keeps what it lists":           namedDestinationIsRespected,
+		"events do not need those of the Application's namespace":       eventsWithoutTheAppsNamespace,
+		"Flux's own finalizer is no difference":                         fluxBookkeeping,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

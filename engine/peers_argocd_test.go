@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -38,6 +40,10 @@ func TestRealArgoCD(t *testing.T) {
 		"a pause holds under a parent app":                              argoAppChild,
 		"a pause holds under a set whose parent app manages itself":     argoGrandchild,
 		"our engine refuses its objects, and the namespace infers them": argoIsRespected,
+		"a resume never brings back the commit that it has cached":      argoHasTheFixOnResume,
+		"nor does a sync":                         argoHasTheFixOnSync,
+		"a rule lasts on an ApplicationSet child": argoRuleOnSetChild,
+		"what it only warns of keeps the diff":    argoTolerates,
 	}
 	for name, spec := range map[string]struct{ folder, source, options string }{
 		"guestbook":              {folder: "example-apps/guestbook"},
@@ -383,4 +389,99 @@ func argoIsRespected(b argoBench) {
 	p.awaitFates(b.ns, "ConfigMap/a unknown")
 	b.push("shop/b.yaml", configMap("b", "k: theirs"))
 	p.awaitFates(b.ns, "ConfigMap/a unknown", "ConfigMap/b unknown")
+}
+
+// watchImages returns a function that lists each image that the Deployment web has had since this call.
+func (b argoBench) watchImages() func() []string {
+	watch, err := b.Cluster.Client.AppsV1().Deployments(b.ns).Watch(b.t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=web"})
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.t.Cleanup(watch.Stop)
+	return func() (images []string) {
+		// This mark comes after all that has happened so far.
+		b.Patch(b.t, "tester", b.ns, "deployment/web", "metadata: {labels: {watched: done}}")
+		for event := range watch.ResultChan() {
+			web := event.Object.(*appsv1.Deployment)
+			if images = slices.Compact(append(images, web.Spec.Template.Spec.Containers[0].Image)); web.Labels["watched"] != "" {
+				return images
+			}
+		}
+		b.t.Fatal("the watch has ended")
+		return nil
+	}
+}
+
+// deployBad has Argo CD apply and cache a bad commit. Nothing but reconsole asks it to refresh after that.
+func (b argoBench) deployBad() (revision string) {
+	b.publish = func() {}
+	revision = b.commit("shop/web.yaml", deployment("web", "web:bad-config"))
+	b.create("shop", "", automated)
+	b.seeSynced()
+	return revision
+}
+
+// wantOnly waits until Argo CD has the newest commit and has had time to act on it.
+func (b argoBench) wantOnly(images func() []string, want ...string) {
+	head := b.repo.Git("rev-parse", "HEAD")
+	b.see("Argo CD at rest", func(*App) bool {
+		state := b.controllerState(b.app)
+		return state.Revision == head && state.Sync == "Synced" && !state.Busy
+	})
+	b.throughout(10*time.Second, "it stays at that commit", func() bool { return b.controllerState(b.app).Revision == head })
+	if got := images(); !slices.Equal(got, want) {
+		b.t.Errorf("the Deployment has had the images %q; want %q", got, want)
+	}
+}
+
+func argoHasTheFixOnResume(b argoBench) {
+	bad := b.deployBad()
+	patched := b.do(Patch{App: b.app, Object: b.workloadID("web"), Edit: SetImage{Image: "web:hotfix"}, StopSelfHeal: true})
+	images := b.watchImages()
+	b.keep(patched.Next[0].Action.(Keep))
+	if cached := b.controllerState(b.app).Revision; cached != bad || b.named(b.app.Name).SafeToResume() {
+		b.t.Fatalf("Argo CD has %s, and the bad commit is %s; resuming is safe: %t", cached, bad, b.named(b.app.Name).SafeToResume())
+	}
+	if _, err := b.try(Resume{App: b.app}, false); err != nil {
+		b.t.Fatal(err)
+	}
+	b.wantOnly(images, "web:hotfix")
+}
+
+func argoHasTheFixOnSync(b argoBench) {
+	b.deployBad()
+	images := b.watchImages()
+	b.push("shop/web.yaml", deployment("web", "web:fixed"))
+	b.sync(Sync{})
+	b.wantOnly(images, "web:bad-config", "web:fixed")
+}
+
+func argoRuleOnSetChild(b argoBench) {
+	set, own := "applicationsets.argoproj.io/"+b.ns, "applications.argoproj.io/"+b.ns
+	b.commit("shop/a.yaml", configMap("a", "k: one"))
+	b.Apply(b.t, "installer", argoNS, b.set())
+	b.openOnceCreated()
+	b.seeSynced()
+	spec := func(ref string) string { return fmt.Sprint(b.Get(b.t, argoNS, ref).Object["spec"]) }
+	rule := Rule{Kind: "ConfigMap", Pointers: []string{"/data/k"}}
+	b.do(AddRules{App: b.app, Rules: []Rule{rule}})
+	b.do(Pause{App: b.app, SelfHealOnly: true})
+	b.do(Resume{App: b.app, SelfHealOnly: true})
+	b.Patch(b.t, "teammate", argoNS, set, `metadata: {annotations: {argocd.argoproj.io/application-set-refresh: "true"}}`)
+	b.throughout(10*time.Second, "the rule is there, and self-heal is on", func() bool {
+		return strings.Contains(spec(own), "/data/k") && strings.Contains(spec(own), "selfHeal:true")
+	})
+	if b.do(RemoveRule{App: b.app, Rule: rule}); strings.Contains(spec(own)+spec(set), "ignore") {
+		b.t.Errorf("removing the rule left %s and %s", spec(own), spec(set))
+	}
+}
+
+func argoTolerates(b argoBench) {
+	b.commit("shop/web.yaml", deployment("web", "web:1")+"        env: [{name: A, value: first}, {name: A, value: last}]\n        misspelt: true\n")
+	b.create("shop", "", "syncOptions: [Prune=maybe]")
+	b.Patch(b.t, "installer", argoNS, "applications.argoproj.io/"+b.ns, "spec: {ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [spec/template]}]}")
+	b.sync(Sync{})
+	b.wantAgreement(Synced)
+	b.Patch(b.t, "kubectl-set", b.ns, "deployment/web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:2"}]`)
+	b.wantAgreement(OutOfSync)
 }

@@ -26,6 +26,7 @@ func TestRealFlux(t *testing.T) {
 		"overrides, substitutions, rules and marks give the fates":       fluxFatesComeTrue,
 		"a pause holds under a parent, also one that declares it active": fluxChild,
 		"its failures have their phases and causes":                      fluxFails,
+		"a rule lasts under a parent, and each form of rule binds":       fluxRules,
 	}
 	for _, folder := range []string{
 		"example-apps/guestbook", "example-apps/sock-shop", "example-apps/kustomize-guestbook", "podinfo/kustomize", "podinfo/deploy/overlays/dev",
@@ -250,4 +251,21 @@ spec:
 	b.throughout(10*time.Second, "the hotfix is there", hotfix)
 	b.do(Resume{App: b.app})
 	testenv.Eventually(t, "the revert", func() bool { return !hotfix() })
+}
+
+func fluxRules(b fluxBench) {
+	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/shop"
+	b.commit("shop/a.yaml", configMap("a", "k: one, ruled: x"), "shop/whole.yaml", configMap("whole", "k: one"), "root/shop.yaml",
+		b.manifest("shop", "shop", "1h", `ignore: [{paths: [""], target: {name: whole}}, {paths: [data/k], target: {name: a}}]`))
+	b.pack()
+	b.Apply(b.t, "installer", b.ns, b.manifest("root", "root", "2s", ""))
+	b.awaitValue("1h", ref, "spec", "interval")
+	b.open(b.ns, "shop")
+	b.seeSynced()
+	b.do(AddRules{App: b.app, Rules: []Rule{{Kind: "ConfigMap", Name: "a", Pointers: []string{"/data/ruled"}}}})
+	b.throughout(6*time.Second, "the rule is there", func() bool { return strings.Contains(b.shown(ref, "spec", "ignore"), "/data/ruled") })
+	b.Patch(b.t, "operator", b.ns, "configmap/a", "data: {k: hot, ruled: hot}")
+	b.Patch(b.t, "operator", b.ns, "configmap/whole", "data: {k: hot}")
+	b.wantFatesComeTrue(b.sync)
+	b.wantShown("ruled:hot", "configmap/a", "data")
 }

@@ -30,15 +30,23 @@ func Program(t testing.TB, variable string) string {
 // InstallCRDs installs the corpus's CRDs of "argo" or "flux", and waits until they are served.
 func (c *Cluster) InstallCRDs(t testing.TB, product string) {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(Corpus(t, "crds/"+product), "*.yaml"))
-	check(t, err)
+	c.InstallCRDsFrom(t, Corpus(t, "crds/"+product))
+}
+
+// InstallCRDsFrom installs the CRDs in a folder, and waits until they are served.
+func (c *Cluster) InstallCRDsFrom(t testing.TB, folder string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(folder, "*.yaml"))
+	if check(t, err); len(paths) == 0 {
+		t.Fatalf("%s has no CRDs", folder)
+	}
 	var names []string
 	for _, path := range paths {
 		manifest, err := os.ReadFile(path)
 		check(t, err)
 		names = append(names, c.Apply(t, "installer", "", string(manifest))[0].GetName())
 	}
-	Eventually(t, "the CRDs of "+product+" are served", func() bool {
+	Eventually(t, "the CRDs in "+folder+" are served", func() bool {
 		_, lists, _ := c.Client.Discovery().ServerGroupsAndResources()
 		served := map[string]bool{}
 		for _, list := range lists {

@@ -145,6 +145,8 @@ type App struct {
 	LastAppliedRevision   string
 	// SourceStale holds while the source is down and its last good revision is in use.
 	SourceStale bool
+	// ControllerBehind holds while Argo CD or Flux has another revision than Revision, and would apply that one.
+	ControllerBehind bool
 
 	Phases Phases
 	// Operation is the running sync, or the last one that this process ran.
@@ -197,5 +199,5 @@ type Phase struct {
 // SafeToResume reports whether the app is held although the cluster matches its source, so that ending the hold reverts nothing.
 func (a *App) SafeToResume() bool {
 	held := a.Pause != nil || a.SelfHealOff != nil || slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Pause != nil })
-	return held && a.Sync == Synced && !a.SourceStale
+	return held && a.Sync == Synced && !a.SourceStale && !a.ControllerBehind
 }

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ const (
 	group              = "argoproj.io"
 	prefix             = "argocd.argoproj.io/"
 	trackingAnnotation = prefix + "tracking-id"
+	installationID     = prefix + "installation-id"
 	instanceLabel      = "app.kubernetes.io/instance"
 	respectOption      = "RespectIgnoreDifferences=true"
 )
@@ -39,16 +41,23 @@ func (Driver) Kind() cluster.Key { return cluster.Key{Group: group, Kind: "Appli
 // Home is where Argo CD is usually installed.
 func (Driver) Home() string { return "argocd" }
 
-// Manager is the same for client-side and server-side applies.
-func (Driver) Manager() string { return "argocd-controller" }
+// Managers has the manager of client-side and server-side applies, and then that of a sync under Replace=true.
+func (Driver) Managers() []string {
+	return []string{"argocd-controller", "argocd-application-controller"}
+}
 
-// Mark reads the tracking id. Without one it reads the instance label, by which Argo CD tracked before 3.0. Helm
+// TrackedBy reads the tracking id. Without one it reads the instance label, by which Argo CD tracked before 3.0. Helm
 // charts set that label too, so it counts only on an object that Argo CD has written.
 func (d Driver) TrackedBy(key cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	if meta.Annotations[trackingAnnotation] == "" {
 		// Argo CD's Helm chart configures a label of its own.
 		instance := cmp.Or(meta.Labels[prefix+"instance"], meta.Labels[instanceLabel])
-		return d.appOf(instance), instance != "" && meta.WrittenBy(d.Manager())
+		managers := d.Managers()
+		if key.GroupKind() == d.Kind().GroupKind() {
+			// The second one writes the status of every Application.
+			managers = managers[:1]
+		}
+		return d.appOf(instance), instance != "" && meta.WrittenBy(managers...)
 	}
 	return d.trackedBy(key, meta)
 }
@@ -74,10 +83,33 @@ func (d Driver) trackedBy(key cluster.Key, meta foreign.Metadata) (cluster.Key, 
 	return d.appOf(parts[0]), name == key.Name && (key.Namespace == "" || key.Namespace == namespace)
 }
 
-// Inventory is empty for an app that is deployed to another cluster.
+// instanceOf is the name that appOf parses.
+func instanceOf(app cluster.Key, home string) string {
+	if app.Namespace == home || app.Namespace == "" {
+		return app.Name
+	}
+	return app.Namespace + "_" + app.Name
+}
+
+// IsAtHome reports whether an Application is in the namespace of its Argo CD. Tracking metadata without a namespace
+// names only such an app.
+func IsAtHome(resource *cluster.Object) bool {
+	return decode(resource.JSON).home(resource.Key) == resource.Key.Namespace
+}
+
+// InCluster looks for the objects of an app whose destination is given by name.
+func (Driver) InCluster(resource *cluster.Object, lookup foreign.Lookup) bool {
+	a := decode(resource.JSON)
+	if !a.inCluster() {
+		a.detectLocalDestination(resource.Key, readSettings(a.home(resource.Key), lookup).tracking, lookup)
+	}
+	return a.inCluster()
+}
+
+// Inventory is empty for an app whose destination is another server.
 func (Driver) Inventory(resource *cluster.Object) []cluster.Key {
 	var keys []cluster.Key
-	if a := decode(resource.JSON); a.inCluster() {
+	if a := decode(resource.JSON); a.inCluster() || a.Spec.Destination.Name != "" {
 		for _, listed := range a.Status.Resources {
 			if !listed.Hook {
 				keys = append(keys, listed.Key)
@@ -121,6 +153,8 @@ type application struct {
 	Status           struct {
 		ControllerNamespace string
 		ReconciledAt        time.Time
+		SourceType          string
+		SourceTypes         []string
 		Sync                struct {
 			Status string
 			revisions
@@ -198,6 +232,17 @@ func decodeContent(content map[string]any) *application {
 	return decode(encoded)
 }
 
+// home is the namespace of the Argo CD that has the app.
+func (a *application) home(app cluster.Key) string {
+	return cmp.Or(a.Status.ControllerNamespace, app.Namespace)
+}
+
+// skipped reports whether Argo CD is told to leave the app alone. It takes any spelling of a boolean, such as True or 1.
+func (a *application) skipped() bool {
+	skip, _ := strconv.ParseBool(a.Metadata.Annotations[prefix+"skip-reconcile"])
+	return skip
+}
+
 func (a *application) inCluster() bool {
 	to := a.Spec.Destination
 	return a.localDestination || to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
@@ -205,7 +250,7 @@ func (a *application) inCluster() bool {
 
 // detectLocalDestination finds out whether a named destination is this cluster, by looking for a few of the app's
 // objects here. Argo CD keeps the name's server in a Secret, which reconsole does not read without permission.
-func (a *application) detectLocalDestination(app cluster.Key, lookup foreign.Lookup) {
+func (a *application) detectLocalDestination(app cluster.Key, ours tracking, lookup foreign.Lookup) {
 	tries := 3
 	for _, listed := range a.Status.Resources {
 		if a.inCluster() || a.Spec.Destination.Name == "" || tries == 0 {
@@ -216,8 +261,9 @@ func (a *application) detectLocalDestination(app cluster.Key, lookup foreign.Loo
 		}
 		tries--
 		if object, _ := lookup(listed.Key); object != nil {
-			owner, marked := Driver{}.TrackedBy(listed.Key, foreign.MetadataOf(object))
-			a.localDestination = marked && owner.Name == app.Name && cmp.Or(owner.Namespace, app.Namespace) == app.Namespace
+			meta := foreign.MetadataOf(object)
+			owner, marked := Driver{}.TrackedBy(listed.Key, meta)
+			a.localDestination = marked && instanceOf(owner, "") == instanceOf(app, a.home(app)) && !ours.isAnothers(meta)
 		}
 	}
 }
@@ -235,3 +281,6 @@ func (a *application) automatic() bool {
 }
 
 func (a *application) selfHeals() bool { return a.automatic() && a.Spec.SyncPolicy.Automated.SelfHeal }
+
+// Manager is the first of Managers.
+func (d Driver) Manager() string { return d.Managers()[0] }

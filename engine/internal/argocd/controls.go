@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -57,11 +58,18 @@ func (Driver) Refresh(app *foreign.App, hard bool, _ time.Time) []foreign.Patch 
 	if hard {
 		kind = "hard"
 	}
-	return []foreign.Patch{{Object: app.Key, Body: map[string]any{"metadata": map[string]any{"annotations": map[string]any{prefix + "refresh": kind}}}}}
+	return []foreign.Patch{{Object: app.Key, Body: refreshing(kind)}}
+}
+
+func refreshing(kind string) map[string]any {
+	return map[string]any{"metadata": map[string]any{"annotations": map[string]any{prefix + "refresh": kind}}}
 }
 
 // Sync returns the patch that starts an operation. Argo CD does not give an operation the app's sync options and retry
 // policy, so they are copied in.
+//
+// If Argo CD has another revision cached, auto-sync would go back to that as soon as the operation has ended. So the
+// same patch asks for a refresh. One that came first could start an automatic sync in place of this one.
 func (Driver) Sync(app *foreign.App, content map[string]any, request foreign.SyncRequest) (map[string]any, error) {
 	a := decodeContent(content)
 	switch {
@@ -91,7 +99,12 @@ func (Driver) Sync(app *foreign.App, content map[string]any, request foreign.Syn
 	if retry := a.Spec.SyncPolicy.Retry; retry != nil && !request.Rollback {
 		operation["retry"] = retry
 	}
-	return map[string]any{"operation": operation, "status": map[string]any{"operationState": nil}}, nil
+	patch := map[string]any{}
+	if !request.Rollback && app.Lacks(request.Revision) {
+		patch = refreshing(cmp.Or(a.Metadata.Annotations[prefix+"refresh"], "normal"))
+	}
+	patch["operation"], patch["status"] = operation, map[string]any{"operationState": nil}
+	return patch, nil
 }
 
 // Syncing has nothing to add to the diff.
@@ -135,6 +148,14 @@ func (Driver) Ignore(rule ignore.Rule) (foreign.Edit, error) {
 	return foreign.Append(rule, "spec", "ignoreDifferences"), nil
 }
 
+// Unignore also finds a rule by the part of it that can be used, which is all that is listed of it.
+func (Driver) Unignore(content map[string]any, rule ignore.Rule) (foreign.Edit, bool) {
+	return foreign.RemoveFirst(content, []string{"spec", "ignoreDifferences"}, func(stored ignore.Rule) bool {
+		usable, _, _ := foreign.UsableRule(stored)
+		return stored.Equal(rule) || usable.Equal(rule)
+	})
+}
+
 // Respect adds the sync option without which rules bind only the diff.
 func (Driver) Respect() []foreign.Edit {
 	return []foreign.Edit{foreign.Append(respectOption, "spec", "syncPolicy", "syncOptions")}
@@ -159,6 +180,9 @@ func ExemptFromSet(set, app cluster.Key, pointers []string) []foreign.Edit {
 		} else {
 			ignored = append(ignored, pointer)
 		}
+	}
+	if ignored == nil {
+		return preserved
 	}
 	return append(preserved, foreign.Append(map[string]any{"name": app.Name, "jsonPointers": ignored}, "spec", "ignoreApplicationDifferences").On(set))
 }

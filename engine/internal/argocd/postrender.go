@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,9 @@ type postRenderer struct {
 	tracking
 }
 
-func (postRenderer) Finish(objects []*sources.Object) ([]*sources.Object, error) { return objects, nil }
+func (postRenderer) Finish(objects []*sources.Object) ([]*sources.Object, []string, error) {
+	return objects, nil, nil
+}
 
 func (postRenderer) Rules(cluster.Key, map[string]any) []*ignore.Compiled { return nil }
 
@@ -51,14 +54,15 @@ func (r postRenderer) Prepare(key cluster.Key, manifest map[string]any, live *cl
 			fields.Set(manifest, fields.Named("metadata", section, name), value)
 		}
 	}
-	annotated, labelled := meta.Annotations[trackingAnnotation] != "", meta.Labels[r.label] == r.instance
+	annotated := meta.Annotations[trackingAnnotation] != ""
+	labelled := meta.Labels[r.label] == r.instance || (!annotated && r.lastAppliedLabel(meta) == r.instance && meta.WrittenBy(Driver{}.Managers()...))
 	if !key.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
 		if strings.Contains(r.method, "label") || (r.method == "" && labelled && (!annotated || r.appliedLabel(meta))) {
 			set("labels", r.label, strings.TrimRight(r.instance[:min(len(r.instance), 63)], "-_."))
 		}
 		if r.method != "label" && (r.method != "" || annotated || !labelled) {
 			set("annotations", trackingAnnotation, fmt.Sprintf("%s:%s/%s:%s/%s", r.instance, key.Group, key.Kind, cmp.Or(key.Namespace, r.namespace), key.Name))
-			set("annotations", prefix+"installation-id", cmp.Or(r.installation, meta.Annotations[prefix+"installation-id"]))
+			set("annotations", installationID, cmp.Or(r.installation, meta.Annotations[installationID]))
 		}
 	}
 	return diff.ApplySemantics{ClientSide: r.option(manifest, "ServerSideApply") != "true"}
@@ -66,8 +70,17 @@ func (r postRenderer) Prepare(key cluster.Key, manifest map[string]any, live *cl
 
 // appliedLabel reports whether Argo CD, and not somebody else, may have put the label beside its annotation.
 func (r postRenderer) appliedLabel(meta foreign.Metadata) bool {
-	last := meta.Annotations[diff.LastApplied]
-	return last == "" || strings.Contains(last, r.label)
+	return meta.Annotations[diff.LastApplied] == "" || r.lastAppliedLabel(meta) != ""
+}
+
+// lastAppliedLabel is the tracking label of the last client-side apply. It outlasts an edit of the label by hand.
+func (r postRenderer) lastAppliedLabel(meta foreign.Metadata) string {
+	var last struct {
+		Metadata struct{ Labels map[string]string }
+	}
+	// An annotation that is absent or damaged has no label.
+	_ = json.Unmarshal([]byte(meta.Annotations[diff.LastApplied]), &last)
+	return last.Metadata.Labels[r.label]
 }
 
 func (r postRenderer) Caveats(manifest map[string]any, _ *cluster.Object) foreign.Caveats {
@@ -84,7 +97,7 @@ func (r postRenderer) Caveats(manifest map[string]any, _ *cluster.Object) foreig
 func (r postRenderer) Removal(live *cluster.Object) foreign.Removal {
 	meta := foreign.MetadataOf(live)
 	owner, marked := Driver{}.trackedBy(live.Key, meta)
-	tracked := marked && strings.TrimPrefix(owner.Namespace+"_"+owner.Name, "_") == r.instance
+	tracked := marked && instanceOf(owner, "") == r.instance && !r.isAnothers(meta)
 	removal := foreign.Removal{
 		Untracked:  !tracked && (marked || meta.Labels[r.label] != r.instance),
 		Extraneous: strings.Contains(meta.Annotations[prefix+"compare-options"], "IgnoreExtraneous"),

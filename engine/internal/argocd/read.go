@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
-	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -27,52 +25,32 @@ const (
 func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App {
 	app, restored := foreign.Begin(resource)
 	a := decode(resource.JSON)
-	home := cmp.Or(a.Status.ControllerNamespace, resource.Key.Namespace)
+	home := a.home(resource.Key)
 	config := readSettings(home, lookup)
 
-	app.Automatic, app.Healing = a.automatic(), a.selfHeals()
-	app.Own, app.Global = a.Spec.IgnoreDifferences, config.rules
+	app.Automatic, app.Healing, app.Suspended = a.automatic(), a.selfHeals(), a.skipped()
+	app.Global = config.rules
+	for _, rule := range a.Spec.IgnoreDifferences {
+		usable, warnings, ok := foreign.UsableRule(rule)
+		if app.Warnings = append(app.Warnings, warnings...); ok {
+			app.Own = append(app.Own, usable)
+		}
+	}
+	app.Refresh = foreign.Refresh{Object: resource.Key, Suspended: app.Suspended}
+	if a.Metadata.Annotations[prefix+"refresh"] != "" {
+		app.Refresh.Due = a.Metadata.Changed().Add(responseTime)
+	}
 	app.Secrets.Namespace, app.Secrets.Labels = home, prefix+"secret-type in (repository,repo-creds)"
-	app.Pods.Namespace, app.Pods.Labels = home, "app.kubernetes.io/name=argocd-application-controller"
-	a.detectLocalDestination(resource.Key, lookup)
+	app.Pods.Namespace, app.Pods.Labels = home, config.pods
+	a.detectLocalDestination(resource.Key, config.tracking, lookup)
 	a.define(app, restored)
 	a.report(app)
 	a.setDeadline(app, config)
 	app.Warnings = slices.Concat(app.Warnings, config.warnings, a.caveats())
 
-	renderer := postRenderer{instance: resource.Key.Name, namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
-	if resource.Key.Namespace != home {
-		renderer.instance = resource.Key.Namespace + "_" + resource.Key.Name
-	}
-	app.PostRenderer, app.RenderInputs.Fingerprint = renderer, fmt.Sprint(renderer)
+	renderer := postRenderer{instance: instanceOf(resource.Key, home), namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
+	app.PostRenderer, app.RenderInputs.Name, app.RenderInputs.Fingerprint = renderer, renderer.instance, fmt.Sprint(renderer)
 	return app
-}
-
-func (a *application) define(app *foreign.App, restored map[string]any) {
-	delete(restored, "status")
-	delete(restored, "operation")
-	// Content always encodes.
-	document, _ := json.Marshal(restored)
-	def, _, err := definition.Parse(document, "", 0, "")
-	if err != nil {
-		def, app.RenderInputs.Missing = &definition.App{Name: app.Key.Name, Labels: a.Metadata.Labels}, fault.From(err, fault.Diff)
-	}
-	policy := decode(document)
-	def.AutoSync, def.SelfHeal = policy.automatic(), policy.selfHeals()
-	def.Prune = def.AutoSync && policy.Spec.SyncPolicy.Automated.Prune
-	// These warnings name options that our own engine does not honour. Argo CD applies this app, so they are beside
-	// the point.
-	def.Warnings = nil
-	def.Ignore = app.Global
-	app.Definition = def
-
-	switch to := a.Spec.Destination; {
-	case !a.inCluster():
-		app.RenderInputs.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.",
-			"its objects are in the cluster %s", cmp.Or(to.Name, to.Server))
-	case a.Spec.SourceHydrator != nil:
-		app.RenderInputs.Missing = fault.New(fault.Diff, fault.Render, "", "spec.sourceHydrator is not supported")
-	}
 }
 
 func (a *application) report(app *foreign.App) {
@@ -181,8 +159,7 @@ func (a *application) setDeadline(app *foreign.App, config settings) {
 			app.Due, app.Stalled = when, fault.New(phase, fault.Timeout, remedy, "%s", message)
 		}
 	}
-	if a.Metadata.Annotations[prefix+"skip-reconcile"] == "true" {
-		app.Suspended = true
+	if app.Suspended {
 		return
 	}
 	switch at := a.Status.ReconciledAt; {
@@ -191,7 +168,7 @@ func (a *application) setDeadline(app *foreign.App, config settings) {
 	case !at.IsZero() && config.interval > 0 && !slices.ContainsFunc(a.Status.Conditions, func(c struct{ Type, Message string }) bool { return c.Type == "InvalidSpecError" }):
 		due(at.Add(2*config.interval+responseTime), fault.Observe, remedy, "Argo CD has not looked at this app since "+at.UTC().Format(time.RFC3339))
 	}
-	if state := a.Status.OperationState; a.Metadata.Annotations[prefix+"refresh"] != "" || (a.Operation != nil && !state.running()) || (state != nil && state.Phase == "Terminating") {
+	if state := a.Status.OperationState; app.Refresh.Pending() || (a.Operation != nil && !state.running()) || (state != nil && state.Phase == "Terminating") {
 		due(a.Metadata.Changed().Add(responseTime), fault.Observe, remedy, "Argo CD has not acted on the last request")
 	}
 	if state := a.Status.OperationState; state.running() && state.FinishedAt.IsZero() {

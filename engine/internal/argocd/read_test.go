@@ -175,6 +175,7 @@ func TestWhenAnAppCountsAsStuck(t *testing.T) {
 		"never compared":                     {resource{}, "", "01:02", "never looked"},
 		"two polls and two minutes":          {resource{status: compared}, "", "03:08", "has not looked"},
 		"a longer interval, with its jitter": {resource{status: compared}, "timeout.reconciliation: 10m, timeout.reconciliation.jitter: 5m", "03:32", "has not looked"},
+		"an interval in days":                {resource{status: compared}, "timeout.reconciliation: 1d", "03:04", "has not looked"},
 		"polling is off":                     {resource{status: compared}, "timeout.reconciliation: 0s", "", ""},
 		"an invalid spec is not compared":    {resource{status: compared + ", conditions: [{type: InvalidSpecError}]"}, "", "", ""},
 		"skip-reconcile":                     {resource{metadata: "annotations: {argocd.argoproj.io/skip-reconcile: 'true'}"}, "", "", ""},
@@ -226,7 +227,7 @@ func TestWhetherTheDestinationIsThisCluster(t *testing.T) {
 			}
 		})
 	}
-	for spec, want := range map[string]string{here: "[Service/prod/web]", "destination: {name: eu}": "[]"} {
+	for spec, want := range map[string]string{here: "[Service/prod/web]", "destination: {name: eu}": "[Service/prod/web]", "destination: {server: eu}": "[]"} {
 		if got := fmt.Sprint(Driver{}.Inventory(resource{spec: spec, status: resources}.object(t))); got != want {
 			t.Errorf("%s: the inventory is %s, want %s", spec, got, want)
 		}
@@ -253,7 +254,7 @@ func TestGlobalIgnoreRules(t *testing.T) {
 		"the nested form": {
 			`resource.customizations: '{apps/Deployment: {ignoreDifferences: "jsonPointers: [/a]"}, Job: {health.lua: x}}'`, "{group: apps, kind: Deployment, jsonPointers: [/a]},", "",
 		},
-		"a malformed rule":          {key + "Service: 'jqPathExpressions: [\"(\"]'", "", "rule for Service cannot be used"},
+		"a malformed rule":          {key + "Service: 'jqPathExpressions: [\"(\"]'", "", "a part that cannot be used"},
 		"ignoreResourceUpdates too": {"resource.customizations.ignoreResourceUpdates.all: 'jsonPointers: [/a]'", "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

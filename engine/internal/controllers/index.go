@@ -57,6 +57,8 @@ type Index struct {
 	inventories, owners map[cluster.Key][]cluster.Key
 	// named are the namespaces that the user has named.
 	named []string
+
+	recent recentReads
 }
 
 // servedKind is a kind of app that the cluster serves.
@@ -74,6 +76,7 @@ func NewIndex(ctx context.Context, cache *clustercache.Cache) *Index {
 	x := &Index{
 		ctx: ctx, cache: cache, kinds: map[cluster.Key]*servedKind{},
 		inventories: map[cluster.Key][]cluster.Key{}, owners: map[cluster.Key][]cluster.Key{},
+		recent: recentReads{byKey: map[cluster.Key]read{}},
 	}
 	for _, d := range All {
 		cache.Observer.WantAll(d.Kind().GroupKind())

@@ -3,10 +3,10 @@ package controllers
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/argocd"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/internal/fault"
 )
@@ -16,7 +16,7 @@ type Owner struct {
 	Key cluster.Key
 	// Unreadable marks an app that the object names, but that this user may not read.
 	Unreadable bool
-	// Elsewhere marks an app whose kind this cluster lacks. It may be live in another cluster.
+	// Elsewhere marks an app whose kind, or whose installation of Argo CD, this cluster lacks. It may be live in another cluster.
 	Elsewhere bool
 }
 
@@ -29,6 +29,9 @@ func (o Owner) String() string {
 	return For(o.Key).Product() + "'s " + o.Key.Kind + " " + name
 }
 
+// Managers are the field managers of the app's controller.
+func (o Owner) Managers() []string { return For(o.Key).Managers() }
+
 // OwnerOf finds the live app that manages an object. live is nil for an object that does not exist, which an app may still list.
 func (x *Index) OwnerOf(ctx context.Context, key cluster.Key, live *cluster.Object) (owner Owner, found bool) {
 	tracking := TrackedBy(key, live)
@@ -36,24 +39,49 @@ func (x *Index) OwnerOf(ctx context.Context, key cluster.Key, live *cluster.Obje
 		// This makes discovery look again, in case the controller has just been installed.
 		_, _ = x.cache.Client.Type(ctx, app.GroupKind().WithVersion(""))
 	}
+	listing, owner, found := x.candidates(key, tracking)
+	for _, named := range tracking {
+		if i := slices.IndexFunc(listing, func(app *cluster.Object) bool { return isTrackedAs(app, named) }); i >= 0 {
+			return Owner{Key: listing[i].Key}, true
+		}
+	}
+	lookup := x.lookup(ctx)
+	if i := slices.IndexFunc(listing, func(app *cluster.Object) bool { return For(app.Key).InCluster(app, lookup) }); i >= 0 {
+		return Owner{Key: listing[i].Key}, true
+	}
+	// An app that is not here has been deleted, unless another installation has it. An object that one of our own apps
+	// has taken over keeps the old marks.
+	if !found && len(tracking) > 0 && tracking[0].GroupKind() == (argocd.Driver{}).Kind().GroupKind() && live.Record == "" &&
+		argocd.OfAnotherInstallation(foreign.MetadataOf(live), x.resourcesOf(tracking[0]), lookup) {
+		return Owner{Key: tracking[0], Elsewhere: true}, true
+	}
+	return owner, found
+}
+
+// candidates returns the apps whose inventories list an object, and the first live app that its tracking metadata names.
+func (x *Index) candidates(key cluster.Key, tracking []cluster.Key) (listing []*cluster.Object, named Owner, found bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.survey()
-	listing := x.owners[key]
-	for _, named := range tracking {
-		if i := slices.IndexFunc(listing, func(app cluster.Key) bool { return IsNamed(app, named) }); i >= 0 {
-			return Owner{Key: listing[i]}, true
-		}
+	for _, app := range slices.SortedFunc(slices.Values(x.owners[key]), cluster.Key.Compare) {
+		listing = append(listing, x.resources[app])
 	}
-	if len(listing) > 0 {
-		return Owner{Key: slices.MinFunc(listing, cluster.Key.Compare)}, true
-	}
-	for _, named := range tracking {
-		if owner, found = x.resolve(named); found {
+	for _, name := range tracking {
+		if named, found = x.resolve(name); found {
 			break
 		}
 	}
-	return owner, found
+	return listing, named, found
+}
+
+// resourcesOf returns the apps of a key's kind.
+func (x *Index) resourcesOf(kind cluster.Key) (apps []*cluster.Object) {
+	for key, resource := range x.List().Resources {
+		if key.GroupKind() == kind.GroupKind() {
+			apps = append(apps, resource)
+		}
+	}
+	return apps
 }
 
 // TrackedBy lists the apps that an object's tracking metadata names. Their namespaces may be unknown. live may be nil.
@@ -76,6 +104,11 @@ func IsNamed(app, name cluster.Key) bool {
 	return app == name
 }
 
+// isTrackedAs reports whether a name from tracking metadata means the app of this resource.
+func isTrackedAs(resource *cluster.Object, name cluster.Key) bool {
+	return IsNamed(resource.Key, name) && (name.Namespace != "" || argocd.IsAtHome(resource))
+}
+
 // Unreadable reports whether an app that tracking metadata names may exist where this user cannot look.
 func (x *Index) Unreadable(name cluster.Key) bool {
 	x.mu.Lock()
@@ -86,10 +119,14 @@ func (x *Index) Unreadable(name cluster.Key) bool {
 
 // resolve finds the app that tracking metadata names, unless it is known to be gone. The caller holds mu.
 func (x *Index) resolve(name cluster.Key) (Owner, bool) {
-	for _, key := range slices.SortedFunc(maps.Keys(x.resources), cluster.Key.Compare) {
-		if IsNamed(key, name) {
-			return Owner{Key: key}, true
+	var matches []cluster.Key
+	for key, resource := range x.resources {
+		if isTrackedAs(resource, name) {
+			matches = append(matches, key)
 		}
+	}
+	if matches != nil {
+		return Owner{Key: slices.MinFunc(matches, cluster.Key.Compare)}, true
 	}
 	kind := x.kinds[For(name).Kind()]
 	if kind == nil {

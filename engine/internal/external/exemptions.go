@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/controllers"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -19,7 +20,7 @@ const parentPoll = 400 * time.Millisecond
 
 // exempt keeps whatever manages a resource from undoing changes at these JSON pointers.
 // That exemption is itself a change to the parent, so the parent's parent is exempted in turn.
-func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers []string) {
+func (p *editPlan) exempt(ctx context.Context, child *cluster.Object, pointers []string) {
 	id := fmt.Sprint(child.Key, pointers)
 	if p.seen[id] {
 		return
@@ -29,7 +30,7 @@ func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers [
 		p.addExemptions(ctx, child, argocd.ExemptFromSet(set, child.Key, pointers))
 	}
 	if owner, found := p.app.Home().Controllers.OwnerOf(ctx, child.Key, child); found {
-		edits := controllers.For(owner.Key).Exempt(owner.Key, child, pointers)
+		edits := p.exemptionsIn(owner.Key, child, pointers)
 		if len(edits) > 0 && edits[0].Object != child.Key && (owner.Unreadable || owner.Elsewhere) {
 			p.unprotected = append(p.unprotected, fault.New(fault.Apply, fault.RBAC, unreadableApp(owner.Key).Remedy, "%s manages %s, and cannot be read", owner, child.Key))
 		} else if len(edits) > 0 {
@@ -38,8 +39,25 @@ func (p *holdPlan) exempt(ctx context.Context, child *cluster.Object, pointers [
 	}
 }
 
+// exemptionsIn gives the edits that stop a parent app. One that is made on the child detaches all of the child from its
+// parent. That is too much for a lasting edit, which gets an ignore rule in the parent instead, if the parent has
+// set the field.
+func (p *editPlan) exemptionsIn(parent cluster.Key, child *cluster.Object, pointers []string) []foreign.Edit {
+	d, key := controllers.For(parent), child.Key
+	edits := d.Exempt(parent, child, pointers)
+	switch {
+	case !p.lasting() || len(edits) == 0 || edits[0].Object != key || edits[0].Append:
+		return edits
+	case !ownsAny(d.Managers(), child, pointers...):
+		return nil
+	}
+	// Every controller takes a rule of plain pointers.
+	rule, _ := d.Ignore(ignore.Rule{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Pointers: pointers})
+	return []foreign.Edit{rule.On(parent)}
+}
+
 // addExemptions takes edits that are all on one resource.
-func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edits []foreign.Edit) {
+func (p *editPlan) addExemptions(ctx context.Context, child *cluster.Object, edits []foreign.Edit) {
 	p.hasParent = true
 	_, parent, err := p.editor.fetch(ctx, edits[0].Object)
 	if err == nil {
@@ -78,13 +96,13 @@ func (p *holdPlan) addExemptions(ctx context.Context, child *cluster.Object, edi
 	}
 }
 
-// otherExemptions lists the exemptions of all holds in the cluster, except the one that this app has in an annotation.
-func (h holds) otherExemptions(except string) []foreign.Edit {
+// otherExemptions lists the exemptions of all holds and lasting edits in the cluster, except those in one annotation of this app.
+func (l *link) otherExemptions(except string) []foreign.Edit {
 	var edits []foreign.Edit
-	for key, resource := range h.app.Home().Controllers.List().Resources {
+	for key, resource := range l.app.Home().Controllers.List().Resources {
 		annotations := foreign.MetadataOf(resource).Annotations
-		for _, name := range []string{foreign.PauseAnnotation, foreign.SelfHealOffAnnotation} {
-			if hold, _ := foreign.DecodeHold(annotations[name]); hold != nil && (key != h.key || name != except) {
+		for _, name := range []string{foreign.PauseAnnotation, foreign.SelfHealOffAnnotation, foreign.EditsAnnotation} {
+			if hold, _ := foreign.DecodeHold(annotations[name]); hold != nil && (key != l.key || name != except) {
 				_, exemptions := splitEdits(hold.Edits)
 				edits = append(edits, exemptions...)
 			}
@@ -94,11 +112,11 @@ func (h holds) otherExemptions(except string) []foreign.Edit {
 }
 
 // awaitParentApps waits, within bounds, for the running syncs of the parents that edits exempt.
-func (h holds) awaitParentApps(ctx context.Context, edits []foreign.Edit) {
+func (l *link) awaitParentApps(ctx context.Context, edits []foreign.Edit) {
 	deadline := time.Now().Add(terminationTimeout)
 	for _, edit := range edits {
-		for d := controllers.For(edit.Object); d != nil && edit.Object != h.key && time.Now().Before(deadline); {
-			_, parent, err := h.editor.fetch(ctx, edit.Object)
+		for d := controllers.For(edit.Object); d != nil && edit.Object != l.key && time.Now().Before(deadline); {
+			_, parent, err := l.editor.fetch(ctx, edit.Object)
 			if err != nil || !d.Read(parent, noLookup).Busy {
 				break
 			}

@@ -18,10 +18,10 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/argocd"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
-	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources"
 )
 
 // link ties one app to the custom resource that defines it.
@@ -37,6 +37,8 @@ type link struct {
 	status atomic.Pointer[status]
 	// stale is set when the resource, or anything that it refers to, has changed.
 	stale atomic.Bool
+	// lastRequest is what the last read has asked of the app's sources.
+	lastRequest atomic.Pointer[sources.Request]
 	// mu is held through a Load. It guards watches, which ends the watch on each object that the last Load has read.
 	mu      sync.Mutex
 	watches map[cluster.Key]func()
@@ -172,11 +174,7 @@ func recordOf(state *foreign.App) *record.Record {
 	for key := range state.Objects {
 		r.Inventory[key] = record.Item{}
 	}
-	for _, rule := range state.Own {
-		if _, err := ignore.Compile(rule); err == nil {
-			r.Rules = append(r.Rules, rule)
-		}
-	}
+	r.Rules = state.Own
 	switch {
 	case state.Pause != nil && !state.Automatic:
 		r.Pause = &state.Pause.Hold
@@ -189,7 +187,8 @@ func recordOf(state *foreign.App) *record.Record {
 	return r
 }
 
-// Steer implements reconcile.Runner. The only thing that it writes is the end of an expired hold, and only if nothing differs.
+// Steer implements reconcile.Runner. The only thing that it writes is the end of an expired hold, and only if nothing
+// differs from the revision that the controller has.
 func (l *link) Steer(ctx context.Context) {
 	// The lock keeps a Load from running in between, so that state and now belong together.
 	l.mu.Lock()
@@ -215,7 +214,7 @@ func (l *link) Steer(ctx context.Context) {
 		case hold == nil || hold.Until.IsZero():
 		case !hold.Expired(time.Now()):
 			l.app.WakeAt(hold.Until)
-		case state.Quiet && state.Unusable == nil && !l.app.Home().Client.ReadOnly():
+		case state.Quiet && state.Unusable == nil && !now.Lacks(revisionOf(state.Desired)) && !l.app.Home().Client.ReadOnly():
 			if err := (holds{l}).end(ctx, annotation, hold); err != nil {
 				l.app.Log().Error("an expired hold cannot be ended", "error", err)
 				l.app.WakeAt(time.Now().Add(interval))

@@ -66,7 +66,7 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 	}
 	if ours.Unusable {
 		o.withoutDiff(view, ours.NoDiff)
-	} else if o.Revision != "" && o.Revision != view.Revision {
+	} else if view.ControllerBehind = o.Lacks(view.Revision); view.ControllerBehind {
 		view.Warnings = append(view.Warnings, o.controller.Product()+" has last compared "+text.Revision(o.Revision)+"; this diff is of "+text.Revision(view.Revision)+".")
 	}
 	view.Phases, view.Loop = o.phases(ours.RecordProblem)

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// parentReactionTime is how long a parent is given to undo a hold, before the hold counts as lasting.
-	parentReactionTime = 2 * time.Second
 	// statusDelay is how long a controller is given to report work that it has begun.
 	statusDelay = time.Second
 	// terminationTimeout bounds the wait for a controller to end a sync.

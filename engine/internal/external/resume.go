@@ -3,9 +3,12 @@ package external
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
@@ -26,14 +29,42 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	}
 	pending, unknown, err := pendingWrites(ctx, h.app)
 	showWrites(p, h.app, pending)
+	h.catchUpFirst(p, len(pending) > 0)
 	reverted := len(slices.DeleteFunc(pending, func(r *compare.Result) bool { return !r.Has(diff.Revert) }))
 	if unknown != nil {
 		p.Warnings = append(p.Warnings, unknown.Error())
-		p.Confirmations = []string{"Resume without knowing what will be written"}
+		p.Confirmations = append(p.Confirmations, "Resume without knowing what will be written")
 	} else if reverted > 0 {
-		p.Confirmations = []string{"Let " + h.product() + " revert the changes made by hand to " + text.Count(reverted, "object")}
+		p.Confirmations = append(p.Confirmations, "Let "+h.product()+" revert the changes made by hand to "+text.Count(reverted, "object"))
 	}
 	return p, err
+}
+
+// catchUpFirst keeps a resume from letting the controller apply an older revision than the one that was judged.
+func (h holds) catchUpFirst(p *actions.Proposal, writes bool) {
+	if !h.fetches() {
+		return
+	}
+	state, judged := h.state(), revisionOf(h.app.State().Desired)
+	if writes {
+		p.Hash += judged
+	}
+	if state.Lacks(judged) {
+		p.Notes = append(p.Notes, h.product()+" has "+text.Revision(state.Revision)+" cached, so it is first asked to refresh.")
+	}
+	blind := cannotRefresh(state) && judged != "" && (writes || state.Lacks(judged))
+	if blind {
+		p.Confirmations = append(p.Confirmations, "Resume although "+h.product()+" cannot refresh, and may apply an older revision")
+	}
+	commit := p.Commit
+	p.Commit = func(ctx context.Context, confirmed bool) (*api.Outcome, error) {
+		if blind || judged == "" || state.Revision == "" || state.Refresh.Suspended {
+			h.nudge(ctx)
+		} else if err := h.catchUp(ctx, judged, writes); err != nil {
+			return nil, err
+		}
+		return commit(ctx, confirmed)
+	}
 }
 
 // proposeEnd undoes a hold that reconsole has stored. Without one, it undoes what someone has set by other means.
@@ -42,31 +73,66 @@ func (h holds) proposeEnd(ctx context.Context, selfHealOnly bool) (*actions.Prop
 	if err != nil {
 		return nil, err
 	}
-	annotation, title, summary := annotationOf(selfHealOnly), "Resume "+h.app.ID().Name, "resumed"
-	if selfHealOnly {
-		title, summary = "Switch self-heal on for "+h.app.ID().Name, "self-heal is on"
-	}
-	switch hold, err := storedHold(live, annotation); {
+	hold, err := storedHold(live, annotationOf(selfHealOnly))
+	title := "Resume " + h.app.ID().Name
+	switch {
 	case err != nil:
 		return nil, err
-	case hold != nil:
-		p := actions.New(title, fmt.Sprintf("Held by %s: %s", hold.By, hold.Reason))
-		p.Text, p.Hash = describeEdits(h.key, h.toUndo(annotation, hold.Edits), true), hold.Since.String()
-		return p.OnCommit(summary, func(ctx context.Context) error { return h.end(ctx, annotation, hold) }), nil
 	case selfHealOnly:
-		edits, err := h.controller.SelfHeal(live.Content(), true)
-		if err != nil {
-			return nil, err
+		return h.proposeSelfHeal(ctx, live, hold)
+	case hold != nil:
+		summary := "resumed"
+		if _, unheld := foreign.Begin(live); h.suspends(unheld) {
+			summary = "the pause has ended, but someone had also suspended the app by hand; resume once more to lift that"
 		}
-		return h.proposeEdits(ctx, title, summary, edits)
+		return h.proposeUndo(title, summary, foreign.PauseAnnotation, hold), nil
 	case h.state().Suspended:
-		return h.proposeEdits(ctx, title, summary, h.controller.Resume())
+		return h.proposeEdits(ctx, title, "resumed", h.controller.Resume())
 	}
 	return nothingToDo(title, "It is not held."), nil
 }
 
-// end undoes a hold. A parent's sync that began before that may write the exempted fields back as it found them.
-// So once such a sync has ended, the hold is undone a second time.
+// proposeSelfHeal ends a hold, which may be nil. If self-heal was off before that hold, it also switches it on.
+func (h holds) proposeSelfHeal(ctx context.Context, live *cluster.Object, hold *foreign.Hold) (*actions.Proposal, error) {
+	const summary = "self-heal is on"
+	title := "Switch self-heal on for " + h.app.ID().Name
+	_, unheld := foreign.Begin(live)
+	edits, err := h.controller.SelfHeal(unheld, true)
+	switch {
+	case hold == nil && err != nil:
+		return nil, err
+	case hold == nil:
+		return h.proposeEdits(ctx, title, summary, edits)
+	case err != nil:
+		return h.proposeUndo(title, "the hold has ended, but "+err.Error(), foreign.SelfHealOffAnnotation, hold), nil
+	}
+	p := h.proposeUndo(title, summary, foreign.SelfHealOffAnnotation, hold)
+	if allInEffect(edits, unheld) {
+		return p, nil
+	}
+	on, err := h.proposeEdits(ctx, title, summary, edits)
+	if err != nil {
+		return nil, err
+	}
+	p.Text, p.Notes = strings.TrimSpace(p.Text+"\n"+on.Text), append(p.Notes, on.Notes...)
+	p.Warnings, p.Confirmations = on.Warnings, on.Confirmations
+	return p.OnCommit(summary, func(ctx context.Context) error {
+		// The lasting edit comes first, so that the exemptions which it shares with the hold stay.
+		if _, err := on.Commit(ctx, true); err != nil {
+			return err
+		}
+		return h.end(ctx, foreign.SelfHealOffAnnotation, hold)
+	}), nil
+}
+
+func (h holds) proposeUndo(title, summary, annotation string, hold *foreign.Hold) *actions.Proposal {
+	p := actions.New(title, fmt.Sprintf("Held by %s: %s", hold.By, hold.Reason))
+	p.Text, p.Hash = describeEdits(h.key, h.toUndo(annotation, hold.Edits), true), hold.Since.String()
+	return p.OnCommit(summary, func(ctx context.Context) error { return h.end(ctx, annotation, hold) })
+}
+
+// end undoes a hold, and reads that back. A parent's sync that began before may write the exempted fields back as it
+// found them. So once such a sync has ended, the hold is undone a second time.
 func (h holds) end(ctx context.Context, annotation string, hold *foreign.Hold) error {
 	now, err := h.liveHold(ctx, annotation)
 	switch {
@@ -75,14 +141,32 @@ func (h holds) end(ctx context.Context, annotation string, hold *foreign.Hold) e
 	case now.Encode() != hold.Encode():
 		return api.ErrPreviewStale
 	}
-	if err := h.undoHold(ctx, annotation, hold); err != nil {
+	if err := h.undoHold(ctx, annotation, hold.Edits); err != nil {
 		return err
 	}
 	h.awaitParentApps(ctx, hold.Edits)
 	if now, err = h.liveHold(ctx, annotation); err != nil || (now != nil && now.Encode() != hold.Encode()) {
 		return err
 	}
-	return h.undoHold(ctx, annotation, hold)
+	if err := h.undoHold(ctx, annotation, hold.Edits); err != nil {
+		return err
+	}
+	own, exemptions := splitEdits(hold.Edits)
+	ended, err := h.readBack(ctx, len(exemptions) > 0, exemptions, func(content map[string]any) bool {
+		heldAnew := !annotate(annotation, nil).InEffect(content)
+		return heldAnew || !slices.ContainsFunc(own, func(edit foreign.Edit) bool { return edit.Outlasts(content) })
+	})
+	if err == nil && !ended {
+		return h.notHeld()
+	}
+	return err
+}
+
+// suspends reports whether a resource's content tells the controller to skip the app.
+func (h holds) suspends(content map[string]any) bool {
+	// Parsed JSON always encodes.
+	encoded, _ := json.Marshal(content)
+	return h.controller.Read(&cluster.Object{Key: h.key, JSON: encoded}, noLookup).Suspended
 }
 
 func (h holds) liveHold(ctx context.Context, annotation string) (*foreign.Hold, error) {
@@ -94,24 +178,24 @@ func (h holds) liveHold(ctx context.Context, annotation string) (*foreign.Hold, 
 }
 
 // undoHold removes the annotation last, so that a resume which fails halfway can be tried again.
-func (h holds) undoHold(ctx context.Context, annotation string, hold *foreign.Hold) error {
-	if err := h.undoAll(ctx, annotation, hold.Edits); err != nil {
+func (l *link) undoHold(ctx context.Context, annotation string, edits []foreign.Edit) error {
+	if err := l.undoAll(ctx, annotation, edits); err != nil {
 		return err
 	}
-	return h.editor.apply(ctx, h.key, false, annotate(annotation, nil))
+	return l.editor.apply(ctx, l.key, false, annotate(annotation, nil))
 }
 
 // toUndo orders a hold's edits for undoing, without those that another hold needs too.
-func (h holds) toUndo(annotation string, edits []foreign.Edit) []foreign.Edit {
-	others := h.otherExemptions(annotation)
+func (l *link) toUndo(annotation string, edits []foreign.Edit) []foreign.Edit {
+	others := l.otherExemptions(annotation)
 	edits = slices.DeleteFunc(slices.Clone(edits), func(edit foreign.Edit) bool { return slices.ContainsFunc(others, edit.Same) })
 	slices.Reverse(edits)
 	return edits
 }
 
-func (h holds) undoAll(ctx context.Context, annotation string, edits []foreign.Edit) error {
-	for _, edit := range h.toUndo(annotation, edits) {
-		if err := h.editor.undo(ctx, cmp.Or(edit.Object, h.key), edit); err != nil && fault.From(err, fault.Apply).Cause != fault.NotFound {
+func (l *link) undoAll(ctx context.Context, annotation string, edits []foreign.Edit) error {
+	for _, edit := range l.toUndo(annotation, edits) {
+		if err := l.editor.undo(ctx, cmp.Or(edit.Object, l.key), edit); err != nil && fault.From(err, fault.Apply).Cause != fault.NotFound {
 			return err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
-	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 )
@@ -53,23 +52,15 @@ func (e rules) remove(ctx context.Context, action api.RemoveRule) (*actions.Prop
 	if err != nil {
 		return nil, err
 	}
-	edit, err := e.controller.Ignore(action.Rule)
-	if err != nil {
-		return nil, err
-	}
-	// The resource may spell the rule in another way, so it is found by its place in the list.
-	own := e.state().Own
-	found, _ := fields.Get(live.Content(), fields.Named(edit.Path...))
-	items, _ := found.([]any)
-	if i := slices.IndexFunc(own, action.Rule.Equal); i >= 0 && len(items) == len(own) {
-		edit.Value = items[i]
-	}
-	if !edit.InEffect(live.Content()) {
+	edit, found := e.controller.Unignore(live.Content(), action.Rule)
+	if !found {
 		return nil, api.Refusal("`reconsole ignore list` shows its rules; a global one is in the controller's settings.", "%s has no such rule: %s", e.key, action.Rule.Summary())
 	}
-	p := actions.New("Remove an ignore rule of " + e.app.ID().Name)
-	p.Text, p.Warnings = edit.Describe(e.key, true), append(e.warnOfManager(), e.product()+" may write these fields as soon as the rule is gone.")
-	return p.OnCommit("removed the rule", func(ctx context.Context) error { return e.editor.undo(ctx, e.key, edit) }), nil
+	p, err := e.proposeEdits(ctx, "Remove an ignore rule of "+e.app.ID().Name, "removed the rule", []foreign.Edit{edit})
+	if err == nil {
+		p.Warnings = append(p.Warnings, e.product()+" may write these fields as soon as the rule is gone.")
+	}
+	return p, err
 }
 
 func (e rules) respect(ctx context.Context, _ api.RespectRules) (*actions.Proposal, error) {

@@ -1,8 +1,10 @@
 package external
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -15,11 +17,16 @@ import (
 // semantics implements compare.Semantics. It predicts what the controller's own sync will do.
 type semantics struct{ *link }
 
-func (s semantics) Manager() string { return s.controller.Manager() }
+func (s semantics) Manager() string { return s.controller.Managers()[0] }
 
 func (s semantics) Adjust(in diff.Input) diff.Input {
 	state := s.state()
 	semantics := state.Prepare(in.Key, in.Desired, in.Live)
+	// The live object has the same repeats, and is trimmed only then: without them in the source, they are a difference.
+	if shape := fields.ShapeOf(in.Schema); semantics.ClientSide && len(fields.Trim(in.Desired, shape)) > 0 && in.Live != nil {
+		in.Content = in.Live.Content()
+		fields.Trim(in.Content, shape)
+	}
 	in.Rules = slices.Concat(in.Rules, state.Rules(in.Key, in.Desired))
 	// Argo CD and Flux take every field that the source sets, even one that an autoscaler owns.
 	in.Manager, in.Record, in.ApplySemantics, in.Autoscaled, in.AutoscalersUnknown = s.Manager(), "", &semantics, false, false
@@ -27,34 +34,65 @@ func (s semantics) Adjust(in diff.Input) diff.Input {
 }
 
 // Review gives the fields their fates under the controller's rules.
-func (s semantics) Review(_ context.Context, in compare.Inputs, r *compare.Result) {
+func (s semantics) Review(ctx context.Context, in compare.Inputs, r *compare.Result) {
 	state := s.state()
 	caveats := state.Caveats(r.Manifest.Content(), r.Live)
 	// An earlier result may share the slice.
-	r.Diff.Fields = slices.Clone(r.Diff.Fields)
+	r.Diff.Fields = slices.DeleteFunc(slices.Clone(r.Diff.Fields), isBookkeeping)
 	for i, field := range r.Diff.Fields {
 		switch {
 		case !field.Fate.OutOfSync():
 		case caveats.Untouched != "":
 			r.Diff.Fields[i].Fate = diff.Ignored
 		default:
-			r.Diff.Fields[i].Fate = fateOf(field, s.Manager(), in.Desired.Revision == state.LastApplied)
+			r.Diff.Fields[i].Fate = fateOf(field, s.controller.Managers(), in.Desired.Revision == state.LastApplied)
 		}
 	}
 	if caveats.Untouched != "" {
 		r.Action, r.Problem, r.Note = api.None, nil, caveats.Untouched
 		return
 	}
+	r.Note = cmp.Or(r.Note, s.noteTrimmed(ctx, r))
 	r.Caveats = map[diff.Fate]string{diff.Ignored: caveats.Ignored, diff.Stay: caveats.Added}
 	if state.Automatic {
 		r.Caveats[diff.Revert] = s.controller.Reverts(state)
 	}
 }
 
+// noteTrimmed names what Adjust has left out of the comparison.
+func (s semantics) noteTrimmed(ctx context.Context, r *compare.Result) string {
+	manifest := r.Manifest.Content()
+	if r.Problem != nil || !s.state().Prepare(r.Key, manifest, r.Live).ClientSide {
+		return ""
+	}
+	// Without a schema nothing is trimmed.
+	shape, _ := s.app.Destination().Shape(ctx, r.Type)
+	if trimmed := fields.Trim(manifest, shape); len(trimmed) > 0 {
+		return "the server warns of this, and the rest is compared: " + strings.Join(trimmed, "; ")
+	}
+	return ""
+}
+
+// isBookkeeping reports whether a field is one that Argo CD or Flux adds to its own resources, or a request to them.
+// Those are objects of a parent app, and would show as changes by hand.
+func isBookkeeping(field diff.Field) bool {
+	if field.Fate != diff.Stay || len(field.Path) != 3 || fields.LastName(field.Path[:1]) != "metadata" {
+		return false
+	}
+	switch name := fields.LastName(field.Path); fields.LastName(field.Path[:2]) {
+	case "finalizers":
+		finalizer, _ := field.Live.(string)
+		return finalizer == "finalizers.fluxcd.io" || strings.Contains(finalizer, "-delete-finalizer.argocd.argoproj.io")
+	case "annotations":
+		return strings.HasPrefix(name, "reconcile.fluxcd.io/") || name == "argocd.argoproj.io/refresh"
+	}
+	return false
+}
+
 // fateOf tells a change by hand from a change in the source, by who wrote the field last.
 // A removed field has no owner. It counts as removed by hand if the controller has applied this revision already.
-func fateOf(field diff.Field, manager string, revisionApplied bool) diff.Fate {
-	theirs := slices.ContainsFunc(field.Owners, func(claim *fields.Claim) bool { return claim.Manager == manager })
+func fateOf(field diff.Field, managers []string, revisionApplied bool) diff.Fate {
+	theirs := slices.ContainsFunc(field.Owners, func(claim *fields.Claim) bool { return slices.Contains(managers, claim.Manager) })
 	if !theirs && (len(field.Owners) > 0 || revisionApplied) {
 		return diff.Revert
 	}

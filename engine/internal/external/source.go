@@ -25,6 +25,7 @@ func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.
 	case state.PostRenderer == nil:
 		return nil, unreadableApp(s.key)
 	case state.RenderInputs.Stored == nil:
+		s.lastRequest.Store(&r.Request)
 		if render, err = r.Reader.Read(ctx, r.Definition, r.Request, nil); err != nil {
 			return nil, err
 		}
@@ -48,7 +49,9 @@ func (s source) PostRender(render *desired.Render) (err error) {
 	if state.RenderInputs.Variables != nil {
 		render.Unfilled = rendered.Objects
 	}
-	rendered.Objects, err = state.Finish(rendered.Objects)
+	var warnings []string
+	rendered.Objects, warnings, err = state.Finish(rendered.Objects)
+	rendered.Warnings = slices.Concat(rendered.Warnings, warnings)
 	render.Rendered, render.Namespace = &rendered, cmp.Or(render.Definition.Destination.Namespace, "default")
 	render.NoChildren, render.NoHooks = true, state.RenderInputs.Hookless
 	return err

@@ -61,7 +61,15 @@ func (s syncs) sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 		}
 	}
 	showWrites(p, s.app, pending)
+	// Where another resource fetches for the app, it may lack a fix that was merged a moment ago.
+	fetchFirst := request.Drifted && s.fetches() && s.state().Refresh.Object != s.key
+	if fetchFirst {
+		p.Notes = append(p.Notes, "If there is a newer revision than "+text.Revision(s.state().Revision)+", "+s.product()+" is first asked to fetch it, and applies that.")
+	}
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
+		if fetchFirst && s.state().Lacks(s.newestRevision(ctx)) {
+			s.nudge(ctx)
+		}
 		if err := s.request(ctx, request, false); err != nil {
 			return nil, err
 		}
@@ -196,6 +204,9 @@ func (s syncs) terminate(ctx context.Context, dryRun bool) error {
 
 func (s syncs) refresh(_ context.Context, action api.Refresh) (*actions.Proposal, error) {
 	p := actions.New("Have "+s.product()+" refresh "+s.app.ID().Name, s.product()+" is asked to look at the source now. If it syncs automatically, it applies what it finds.")
+	if refresh := s.state().Refresh; refresh.Suspended {
+		p.Warnings = []string{refresh.Object.String() + " is suspended, so " + s.product() + " does not answer until that is lifted."}
+	}
 	return p.OnCommit(s.product()+" has been asked to refresh", func(ctx context.Context) error {
 		s.app.Refresh()
 		return s.editor.send(ctx, s.controller.Refresh(s.state(), action.Hard, time.Now()))

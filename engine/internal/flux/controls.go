@@ -37,10 +37,10 @@ func request(key cluster.Key, now time.Time, names ...string) foreign.Patch {
 
 // Refresh asks the source to fetch. The same request on the app itself would start a sync.
 func (common) Refresh(app *foreign.App, _ bool, now time.Time) []foreign.Patch {
-	return []foreign.Patch{request(app.Source, now, requestedAt)}
+	return []foreign.Patch{request(app.Refresh.Object, now, requestedAt)}
 }
 
-func (c common) Sync(app *foreign.App, _ map[string]any, asked foreign.SyncRequest) (map[string]any, error) {
+func (c common) Sync(app *foreign.App, content map[string]any, asked foreign.SyncRequest) (map[string]any, error) {
 	switch {
 	case asked.Rollback:
 		return nil, foreign.Unsupported("Revert the commit, or pin the source to the earlier revision.", "Flux has no rollback that can be asked for")
@@ -53,6 +53,9 @@ func (c common) Sync(app *foreign.App, _ map[string]any, asked foreign.SyncReque
 	}
 	names := []string{requestedAt}
 	force, retry := c.helmRequests(app, asked)
+	if (force || retry) && content["apiVersion"] == helmGroup+"/v2beta1" {
+		return nil, foreign.Unsupported("Upgrade Flux, or change the HelmRelease.", "before 2.2, Flux cannot be asked to repeat a Helm upgrade")
+	}
 	if force {
 		names = append(names, "reconcile.fluxcd.io/forceAt")
 	}

@@ -73,6 +73,34 @@ func TestARefreshAsksTheSource(t *testing.T) {
 	}
 }
 
+func TestAChartFromAnOCIRepositoryIsRefreshedThroughItsHelmChart(t *testing.T) {
+	const spec = "chart: {spec: {sourceRef: {kind: HelmRepository, name: repo}}}"
+	for status, want := range map[string]string{"": "HelmChart/prod/prod-shop", "helmChart: flux/made": "HelmChart/flux/made"} {
+		f := fixture{helm: true, spec: spec, status: status}
+		if got := f.driver().Refresh(f.read(t, sourceOf("HelmRepository", "type: oci", "")), false, now)[0].Object.String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestARuleIsFoundHoweverItIsStored(t *testing.T) {
+	rule := ignore.Rule{Kind: "Service", Pointers: []string{"/a", "/b"}}
+	for stored, want := range map[string]bool{
+		"{paths: [/b, /a], target: {group: ^$, kind: Service}}":      true,
+		"{paths: [/a, /b], target: {kind: Service}}":                 true,
+		"{paths: [/a, /b], target: {group: serving, kind: Service}}": false,
+		"{paths: [/a, /b], target: {kind: Service, version: v1}}":    false,
+	} {
+		content := fixture{spec: "ignore: [{paths: [/c], target: {name: 'a.*'}}, " + stored + "]"}.object(t).Content()
+		edit, found := Kustomizations().Unignore(content, rule)
+		if found != want {
+			t.Errorf("%s: found %t", stored, found)
+		} else if found {
+			kubetest.WantYAML(t, edit.Value, stored)
+		}
+	}
+}
+
 func TestEdits(t *testing.T) {
 	must := func(edits []foreign.Edit, err error) []foreign.Edit {
 		kubetest.Must(t, err)
@@ -111,6 +139,7 @@ func TestAnAddedIgnoreRuleIsReadBack(t *testing.T) {
 	for _, f := range []fixture{{}, {helm: true}} {
 		for _, rule := range []ignore.Rule{
 			{Group: "*", Kind: "*", Pointers: []string{"/a"}},
+			{Kind: "Service", Pointers: []string{"/a"}},
 			{Group: "apps", Kind: "Deployment", Namespace: "prod", Name: "web", Pointers: []string{"/a"}},
 		} {
 			edit, err := f.driver().Ignore(rule)

@@ -33,13 +33,13 @@ type common struct {
 	ignorePath []string
 }
 
-func (common) Name() string        { return "flux" }
-func (common) Product() string     { return "Flux" }
-func (common) Home() string        { return "flux-system" }
-func (c common) Manager() string   { return c.controller }
-func (c common) Kind() cluster.Key { return cluster.Key{Group: c.group, Kind: c.kind} }
+func (common) Name() string         { return "flux" }
+func (common) Product() string      { return "Flux" }
+func (common) Home() string         { return "flux-system" }
+func (c common) Managers() []string { return []string{c.controller} }
+func (c common) Kind() cluster.Key  { return cluster.Key{Group: c.group, Kind: c.kind} }
 
-// Mark reads Flux's name and namespace labels. Kubernetes copies labels to objects that it makes, such as from a
+// TrackedBy reads Flux's name and namespace labels. Kubernetes copies labels to objects that it makes, such as from a
 // Service to its EndpointSlice. So on an object with an owner they count only if Flux has written it.
 func (c common) TrackedBy(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bool) {
 	owner := cluster.Key{Group: c.group, Kind: c.kind, Namespace: meta.Labels[c.group+"/namespace"], Name: meta.Labels[c.group+"/name"]}
@@ -48,6 +48,11 @@ func (c common) TrackedBy(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bo
 
 // Inventory is empty for an app that is deployed to another cluster.
 func (common) Inventory(object *cluster.Object) []cluster.Key { return decode(object.JSON).inventory() }
+
+// InCluster needs no lookup: only an app with a kubeConfig has its objects elsewhere.
+func (common) InCluster(object *cluster.Object, _ foreign.Lookup) bool {
+	return decode(object.JSON).Spec.KubeConfig == nil
+}
 
 // resource has the fields of a Kustomization, a HelmRelease and a source, whose names do not clash.
 type resource struct {
@@ -68,14 +73,20 @@ type status struct {
 	Conditions                                 []condition
 	LastAppliedRevision, LastAttemptedRevision string
 	LastHandledReconcileAt, StorageNamespace   string
-	Inventory                                  struct{ Entries []struct{ ID string } }
+	// HelmChart is namespace/name.
+	HelmChart string
+	// LastReleaseRevision is all that a HelmRelease of v2beta1 says of its stored release.
+	LastReleaseRevision int
+	Inventory           struct{ Entries []struct{ ID string } }
 	// History is newest first.
-	History []struct {
-		Name, Namespace, ChartVersion, Status, LastReconciledStatus string
-		Version                                                     int
-		LastDeployed, LastReconciled, FirstReconciled               time.Time
-		Metadata                                                    struct{ Revision string }
-	}
+	History []historyEntry
+}
+
+type historyEntry struct {
+	Name, Namespace, ChartVersion, Status, LastReconciledStatus string
+	Version                                                     int
+	LastDeployed, LastReconciled, FirstReconciled               time.Time
+	Metadata                                                    struct{ Revision string }
 }
 
 type condition struct {
@@ -207,8 +218,10 @@ func (c common) timeout(r *resource, interval time.Duration) time.Duration {
 
 // source is a GitRepository, an OCIRepository or the like.
 type source struct {
-	Spec struct {
-		URL                     string
+	Metadata foreign.Metadata
+	Spec     struct {
+		URL, Type               string
+		Suspend                 bool
 		Ref                     struct{ Branch, Tag, Name, Commit string }
 		Ignore                  *string
 		SecretRef               struct{ Name string }
@@ -220,22 +233,30 @@ type source struct {
 	}
 }
 
-// readSource reads the app's source. If that is failing, its problem is put first, because it causes the app's own.
-func readSource(app *foreign.App, lookup foreign.Lookup) (*source, *fault.Error) {
-	object, err := lookup(app.Source)
+// readSource reads the source that fetches for the app, and so takes its refreshes. If that is failing, its problem is
+// put first, because it causes the app's own.
+func readSource(app *foreign.App, key cluster.Key, lookup foreign.Lookup) (*source, *fault.Error) {
+	app.Refresh = foreign.Refresh{Object: key}
+	object, err := lookup(key)
 	if err != nil {
 		return nil, fault.From(err, fault.Read)
 	}
 	var s source
 	if object == nil || object.Decode(&s) != nil {
-		return nil, fault.New(fault.Read, fault.NotFound, "Create it, or correct the reference.", "its source %s does not exist", app.Source)
+		return nil, fault.New(fault.Read, fault.NotFound, "Create it, or correct the reference.", "its source %s does not exist", key)
+	}
+	app.Refresh.Suspended = s.Spec.Suspend
+	if asked := s.Metadata.Annotations[requestedAt]; asked != "" && asked != s.Status.LastHandledReconcileAt {
+		app.Refresh.Due = s.Metadata.Changed().Add(responseTime)
 	}
 	if ready := s.Status.condition("Ready"); ready.Status == "False" {
 		problem := foreign.Classify(fault.Read, ready.Message)
-		if problem.Object = app.Source.String(); ready.Reason == "AuthenticationFailed" {
+		if problem.Object = key.String(); ready.Reason == "AuthenticationFailed" {
 			problem.Cause = fault.Credentials
 		}
 		app.Problems = slices.Insert(app.Problems, 0, problem)
 	}
 	return &s, nil
 }
+
+func (c common) Manager() string { return c.controller }

@@ -55,7 +55,7 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 		}
 		app.History = append(app.History, past)
 	}
-	if from, problem := readSource(app, lookup); problem != nil {
+	if from, problem := readSource(app, app.Source, lookup); problem != nil {
 		setNoDiff(app, problem)
 	} else {
 		r.defineSource(app, from)
@@ -64,6 +64,8 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	app.Writing = r.Status.condition("Ready").Status == "Unknown" && !strings.HasPrefix(r.Status.condition("Reconciling").Message, "Running health checks")
 	scoped := readRules(app, spec.Ignore)
 	r.readVariables(app, lookup)
+	// Whether an unset variable fails the build depends on the controller's version and flags. Only its message shows that.
+	app.RenderInputs.StrictVariables = strings.Contains(r.Status.condition("Ready").Message, "variable not set (strict mode)")
 	app.RenderInputs.Labels = map[string]string{}
 	maps.Copy(app.RenderInputs.Labels, spec.CommonMetadata.Labels)
 	app.RenderInputs.Labels[k.group+"/name"], app.RenderInputs.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace

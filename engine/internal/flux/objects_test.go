@@ -55,14 +55,14 @@ func TestSubstitution(t *testing.T) {
 		"an escape":                {variables, "", "$${v}", "'${v}'", ""},
 		"an app without variables": {"", "", "${v}", "'${v}'", ""},
 		"an object that opts out":  {variables, told("substitute: disabled"), "${v}", "'${v}'", ""},
-		"an unset variable":        {variables, "", "${unset}", "", "a.yaml:3: substituting in Deployment/web"},
+		"a malformed expression":   {variables, "", "${v", "", "a.yaml:3: substituting in Deployment/web"},
 		"a value that breaks YAML": {variables, "", "${broken}", "", "a.yaml:3: Deployment/web is no manifest"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			content := web(t, c.metadata).Content()
 			content["value"] = c.value
 			rendered := &sources.Object{Kind: "Deployment", Name: "web", File: "a.yaml", Line: 3, JSON: []byte(kubetest.JSON(t, content))}
-			finished, err := fixture{spec: c.spec}.read(t).Finish([]*sources.Object{rendered})
+			finished, _, err := fixture{spec: c.spec}.read(t).Finish([]*sources.Object{rendered})
 			if c.refusal != "" {
 				if err == nil || !strings.Contains(err.Error(), c.refusal) || strings.Contains(err.Error(), "hunter2") {
 					t.Errorf("got %v, want %q without the value", err, c.refusal)
@@ -134,6 +134,8 @@ func TestIgnoreRules(t *testing.T) {
 	}{
 		"no target means every object": {rule: "paths: [/a]", own: "[{group: '*', kind: '*', jsonPointers: [/a]}]"},
 		"plain names":                  {rule: "paths: [/a], target: {kind: Deployment, name: web}", own: "[{group: '*', kind: Deployment, name: web, jsonPointers: [/a]}]"},
+		"the core group":               {rule: "paths: [/a], target: {group: ^$, kind: Service}", own: "[{kind: Service, jsonPointers: [/a]}]"},
+		"a path without its slash":     {rule: "paths: [b, /a]", own: "[{group: '*', kind: '*', jsonPointers: [/a]}]"},
 		"a pattern":                    {rule: "paths: [/a], target: {kind: 'Job|Deploy.*'}", selected: true},
 		"it must match the whole name": {rule: "paths: [/a], target: {name: 'w|b'}"},
 		"a version":                    {rule: "paths: [/a], target: {version: v1}", selected: true},

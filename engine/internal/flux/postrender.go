@@ -2,6 +2,7 @@ package flux
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/envsubst"
@@ -49,25 +50,30 @@ type kustomizationPostRenderer struct {
 	prunes bool
 }
 
-func (r kustomizationPostRenderer) Finish(objects []*sources.Object) ([]*sources.Object, error) {
+func (r kustomizationPostRenderer) Finish(objects []*sources.Object) (finished []*sources.Object, warnings []string, err error) {
 	if r.inputs.Variables == nil {
-		return objects, nil
+		return objects, nil, nil
 	}
-	finished := make([]*sources.Object, len(objects))
+	finished = slices.Clone(objects)
 	for i, object := range objects {
-		if finished[i] = object; !strings.Contains(string(object.JSON), "$") || r.hasSetting(object.Value(), "substitute", "disabled") {
+		if !strings.Contains(string(object.JSON), "$") || r.hasSetting(object.Value(), "substitute", "disabled") {
 			continue
 		}
-		var err error
-		if finished[i], err = r.substitute(object); err != nil {
-			return nil, err
+		var unset error
+		if finished[i], unset = r.substitute(object, true); unset == nil {
+			continue
 		}
+		if finished[i], err = r.substitute(object, r.inputs.StrictVariables); err != nil {
+			return nil, nil, err
+		}
+		warnings = append(warnings, unset.Error()+". Unset variables are compared as empty. From Flux 2.9 on, they fail the build by default.")
 	}
-	return finished, nil
+	return finished, warnings, nil
 }
 
-// substitute works on YAML, as Flux does, so that a value may turn out to be a number.
-func (r kustomizationPostRenderer) substitute(object *sources.Object) (*sources.Object, error) {
+// substitute works on YAML, as Flux does, so that a value may turn out to be a number. Unless strict is set, an unset
+// variable is empty.
+func (r kustomizationPostRenderer) substitute(object *sources.Object, strict bool) (*sources.Object, error) {
 	fail := func(remedy, format string, args ...any) (*sources.Object, error) {
 		return nil, fault.New(fault.Diff, fault.Render, remedy, format, args...).At(object.File, object.Line)
 	}
@@ -77,7 +83,7 @@ func (r kustomizationPostRenderer) substitute(object *sources.Object) (*sources.
 	}
 	text, err := envsubst.Eval(string(document), func(name string) (string, bool) {
 		value, set := r.inputs.Variables[name]
-		return strings.ReplaceAll(value, "\n", ""), set
+		return strings.ReplaceAll(value, "\n", ""), set || !strict
 	})
 	if err != nil {
 		return fail("Set the variable, give it a default, or write $${ for ${.", "substituting in %s/%s: %v", object.Kind, object.Name, err)
@@ -113,6 +119,8 @@ func (r kustomizationPostRenderer) Caveats(manifest map[string]any, live *cluste
 		return foreign.Caveats{Untouched: "Flux is told to leave it alone"}
 	case live != nil && r.hasSetting(manifest, "ssa", "IfNotPresent"):
 		return foreign.Caveats{Untouched: "Flux only creates it (ssa: IfNotPresent)"}
+	case r.ignoresWhole(manifest, live):
+		return foreign.Caveats{Untouched: "a rule in spec.ignore covers all of it"}
 	}
 	return foreign.Caveats{}
 }

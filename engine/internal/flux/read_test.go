@@ -253,7 +253,7 @@ const releasedTwice = "history: [{name: live-shop, namespace: live, version: 2, 
 func storedRelease(t *testing.T, namespace, manifest string) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	_, err := writer.Write([]byte(kubetest.JSON(t, map[string]string{"manifest": manifest})))
+	_, err := writer.Write([]byte(kubetest.JSON(t, map[string]any{"manifest": manifest, "chart": kubetest.Value(t, "metadata: {version: 1.2.3}")})))
 	kubetest.Must(t, err)
 	kubetest.Must(t, writer.Close())
 	return releaseSecret(namespace, kubetest.JSON(t, []byte(base64.StdEncoding.EncodeToString(packed.Bytes()))))
@@ -283,7 +283,7 @@ func TestAHelmReleaseIsComparedWithTheStoredRelease(t *testing.T) {
 			if c.noDiff != "" {
 				return
 			}
-			objects, err := app.Finish(nil)
+			objects, _, err := app.Finish(nil)
 			if err != nil || len(objects) != 1 || objects[0].Name != "web" || app.Revision != "v2" || app.Definition.Destination.Namespace != "live" {
 				t.Fatalf("got %v and %v for %+v", objects, err, app)
 			}
@@ -293,7 +293,7 @@ func TestAHelmReleaseIsComparedWithTheStoredRelease(t *testing.T) {
   annotations: {meta.helm.sh/release-name: live-shop, meta.helm.sh/release-namespace: live}}`)
 		})
 	}
-	if objects, err := (fixture{helm: true, status: releasedTwice}).read(t, storedRelease(t, "prod", "no: object")).Finish(nil); err == nil {
+	if objects, _, err := (fixture{helm: true, status: releasedTwice}).read(t, storedRelease(t, "prod", "no: object")).Finish(nil); err == nil {
 		t.Errorf("a document without a name gave %v", objects)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -34,9 +35,9 @@ func Releases() foreign.Driver {
 type releases struct{ common }
 
 type releaseSpec struct {
-	Chart            struct{ Spec struct{ SourceRef reference } }
-	ChartRef         *reference
-	StorageNamespace string
+	Chart                         struct{ Spec struct{ SourceRef reference } }
+	ChartRef                      *reference
+	ReleaseName, StorageNamespace string
 
 	Install, Upgrade, Test, Rollback, Uninstall struct{ Timeout string }
 
@@ -52,7 +53,10 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	app.Healing = app.Automatic && r.Spec.DriftDetection.Mode == "enabled"
 	app.Source = cmp.Or(r.Spec.ChartRef, &r.Spec.Chart.Spec.SourceRef).key(object.Key.Namespace)
 	// The diff uses the stored release and not the source. The source is read only to report its failure.
-	_, _ = readSource(app, lookup)
+	if from, _ := readSource(app, app.Source, lookup); from != nil && from.Spec.Type == "oci" {
+		// Such a HelmRepository is only an address. The release's HelmChart does the fetching.
+		_, _ = readSource(app, r.chart(app), lookup)
+	}
 	for _, entry := range slices.Backward(r.Status.History) {
 		past := record.Entry{Revision: entry.ChartVersion, By: h.controller, Time: entry.LastDeployed, Result: "Failed", Detail: entry.Status}
 		if entry.Status == "deployed" || entry.Status == "superseded" {
@@ -71,11 +75,32 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	return app
 }
 
+// chart is the HelmChart that helm-controller makes from spec.chart.
+func (r *resource) chart(app *foreign.App) cluster.Key {
+	chart := reference{Kind: "HelmChart", Name: app.Key.Namespace + "-" + app.Key.Name}
+	if namespace, name, made := strings.Cut(r.Status.HelmChart, "/"); made {
+		chart.Namespace, chart.Name = namespace, name
+	}
+	return chart.key(app.Source.Namespace)
+}
+
+// latestRelease is the newest entry of the history. A HelmRelease of v2beta1 has none, so it is put together from the spec.
+func (r *resource) latestRelease(app cluster.Key) (latest historyEntry, found bool) {
+	if len(r.Status.History) > 0 {
+		return r.Status.History[0], true
+	}
+	return historyEntry{
+		Name:      cmp.Or(r.Spec.ReleaseName, strings.TrimPrefix(r.Spec.TargetNamespace+"-"+app.Name, "-")),
+		Namespace: cmp.Or(r.Spec.TargetNamespace, app.Namespace),
+		Version:   r.Status.LastReleaseRevision,
+	}, r.Status.LastReleaseRevision > 0
+}
+
 func (r *resource) readRelease(app *foreign.App, lookup foreign.Lookup) *fault.Error {
-	if len(r.Status.History) == 0 {
+	latest, found := r.latestRelease(app.Key)
+	if !found {
 		return fault.New(fault.Read, fault.NotFound, "", "nothing has been released yet")
 	}
-	latest := r.Status.History[0]
 	key := cluster.Key{
 		Kind: "Secret", Namespace: cmp.Or(r.Status.StorageNamespace, r.Spec.StorageNamespace, app.Key.Namespace),
 		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", latest.Name, latest.Version),
@@ -84,18 +109,24 @@ func (r *resource) readRelease(app *foreign.App, lookup foreign.Lookup) *fault.E
 	if err != nil {
 		return fault.From(err, fault.Read)
 	}
-	if app.RenderInputs.Stored, err = manifestOf(secret); err != nil {
+	release, err := releaseIn(secret)
+	if err != nil {
 		return fault.New(fault.Read, fault.NotFound, "`helm history` shows what is stored.", "the stored release %s is gone or damaged", key)
 	}
-	app.Revision, app.Definition.Destination.Namespace = latest.ChartVersion, latest.Namespace
+	app.RenderInputs.Stored = append([]byte{}, release.Manifest...)
+	app.Revision, app.Definition.Destination.Namespace = cmp.Or(latest.ChartVersion, release.Chart.Metadata.Version), latest.Namespace
 	app.RenderInputs.Labels = map[string]string{"app.kubernetes.io/managed-by": "Helm"}
 	app.RenderInputs.Annotations = map[string]string{"meta.helm.sh/release-name": latest.Name, "meta.helm.sh/release-namespace": latest.Namespace}
 	return nil
 }
 
-// manifestOf returns the manifest of a stored release. Helm stores gzipped JSON in base64, inside the base64 of the
-// Secret's data.
-func manifestOf(secret *cluster.Object) ([]byte, error) {
+type helmRelease struct {
+	Manifest string
+	Chart    struct{ Metadata struct{ Version string } }
+}
+
+// releaseIn unpacks a stored release. Helm stores gzipped JSON in base64, inside the base64 of the Secret's data.
+func releaseIn(secret *cluster.Object) (*helmRelease, error) {
 	var stored struct{ Data struct{ Release []byte } }
 	if secret == nil || secret.Decode(&stored) != nil {
 		return nil, errors.New("no release")
@@ -104,9 +135,8 @@ func manifestOf(secret *cluster.Object) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var release struct{ Manifest string }
-	err = json.NewDecoder(io.LimitReader(unpacked, maxRelease)).Decode(&release)
-	return append([]byte{}, release.Manifest...), err
+	var release helmRelease
+	return &release, json.NewDecoder(io.LimitReader(unpacked, maxRelease)).Decode(&release)
 }
 
 func (releases) SelfHeal(_ map[string]any, on bool) ([]foreign.Edit, error) {
@@ -127,13 +157,13 @@ func (h releases) Exempt(parent cluster.Key, child *cluster.Object, pointers []s
 // releasePostRenderer handles the objects of a HelmRelease, which come from the stored release.
 type releasePostRenderer struct{ postRenderer }
 
-func (r releasePostRenderer) Finish([]*sources.Object) ([]*sources.Object, error) {
+func (r releasePostRenderer) Finish([]*sources.Object) ([]*sources.Object, []string, error) {
 	var objects []*sources.Object
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(r.inputs.Stored)))
 	for {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
-			return objects, nil
+			return objects, nil, nil
 		}
 		object := &sources.Object{}
 		if err == nil {
@@ -143,7 +173,7 @@ func (r releasePostRenderer) Finish([]*sources.Object) ([]*sources.Object, error
 			continue
 		}
 		if err != nil || !identify(object) {
-			return nil, fault.New(fault.Diff, fault.Render, "`helm get manifest` shows it.", "the stored release holds a document that is no single object")
+			return nil, nil, fault.New(fault.Diff, fault.Render, "`helm get manifest` shows it.", "the stored release holds a document that is no single object")
 		}
 		objects = append(objects, object)
 	}

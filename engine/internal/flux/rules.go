@@ -30,17 +30,49 @@ type ignoreRule struct {
 	} `json:"target,omitzero"`
 }
 
+// coreGroup is the pattern for the group without a name. An empty pattern would match every group.
+const coreGroup = "^$"
+
 func (c common) Ignore(rule ignore.Rule) (foreign.Edit, error) {
 	group, kind := strings.TrimPrefix(rule.Group, "*"), strings.TrimPrefix(rule.Kind, "*")
 	if len(rule.JQ)+len(rule.Managers) > 0 || strings.ContainsAny(rule.Group+rule.Kind, "?[{") || strings.Contains(group+kind, "*") {
 		return foreign.Edit{}, foreign.Unsupported("Name the field by a JSON pointer, such as /spec/replicas.", "Flux's ignore rules know no jq expressions, managers or globs")
+	}
+	if rule.Group == "" {
+		group = coreGroup
 	}
 	entry := ignoreRule{Paths: rule.Pointers}
 	entry.Target.Group, entry.Target.Kind, entry.Target.Name, entry.Target.Namespace = group, kind, rule.Name, rule.Namespace
 	return foreign.Append(entry, c.ignorePath...), nil
 }
 
+// Unignore takes a rule for the core group to mean one for every group too, as earlier versions of reconsole stored it.
+func (c common) Unignore(content map[string]any, rule ignore.Rule) (edit foreign.Edit, found bool) {
+	for _, rule.Group = range []string{rule.Group, cmp.Or(rule.Group, "*")} {
+		if edit, found = foreign.RemoveFirst(content, c.ignorePath, func(entry ignoreRule) bool {
+			stored, plain := entry.asRule()
+			usable, _, _ := foreign.UsableRule(stored)
+			return plain && (stored.Equal(rule) || usable.Equal(rule))
+		}); found {
+			break
+		}
+	}
+	return edit, found
+}
+
 var plainName = regexp.MustCompile(`^[\w.:-]*$`)
+
+// asRule gives the entry in Argo CD's format. plain is false if that cannot express it.
+func (r ignoreRule) asRule() (rule ignore.Rule, plain bool) {
+	to := r.Target
+	rule = ignore.Rule{Group: cmp.Or(to.Group, "*"), Kind: cmp.Or(to.Kind, "*"), Name: to.Name, Namespace: to.Namespace, Pointers: r.Paths}
+	if to.Group == coreGroup {
+		rule.Group, to.Group = "", ""
+	}
+	return rule, to.Version+to.LabelSelector+to.AnnotationSelector == "" && plainName.MatchString(to.Group+to.Kind+to.Name+to.Namespace) && !r.whole()
+}
+
+func (r ignoreRule) whole() bool { return slices.Contains(r.Paths, "") }
 
 // scopedRule is an ignore rule that Argo CD's format cannot express. It has a pattern, a version or a selector, or it
 // ignores whole objects.
@@ -52,15 +84,18 @@ type scopedRule struct {
 	fields *ignore.Compiled
 }
 
-// readRules adds the simple rules to app.Own, and returns the others. With a malformed rule the app has no diff,
-// because Flux fails on it too.
+// readRules adds the simple rules to app.Own, and returns the others. With a malformed target the app has no diff,
+// because Flux fails on it too. A malformed path only has no effect.
 func readRules(app *foreign.App, entries []ignoreRule) (scoped []scopedRule) {
 	app.RenderInputs.Fingerprint = fmt.Sprint(entries)
 	for _, entry := range entries {
-		to := entry.Target
-		rule := ignore.Rule{Group: cmp.Or(to.Group, "*"), Kind: cmp.Or(to.Kind, "*"), Name: to.Name, Namespace: to.Namespace, Pointers: entry.Paths}
-		if _, err := ignore.Compile(rule); err == nil && to.Version+to.LabelSelector+to.AnnotationSelector == "" &&
-			plainName.MatchString(to.Group+to.Kind+to.Name+to.Namespace) && !slices.Contains(entry.Paths, "") {
+		if !entry.whole() {
+			usable, warnings, ok := foreign.UsableRule(ignore.Rule{Group: "*", Kind: "*", Pointers: entry.Paths})
+			if app.Warnings, entry.Paths = append(app.Warnings, warnings...), usable.Pointers; !ok {
+				continue
+			}
+		}
+		if rule, plain := entry.asRule(); plain {
 			app.Own = append(app.Own, rule)
 		} else if compiled, err := entry.compile(); err == nil {
 			scoped = append(scoped, compiled)
@@ -83,7 +118,7 @@ func (r ignoreRule) compile() (scoped scopedRule, err error) {
 	if scoped.labels, err = labels.Parse(to.LabelSelector); err == nil {
 		scoped.annotations, err = labels.Parse(to.AnnotationSelector)
 	}
-	if err == nil && !slices.Contains(r.Paths, "") {
+	if err == nil && !r.whole() {
 		scoped.fields, err = ignore.Compile(ignore.Rule{Group: "*", Kind: "*", Pointers: r.Paths})
 	}
 	return scoped, err

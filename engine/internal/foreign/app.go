@@ -6,6 +6,7 @@
 package foreign
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -30,12 +31,15 @@ type Driver interface {
 	Kind() cluster.Key
 	// Home is the namespace in which the controller is usually installed.
 	Home() string
-	// Manager is the field manager of the controller's writes.
+	// Managers are the field managers of the controller's writes. The first is that of its applies.
+	Managers() []string
 	Manager() string
 	// TrackedBy returns the app that an object's tracking metadata names. Its namespace may be unknown.
 	TrackedBy(key cluster.Key, meta Metadata) (owner cluster.Key, ok bool)
-	// Inventory lists the objects that an app manages in the cluster that holds it.
+	// Inventory lists the objects that an app may manage in the cluster that holds it. InCluster says whether they are
+	// really in this cluster, which may take lookups to find out.
 	Inventory(resource *cluster.Object) []cluster.Key
+	InCluster(resource *cluster.Object, lookup Lookup) bool
 	Read(resource *cluster.Object, lookup Lookup) *App
 	Controls
 }
@@ -51,7 +55,7 @@ type Controls interface {
 	// SelfHeal switches self-heal, and Resume lifts a pause that reconsole did not make.
 	SelfHeal(content map[string]any, on bool) ([]Edit, error)
 	Resume() []Edit
-	// Refresh asks the controller to look at the app again.
+	// Refresh asks the controller to look at the app's source again.
 	Refresh(app *App, hard bool, now time.Time) []Patch
 	// Sync starts an operation and Terminate ends the running one, each by a merge patch.
 	Sync(app *App, content map[string]any, request SyncRequest) (map[string]any, error)
@@ -60,8 +64,9 @@ type Controls interface {
 	Syncing(app *App, request SyncRequest) (caveat, question string)
 	// SyncFailure says why a sync that was asked for, and is no longer running, was not done. It is nil if the controller reports no such thing.
 	SyncFailure(app *App) *fault.Error
-	// Ignore gives the edit that adds a rule, and whose undoing removes it.
+	// Ignore gives the edit that adds a rule. Unignore gives the edit that removes one, however content spells it.
 	Ignore(rule ignore.Rule) (Edit, error)
+	Unignore(content map[string]any, rule ignore.Rule) (edit Edit, found bool)
 	// Respect gives the edits that make a sync leave ignored fields alone.
 	Respect() []Edit
 	// Exempt gives the edits that stop an app from undoing changes at these pointers of an object that it manages.
@@ -80,10 +85,10 @@ type Metadata struct {
 	CreationTimestamp time.Time
 }
 
-// WrittenBy reports whether a manager owns any field.
-func (m Metadata) WrittenBy(manager string) bool {
+// WrittenBy reports whether one of these managers owns any field.
+func (m Metadata) WrittenBy(managers ...string) bool {
 	for _, entry := range m.ManagedFields {
-		if entry.Manager == manager {
+		if slices.Contains(managers, entry.Manager) {
 			return true
 		}
 	}
@@ -120,7 +125,8 @@ type App struct {
 	Automatic, Healing, Suspended bool
 	Pause, SelfHealOff            *Hold
 	// Source is the resource that fetches for the app, if there is one.
-	Source cluster.Key
+	Source  cluster.Key
+	Refresh Refresh
 	// Secrets selects the Secrets that may have logins for the app's repositories. Pods selects the controller's Pods.
 	Secrets, Pods Selection
 
@@ -167,14 +173,17 @@ func (a *App) ReadLogs() string {
 type RenderInputs struct {
 	// Missing says why reconsole cannot produce the manifests. There is then no diff.
 	Missing *fault.Error
+	// Name, when set, is the app's name in the controller's renders, where that is not its resource's name.
+	Name string
 	// Pins are the revisions that the controller has fetched.
 	Pins []string
 	// URLs, when set, replace the sources' URLs. They contain the controller's logins.
 	URLs []string
 	// Stored holds manifests that need no rendering.
 	Stored []byte
-	// Variables, unless nil, are substituted after rendering.
-	Variables map[string]string
+	// Variables, unless nil, are substituted after rendering. StrictVariables says that an unset one is known to fail that.
+	Variables       map[string]string
+	StrictVariables bool
 	// Labels and Annotations are set on every object.
 	Labels, Annotations map[string]string
 	// Hookless says that the annotations of hooks, waves and sync options mean nothing to the controller.
@@ -187,8 +196,8 @@ type RenderInputs struct {
 // PostRenderer repeats what a controller does to objects between rendering and applying them, and predicts what it
 // prunes.
 type PostRenderer interface {
-	// Finish does to rendered objects what the controller would.
-	Finish(objects []*sources.Object) ([]*sources.Object, error)
+	// Finish does to rendered objects what the controller would. The warnings name faults that it lets pass.
+	Finish(objects []*sources.Object) (finished []*sources.Object, warnings []string, err error)
 	// Prepare adds the controller's metadata to a manifest, and says how it is applied. live may be nil.
 	Prepare(key cluster.Key, manifest map[string]any, live *cluster.Object) diff.ApplySemantics
 	// Rules returns the ignore rules for a prepared manifest that App.Own lacks, because Argo CD's format cannot

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/record"
 )
 
@@ -14,11 +15,13 @@ import (
 const (
 	PauseAnnotation       = "reconsole.dev/pause"
 	SelfHealOffAnnotation = "reconsole.dev/self-heal-off"
+	// EditsAnnotation lists lasting edits, such as added ignore rules, with the exemptions that they need.
+	EditsAnnotation = "reconsole.dev/edits"
 
 	holdVersion = 1
 )
 
-// Hold is a pause, or self-heal switched off, with the edits that made it.
+// Hold is a pause, or self-heal switched off, with the edits that made it. Lasting edits are stored in the same form.
 type Hold struct {
 	Version int `json:"version"`
 	record.Hold
@@ -33,6 +36,7 @@ var undoable = []string{
 	"/spec/ignoreDifferences", "/spec/ignoreApplicationDifferences", "/spec/suspend", "/spec/driftDetection/mode",
 	"/spec/driftDetection/ignore", "/spec/syncPolicy/automated", "/spec/preservedFields/annotations",
 	"/metadata/annotations/kustomize.toolkit.fluxcd.io~1reconcile",
+	"/spec/ignore", "/metadata/annotations/argocd.argoproj.io~1skip-reconcile",
 }
 
 // Encode gives the annotation's value.
@@ -61,6 +65,33 @@ func DecodeHold(annotation string) (*Hold, error) {
 		}
 	}
 	return &hold, nil
+}
+
+// throughPause calls use with the content that has a path. That is content itself, unless its pause has removed a
+// section above the path. The pause then keeps that section for the resume, so it is read and changed there.
+//
+// For example, Argo CD before 3.1 is paused by removing spec.syncPolicy.automated, which holds selfHeal too.
+func throughPause(content map[string]any, path []string, use func(map[string]any)) {
+	stored := []string{"metadata", "annotations", PauseAnnotation}
+	annotation, _ := get(content, stored).(string)
+	pause, _ := DecodeHold(annotation)
+	i := -1
+	if pause != nil {
+		i = slices.IndexFunc(pause.Edits, func(edit Edit) bool {
+			above := len(edit.Path) < len(path) && slices.Equal(edit.Path, path[:len(edit.Path)])
+			return above && edit.Object == (cluster.Key{}) && edit.Value == nil && edit.Before != nil && get(content, edit.Path) == nil
+		})
+	}
+	if i < 0 {
+		use(content)
+		return
+	}
+	removal, kept, before := &pause.Edits[i], map[string]any{}, pause.Encode()
+	fields.Set(kept, fields.Named(removal.Path...), removal.Before)
+	use(kept)
+	if removal.Before = get(kept, removal.Path); pause.Encode() != before {
+		fields.Set(content, fields.Named(stored...), pause.Encode())
+	}
 }
 
 // Begin returns an App with its pause and self-heal off filled in. restored is the resource's content with their edits

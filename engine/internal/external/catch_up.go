@@ -1,0 +1,133 @@
+package external
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+// A controller applies the revision that it has cached, which may be minutes older than the one that a person has just
+// seen in the diff. The functions here bring it up to date before it is let loose on the app.
+
+const (
+	// refreshTimeout bounds the wait for a refresh that must succeed. lookTimeout bounds a wait that is only a precaution.
+	refreshTimeout = time.Minute
+	lookTimeout    = 10 * time.Second
+)
+
+// fetches reports whether a refresh can change what is compared. It cannot for a HelmRelease, which is compared with its stored release.
+func (l *link) fetches() bool {
+	state := l.state()
+	return state.Refresh.Object == l.key || len(state.Definition.Sources) > 0
+}
+
+// cannotRefresh reports whether it is no use to wait for a refresh, because the controller is silent or cannot read the source.
+func cannotRefresh(state *foreign.App) bool {
+	silent := state.Refresh.Pending() && time.Now().After(state.Refresh.Due)
+	return !state.Refresh.Suspended && (silent || readFailure(state) != nil)
+}
+
+func readFailure(state *foreign.App) *fault.Error {
+	if i := slices.IndexFunc(state.Problems, func(problem *fault.Error) bool { return problem.Phase == fault.Read }); i >= 0 {
+		return state.Problems[i]
+	}
+	return nil
+}
+
+// newestRevision asks the source's server, past our cache and the controller's. It is empty if that fails.
+func (l *link) newestRevision(ctx context.Context) string {
+	last := l.lastRequest.Load()
+	if last == nil {
+		return ""
+	}
+	request := *last
+	request.Pins, request.Progress = nil, nil
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	newest, _ := desired.Reader{Store: l.app.Loop().Sources}.Head(ctx, request)
+	return newest
+}
+
+// askToRefresh leaves a request alone that is still unanswered, since that may be for a hard refresh.
+func (l *link) askToRefresh(ctx context.Context) error {
+	if l.state().Refresh.Pending() {
+		return nil
+	}
+	defer l.stale.Store(true)
+	return l.editor.send(ctx, l.controller.Refresh(l.state(), false, time.Now()))
+}
+
+// nudge asks for a refresh as a precaution, and does not fail.
+func (l *link) nudge(ctx context.Context) {
+	refresh := l.state().Refresh
+	if refresh.Object == l.key {
+		// The controller finds the request on the app's own resource before it next compares, so there is no need to wait.
+		_ = l.askToRefresh(ctx)
+	} else if !refresh.Suspended && l.askToRefresh(ctx) == nil {
+		_ = l.until(ctx, lookTimeout, func(state *foreign.App) bool { return !state.Refresh.Pending() || cannotRefresh(state) })
+	}
+}
+
+// catchUp returns once the controller has the revision that was judged, or a newer one that changes nothing.
+// writes says that the judged revision does change something. A fix may then have been merged a moment ago.
+func (l *link) catchUp(ctx context.Context, judged string, writes bool) error {
+	wanted := judged
+	if writes && !l.state().Lacks(judged) {
+		wanted = l.newestRevision(ctx)
+	}
+	if !l.state().Lacks(wanted) {
+		return nil
+	}
+	// The answer to an earlier request may be from before the merge, so it is followed by one of our own.
+	for ours := false; !ours && l.state().Lacks(wanted); {
+		ours = !l.state().Refresh.Pending()
+		if err := l.askToRefresh(ctx); err != nil {
+			return l.notResumed(wanted, "it cannot be asked to refresh: "+err.Error(), "Resume once it has polled the source.")
+		}
+		if l.until(ctx, refreshTimeout, func(state *foreign.App) bool { return !state.Refresh.Pending() || !state.Lacks(wanted) }) != nil {
+			return l.notResumed(wanted, "it has not answered a refresh", "Try again. "+l.state().ReadLogs())
+		}
+	}
+	if failure := readFailure(l.state()); failure != nil && l.state().Lacks(wanted) {
+		return l.notResumed(wanted, "its refresh has failed: "+failure.Message, failure.Remedy)
+	}
+	return l.judgeAgain(ctx, judged)
+}
+
+// judgeAgain checks that the preview still holds for the revision that the controller has after its refresh.
+func (l *link) judgeAgain(ctx context.Context, judged string) error {
+	if !l.state().Lacks(judged) {
+		return nil
+	}
+	l.app.Refresh()
+	pending, unknown, err := pendingWrites(ctx, l.app)
+	switch ours := revisionOf(l.app.State().Desired); {
+	case err != nil:
+		return err
+	case unknown == nil && ours == judged:
+		return l.notResumed(judged, "a refresh has not changed that",
+			"Check that both read the same repository and target. To resume all the same, undo by hand the edits that --dry-run lists.")
+	case unknown != nil || len(pending) > 0 || l.state().Lacks(ours):
+		return api.ErrPreviewStale
+	}
+	return nil
+}
+
+func (l *link) notResumed(wanted, why, remedy string) error {
+	return api.Refusal(remedy, "nothing was resumed: %s would apply %s and not %s, and %s",
+		l.product(), text.Revision(l.state().Revision), text.Revision(wanted), why)
+}
+
+// revisionOf is empty for an app without a diff.
+func revisionOf(d *desired.State) string {
+	if d == nil {
+		return ""
+	}
+	return d.Revision
+}
