@@ -177,6 +177,7 @@ func (c *Client) TypeNamed(ctx context.Context, name string) (Type, error) {
 }
 
 // APIVersions lists every group/version and group/version/Kind that is served.
+// An API that is registered and does not answer is listed too. Its kinds are unknown, which group/version/* says.
 func (c *Client) APIVersions(ctx context.Context) ([]string, error) {
 	table, err := c.kinds.get(ctx, time.Now().Add(-time.Minute), c.loadKinds)
 	if err != nil {
@@ -186,6 +187,9 @@ func (c *Client) APIVersions(ctx context.Context) ([]string, error) {
 	for kind := range table.byVersion {
 		versions[kind.GroupVersion().String()] = true
 		versions[kind.GroupVersion().String()+"/"+kind.Kind] = true
+	}
+	for down := range table.down {
+		versions[down.String()], versions[down.String()+"/*"] = true, true
 	}
 	return slices.Sorted(maps.Keys(versions)), nil
 }

@@ -97,7 +97,7 @@ func (op *Operation) BusySince() time.Time { return op.progress.busySince() }
 func (op *Operation) View(resultOf func(cluster.Key) *compare.Result) *api.Operation {
 	steps, waiting := op.progress.snapshot()
 	for i, s := range steps {
-		if !waiting || s.State != api.StepDone {
+		if !waiting || s.State != api.StepDone || s.Action == api.Prune {
 			continue
 		}
 		if r := resultOf(s.Object); r != nil && (r.Health.Status == health.Progressing || r.Health.Status == health.Degraded) {
@@ -154,8 +154,7 @@ func AwaitOnly(ctx context.Context, env *Env, p *plan.Plan) error {
 	}
 	waiting, cancel := context.WithTimeoutCause(ctx, p.Timeout, errTimedOut)
 	defer cancel()
-	w := &waiter{env: env, plan: p, progress: newProgress(p, env.Listener), releaseSlot: func() {}, halt: func(error) {}}
-	return w.health(waiting, everything)
+	return newWaiter(env, p).health(waiting, everything)
 }
 
 // runStages runs the groups of steps in order, each once those before it are healthy.
@@ -174,7 +173,13 @@ func (op *Operation) runStages(ctx context.Context, included func(stage string) 
 		if err := op.runGroup(ctx, steps[:size]); err != nil && op.plan.Changes {
 			return err
 		}
-		steps = steps[size:]
+		deleted := steps[0].Action == api.Prune
+		if steps = steps[size:]; deleted {
+			var err error
+			if steps, err = op.awaitPrunes(ctx, steps); err != nil {
+				return err
+			}
+		}
 	}
 	return op.progress.firstFailure()
 }
@@ -199,8 +204,11 @@ func (op *Operation) runGroup(ctx context.Context, steps []*step) error {
 		})
 	}
 	_ = writes.Wait()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errTimedOut):
+		return cmp.Or(op.progress.firstFailure(), cause)
+	case cause != nil:
+		return cause
 	}
 	return cmp.Or(op.hooks.await(ctx, steps), op.progress.firstFailure())
 }
@@ -216,15 +224,19 @@ func (op *Operation) runStep(ctx context.Context, s *step) {
 	case s.Hook:
 		state, message, err = api.StepWaiting, "running", op.hooks.start(ctx, s)
 	case s.Action == api.Prune:
-		message, err = op.writer.prune(ctx, s)
+		state, message, err = op.writer.prune(ctx, s)
+	case s.Remakes():
+		message, err = op.writer.remake(ctx, s)
 	default:
 		message, err = op.writer.apply(ctx, s)
 	}
-	if err != nil && ctx.Err() != nil {
+	// A halt leaves the step as it is. A wait that has timed out says what it was for.
+	problem := fault.From(err, fault.Apply)
+	if problem != nil && ctx.Err() != nil && problem.Cause != fault.Timeout {
 		return
 	}
-	op.progress.finish(s, state, message, fault.From(err, fault.Apply))
-	if err == nil && state == api.StepDone {
+	op.progress.finish(s, state, message, problem)
+	if err == nil && (state == api.StepDone || s.awaitsDeletion()) {
 		op.env.Log.Info(message, "object", s.Object.String(), "by", op.plan.By)
 	}
 }
@@ -252,7 +264,7 @@ func (op *Operation) report(err error) Report {
 		view.Problem = nil
 	}
 	for i, s := range view.Steps {
-		if s.State == api.StepPending || s.State == api.StepWaiting {
+		if s.State == api.StepPending || (s.State == api.StepWaiting && s.Action != api.Prune) {
 			view.Steps[i].State, view.Steps[i].Message = api.StepSkipped, "not reached"
 		}
 	}

@@ -1,45 +1,100 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/prune"
 )
 
-var errSpared = errors.New("the object must not be deleted")
+var (
+	errSpared         = errors.New("the object must not be deleted")
+	errDeletedAlready = errors.New("the object is being deleted")
+)
+
+const pruned = "pruned"
 
 // prune deletes exactly the object that was planned. Each version of it must first pass the prune filters again, with the same answer.
-func (w *writer) prune(ctx context.Context, s *step) (string, error) {
+// The step is left waiting if the object is not gone at once.
+func (w *writer) prune(ctx context.Context, s *step) (api.StepState, string, error) {
 	r := s.Result
+	var decision prune.Decision
 	err := w.env.Cache.Delete(ctx, w.writing, clustercache.Deletion{
 		Type: r.Type, Object: r.Live, Options: cluster.DeleteOptions{Propagation: propagation(r.Prune.Options)},
 		Check: func(live *cluster.Object) error {
 			current, unusable := w.env.Objects.Inputs()
-			if unusable != nil || current.Desired.ByKey[r.Key] != nil {
+			switch {
+			case unusable != nil || current.Desired.ByKey[r.Key] != nil:
 				return ErrSuperseded
+			case live.Terminating:
+				return errDeletedAlready
 			}
-			if w.env.Comparer.Semantics.Prune(ctx, current, r.Key, live).Answer != r.Prune.Answer {
+			if decision = w.env.Comparer.Semantics.Prune(ctx, current, r.Key, live); decision.Answer != r.Prune.Answer {
 				return errSpared
 			}
 			return nil
 		},
 	})
-	message := "pruned"
-	switch {
-	case errors.Is(err, errSpared):
-		message = "spared: it may have changed hands, or asks to be kept"
-	case errors.Is(err, ErrSuperseded):
-		return "", err
-	case err != nil:
-		return "", w.explain(ctx, r, err)
+	if err != nil && !errors.Is(err, errSpared) && !errors.Is(err, errDeletedAlready) {
+		if errors.Is(err, ErrSuperseded) {
+			return api.StepFailed, "", err
+		}
+		return api.StepFailed, "", w.explain(ctx, r, err)
 	}
-	w.env.Objects.Recompare(ctx, r.Key)
-	return message, nil
+	switch now := w.env.Objects.Recompare(ctx, r.Key); {
+	case errors.Is(err, errSpared):
+		return api.StepDone, "spared: it " + cmp.Or(decision.Reason, "may have changed hands"), nil
+	case now != nil && now.Live != nil && now.Live.UID == r.Live.UID:
+		return api.StepWaiting, prune.BeingDeleted(now.Live), nil
+	case now != nil && now.Problem != nil:
+		return api.StepWaiting, prune.BeingDeleted(r.Live), nil
+	}
+	return api.StepDone, pruned, nil
+}
+
+func (s *step) awaitsDeletion() bool { return s.Action == api.Prune && s.State == api.StepWaiting }
+
+// awaitPrunes follows each turn of prunes, and returns those of the later steps that may run.
+// A person's sync waits until the objects are gone. The loop heals nothing during a sync, so it leaves the later prunes to another sync instead.
+func (op *Operation) awaitPrunes(ctx context.Context, later []*step) ([]*step, error) {
+	for _, s := range op.progress.steps {
+		if !s.awaitsDeletion() {
+			continue
+		}
+		if op.plan.Automatic {
+			for ; len(later) > 0 && later[0].Action == api.Prune; later = later[1:] {
+				op.progress.finish(later[0], api.StepSkipped, "follows once "+s.Object.String()+" is gone", nil)
+			}
+			continue
+		}
+		if err := op.waiter.gone(ctx, s.Result.Type, s.Result.Live); err != nil {
+			return nil, err
+		}
+		op.env.Objects.Recompare(ctx, s.Object)
+		op.progress.finish(s, api.StepDone, pruned, nil)
+	}
+	return later, nil
+}
+
+// remake creates an object again once its deletion has ended. What differs is applied first, since that may be what its finalizer waits for.
+func (w *writer) remake(ctx context.Context, s *step) (string, error) {
+	s.recreating = true
+	if len(w.plan.Applied(s.Result)) > 0 {
+		if message, err := w.apply(ctx, s); err != nil || message == created {
+			return message, err
+		}
+	}
+	if err := w.waiter.gone(ctx, s.Result.Type, s.Result.Live); err != nil {
+		return "", err
+	}
+	return w.apply(ctx, s)
 }
 
 func propagation(options definition.Options) metav1.DeletionPropagation {

@@ -26,44 +26,53 @@ func (op *Operation) open(ctx context.Context) (err error) {
 	if err := op.createNamespace(ctx); err != nil {
 		return err
 	}
-	op.self, err = op.env.Holder.Claim(ctx, func(r *record.Record, exists bool) error { return begin(op.plan, r, exists) })
+	op.self, err = op.env.Holder.Claim(ctx, func(r *record.Record, exists bool) error { return begin(op.plan, r, exists, op.started) })
 	return err
 }
 
 // begin is the first edit of the record. It refuses a plan that was made before a pause, a rule or the like arrived.
-func begin(p *plan.Plan, r *record.Record, exists bool) error {
+func begin(p *plan.Plan, r *record.Record, exists bool, now time.Time) error {
 	switch {
 	case p.Automatic && (r.Serial != p.Record.Serial || r.NeedsSync || (!exists && p.Record != record.None)):
 		return ErrHeldBack
 	case !slices.EqualFunc(r.Rules, p.Record.Rules, ignore.Rule.Equal):
 		return ErrHeldBack
 	}
-	before, changed := *r, false
-	list := func(key cluster.Key, retired bool) {
-		if item, listed := r.Inventory[key]; !listed || item.Retired != retired {
-			r.Inventory[key], changed = record.Item{Digest: item.Digest, Retired: retired}, true
+	changed := false
+	list := func(key cluster.Key) {
+		// An object that returns loses its digest. If it is gone by then, it would otherwise pass for one that was deleted by hand.
+		if item, listed := r.Inventory[key]; !listed || item.Retired {
+			r.Inventory[key], changed = record.Item{}, true
 		}
 	}
 	for _, s := range p.Steps {
 		if !s.Hook && s.Action != api.Prune {
-			list(s.Object, false)
+			list(s.Object)
 		}
 	}
-	if !p.Automatic && p.Changes {
-		r.NeedsSync, r.YieldUntil = false, time.Time{}
-	}
-	if p.Whole() {
-		for key := range r.Inventory {
-			list(key, p.Desired.ByKey[key] == nil)
+	switch lookups := p.Desired.Lookups; {
+	case p.Whole():
+		for key, item := range r.Inventory {
+			if p.Desired.ByKey[key] == nil {
+				r.Inventory[key] = record.Item{Digest: item.Digest, Retired: true, Doubted: lookups.Doubt(r, key)}
+			}
 		}
 		for key := range p.Desired.ByKey {
-			list(key, false)
+			list(key)
 		}
-		r.LastAttempted, r.Installing = p.Desired.Revision, p.Installing
+		r.LastAttempted, r.Installing, r.Answers = p.Desired.Revision, p.Installing, lookups.Stored()
 		r.Unfinished = slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Hook })
-	}
-	if !changed && before.LastAttempted == r.LastAttempted && before.Unfinished == r.Unfinished && before.NeedsSync == r.NeedsSync && before.YieldUntil.Equal(r.YieldUntil) {
+	case changed:
+		r.Answers = lookups.Join(r.Answers)
+	case !p.Changes:
 		return store.ErrUnchanged
+	}
+	if p.Changes {
+		r.LastCancel = nil
+		r.Running = &record.Running{Revision: p.Desired.Revision, By: p.By, Since: now.UTC().Truncate(time.Millisecond), Partial: !p.Whole()}
+	}
+	if p.Changes && !p.Automatic {
+		r.NeedsSync, r.YieldUntil = false, time.Time{}
 	}
 	return nil
 }
@@ -101,7 +110,7 @@ func (op *Operation) inventory() (digests map[cluster.Key]string, gone []cluster
 		switch {
 		case r.Gone():
 			gone = append(gone, r.Key)
-		case r.Manifest != nil && r.Live != nil && r.Live.Record == ours && r.Problem == nil && !r.Diff.OwnershipOnly:
+		case r.Manifest != nil && r.Live != nil && !r.Terminating() && r.Live.Record == ours && r.Problem == nil && !r.Diff.OwnershipOnly:
 			digests[r.Key] = r.Manifest.Digest
 		}
 	}
@@ -116,15 +125,18 @@ func (op *Operation) inventory() (digests map[cluster.Key]string, gone []cluster
 
 // end is the last edit of the record.
 func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
-	before := maps.Clone(r.Inventory)
+	before, wasRunning := maps.Clone(r.Inventory), r.Running != nil
+	r.Running = nil
 	for key, applied := range o.digests {
 		r.Inventory[key] = record.Item{Digest: applied}
 	}
 	for _, key := range o.gone {
 		delete(r.Inventory, key)
 	}
-	if !p.Whole() || isHalt(o.failure) {
-		return !maps.Equal(before, r.Inventory)
+	// The loop's sync that gives way to a pause or a newer revision is no entry: the loop goes on from there.
+	cutShort := errors.Is(o.failure, context.Canceled)
+	if !p.Whole() || (p.Automatic && isHalt(o.failure) && !cutShort) {
+		return wasRunning || !maps.Equal(before, r.Inventory)
 	}
 	entry := record.Entry{Revision: p.Desired.Revision, By: p.By, Time: o.at.UTC().Truncate(time.Millisecond), Result: "Succeeded"}
 	if commit := p.Desired.Rendered.Commit; commit != nil {
@@ -136,6 +148,9 @@ func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
 	}
 	if o.failure != nil {
 		entry.Result, entry.Detail = "Failed", o.failure.Error()
+	}
+	if cutShort {
+		entry.Detail = record.CutShort
 	}
 	if o.applied || errors.Is(o.failure, ErrCancelled) {
 		r.Unfinished = false

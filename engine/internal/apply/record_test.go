@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"errors"
 	"reflect"
 	"testing"
@@ -60,6 +61,14 @@ func TestTheRecordAtTheStartOfASync(t *testing.T) {
 	attempted := func(r *record.Record) {
 		r.LastAttempted, r.Inventory[added], r.Inventory[dropped] = "r2", record.Item{}, record.Item{Digest: "first", Retired: true}
 	}
+	asking := func(options plan.Options, version string) *plan.Plan {
+		p := ofSecond(options, create)
+		p.Desired.Lookups = &desired.Lookups{Answers: map[string]string{"version": version}}
+		return p
+	}
+	answered := func(version string) edit {
+		return func(r *record.Record) { r.Answers = map[string]string{"version": version} }
+	}
 	paused := func(r *record.Record) { r.Serial++ }
 	newRule := func(r *record.Record) { r.Rules = []ignore.Rule{{Kind: "ConfigMap"}} }
 	first := ofSecond(autoSync, create, hook)
@@ -73,12 +82,23 @@ func TestTheRecordAtTheStartOfASync(t *testing.T) {
 		err     error
 	}{
 		"new objects are listed and dropped ones retired": {plan: ofSecond(autoSync, create, api.Step{Object: dropped, Action: api.Prune}), want: attempted},
-		"a retry needs no write":                          {plan: ofSecond(autoSync, create), since: attempted, err: store.ErrUnchanged},
-		"nor does a heal":                                 {plan: ofSecond(selfHeal, heal), err: store.ErrUnchanged},
-		"a sync of one object lists that alone":           {plan: ofSecond(partial, create), want: func(r *record.Record) { r.Inventory[added] = record.Item{} }},
-		"a first sync with hooks is marked as such":       {plan: first, missing: true, want: func(r *record.Record) { attempted(r); r.Unfinished, r.Installing = true, true }},
-		"an object that returns keeps its digest": {plan: ofSecond(autoSync), since: func(r *record.Record) { r.Inventory[kept] = record.Item{Digest: "first", Retired: true} },
-			want: func(r *record.Record) { attempted(r); r.Inventory[kept] = record.Item{Digest: "first"} }},
+		"a retry is marked as running too":                {plan: ofSecond(autoSync, create), since: attempted},
+		"a heal needs no write":                           {plan: ofSecond(selfHeal, heal), err: store.ErrUnchanged},
+		"a sync lifts a cancel": {plan: ofSecond(byHand, create), since: func(r *record.Record) { r.LastCancel = &record.Cancel{} },
+			want: func(r *record.Record) { attempted(r); r.LastCancel = nil }},
+		"what is lost under the same answers is dropped": {plan: asking(autoSync, "1"), since: answered("1"), want: attempted},
+		"what is lost under others is doubted": {plan: asking(autoSync, "2"), since: answered("1"),
+			want: func(r *record.Record) {
+				attempted(r)
+				answered("2")(r)
+				r.Inventory[dropped] = record.Item{Digest: "first", Retired: true, Doubted: true}
+			}},
+		"one object under other answers makes them unknown": {plan: asking(partial, "2"), since: answered("1"),
+			want: func(r *record.Record) { answered("mixed")(r); r.Inventory[added] = record.Item{} }},
+		"a sync of one object lists that alone":     {plan: ofSecond(partial, create), want: func(r *record.Record) { r.Inventory[added] = record.Item{} }},
+		"a first sync with hooks is marked as such": {plan: first, missing: true, want: func(r *record.Record) { attempted(r); r.Unfinished, r.Installing = true, true }},
+		"an object that returns counts as new": {plan: ofSecond(autoSync), since: func(r *record.Record) { r.Inventory[kept] = record.Item{Digest: "first", Retired: true} },
+			want: func(r *record.Record) { attempted(r); r.Inventory[kept] = record.Item{} }},
 
 		"a pause that came after the plan stops the loop": {plan: ofSecond(selfHeal, heal), since: paused, err: ErrHeldBack},
 		"it does not stop a person":                       {plan: ofSecond(byHand, create), since: paused, want: attempted},
@@ -89,8 +109,11 @@ func TestTheRecordAtTheStartOfASync(t *testing.T) {
 			want: func(r *record.Record) { r.NeedsSync, r.YieldUntil = false, time.Time{} }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := atFirst(row.since)
-			if err, want := begin(row.plan, got, !row.missing), atFirst(row.since, row.want); !errors.Is(err, row.err) || !reflect.DeepEqual(got, want) {
+			got, want := atFirst(row.since), atFirst(row.since, row.want)
+			if row.err == nil {
+				want.Running = &record.Running{Revision: "r2", By: row.plan.By, Since: now, Partial: row.plan.Only != nil}
+			}
+			if err := begin(row.plan, got, !row.missing, now); !errors.Is(err, row.err) || !reflect.DeepEqual(got, want) {
 				t.Errorf("got  %+v, %v\nwant %+v, %v", got, err, want, row.err)
 			}
 		})
@@ -123,7 +146,12 @@ func TestTheRecordAtTheEndOfASync(t *testing.T) {
 		"a conflict is a failure, but the revision is applied":       {byHand, nil, outcome{failure: refused, applied: true}, []edit{applied, entry("ana", "Failed", "refused")}},
 		"a cancel keeps the loop from running the hooks again": {byHand, installing, outcome{failure: ErrCancelled},
 			[]edit{func(r *record.Record) { r.Unfinished = false }, entry("ana", "Failed", ErrCancelled.Error())}},
-		"a halt keeps what was written, and is no entry":   {autoSync, installing, outcome{digests: written, failure: ErrSuperseded}, []edit{listed}},
+		"a halt keeps what was written, and is no entry": {autoSync, installing, outcome{digests: written, failure: ErrSuperseded}, []edit{listed}},
+		"a person's sync that is halted is one":          {byHand, nil, outcome{failure: ErrSuperseded}, []edit{entry("ana", "Failed", ErrSuperseded.Error())}},
+		"so is any whose process ends":                   {autoSync, nil, outcome{failure: context.Canceled}, []edit{entry("auto-sync", "Failed", record.CutShort)}},
+		"the loop's failure does not replace a person's": {autoSync, entry("ana", "Failed", record.CutShort), outcome{failure: refused}, []edit{entry("auto-sync", "Failed", "refused")}},
+		"even a halted sync is no longer running": {autoSync, func(r *record.Record) { r.Running = &record.Running{} }, outcome{failure: ErrHeldBack},
+			[]edit{func(r *record.Record) { r.Running = nil }}},
 		"a sync of one object applies no revision":         {partial, nil, outcome{digests: written, applied: true}, []edit{listed}},
 		"a heal needs no write":                            {selfHeal, nil, outcome{applied: true}, nil},
 		"the loop's second sync of a revision is no entry": {autoSync, entry("ana", "Succeeded", ""), outcome{applied: true}, []edit{applied}},

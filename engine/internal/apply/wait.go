@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/compare"
@@ -16,6 +18,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/health"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/plan"
+	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -35,6 +38,13 @@ type waiter struct {
 	// releaseSlot lets another sync start while this one waits.
 	releaseSlot func()
 	halt        func(cause error)
+	// bindsLate remembers which StorageClasses bind a claim only once a Pod uses it. Only the waits for health use it, one at a time.
+	bindsLate map[string]bool
+}
+
+// newWaiter makes a waiter for something that is no Operation.
+func newWaiter(env *Env, p *plan.Plan) *waiter {
+	return &waiter{env: env, plan: p, progress: newProgress(p, env.Listener), releaseSlot: func() {}, halt: func(error) {}}
 }
 
 func everything(*desired.Manifest) bool { return true }
@@ -64,9 +74,9 @@ func (w *waiter) until(ctx context.Context, what func() string, done func() bool
 func (w *waiter) earlierWaves(ctx context.Context, first *step) error {
 	g := first.Group()
 	switch {
-	case !w.plan.Whole(), first.Stage == desired.PreSync, first.Stage == desired.SyncFail, g.Prune && !g.Last:
+	case !w.plan.Whole(), first.Stage == desired.PreSync, first.Stage == desired.SyncFail, g.Prune && !g.Turn.Last:
 		return nil
-	case first.Stage == desired.PostSync, g.Last:
+	case first.Stage == desired.PostSync, g.Turn.Last:
 		return w.health(ctx, everything)
 	}
 	return w.health(ctx, func(m *desired.Manifest) bool { return m.Wave < first.Wave })
@@ -79,7 +89,7 @@ func (w *waiter) health(ctx context.Context, chosen func(*desired.Manifest) bool
 	err := w.until(ctx, func() string {
 		return fmt.Sprintf("%s (%s)", blocker.Key, cmp.Or(blocker.Health.Reason, string(blocker.Health.Status)))
 	}, func() bool {
-		if blocker = w.firstUnhealthy(chosen); blocker == nil {
+		if blocker = w.firstUnhealthy(ctx, chosen); blocker == nil {
 			return true
 		}
 		if failed = blocker.Key.GroupKind() == kinds.Job && blocker.Health.Status == health.Degraded; !failed {
@@ -95,19 +105,22 @@ func (w *waiter) health(ctx context.Context, chosen func(*desired.Manifest) bool
 
 // yieldToRequest ends an automatic sync if a person's sync is waiting behind it.
 func (w *waiter) yieldToRequest() {
-	current, _ := w.env.Objects.Inputs()
-	if request := current.Record.Request; w.plan.Automatic && request != nil && !request.Done {
+	if !w.plan.Automatic {
+		return
+	}
+	if current, _ := w.env.Objects.Inputs(); current.Record.Request != nil && !current.Record.Request.Done {
 		w.halt(ErrHeldBack)
 	}
 }
 
-func (w *waiter) firstUnhealthy(chosen func(*desired.Manifest) bool) *compare.Result {
+func (w *waiter) firstUnhealthy(ctx context.Context, chosen func(*desired.Manifest) bool) *compare.Result {
 	for _, m := range w.plan.Desired.Objects {
 		if !chosen(m) || w.plan.Record.ObjectPause(m.Key) != nil {
 			continue
 		}
 		// An object that is still missing is one that this sync was not to create.
-		if r := w.env.Objects.Result(m.Key); r != nil && !slices.Contains([]health.Status{health.Healthy, health.Suspended, health.Missing}, r.Health.Status) {
+		r := w.env.Objects.Result(m.Key)
+		if r != nil && !slices.Contains([]health.Status{health.Healthy, health.Suspended, health.Missing}, r.Health.Status) && !w.futile(ctx, r, chosen) {
 			return r
 		}
 	}
@@ -118,11 +131,25 @@ func (w *waiter) firstUnhealthy(chosen func(*desired.Manifest) bool) *compare.Re
 func (w *waiter) gone(ctx context.Context, served cluster.Type, deleted *cluster.Object) error {
 	observer := w.env.Cache.Observer
 	// This only saves waiting for the watch, which reports the deletion in any case.
-	_, _ = observer.Reread(ctx, served, deleted.Key)
-	return w.until(ctx, func() string { return deleted.Key.String() + " to be deleted" }, func() bool {
+	if live, err := observer.Get(ctx, served, deleted.Key); err != nil || live != nil {
+		_, _ = observer.Reread(ctx, served, deleted.Key)
+	}
+	last := deleted
+	err := w.until(ctx, func() string { return deleted.Key.String() + ", which is " + prune.BeingDeleted(last) }, func() bool {
 		live, err := observer.Get(ctx, served, deleted.Key)
-		return err == nil && (live == nil || live.UID != deleted.UID)
+		// A kind's objects go before its CRD does.
+		if apierrors.IsNotFound(err) || (err == nil && (live == nil || live.UID != deleted.UID)) {
+			return true
+		}
+		last = cmp.Or(live, last)
+		w.yieldToRequest()
+		return false
 	})
+	if problem := fault.From(err, fault.Apply); problem != nil && problem.Cause == fault.Timeout {
+		problem.Remedy = "Check the controller that finalizes it, and whatever still uses it. Then try again."
+		return problem
+	}
+	return err
 }
 
 // established waits until a CRD that has just been written can be used. Any other object needs no wait.

@@ -24,6 +24,8 @@ import (
 const (
 	transientAttempts = 3
 	transientDelay    = 200 * time.Millisecond
+
+	created = "created"
 )
 
 // writer makes the requests that change single objects.
@@ -105,7 +107,7 @@ func (w *writer) applyOnce(ctx context.Context, s *step, r *compare.Result) (str
 	case r.Live == nil:
 		// This is not forced, so it cannot overrule an object that has appeared since.
 		_, err := w.send(r.Type, r.Key, nil, diff.Write{Config: comparison.Creation()}, false)
-		return "created", err
+		return created, err
 	case p.Recreates(r) && len(applied) > 0:
 		return "recreated", w.recreate(ctx, s, r, comparison)
 	}

@@ -83,7 +83,7 @@ func (c *Catalog) Load() {
 		loaded, err := c.loadTarget(target, connected.Namespace())
 		switch {
 		case err != nil:
-			origins.Report(originOfTarget(target), err)
+			c.awaitTarget(connected, target, err)
 		case loaded.Known != "":
 			names = append(names, loaded.Known)
 		default:

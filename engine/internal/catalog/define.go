@@ -47,23 +47,39 @@ func (c *Catalog) defineAll(from reconcile.Origin, apps []*definition.App, sets 
 	if stale {
 		generators.Upstream.ReadAt = time.Time{}
 	}
-	failing := err != nil
-	if !failing {
-		err = c.define(from.Name, slices.Concat(entries(generators, generated), entries(from, apps)))
+	var undefined []sources.Source
+	if err == nil {
+		err = c.define(from, slices.Concat(entries(generators, generated), entries(from, apps)))
+	} else {
+		undefined = repositoriesOf(apps, sets)
 	}
 	// No watch covers the subfolders that a generator reads on this machine, so those are polled.
 	local := slices.ContainsFunc(watched, func(request sources.Request) bool { return sources.IsLocal(request.Sources[0]) })
-	if (failing || stale || local) && c.loop.Continuous() {
+	if (err != nil || stale || local) && c.loop.Continuous() {
 		retry := time.AfterFunc(c.loop.Options.Interval, changed)
 		stops = append(stops, func() { retry.Stop() })
 	}
-	c.loop.Origins.SetFailing(from, sets, failing)
+	c.loop.Origins.SetFailing(from, err != nil, undefined...)
 	c.loop.Origins.Report(from.Name, err)
 	return sync.OnceFunc(func() {
 		for _, stop := range stops {
 			stop()
 		}
 	})
+}
+
+// repositoriesOf lists those of some apps, and of the generators of some sets. It is nil if a set has none, since its apps may then come from any.
+func repositoriesOf(apps []*definition.App, sets []*definition.Set) (repositories []sources.Source) {
+	for _, set := range sets {
+		if len(set.Repositories()) == 0 {
+			return nil
+		}
+		repositories = append(repositories, set.Repositories()...)
+	}
+	for _, def := range apps {
+		repositories = append(repositories, def.Sources...)
+	}
+	return repositories
 }
 
 // entry is a definition with its origin.
@@ -81,7 +97,7 @@ func entries(from reconcile.Origin, defs []*definition.App) []entry {
 }
 
 // define makes an origin's apps exactly these. One whose destination is unknown does not stop the others.
-func (c *Catalog) define(origin string, all []entry) error {
+func (c *Catalog) define(from reconcile.Origin, all []entry) error {
 	specs, namespaces := map[api.AppID]reconcile.Spec{}, map[*reconcile.Cluster]map[string]bool{}
 	var failures []error
 	for _, e := range all {
@@ -109,7 +125,10 @@ func (c *Catalog) define(origin string, all []entry) error {
 	}
 	// After a failure, an app that seems to be gone may be the one that failed.
 	if failures == nil {
-		c.loop.Apps.OrphanOthers(origin, func(id api.AppID) bool { return specs[id].Definition != nil })
+		c.loop.Apps.OrphanOthers(from.Name, func(id api.AppID) bool { return specs[id].Definition != nil })
+	} else {
+		// The other apps must know this before they start.
+		c.loop.Origins.SetFailing(from, true)
 	}
 	for _, id := range api.SortedIDs(specs) {
 		if err := c.loop.Apps.Define(specs[id]); err != nil {

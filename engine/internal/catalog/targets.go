@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -14,6 +15,33 @@ func originOfTarget(target string) string { return "target " + target }
 
 func (c *Catalog) loadTarget(target, namespace string) (*definition.Target, error) {
 	return definition.Load(target, definition.Bare(c.loop.Options.Bare), namespace)
+}
+
+func (c *Catalog) failTarget(target string, err error) {
+	from := reconcile.Origin{Name: originOfTarget(target), Target: true}
+	c.loop.Origins.SetFailing(from, true)
+	c.loop.Origins.Report(from.Name, err)
+}
+
+// awaitTarget reports a target that cannot be loaded at the start. That holds up all prunes, so it is tried again at each interval.
+func (c *Catalog) awaitTarget(connected *reconcile.Cluster, target string, err error) {
+	if c.failTarget(target, err); !c.loop.Continuous() {
+		return
+	}
+	ctx := c.loop.Context()
+	c.loop.Go(func() {
+		for await.Sleep(ctx, c.loop.Options.Interval); ctx.Err() == nil; await.Sleep(ctx, c.loop.Options.Interval) {
+			switch loaded, err := c.loadTarget(target, connected.Namespace()); {
+			case err != nil:
+				c.failTarget(target, err)
+			case loaded.Known == "":
+				done := c.loop.Origins.Defining()
+				c.followTarget(connected, target, loaded)
+				done()
+				return
+			}
+		}
+	})
 }
 
 // followTarget defines a target's apps. It defines them again whenever the target's files or its generators' repositories change.
@@ -43,8 +71,7 @@ func (c *Catalog) followTarget(connected *reconcile.Cluster, target string, load
 				err = fault.New(fault.Read, fault.Other, "Restore them, or start reconsole again.", "%s no longer holds only Applications", target)
 			}
 			if err != nil {
-				c.loop.Origins.SetFailing(from, nil, true)
-				c.loop.Origins.Report(from.Name, err)
+				c.failTarget(target, err)
 			} else {
 				stop()
 				from.Upstream.ReadAt = time.Now()

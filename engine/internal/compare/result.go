@@ -99,8 +99,11 @@ func (r *Result) Expired() *Result {
 
 // InSync reports whether no sync has anything to do with the object.
 func (r *Result) InSync() bool {
-	return r.Action == api.None && r.Problem == nil && !r.Diff.OwnershipOnly && r.Manifest != nil
+	return r.Action == api.None && r.Problem == nil && !r.Diff.OwnershipOnly && r.Manifest != nil && !r.Terminating()
 }
+
+// Terminating reports whether the object has been deleted, and is not gone yet.
+func (r *Result) Terminating() bool { return r.Live != nil && r.Live.Terminating }
 
 // Gone reports whether the object has left the app, and only the inventory still lists it.
 func (r *Result) Gone() bool { return r.Prune.Answer == prune.Forget }

@@ -2,6 +2,7 @@ package desired
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,10 @@ type Lookups struct {
 	At time.Time
 	// Objects lack the name for a list, and the namespace too for a list across namespaces.
 	Objects []cluster.Key
+	// Answers has a digest of each answer on which the render may rest, by its question. It is fit for the record.
+	Answers map[string]string
+	// groups has the answer for every API group, also those that the chart does not name. It is nil if none was asked for.
+	groups map[string]string
 }
 
 // Include reports whether the render asked for an object, by its name or in a list. It is false for nil.
@@ -35,13 +40,14 @@ type lookupRecorder struct {
 	cluster sources.Cluster
 
 	mu      sync.Mutex
-	asked   bool
 	objects []cluster.Key
+	// answers and groups are as in Lookups.
+	answers, groups map[string]string
 }
 
 // recordLookups wraps the request's Cluster in a recorder, and returns that recorder.
 func recordLookups(request *sources.Request) *lookupRecorder {
-	l := &lookupRecorder{cluster: request.Cluster}
+	l := &lookupRecorder{cluster: request.Cluster, answers: map[string]string{}}
 	if request.Cluster != nil {
 		request.Cluster = l
 	}
@@ -49,27 +55,34 @@ func recordLookups(request *sources.Request) *lookupRecorder {
 }
 
 func (l *lookupRecorder) Capabilities(ctx context.Context) (string, []string, error) {
-	l.note()
-	return l.cluster.Capabilities(ctx)
+	version, apis, err := l.cluster.Capabilities(ctx)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answers[versionQuestion], l.groups = version, answersByGroup(apis)
+	return version, apis, err
 }
 
 func (l *lookupRecorder) Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	l.note(kinds.Key(schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), namespace, name))
-	return l.cluster.Lookup(ctx, apiVersion, kind, namespace, name)
-}
-
-func (l *lookupRecorder) note(objects ...cluster.Key) {
+	found, err := l.cluster.Lookup(ctx, apiVersion, kind, namespace, name)
+	key := kinds.Key(schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), namespace, name)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.asked, l.objects = true, append(l.objects, objects...)
+	l.objects, l.answers[lookupQuestion(key)] = append(l.objects, key), answerOfLookup(key, found)
+	return found, err
 }
 
-// result is nil if nothing was asked.
-func (l *lookupRecorder) result() *Lookups {
+// result is nil if nothing was asked. named are the API groups that the charts may have tested for.
+func (l *lookupRecorder) result(named []string) *Lookups {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.asked {
+	if len(l.answers) == 0 {
 		return nil
 	}
-	return &Lookups{At: time.Now(), Objects: slices.Clone(l.objects)}
+	result := &Lookups{At: time.Now(), Objects: slices.Clone(l.objects), Answers: maps.Clone(l.answers), groups: l.groups}
+	for _, group := range named {
+		if answer, known := result.answer(groupQuestion + group); known {
+			result.Answers[groupQuestion+group] = answer
+		}
+	}
+	return result
 }

@@ -16,14 +16,20 @@ func claim(o object) Result {
 		}
 		return Result{Healthy, "bound"}
 	}
-	// The volume controller names a provisioner as soon as it may provision.
-	class := o.text("spec", "storageClassName")
-	asked := o.text("metadata", "annotations", "volume.kubernetes.io/storage-provisioner") != "" ||
-		o.text("metadata", "annotations", "volume.kubernetes.io/selected-node") != ""
-	if class != "" && !asked && o.text("spec", "volumeName") == "" {
-		return Result{Progressing, "pending: waits for a first consumer, or for class " + class}
+	if AwaitsConsumer(o) {
+		return Result{Progressing, "pending: waits for a first consumer, or for class " + o.text("spec", "storageClassName")}
 	}
 	return Result{Progressing, "pending: waits for a volume"}
+}
+
+// AwaitsConsumer reports whether a claim names a class, and no volume is being made for it. Either the class
+// binds a claim only once a Pod uses it, or the class does not exist.
+func AwaitsConsumer(claim map[string]any) bool {
+	o := object(claim)
+	// The volume controller names a provisioner as soon as it may provision.
+	asked := o.text("metadata", "annotations", "volume.kubernetes.io/storage-provisioner") != "" ||
+		o.text("metadata", "annotations", "volume.kubernetes.io/selected-node") != ""
+	return o.text("spec", "storageClassName") != "" && !asked && o.text("spec", "volumeName") == ""
 }
 
 // service does not wait for a load balancer's address, because many clusters never assign one.

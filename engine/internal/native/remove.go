@@ -9,10 +9,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
-	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/compare"
-	"github.com/reconsole/reconsole/engine/internal/desired"
-	"github.com/reconsole/reconsole/engine/internal/observe"
 	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
@@ -49,11 +46,13 @@ func (m removal) Remove(ctx context.Context, action api.Remove) (*actions.Propos
 		p.Notes = append(p.Notes, "Its objects stay as they are.")
 		p.Offers = []api.Offer{{Label: "Remove the app and delete its objects", Action: api.Remove{App: action.App, Cascade: true}}}
 	}
-	p.OnCommit("removed, with "+text.Count(len(doomed), "object"), func(ctx context.Context) error { return m.commit(ctx, doomed) })
+	p.OnCommit("removed, with "+text.Count(len(doomed), "object"), func(ctx context.Context) error {
+		return m.commit(ctx, prune.InTurns(doomed, in.Definition.Options))
+	})
 	return p.AllOrNothing(func(string) error { return api.Refusal(actions.ConfirmIt, "nothing was removed, for want of a yes") }), nil
 }
 
-// describeCascade returns the objects that go with the app, in the order in which they are deleted.
+// describeCascade returns the objects that go with the app.
 func (m removal) describeCascade(ctx context.Context, in compare.Inputs, p *actions.Proposal) (doomed []prune.Member, err error) {
 	id, c := m.app.ID(), m.app.Destination()
 	var members []prune.Member
@@ -79,7 +78,6 @@ func (m removal) describeCascade(ctx context.Context, in compare.Inputs, p *acti
 		p.Hash += member.Live.UID
 		p.Resources = append(p.Resources, &api.Resource{ID: key, UID: member.Live.UID, Action: api.Prune, Sync: api.OutOfSync, Health: healths[key]})
 	}
-	slices.SortStableFunc(doomed, func(x, y prune.Member) int { return desired.KindRank(y.Live.Key) - desired.KindRank(x.Live.Key) })
 	if len(doomed) > 0 {
 		p.Confirmations = []string{fmt.Sprintf("Delete %s of %s", text.Count(len(doomed), "object"), id)}
 	}
@@ -88,24 +86,15 @@ func (m removal) describeCascade(ctx context.Context, in compare.Inputs, p *acti
 
 // commit stops the app and its running sync first, so that nothing creates again what is deleted.
 // It deletes the record last, so that a removal which was cut short can be run again.
-func (m removal) commit(ctx context.Context, doomed []prune.Member) error {
+func (m removal) commit(ctx context.Context, turns [][]prune.Member) error {
 	if err := m.syncer.Requester().Instruct(ctx, func(r *record.Record) { r.NeedsSync, r.Cancelled = true, r.Serial }); err != nil {
 		return err
 	}
 	if err := m.app.Changes().Until(ctx, func() bool { return m.syncer.Running() == nil }); err != nil {
 		return err
 	}
-	stillOurs := func(live *cluster.Object) error {
-		if live.Record != api.TrackingID(m.app.ID()) {
-			return api.ErrPreviewStale
-		}
-		return nil
-	}
-	for _, member := range doomed {
-		if err := m.app.Destination().Delete(ctx, ctx, clustercache.Deletion{Type: member.Type, Object: member.Live, Check: stillOurs}); err != nil {
-			failed := &compare.Result{Key: member.Live.Key, Object: observe.Object{Type: member.Type}}
-			return m.app.Comparer().Explain(ctx, m.app.State().Inputs, failed, err, fault.Apply)
-		}
+	if err := m.syncer.Cascade(ctx, turns); err != nil {
+		return err
 	}
 	return m.syncer.Store().Delete(ctx)
 }

@@ -191,25 +191,6 @@ func outcomeOf(report *api.Operation) (*api.Outcome, error) {
 	return outcome, nil
 }
 
-func (s syncs) Cancel(ctx context.Context, _ api.Cancel) (*actions.Proposal, error) {
-	if err := actions.CheckWritable(ctx, s.app); err != nil {
-		return nil, err
-	}
-	p := actions.New("Cancel the sync of "+s.app.ID().Name, "What has been written stays; nothing more is.")
-	switch elsewhere, op := s.syncer.HeldElsewhere(ctx), s.syncer.Running(); {
-	case op != nil:
-		return p.OnCommit("cancelled", func(ctx context.Context) error {
-			op.Halt(apply.ErrCancelled)
-			return s.app.Changes().Until(ctx, func() bool { return s.syncer.Running() != op })
-		}), nil
-	case elsewhere:
-		return p.OnCommit("cancelled, if one was running", func(ctx context.Context) error {
-			return s.syncer.Requester().Instruct(ctx, func(r *record.Record) { r.Cancelled = r.Serial })
-		}), nil
-	}
-	return nil, api.Refusal("There is nothing to cancel.", "no sync of %s is running", s.app.ID())
-}
-
 func (s syncs) Refresh(context.Context, api.Refresh) (*actions.Proposal, error) {
 	p := actions.New("Refresh "+s.app.ID().Name, "It is fetched, rendered and compared anew.")
 	p.Nothing = true

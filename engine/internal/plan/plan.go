@@ -28,8 +28,9 @@ type Plan struct {
 	Conflicts []*compare.Result
 	// Spared are the objects that the source no longer has and that this sync does not delete.
 	Spared []*compare.Result
-	// NeededBy has each object that is up for pruning. Its value is the live field that still names it, or "".
-	NeededBy map[cluster.Key]string
+	// HeldBack has each object that an automatic sync could prune. Its value is why this one does not, or "".
+	// It continues a sentence that starts with the object's name.
+	HeldBack map[cluster.Key]string
 	// Due says that the sync has something new to apply or to record. For the loop, a heal does not count as new,
 	// and neither does another attempt at an object that a dry run has refused.
 	Due bool
@@ -45,6 +46,10 @@ type Step struct {
 	HookManifest *desired.Manifest
 	// Confirmation is what a person must agree to first, if anything. It goes into SharedHash, so it must not be reworded.
 	Confirmation string
+
+	// pruneTurn is set for a prune. clearsFor is the step that cannot succeed until this prune is done, if there is one.
+	pruneTurn prune.Turn
+	clearsFor *Step
 }
 
 // Results gives access to all of an app's results, also those in sync. Only prunes and hooks need them.
@@ -58,12 +63,12 @@ type Results interface {
 // Build plans a sync. candidates are the objects that it may write; those in sync can be left out.
 func Build(in compare.Inputs, options Options, candidates []*compare.Result, all Results) *Plan {
 	p := ofObjects(in, options, candidates)
-	if neededBy := p.confirmPruningOfNeeded(all); options.Automatic {
-		free := slices.DeleteFunc(slices.Clone(candidates), func(r *compare.Result) bool { return neededBy[r.Key] != "" })
+	if heldBack := p.reviewPrunes(all); options.Automatic {
+		free := slices.DeleteFunc(slices.Clone(candidates), func(r *compare.Result) bool { return heldBack[r.Key] != "" })
 		if len(free) < len(candidates) {
 			p = ofObjects(in, options, free)
 		}
-		p.NeededBy = neededBy
+		p.HeldBack = heldBack
 	}
 	if len(in.Desired.Hooks) > 0 && options.Whole() && (!options.Automatic || in.Record.Unfinished || p.changesObjects()) {
 		p.Installing = in.Record.Installing || (in.Record.LastAttempted == "" && !anyLive(all))
@@ -79,7 +84,7 @@ func ByHand(in compare.Inputs, options Options, candidates []*compare.Result, al
 		options.Changes, options.Reverts, options.Prune = true, true, options.Prune || in.Definition.Prune
 	}
 	p := Build(in, options, candidates, all)
-	unrecorded := in.Record.LastAttempted != in.Desired.Revision || in.Record.NeedsSync
+	unrecorded := in.Record.LastAttempted != in.Desired.Revision || in.Record.NeedsSync || in.Record.LastCancel != nil
 	p.Due = p.Due || len(p.Steps) > 0 || (options.Whole() && unrecorded)
 	return p
 }
@@ -87,6 +92,7 @@ func ByHand(in compare.Inputs, options Options, candidates []*compare.Result, al
 // Rollback plans a person's sync to an earlier revision. in.Record must have that rollback already.
 func Rollback(in compare.Inputs, by string, results []*compare.Result) *Plan {
 	p := ofObjects(in, Options{By: by, Changes: true, Reverts: true, Prune: in.Definition.Prune}, results)
+	p.reviewPrunes(resultList(results))
 	p.addHooks()
 	p.sort()
 	return p
@@ -116,7 +122,9 @@ func (p *Plan) addObject(r *compare.Result) {
 	if len(p.LeftInConflict(r)) > 0 {
 		p.Conflicts = append(p.Conflicts, r)
 	}
-	revised := p.Record.Inventory[r.Key].Digest != r.Manifest.Digest
+	// An object that a commit brings back is as new, even if its manifest is the one that was applied before.
+	item := p.Record.Inventory[r.Key]
+	revised := item.Digest != r.Manifest.Digest || item.Retired
 	switch {
 	case r.Problem != nil && !p.Changes:
 		return
@@ -125,13 +133,13 @@ func (p *Plan) addObject(r *compare.Result) {
 	case r.Problem != nil || r.Action == api.ChangeUnknown:
 		// It is compared again when its turn comes. If it still fails, it holds back the waves after it.
 	case r.Action == api.Create:
-		// The loop never creates an unchanged Job again, since that would run it twice. A person's sync does.
-		// If the Job has ttlSecondsAfterFinished, that sync must also name it.
-		ranBefore := !revised && r.Key.GroupKind() == kinds.Job
-		if (ranBefore && (p.Automatic || r.Manifest.Expires() && p.Only == nil)) || (revised && !p.Changes) || (!revised && !p.Reverts) {
+		if !p.creates(r, revised) {
 			return
 		}
 		p.Due = p.Due || revised
+	case r.Terminating() && p.creates(r, revised) && (revised || !p.Automatic):
+		// The loop starts no sync only to wait. It hears when the object is gone, and creates it then.
+		s.Action, p.Due = api.Create, p.Due || r.Has(diff.Change)
 	case p.Automatic && r.Manifest.Unstable && (!p.Changes || p.Record.LastApplied == p.Desired.Revision || r.Key.Is("", "Secret")):
 		// An object that renders differently each time is written once per revision, or the loop would never stop.
 		// Such a Secret is not written even then, since that would replace a generated password.
@@ -157,59 +165,13 @@ func (p *Plan) addObject(r *compare.Result) {
 	}
 }
 
-func (p *Plan) addPrune(r *compare.Result) {
-	if !p.Changes {
-		return
+// creates reports whether the sync makes an object that does not exist. revised says that the source has changed or added it.
+func (p *Plan) creates(r *compare.Result, revised bool) bool {
+	if revised {
+		return p.Changes
 	}
-	// The sync marks the object as retired in the record, even if it does not delete it. Only then may another app take it over.
-	p.Due = p.Due || (r.Problem == nil && !r.Gone() && !p.Record.Inventory[r.Key].Retired)
-	if r.Action != api.Prune {
-		return
-	}
-	confirmation := prune.Confirmation(r.Key, r.Prune, prune.InSync{EmptiesApp: p.emptiesApp()})
-	if r.Prune.Stays() || !p.Prune || (p.Automatic && confirmation != "") {
-		p.Spared = append(p.Spared, r)
-		return
-	}
-	s := api.Step{Object: r.Key, Stage: desired.Sync, Wave: r.Prune.Wave, Action: api.Prune, State: api.StepPending}
-	p.Steps, p.Due = append(p.Steps, &Step{Step: s, Result: r, Confirmation: confirmation}), true
-}
-
-func (p *Plan) emptiesApp() bool { return len(p.Desired.Objects) == 0 && !p.Definition.AllowEmpty }
-
-// confirmPruningOfNeeded adds a confirmation to the prune of each object that a live field will still name after the sync.
-// For example, a paused Deployment still names its last generated ConfigMap. It returns the value for NeededBy.
-func (p *Plan) confirmPruningOfNeeded(all Results) map[cluster.Key]string {
-	if !slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Action == api.Prune }) {
-		return nil
-	}
-	references, neededBy := p.referencesLeft(all), map[cluster.Key]string{}
-	for _, s := range p.Steps {
-		if s.Action == api.Prune {
-			neededBy[s.Object] = references.To(s.Object)
-			s.Confirmation = prune.Confirmation(s.Object, s.Result.Prune, prune.InSync{EmptiesApp: p.emptiesApp(), NeededBy: neededBy[s.Object]})
-		}
-	}
-	return neededBy
-}
-
-// referencesLeft collects the differing fields that this plan does not write.
-func (p *Plan) referencesLeft(all Results) prune.References {
-	written := map[cluster.Key]bool{}
-	for _, s := range p.Steps {
-		written[s.Object] = s.Confirmation == ""
-	}
-	references := prune.References{}
-	for _, m := range p.Desired.Objects {
-		r := all.Of(m.Key)
-		if r == nil || r.Manifest == nil {
-			continue
-		}
-		for _, field := range r.Diff.Fields {
-			if !written[m.Key] || !field.Fate.OutOfSync() || p.Choose(r, field) != diff.Apply {
-				references.Add(m.Key, field)
-			}
-		}
-	}
-	return references
+	// The loop never creates an unchanged Job again, since that would run it twice. A person's sync does.
+	// If the Job has ttlSecondsAfterFinished, that sync must also name it.
+	ranBefore := r.Key.GroupKind() == kinds.Job && (p.Automatic || r.Manifest.Expires() && p.Only == nil)
+	return p.Reverts && !ranBefore
 }

@@ -93,7 +93,7 @@ func TestWhichObjectsArePruned(t *testing.T) {
 		"what is not ours is not pruned":        {pruning, dropped("ConfigMap/old reconsole.dev/record="), "", false, false},
 		"what cannot be read is not pruned":     {pruning, dropped("ConfigMap/old", fixture.Unreadable), "", false, false},
 		"what is not named is not pruned":       {only(pruning, "ConfigMap/a"), dropped("ConfigMap/old"), "", false, false},
-		"what is being deleted is only retired": {auto, dropped("ConfigMap/old {metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}"), "", false, true},
+		"what is being deleted is only retired": {auto, dropped("ConfigMap/old" + deleting), "", true, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := scene{options: c.options, objects: objects{in("ConfigMap/a"), c.object}, record: current}.plan(t)
@@ -164,9 +164,9 @@ func TestConfirmations(t *testing.T) {
 
 func TestTheLoopLearnsWhichFieldBlocksAPrune(t *testing.T) {
 	p := scene{options: auto, heldBack: "Deployment/web", objects: objects{in("Deployment/web", fixture.Changed), dropped("ConfigMap/live"), dropped("ConfigMap/unused")}}.plan(t)
-	free, listed := p.NeededBy[fixture.Key("ConfigMap/unused")]
-	if p.NeededBy[fixture.Key("ConfigMap/live")] != "Deployment/shop/web .data.changed" || !listed || free != "" {
-		t.Errorf("got %v", p.NeededBy)
+	free, listed := p.HeldBack[fixture.Key("ConfigMap/unused")]
+	if p.HeldBack[fixture.Key("ConfigMap/live")] != "is not pruned while Deployment/shop/web .data.changed names it" || !listed || free != "" {
+		t.Errorf("got %v", p.HeldBack)
 	}
 }
 
@@ -180,6 +180,7 @@ func TestWhenASyncWithoutWritesIsDue(t *testing.T) {
 		"not for a person at the recorded revision":  {scene{record: current}, false},
 		"for a person, to record a new revision":     {scene{record: behind}, true},
 		"for a person, to let the loop write again":  {scene{record: needsSync}, true},
+		"for a person, to lift a cancel":             {scene{record: record.Record{LastAttempted: fixture.Revision, LastCancel: &record.Cancel{}}}, true},
 		"not for a sync of some objects":             {scene{record: behind, options: only(byHand, "ConfigMap/a")}, false},
 		"when the source has left a failed revision": {scene{options: auto, record: record.Record{LastAttempted: "1111111"}}, true},
 		"not while it is at the failed revision":     {scene{options: auto, record: record.Record{LastAttempted: fixture.Revision}}, false},

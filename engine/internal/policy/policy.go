@@ -38,6 +38,8 @@ type State struct {
 	Running           Running
 	// Retry counts the failed syncs of this revision.
 	Retry backoff.Backoff
+	// Lifted is the last cancel that a refresh or a new definition has ended in this process.
+	Lifted record.Cancel
 
 	// Held says that this process is the app's holder. HeldElsewhere says that another live process is.
 	Held, HeldElsewhere bool
@@ -45,6 +47,8 @@ type State struct {
 	HandedOver bool
 	// DefinitionUnstored says that the record has another definition than this process.
 	DefinitionUnstored bool
+	// AnswersUnstored says that the cluster's answers to the app's chart have changed, and have cost it no object.
+	AnswersUnstored bool
 	// KeepHolds are expired holds that could not be ended just now.
 	KeepHolds []record.Scope
 
@@ -86,6 +90,8 @@ const (
 	TakeOver Step = "take over"
 	// StoreDefinition writes a changed definition to the record.
 	StoreDefinition Step = "store definition"
+	// StoreAnswers writes the cluster's new answers to the record.
+	StoreAnswers Step = "store answers"
 	// Apply runs Decision.Plan, which is a sync or a heal.
 	Apply Step = "apply"
 )
@@ -102,8 +108,8 @@ type Decision struct {
 	Scope record.Scope
 	// LookedUp are the changed objects that are the reason for a Render.
 	LookedUp []cluster.Key
-	// NeededBy is as in plan.Plan. It may be set although nothing is applied.
-	NeededBy map[cluster.Key]string
+	// HeldBack is as in plan.Plan. It may be set although nothing is applied.
+	HeldBack map[cluster.Key]string
 }
 
 func (d *Decision) lookAgainAt(when time.Time) {
@@ -127,6 +133,7 @@ var rules = []rule{
 	becomeHolder,
 	storeDefinition,
 	syncOrHeal,
+	storeAnswers,
 }
 
 // Decide says what to do next.

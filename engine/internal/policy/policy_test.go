@@ -202,7 +202,7 @@ func TestWhenAPruneIsDue(t *testing.T) {
 
 func TestAPruneThatIsHeldBackSaysWhatNeedsTheObject(t *testing.T) {
 	d := Decide(given{dropped("old", time.Hour), editedByHand("a", naming("old")), noSelfHeal}.state(), now)
-	if got, want := d.NeededBy[key("old")], key("a").String()+" .data.k"; d.Step != Idle || got != want {
+	if got, want := d.HeldBack[key("old")], "is not pruned while "+key("a").String()+" .data.k names it"; d.Step != Idle || got != want {
 		t.Errorf("%s, needed by %q, want %q", d.Step, got, want)
 	}
 }
@@ -229,6 +229,32 @@ func TestRetries(t *testing.T) {
 		{"a fight does not delay a change in the source", given{changedInSource("a", foughtFor(time.Minute))}, applies("auto-sync a")},
 		{"unless that change is what never holds", given{changedInSource("a", foughtFor(time.Minute), neverHolds)}, idleFor(time.Minute)},
 		{"a fight does not delay an adoption", given{editedByHand("a", foughtFor(time.Minute), toAdopt)}, applies("auto-sync a")},
+	}.check(t)
+}
+
+func TestAStoredCancel(t *testing.T) {
+	cancelledAgo := func(revision string, ago time.Duration) func(*State) {
+		return func(s *State) {
+			s.Record.LastCancel = &record.Cancel{Revision: revision, By: "ana", Time: now.Add(-ago)}
+		}
+	}
+	change, recent := changedInSource("a"), cancelledAgo("r2", time.Hour)
+	decisions{
+		{"it keeps any holder from syncing its revision", given{change, recent}, want{step: Idle, waiting: "ana has cancelled", again: 23 * time.Hour}},
+		{"heals go on", given{change, recent, editedByHand("b")}, want{step: Apply, of: "self-heal b", waiting: "cancelled", again: 23 * time.Hour}},
+		{"another revision is synced", given{change, cancelledAgo("r1", time.Hour)}, applies("auto-sync a")},
+		{"it ends after a day", given{change, cancelledAgo("r2", 24*time.Hour)}, applies("auto-sync a")},
+		{"or with a refresh", given{change, recent, func(s *State) { s.Lifted = *s.Record.LastCancel }}, applies("auto-sync a")},
+		{"a refresh lifts no later one", given{change, cancelledAgo("r2", 2*time.Hour), func(s *State) { s.Lifted = *s.Record.LastCancel }, recent}, want{step: Idle, waiting: "cancelled", again: 23 * time.Hour}},
+	}.check(t)
+}
+
+func TestNewAnswersOfTheClusterAreStored(t *testing.T) {
+	answered := func(s *State) { s.AnswersUnstored = true }
+	decisions{
+		{"by the holder", given{answered}, want{step: StoreAnswers}},
+		{"after any heal", given{answered, editedByHand("a")}, applies("self-heal a")},
+		{"by nobody else", given{answered, manual, unheld}, idle},
 	}.check(t)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/plan"
+	"github.com/reconsole/reconsole/engine/internal/record"
 )
 
 const (
@@ -37,4 +38,13 @@ func AfterFailure(retry backoff.Backoff, p *plan.Plan, cancelled bool, interval 
 		retry.Next = now.Add(cancelLasts)
 	}
 	return retry
+}
+
+// cancelInForce is the stored cancel that keeps the loop from syncing the present revision, or nil.
+func (s *State) cancelInForce(now time.Time) *record.Cancel {
+	cancel := s.Record.LastCancel
+	if cancel == nil || cancel.Revision != s.Desired.Revision || *cancel == s.Lifted || !now.Before(cancel.Time.Add(cancelLasts)) {
+		return nil
+	}
+	return cancel
 }

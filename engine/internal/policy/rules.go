@@ -136,3 +136,11 @@ func storeDefinition(s *State, _ time.Time, _ *Decision) Step {
 	}
 	return ""
 }
+
+// storeAnswers keeps a later commit that drops an object from being taken for a change of the cluster.
+func storeAnswers(s *State, _ time.Time, _ *Decision) Step {
+	if s.Held && s.AnswersUnstored {
+		return StoreAnswers
+	}
+	return ""
+}

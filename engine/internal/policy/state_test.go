@@ -217,6 +217,7 @@ func dropped(name string, ago time.Duration, options ...option) func(*State) {
 	return func(s *State) {
 		s.Record.Inventory[key(name)] = record.Item{Digest: "first", Retired: true}
 		r := &compare.Result{Finding: compare.Finding{Action: api.Prune}, Prune: prune.Decision{Answer: prune.Delete}}
+		r.Live = &cluster.Object{Key: key(name)}
 		add(s, name, r, append([]option{func(o *Object) { o.AbsentSince = now.Add(-ago) }}, options...))
 	}
 }

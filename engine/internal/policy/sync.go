@@ -46,14 +46,17 @@ func syncOrHeal(s *State, now time.Time, d *Decision) Step {
 	}
 	unrecorded := s.syncUnrecorded()
 	if len(s.Objects) == 0 && !r.Unfinished && !s.SupersedesFailure() && !unrecorded {
-		return Idle
+		return ""
 	}
 	heals := s.Definition.SelfHeal && r.SelfHealOff == nil
-	if limit := retryOf(s.Inputs, s.Interval).Limit; !s.Retry.Due(now) {
+	if cancel := s.cancelInForce(now); cancel != nil {
+		d.Waiting = cancel.By + " has cancelled the sync of this revision; a new revision, a refresh or a sync by hand resumes it"
+		d.lookAgainAt(cancel.Time.Add(cancelLasts))
+	} else if limit := retryOf(s.Inputs, s.Interval).Limit; !s.Retry.Due(now) {
 		d.lookAgainAt(s.Retry.Next)
 	} else if limit < 0 || s.Retry.Failures <= limit {
 		p := s.plan(plan.Options{By: ByAutoSync, Automatic: true, Changes: true, Reverts: heals, Prune: s.Definition.Prune}, now, d)
-		if d.NeededBy = p.NeededBy; p.Due || unrecorded {
+		if d.HeldBack = p.HeldBack; p.Due || unrecorded {
 			d.Plan = p
 			return Apply
 		}
@@ -64,7 +67,7 @@ func syncOrHeal(s *State, now time.Time, d *Decision) Step {
 			return Apply
 		}
 	}
-	return Idle
+	return ""
 }
 
 // plan leaves out the objects that are paused, or whose time has not come.

@@ -1,6 +1,7 @@
 package prune
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -42,6 +43,30 @@ func Cascade(members []Member, appOptions definition.Options) (doomed []Member, 
 		return is
 	})
 	return doomed, warnings
+}
+
+// InTurns sorts the objects that go with their app into the turns in which they are deleted.
+func InTurns(members []Member, appOptions definition.Options) (turns [][]Member) {
+	doomed := make([]Doomed, len(members))
+	for i, m := range members {
+		annotations := desired.AnnotationsOf(m.Live.JSON)
+		options, _ := annotations.Options(appOptions)
+		// As in Decide, a wave that is not a number counts as 0.
+		wave, _ := annotations.Wave()
+		doomed[i] = Doomed{Live: m.Live, Wave: wave, Last: options.PruneLast}
+	}
+	turnOf := Turns(doomed)
+	sorted := slices.SortedStableFunc(slices.Values(members), func(a, b Member) int {
+		x, y := a.Live.Key, b.Live.Key
+		return cmp.Or(turnOf[x].Compare(turnOf[y]), desired.KindRank(y)-desired.KindRank(x))
+	})
+	for i, m := range sorted {
+		if i == 0 || turnOf[m.Live.Key] != turnOf[sorted[i-1].Live.Key] {
+			turns = append(turns, nil)
+		}
+		turns[len(turns)-1] = append(turns[len(turns)-1], m)
+	}
+	return turns
 }
 
 func (m Member) reasonToStay(appOptions definition.Options) string {

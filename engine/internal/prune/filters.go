@@ -7,7 +7,7 @@ import (
 
 func terminating(s subject) (Answer, string) {
 	if s.Live.Terminating {
-		return Leave, "has left the source, and is being deleted"
+		return Terminating, "is " + BeingDeleted(s.Live)
 	}
 	return 0, ""
 }
@@ -69,6 +69,14 @@ func adoptedByController(s subject) (Answer, string) {
 func lookedUpByChart(s subject) (Answer, string) {
 	if s.LookedUp {
 		return Confirm, "may be left out only because the chart finds it, and is pruned only on a person's yes"
+	}
+	return 0, ""
+}
+
+// lostToTheCluster guards an object that a chart renders only for some version, API or object of the cluster.
+func lostToTheCluster(s subject) (Answer, string) {
+	if s.Doubted {
+		return Confirm, "may be left out only because the cluster has changed, which its chart looks at; it is pruned only on a person's yes"
 	}
 	return 0, ""
 }

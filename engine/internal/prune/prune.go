@@ -24,6 +24,8 @@ const (
 	Keep
 	// Wait is Keep for the time being. No watch reports the end of the wait, so the caller must ask again.
 	Wait
+	// Terminating: it has been deleted, and is not gone yet. The app is out of sync until it is.
+	Terminating
 	// Confirm: it is deleted only on a person's yes.
 	Confirm
 	// Delete: a sync that prunes deletes it.
@@ -50,7 +52,9 @@ func (d Decision) Action() api.Change {
 }
 
 // Stays reports whether no sync deletes the object, not even on a yes.
-func (d Decision) Stays() bool { return d.Answer == Leave || d.Answer == Keep || d.Answer == Wait }
+func (d Decision) Stays() bool {
+	return d.Answer == Leave || d.Answer == Keep || d.Answer == Wait || d.Answer == Terminating
+}
 
 // Candidate is an object that the inventory lists and the source no longer has.
 type Candidate struct {
@@ -63,6 +67,8 @@ type Candidate struct {
 	Hook bool
 	// LookedUp says that the app's chart asked the cluster for it.
 	LookedUp bool
+	// Doubted says that the cluster's answers to the app's chart have changed since the object was last rendered.
+	Doubted bool
 
 	// The fields below are costly to find out. The caller needs to set them only if Ours is true.
 
@@ -100,14 +106,15 @@ type filter func(subject) (Answer, string)
 
 // filters run in this order, and the first answer counts. An object that passes them all is deleted.
 var filters = []filter{
-	terminating,
 	movedToAnotherApp,
 	managedByController,
 	servedUnderAnotherGroup,
+	terminating,
 	asksToBeKept,
 	mayHaveMoved,
 	adoptedByController,
 	lookedUpByChart,
+	lostToTheCluster,
 	needsConfirmation,
 }
 

@@ -45,6 +45,8 @@ type InSync struct {
 	EmptiesApp bool
 	// NeededBy names a live field that still refers to the object, such as a paused Deployment's ConfigMap.
 	NeededBy string
+	// InTheWay says what the object holds that another object of the sync needs. See the function InTheWay.
+	InTheWay string
 }
 
 // Confirmation is what a person must agree to before a sync deletes an object, or "" if nothing.
@@ -52,6 +54,10 @@ type InSync struct {
 // An automatic sync leaves an object that needs a confirmation.
 func Confirmation(key cluster.Key, d Decision, sync InSync) string {
 	switch {
+	case sync.InTheWay != "" && sync.NeededBy != "":
+		return fmt.Sprintf("Delete %s, which %s still names, first: it %s", key, sync.NeededBy, sync.InTheWay)
+	case sync.InTheWay != "":
+		return fmt.Sprintf("Delete %s first: it %s", key, sync.InTheWay)
 	case sync.NeededBy != "":
 		return fmt.Sprintf("Delete %s, which %s still names", key, sync.NeededBy)
 	case d.Answer == Confirm:

@@ -40,6 +40,8 @@ func TestConfirmation(t *testing.T) {
 		"an ordinary prune needs none":      {prune.Delete, prune.InSync{}, ""},
 		"an empty source needs one":         {prune.Delete, prune.InSync{EmptiesApp: true}, "Delete every object of the app, since its source is empty"},
 		"the object's own outranks that":    {prune.Confirm, prune.InSync{EmptiesApp: true}, "Delete ConfigMap/shop/a"},
+		"going first is asked as such":      {prune.Confirm, prune.InSync{InTheWay: "holds it"}, "Delete ConfigMap/shop/a first: it holds it"},
+		"and hides no field that names it":  {prune.Delete, prune.InSync{InTheWay: "holds it", NeededBy: "web"}, "Delete ConfigMap/shop/a, which web still names, first: it holds it"},
 		"a field that names it comes first": {prune.Confirm, prune.InSync{EmptiesApp: true, NeededBy: "web"}, "Delete ConfigMap/shop/a, which web still names"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/await"
-	"github.com/reconsole/reconsole/engine/internal/backoff"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
@@ -144,11 +143,17 @@ func (a *App) Results() []*compare.Result {
 func (a *App) LoadRecord(ctx context.Context) (*record.Record, error) {
 	a.driver.Runner.Load(ctx)
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if problem := a.conditions[recordUnusable]; problem != nil {
+	stored, problem := a.stored.Record, a.conditions[recordUnusable]
+	a.mu.Unlock()
+	if problem != nil {
 		return nil, problem
 	}
-	return a.stored.Record, nil
+	if leases := a.home.leases; stored.Running != nil && !leases.IsOwn(stored.Holder) && !leases.IsLiveOther(ctx, stored.Holder) {
+		// The next holder will record this, but an app that is synced by hand may have none for a long time.
+		stored = stored.Clone()
+		stored.CloseAbandoned()
+	}
+	return stored, nil
 }
 
 // AwaitCurrent waits for results that rest on everything known so far.
@@ -175,7 +180,7 @@ func (a *App) WakeAt(when time.Time) { a.loop.priority.addAfter(a, time.Until(wh
 func (a *App) Refresh() {
 	a.mu.Lock()
 	lists := a.objects.forgetAll()
-	a.syncs.retry = backoff.Backoff{}
+	a.syncs.startAfresh(a.stored.Record)
 	a.mu.Unlock()
 
 	// The record is a ConfigMap, and so may share its list with the app's own.

@@ -94,7 +94,7 @@ func (r round) takeRender(ctx context.Context) {
 	}
 	if a.desired = next; changed {
 		a.objects.subscribed = false
-		a.syncs.desiredChanged(earlier, next)
+		a.syncs.desiredChanged(earlier, next, a.stored.Record)
 		a.reviewRival()
 	}
 }

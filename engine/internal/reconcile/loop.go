@@ -108,6 +108,7 @@ func (l *Loop) Close() {
 		queue.shutDown()
 	}
 	l.workers.Wait()
+	l.awaitSyncs()
 	l.saveTimelines()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
@@ -117,6 +118,20 @@ func (l *Loop) Close() {
 	}
 	releases.Wait()
 	l.Sources.Close()
+}
+
+// awaitSyncs lets the syncs that people have started record how far they came. They run on their callers' goroutines.
+func (l *Loop) awaitSyncs() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*closeTimeout)
+	defer cancel()
+	for _, a := range l.Apps.All() {
+		// If the time runs out, the next holder records the sync.
+		_ = a.changes.Until(ctx, func() bool {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			return a.syncs.running == nil
+		})
+	}
 }
 
 func (l *Loop) saveTimelines() {

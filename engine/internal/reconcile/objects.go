@@ -30,8 +30,8 @@ type object struct {
 	// recheck spaces the comparisons of an object whose result has a problem.
 	recheck      backoff.Backoff
 	writeProblem *fault.Error
-	// neededBy names a live field that still refers to this object, such as a paused Deployment's ConfigMap. It blocks the prune.
-	neededBy string
+	// heldBack says why the loop does not prune this object now; see plan.Plan.
+	heldBack string
 	// unhealthy is set from an announced loss of health until its return.
 	unhealthy bool
 	// view is kept while nothing that it shows has changed, so that snapshots keep its pointer.

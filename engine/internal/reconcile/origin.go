@@ -85,7 +85,7 @@ type Origins struct {
 	// loading counts the origins that have not listed their apps for the first time.
 	loading  int
 	problems map[string]*fault.Error
-	// failing has the origins whose apps cannot be defined, each with its generators' repositories.
+	// failing is as FailingOrigins in prune.Transfer.
 	failing map[string][]sources.Source
 }
 
@@ -127,12 +127,9 @@ func (o *Origins) Report(name string, err error) {
 	o.loop.Changes.Notify()
 }
 
-// SetFailing notes whether an origin's apps stay as they were, because its definitions or these sets fail.
-func (o *Origins) SetFailing(from Origin, sets []*definition.Set, failing bool) {
-	var repositories []sources.Source
-	for _, set := range sets {
-		repositories = append(repositories, set.Repositories()...)
-	}
+// SetFailing notes whether an origin has an app that cannot be defined or placed. That holds up prunes, since an object may have moved to it.
+// repositories are those from which the missing apps would come, if that is known.
+func (o *Origins) SetFailing(from Origin, failing bool, repositories ...sources.Source) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if delete(o.failing, from.Name); failing && from.Target {

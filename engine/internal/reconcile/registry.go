@@ -101,7 +101,7 @@ func (r *Registry) releaseChildren(parent api.AppID) {
 		}
 		a.mu.Unlock()
 	}
-	r.loop.Origins.SetFailing(from, nil, false)
+	r.loop.Origins.SetFailing(from, false)
 	r.loop.Origins.Report(from.Name, nil)
 }
 
@@ -146,7 +146,10 @@ func (r *Registry) Transfer(from *App, key cluster.Key) prune.Transfer {
 			continue
 		}
 		a.mu.Lock()
-		n := prune.Neighbour{ID: a.id, Sources: a.defined.current.Sources, HasChildren: a.reader.stopChildren != nil, ReadProblem: a.conditions[readFailed]}
+		n := prune.Neighbour{
+			ID: a.id, Definition: a.defined.current, ReadProblem: a.conditions[readFailed],
+			HasChildren: a.reader.stopChildren != nil, NeverRendered: a.reader.render == nil || a.reader.render.Definition != a.defined.current,
+		}
 		if a.desired == nil || a.desired.Render != a.reader.render || !a.objects.subscribed {
 			n.Unseen = a.reader.render
 		}

@@ -81,7 +81,7 @@ func (s *steerer) decide(failed setbacks) (compare.Inputs, policy.Decision) {
 	state := policy.State{
 		Inputs: a.inputs(), Gate: a.gate(), Interval: a.loop.Options.Interval,
 		Gone:    recordGone && (a.defined.orphaned || (a.stored.Lost && a.defined.origin.Recorded)),
-		Settled: a.progress.settled, Unusable: a.unusable() != nil, Running: a.syncs.kind(), Retry: a.syncs.retry,
+		Settled: a.progress.settled, Unusable: a.unusable() != nil, Running: a.syncs.kind(), Retry: a.syncs.retry, Lifted: a.syncs.lifted,
 		Held: a.home.leases.IsOwn(a.stored.Record.Holder), HeldElsewhere: a.stored.heldElsewhere, HandedOver: a.stored.handedOver,
 		KeepHolds: failed.holds, Results: &a.objects, Dirty: len(a.objects.dirty) > 0,
 		OthersUnread: a.loop.Origins.defining.Load() > 0 || a.destination.unread.Load() > 0,
@@ -91,15 +91,16 @@ func (s *steerer) decide(failed setbacks) (compare.Inputs, policy.Decision) {
 			state.Objects = append(state.Objects, a.objects.byKey[key].Object)
 		}
 		state.DefinitionUnstored = state.Held && !failed.definition && !s.definitionStored(state.Inputs)
+		state.AnswersUnstored = a.syncs.answersUnstored(state.Inputs)
 	}
 
 	d := policy.Decide(state, time.Now())
 
 	changed := a.syncs.waiting != d.Waiting
 	a.syncs.waiting = d.Waiting
-	for key, user := range d.NeededBy {
-		if o := a.objects.byKey[key]; o.neededBy != user {
-			o.neededBy, o.view, changed = user, nil, true
+	for key, reason := range d.HeldBack {
+		if o := a.objects.byKey[key]; o.heldBack != reason {
+			o.heldBack, o.view, changed = reason, nil, true
 		}
 	}
 	for _, key := range d.LookedUp {
@@ -152,6 +153,8 @@ func (s *steerer) do(ctx context.Context, in compare.Inputs, d policy.Decision) 
 		}
 		s.storedDefinition = in.Definition
 		a.loop.priority.add(a)
+	case policy.StoreAnswers:
+		s.storeAnswers(ctx, in.Desired)
 	case policy.Apply:
 		s.start(d.Plan, nil)
 	}

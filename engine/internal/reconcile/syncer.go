@@ -9,6 +9,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/backoff"
 	"github.com/reconsole/reconsole/engine/internal/plan"
 	"github.com/reconsole/reconsole/engine/internal/policy"
+	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/store"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -115,6 +116,7 @@ func (s *Syncer) Run(ctx context.Context, p *plan.Plan) (*api.Operation, error) 
 		return nil, err
 	}
 	report, err := op.Run()
+	s.askAgain(ctx, p, report)
 	s.end(p, report)
 	return report.Operation, err
 }
@@ -122,6 +124,11 @@ func (s *Syncer) Run(ctx context.Context, p *plan.Plan) (*api.Operation, error) 
 // AwaitOnly is apply.AwaitOnly for a plan of this app.
 func (s *Syncer) AwaitOnly(ctx context.Context, p *plan.Plan) error {
 	return apply.AwaitOnly(ctx, s.env, p)
+}
+
+// Cascade is apply.Cascade for the objects of this app.
+func (s *Syncer) Cascade(ctx context.Context, turns [][]prune.Member) error {
+	return apply.Cascade(ctx, s.env, turns)
 }
 
 // start runs a plan in the background, unless another is running. done may be nil. It is called before the next sync can start.
@@ -138,6 +145,7 @@ func (s *Syncer) start(p *plan.Plan, done func(*api.Operation)) {
 		if done != nil {
 			done(report.Operation)
 		}
+		s.askAgain(s.app.loop.ctx, p, report)
 		s.end(p, report)
 	})
 }

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -20,6 +21,10 @@ type syncState struct {
 	last     *api.Operation
 	// retry counts the failed syncs of the present revision.
 	retry backoff.Backoff
+	// lifted is as in policy.State.
+	lifted record.Cancel
+	// answeredAt is when the last render ended whose answers this process has tried to store.
+	answeredAt time.Time
 	// waiting is the reason of the last decision; see policy.Decision.
 	waiting string
 }
@@ -61,13 +66,22 @@ func (s *syncState) obey(now *record.Record) {
 
 // desiredChanged gives a new revision or definition a fresh start. Either state may be nil.
 // A sync of other manifests is halted, unless it is a person's and is still writing.
-func (s *syncState) desiredChanged(earlier, next *desired.State) {
+func (s *syncState) desiredChanged(earlier, next *desired.State, stored *record.Record) {
 	if earlier != nil && next != nil && next.Revision == earlier.Revision && next.Definition == earlier.Definition {
 		return
 	}
-	s.retry = backoff.Backoff{}
+	if s.retry = (backoff.Backoff{}); earlier != nil && next != nil && next.Definition != earlier.Definition {
+		s.startAfresh(stored)
+	}
 	if op := s.running; op != nil && (op.Plan().Automatic || op.BusySince().IsZero()) && (next == nil || !slices.Equal(next.Objects, op.Plan().Desired.Objects)) {
 		op.Halt(apply.ErrSuperseded)
+	}
+}
+
+// startAfresh lets the loop sync at once, whatever has failed or was cancelled.
+func (s *syncState) startAfresh(stored *record.Record) {
+	if s.retry = (backoff.Backoff{}); stored.LastCancel != nil {
+		s.lifted = *stored.LastCancel
 	}
 }
 

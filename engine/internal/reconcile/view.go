@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/health"
+	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -154,8 +155,8 @@ func (o *object) resource(stored *record.Record, now time.Time) *api.Resource {
 		return old
 	}
 	view.Problem = cmp.Or(r.Problem, o.writeProblem, r.WorkloadProblem)
-	if o.neededBy != "" && view.Action == api.Prune {
-		view.Note = "is not pruned while " + o.neededBy + " names it"
+	if o.heldBack != "" && r.Prune.Answer == prune.Delete {
+		view.Note = o.heldBack
 	}
 	view.Fight, view.Pause = o.Fight.View(now), api.HoldOf(stored.ObjectPause(r.Key), now)
 	o.view = view

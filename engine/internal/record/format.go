@@ -43,6 +43,7 @@ type storedItem struct {
 	cluster.Key
 	Digest  string `json:"digest,omitempty"`
 	Retired bool   `json:"retired,omitempty"`
+	Doubted bool   `json:"doubted,omitempty"`
 }
 
 // Encode builds the ConfigMap. With a resourceVersion, writing it is a compare-and-swap.
@@ -53,7 +54,8 @@ func (r *Record) Encode(key cluster.Key, resourceVersion string) (*corev1.Config
 	}
 	items := make([]storedItem, 0, len(r.Inventory))
 	for _, key := range slices.SortedFunc(maps.Keys(r.Inventory), cluster.Key.Compare) {
-		items = append(items, storedItem{key, r.Inventory[key].Digest, r.Inventory[key].Retired})
+		item := r.Inventory[key]
+		items = append(items, storedItem{key, item.Digest, item.Retired, item.Doubted})
 	}
 	inventory, err := json.Marshal(items)
 	if err != nil {
@@ -123,7 +125,7 @@ func Decode(configMap []byte) (*Record, error) {
 		if item.Kind == "" || item.Name == "" {
 			return nil, errors.New("it is damaged: its inventory lists an object without a kind or a name")
 		}
-		r.Inventory[item.Key] = Item{item.Digest, item.Retired}
+		r.Inventory[item.Key] = Item{item.Digest, item.Retired, item.Doubted}
 	}
 	return r, nil
 }

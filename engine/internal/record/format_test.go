@@ -16,10 +16,12 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 )
 
-func sample(t testing.TB) *corev1.ConfigMap {
+func sample(t testing.TB) *corev1.ConfigMap { return sampleIn(t, "format-1.yaml") }
+
+func sampleIn(t testing.TB, file string) *corev1.ConfigMap {
 	t.Helper()
 	stored := &corev1.ConfigMap{}
-	content, err := os.ReadFile("testdata/format-1.yaml")
+	content, err := os.ReadFile("testdata/" + file)
 	if err = errors.Join(err, yaml.UnmarshalStrict(content, stored)); err != nil {
 		t.Fatal(err)
 	}
@@ -47,8 +49,26 @@ func roundTrip(t *testing.T, r *Record) (*corev1.ConfigMap, *Record) {
 	return stored, again
 }
 
-func TestTheSampleIsReadWholeAndWrittenBackAlike(t *testing.T) {
-	want := sample(t)
+func TestTheSamplesAreReadWholeAndWrittenBackAlike(t *testing.T) {
+	for _, file := range []string{"format-1.yaml", "format-1-running.yaml"} {
+		t.Run(file, func(t *testing.T) { wantRoundTrip(t, sampleIn(t, file)) })
+	}
+}
+
+func TestAnAbandonedSyncIsRecordedOnce(t *testing.T) {
+	for _, partial := range []bool{false, true} {
+		r := &Record{Running: &Running{Revision: "r1", By: "ana", Partial: partial}}
+		r.CloseAbandoned()
+		r.CloseAbandoned()
+		inHistory := len(r.History) == 1 && r.History[0] == Entry{Revision: "r1", By: "ana", Result: "Failed", Detail: CutShort}
+		inJournal := len(r.Journal) == 1 && r.Journal[0].By == "ana"
+		if r.Running != nil || inHistory == partial || inJournal != partial {
+			t.Errorf("with partial=%t the record is %+v", partial, r)
+		}
+	}
+}
+
+func wantRoundTrip(t *testing.T, want *corev1.ConfigMap) {
 	r, err := decode(want)
 	if err != nil {
 		t.Fatal(err)
@@ -113,6 +133,8 @@ func TestTenThousandObjectsFit(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	seed := sample(f)
+	f.Add(format, seed.Data[recordKey], seed.Data[inventoryKey], []byte{})
+	seed = sampleIn(f, "format-1-running.yaml")
 	f.Add(format, seed.Data[recordKey], seed.Data[inventoryKey], []byte{})
 	f.Add(format, "{}", "[]", []byte("\x1f\x8b\x08"))
 	f.Add("2", "null", "null", []byte{})

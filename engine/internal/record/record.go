@@ -39,6 +39,10 @@ type Record struct {
 	Acknowledged int `json:"acknowledged,omitempty"`
 	// Cancelled is the Serial at which a running sync was told to stop.
 	Cancelled int `json:"cancelled,omitempty"`
+	// LastCancel keeps the loop from starting a cancelled sync again. The next sync to begin clears it.
+	LastCancel *Cancel `json:"lastCancel,omitempty"`
+	// Running is the sync that has begun, and whose end has not been recorded.
+	Running *Running `json:"running,omitempty"`
 	// NeedsSync stops automatic writes until a person syncs.
 	NeedsSync bool     `json:"needsSync,omitempty"`
 	Request   *Request `json:"request,omitempty"`
@@ -52,6 +56,9 @@ type Record struct {
 	// Installing marks a first sync that has not succeeded yet, whose retry runs Helm's install hooks again.
 	Installing bool      `json:"installing,omitempty"`
 	Rollback   *Rollback `json:"rollback,omitempty"`
+	// Answers has a digest of each answer that the cluster gave to a render which had every object that is not retired.
+	// It is replaced, and never changed.
+	Answers map[string]string `json:"answers,omitempty"`
 	// History is oldest first.
 	History []Entry `json:"history,omitempty"`
 	// Journal has the rest of the timeline, oldest first.
@@ -67,6 +74,8 @@ type Item struct {
 	Digest string
 	// Retired marks an object that the source no longer renders, which another app may take over.
 	Retired bool
+	// Doubted marks a retired object that the render lost while the cluster's answers changed. No commit may have removed it.
+	Doubted bool
 }
 
 // Holder names a process by its Lease.
@@ -149,12 +158,12 @@ func (r *Record) ObjectPause(key cluster.Key) *Hold {
 	return nil
 }
 
-// Remember adds to the history. A failure that repeats replaces its last entry.
+// Remember adds to the history. A failure that repeats for the same person replaces its last entry.
 func (r *Record) Remember(entry Entry) {
 	if detail := []rune(entry.Detail); len(detail) > maxDetail {
 		entry.Detail = string(detail[:maxDetail]) + "…"
 	}
-	if last := len(r.History) - 1; last >= 0 && entry.Detail != "" && r.History[last].Detail != "" && r.History[last].Revision == entry.Revision {
+	if last := len(r.History) - 1; last >= 0 && entry.Detail != "" && r.History[last].Detail != "" && r.History[last].Revision == entry.Revision && r.History[last].By == entry.By {
 		r.History = r.History[:last]
 	}
 	r.History = append(r.History, entry)

@@ -38,6 +38,8 @@ func (h *Holder) Claim(ctx context.Context, edit Edit) (*record.Holder, error) {
 		if leases.IsLiveOther(ctx, r.Holder) {
 			return ErrHeldElsewhere
 		}
+		// Only the holder runs a sync, and only one. So one that the record still shows has ended unrecorded.
+		r.CloseAbandoned()
 		// The claim itself needs a write, even if the edit does not.
 		if err := edit(r, exists); err != nil && (held || !errors.Is(err, ErrUnchanged)) {
 			return err
