@@ -37,7 +37,11 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs the command in os.Args and returns its exit status.
 func Main() int {
 	klog.SetLoggerWithOptions(logr.Discard(), klog.ContextualLogger(true)) // client-go would write over the console
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	return newSession(os.Stdin, os.Stdout, os.Stderr).execute(ctx, os.Args)
