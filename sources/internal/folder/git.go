@@ -133,8 +133,9 @@ func (w workTree) mergeIsCommitted() bool {
 	return len(move) > 1 && bytes.Equal(move[0], bytes.TrimSpace(began)) && !bytes.Equal(move[0], move[1])
 }
 
-// smallIndex is the size of an index of about 2,000 files. Reading a larger one would delay a save.
-const smallIndex = 192 << 10
+// smallIndex is the size of an index of about 300 files, which takes a millisecond to read. A larger one would
+// delay a save, so it is read only if a merge has left its traces.
+const smallIndex = 32 << 10
 
 // conflict returns a file that is in conflict, or "". After git stash pop, only the index shows one.
 func (s gitState) conflict() string {
