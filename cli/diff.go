@@ -36,6 +36,7 @@ Secret values are masked. The exit status is 0 in sync, 1 with a difference, and
   reconsole diff shop --local-diff -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {
 			ctx := command.Context()
+			s.options.ReadOnly = true
 			if err := s.useWorkingCopy(local, targets); err != nil {
 				return err
 			}
@@ -69,7 +70,6 @@ func (s *session) useWorkingCopy(dir string, targets []string) (err error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return fault.New(fault.Read, fault.NotFound, "Give the root of a working copy, or the app's folder in it.", "--local: %s is no folder", dir)
 	}
-	s.options.ReadOnly = true
 	s.options.LocalSource, err = filepath.Abs(dir)
 	return err
 }

@@ -20,6 +20,7 @@ The exit status is 0 when all are in sync, 1 when one differs, and 2 when a phas
 		Example: `  reconsole status
   reconsole status apps/ -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {
+			s.options.ReadOnly = true
 			return s.withApps(command.Context(), targets, func(_ *engine.Engine, snapshot *engine.Snapshot) error {
 				if s.asJSON() {
 					return cmp.Or(report.StatusJSON(s.out, snapshot), s.conclude(snapshot))

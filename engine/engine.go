@@ -107,7 +107,7 @@ func KnownApps(ctx context.Context, options Options) ([]AppID, error) {
 // Render gives the targets' desired objects. It asks a cluster only for the definition of an app that is given by name.
 func Render(ctx context.Context, options Options) ([]RenderedApp, error) {
 	// An app of Argo CD or Flux is rendered by its loop, which must neither go on nor make dry runs.
-	options.Mode, options.LocalDiff = Once, true
+	options.Mode, options.LocalDiff, options.ReadOnly = Once, true, true
 	e := New(options)
 	defer e.Close()
 	return e.catalog.Render(ctx)

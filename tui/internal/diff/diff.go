@@ -111,7 +111,7 @@ func (m *Model) rebuild() {
 	}
 	if app != nil {
 		top = append(top, banners(app, shown, m.now, width)...)
-		if len(shown) == 0 || app.Sync == engine.Synced && m.subject.Resource == nil {
+		if len(shown) == 0 || awaitsSource(app) || app.Sync == engine.Synced && m.subject.Resource == nil {
 			top = append(top, syncLine(app))
 		}
 	}

@@ -42,6 +42,7 @@ func TestWhatIsShown(t *testing.T) {
 		"no app":                     {nil, "", "No app is selected"},
 		"a match":                    {withFields(), "", "✓ The cluster matches the source: 2 objects|!Service/fine"},
 		"not compared yet":           {changed(func(a *engine.App) { a.Sync, a.Settled = engine.SyncUnknown, false }), "", "Comparing the source|!✓"},
+		"a wait for the source":      {changed(func(a *engine.App) { a.Phases.Read.Running, a.Activity = true, "waiting for Git" }), "", "waiting for Git|!✓"},
 		"not comparable":             {changed(func(a *engine.App) { a.Sync = engine.SyncUnknown }), "", "No comparison is possible|!✓"},
 		"paused and matching":        {changed(func(a *engine.App) { a.Pause = &engine.Hold{By: "ops"} }), "", "Paused by ops|resuming is safe"},
 		"a stale source is no proof": {changed(func(a *engine.App) { a.Pause, a.SourceStale = &engine.Hold{}, true }), "", "The source is stale|!resuming is safe"},

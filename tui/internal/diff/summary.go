@@ -72,9 +72,14 @@ func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 	return lines
 }
 
+// awaitsSource reports whether a read is held up, by a long fetch or by a folder that is between two states.
+func awaitsSource(app *engine.App) bool { return app.Phases.Read.Running && app.Activity != "" }
+
 // syncLine says why an app shows no differences: it matches, is still being compared, or cannot be compared.
 func syncLine(app *engine.App) ui.Line {
 	switch {
+	case awaitsSource(app):
+		return ui.Text(themes.Info, themes.Busy+" "+app.Activity+themes.Ellipsis)
 	case app.Sync == engine.Synced:
 		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches the source: %s.", themes.OK, text.Count(len(app.Resources), "object")))
 	case !app.Settled:
