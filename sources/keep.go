@@ -15,6 +15,7 @@ import (
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/internal/userdir"
 	"github.com/reconsole/reconsole/sources/internal/git"
 )
 
@@ -51,9 +52,36 @@ type KeptCommit struct {
 // Keep writes a plan's edits: a folder's files in place, and a Git source's as a commit on a new branch.
 func (s *Store) Keep(ctx context.Context, kept *KeepPlan, options KeepOptions) (KeepResult, error) {
 	var result KeepResult
-	var onDisk []*editedFile
-	var inGit [][]*editedFile
-	for _, file := range kept.edited() {
+	onDisk, inGit := kept.destinations()
+	options.Branch = cmp.Or(options.Branch, "reconsole/keep-"+unsafeInBranch.ReplaceAllString(kept.app, "-")+time.Now().UTC().Format("-20060102-150405"))
+	options.Message = cmp.Or(strings.TrimSpace(options.Message), kept.message())
+	err := result.replace(onDisk)
+	for _, files := range inGit {
+		if err == nil {
+			err = result.commit(ctx, files, options)
+		}
+	}
+	return result, err
+}
+
+// CheckBranch foresees whether Keep would refuse a branch's name. It writes nothing. The default name needs no check.
+func (s *Store) CheckBranch(ctx context.Context, kept *KeepPlan, branch string) error {
+	_, inGit := kept.destinations()
+	if branch == "" || inGit == nil {
+		return nil
+	}
+	home, err := keepHome()
+	for _, files := range inGit {
+		if err == nil {
+			err = files[0].repo.Check(ctx, home, proposalOf(files, KeepOptions{Branch: branch}))
+		}
+	}
+	return err
+}
+
+// destinations tells the files that are edited in place from those of each commit.
+func (p *KeepPlan) destinations() (onDisk []*editedFile, inGit [][]*editedFile) {
+	for _, file := range p.edited() {
 		last := len(inGit) - 1
 		switch {
 		case file.repo == nil:
@@ -64,15 +92,7 @@ func (s *Store) Keep(ctx context.Context, kept *KeepPlan, options KeepOptions) (
 			inGit = append(inGit, []*editedFile{file})
 		}
 	}
-	options.Branch = cmp.Or(options.Branch, "reconsole/keep-"+unsafeInBranch.ReplaceAllString(kept.app, "-")+time.Now().UTC().Format("-20060102-150405"))
-	options.Message = cmp.Or(strings.TrimSpace(options.Message), kept.message())
-	err := result.replace(onDisk)
-	for _, files := range inGit {
-		if err == nil {
-			err = result.commit(ctx, files, options)
-		}
-	}
-	return result, err
+	return onDisk, inGit
 }
 
 var unsafeInBranch = regexp.MustCompile(`[^\w-]+`)
@@ -131,13 +151,9 @@ func stage(file *editedFile) (string, error) {
 func (r *KeepResult) commit(ctx context.Context, files []*editedFile, options KeepOptions) error {
 	home, err := keepHome()
 	if err != nil {
-		return fault.New(fault.Apply, fault.Other, "Set HOME or XDG_STATE_HOME.", "there is no folder for the commit: %v", err)
+		return err
 	}
-	proposal := git.Proposal{Base: files[0].revision, Branch: options.Branch, Message: options.Message, Author: options.Author, Files: map[string][]byte{}}
-	for _, file := range files {
-		proposal.Files[file.path] = file.after
-	}
-	branch, err := files[0].repo.Propose(ctx, home, proposal)
+	branch, err := files[0].repo.Propose(ctx, home, proposalOf(files, options))
 	if err != nil {
 		return fault.From(err, fault.Apply)
 	}
@@ -157,12 +173,20 @@ func (r *KeepResult) commit(ctx context.Context, files []*editedFile, options Ke
 	return err
 }
 
-func keepHome() (string, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "reconsole", "keep"), nil
+func proposalOf(files []*editedFile, options KeepOptions) git.Proposal {
+	proposal := git.Proposal{Base: files[0].revision, Branch: options.Branch, Message: options.Message, Author: options.Author, Files: map[string][]byte{}}
+	for _, file := range files {
+		proposal.Files[file.path] = file.after
 	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state", "reconsole", "keep"), err
+	return proposal
+}
+
+func keepHome() (string, error) {
+	state, err := userdir.State()
+	if err != nil {
+		return "", fault.New(fault.Apply, fault.Other, "Set HOME or XDG_STATE_HOME.", "there is no folder for the commit: %v", err)
+	}
+	return filepath.Join(state, "keep"), nil
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+:,./-]+$`)

@@ -51,10 +51,16 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	case refusal != nil:
 		return nil, refusal
 	default:
-		return nothingToDo(p, "There is no change by hand that the source lacks."), nil
+		return nothingToDo(p, "No field has a change by hand that the source lacks."), nil
+	}
+	if err := app.Loop().Sources.CheckBranch(ctx, edits, k.Branch); err != nil {
+		return nil, err
 	}
 	describeKeep(p, k, edits)
 	p.Warnings = append(reasons, otherAppsChanged(ctx, app, edits)...)
+	if stale := d.Rendered.Stale; stale != nil {
+		p.Warnings = append(p.Warnings, "The source is down, so this edits its last good revision, "+text.Revision(d.Revision)+".")
+	}
 	if rollback := app.State().Record.RolledBackFrom(d.Head); rollback != nil {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("The app is rolled back, and the branch starts at %s. Merging it ends the rollback and brings %s back, so revert that first.",
 			text.Revision(rollback.To), text.Revision(rollback.From)))
@@ -76,7 +82,7 @@ func describeKeep(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan) {
 	for _, change := range edits.Kept {
 		notes = append(notes, "Keeps "+labelOf(change))
 	}
-	notes = append(notes, "Rendered again: that matches the cluster, and nothing else changes.")
+	notes = append(notes, "Rendered again: these fields match the cluster, and nothing else changes.")
 	var repositories []string
 	for _, file := range edits.Files {
 		p.Text += file.Diff

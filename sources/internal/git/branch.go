@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"os/user"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +23,6 @@ import (
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
-	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 )
 
@@ -71,20 +69,11 @@ func (r *Repo) Owns(revision, name string) bool {
 
 // Propose commits in a repository of its own under home, since the cache may be cleared at any time.
 func (r *Repo) Propose(ctx context.Context, home string, proposal Proposal) (*Branch, error) {
-	digest := strings.TrimPrefix(cache.Digest([]byte(r.address.String())), "sha256:")
-	name := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + digest[:12] + ".git"
-	b := &Branch{Dir: filepath.Join(home, name), repo: r, ref: plumbing.NewBranchReferenceName(proposal.Branch)}
-	if b.ref.Validate() != nil || strings.HasPrefix(proposal.Branch, "-") || text.Line(proposal.Branch) != proposal.Branch {
-		return nil, refused("Choose a name such as fix/memory.", "%q is not a valid branch name", proposal.Branch)
+	b, err := r.newBranch(ctx, home, proposal.Branch)
+	if err != nil {
+		return nil, err
 	}
-	r.Forget()
-	r.fetching.Lock()
-	theirs, _ := r.list(ctx) // With the server down the commit is still worth making, and a push checks again.
-	r.fetching.Unlock()
-	if _, taken := theirs[b.ref.String()]; taken {
-		return nil, b.taken(r.address.String())
-	}
-	err := r.writing(ctx, func(c clone) error { return b.commit(ctx, c, proposal) })
+	err = r.writing(ctx, func(c clone) error { return b.commit(ctx, c, proposal) })
 	if _, known := errors.AsType[*fault.Error](err); err != nil && !known {
 		err = refused("Check that folder and its disk.", "cannot commit in %s: %v", b.Dir, err)
 	}
