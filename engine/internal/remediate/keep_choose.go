@@ -1,6 +1,7 @@
 package remediate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/internal/fault"
 	document "github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
@@ -34,6 +36,7 @@ func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) 
 	if given := api.GivenChanges(k); given != nil {
 		return choice{changes: given}, nil
 	}
+	var unknown *fault.Error
 	unmatched, leftOut := slices.Clone(k.Paths), 0
 	for _, r := range results {
 		if k.Object != nil && r.Key != *k.Object || r.Manifest == nil {
@@ -41,7 +44,11 @@ func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) 
 		}
 		if r.Action == api.ChangeUnknown && r.Problem != nil {
 			c.notes = append(c.notes, api.KindAndName(r.Key)+" cannot be compared, and is left out: "+r.Problem.Message)
+			unknown = cmp.Or(unknown, r.Problem)
 			continue
+		}
+		if r.Action == api.Create && k.Paths == nil {
+			c.notes = append(c.notes, api.KindAndName(r.Key)+" is not in the cluster, and stays in the source.")
 		}
 		for _, field := range r.Diff.Fields {
 			switch path := field.Path.String(); {
@@ -59,6 +66,10 @@ func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) 
 				})
 			}
 		}
+	}
+	// What was looked for and not found may be in the object that could not be compared.
+	if unknown != nil && (len(unmatched) > 0 || len(c.changes)+len(c.refused) == 0) {
+		return choice{}, unknown
 	}
 	if len(unmatched) > 0 {
 		return choice{}, api.Refusal("`reconsole diff` lists the fields that do.", "%s does not differ", unmatched[0])

@@ -182,5 +182,10 @@ func resumeSelfHeal(app *reconcile.App, end string) step {
 			offers: []api.Offer{{Label: "Keep them in Git", Action: api.Keep{App: app.ID()}}, {Label: "Switch self-heal on", Action: resume}},
 		}
 	}
-	return step{label: "switch self-heal on", action: resume, notes: []string{"The source has caught up, so resuming is safe."}}
+	last := step{label: "switch self-heal on", action: resume}
+	// Otherwise the resume's own preview says what it writes, or that this is unknown.
+	if app.View().SafeToResume() {
+		last.notes = []string{"The source has caught up, so resuming is safe."}
+	}
+	return last
 }
