@@ -68,6 +68,9 @@ func (s source) rendered(ctx context.Context) (api.RenderedApp, error) {
 	}
 	d := state.Desired
 	result := api.RenderedApp{Name: s.app.ID().Name, Warnings: d.Rendered.Warnings, Skipped: d.Rendered.Skipped}
+	if stale := d.Rendered.Stale; stale != nil {
+		result.Warnings = append(slices.Clip(result.Warnings), "the source is down, so this is its last good revision: "+stale.Message)
+	}
 	for _, m := range slices.Concat(d.Objects, d.Hooks) {
 		var live *cluster.Object
 		if r := s.app.Result(m.Key); r != nil {

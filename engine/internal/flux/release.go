@@ -70,6 +70,8 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	if problem := r.readRelease(app, lookup); problem != nil {
 		setNoDiff(app, problem)
+	} else {
+		app.Warnings = append(app.Warnings, "It is compared with the release that Helm has stored. A newer chart or new values are not compared.")
 	}
 	app.PostRenderer = releasePostRenderer{postRenderer{h.common, object.Key, app.RenderInputs, scoped}}
 	return app
