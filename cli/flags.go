@@ -72,7 +72,7 @@ func (f *flags) diffFlags(command *cobra.Command) {
 
 func (f *flags) loopFlags(command *cobra.Command) {
 	durationFlag(command, &f.options.Interval, "interval", 30*time.Second, "how often to poll remote sources")
-	command.Flags().BoolVarP(&f.options.Yes, "yes", "y", false, "let --auto make the first sync on a cluster that is not on loopback")
+	command.Flags().BoolVarP(&f.options.Yes, "yes", "y", false, "let --auto make the first sync on a cluster that may not be local")
 }
 
 func (f *flags) contextsFlag(command *cobra.Command) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -119,7 +120,7 @@ func ignoreListCommand(s *session) *cobra.Command {
 				case s.output == "yaml":
 					report.RulesYAML(s.out, rules)
 				default:
-					report.Rules(s.out, rules)
+					report.Rules(s.out, rules, cmp.Or(e.Snapshot().App(app.ID), app).NotCompared == nil)
 				}
 				return nil
 			})

@@ -51,7 +51,7 @@ func needObject(ctx context.Context, e *engine.Engine, app *engine.App, referenc
 	if id != nil || err != nil {
 		return id, err
 	}
-	if problems := report.AppProblems(app); len(app.Resources) == 0 && len(problems) > 0 {
+	if problems := report.AddProblem(report.AppProblems(app), app.NotCompared); len(app.Resources) == 0 && len(problems) > 0 {
 		return nil, problems[0]
 	}
 	return nil, noSuchObject(app.ID, reference, app.Resources)

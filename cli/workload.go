@@ -91,6 +91,9 @@ func eventsCommand(s *session) *cobra.Command {
 		Long:    "List the Kubernetes Events of an app's objects, or of one, and of all that they own, oldest first.",
 		Example: "  reconsole events shop\n  reconsole events shop deploy/web --watch",
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
+		if shown := e.Snapshot().App(app); shown != nil && shown.NotCompared != nil && len(shown.Resources) == 0 {
+			report.Warning(s.messages, app.Name, "the Events of its objects are left out: "+shown.NotCompared.Error())
+		}
 		if watch {
 			return s.watchEvents(ctx, e, app, object)
 		}

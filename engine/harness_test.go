@@ -101,7 +101,7 @@ func writeFile(t *testing.T, path, content string) {
 
 func (b *bench) options(mode Mode, targets ...string) Options {
 	return Options{
-		Mode: mode, Targets: targets, Interval: testInterval, CacheDir: b.t.TempDir(),
+		Mode: mode, Targets: targets, Interval: testInterval, CacheDir: b.t.TempDir(), StateDir: b.t.TempDir(),
 		Rules: &clientcmd.ClientConfigLoadingRules{ExplicitPath: b.user.Kubeconfig},
 	}
 }

@@ -103,6 +103,7 @@ func (d *Demo) Options() engine.Options {
 		Rules:    &clientcmd.ClientConfigLoadingRules{ExplicitPath: d.sandbox.Kubeconfig},
 		Interval: interval,
 		CacheDir: filepath.Join(d.dir, "cache"),
+		StateDir: filepath.Join(d.dir, "state"),
 	}
 }
 

@@ -40,6 +40,8 @@ const (
 	Immutable   Cause = "immutable"
 	Timeout     Cause = "timeout"
 	Other       Cause = "other"
+	// Withheld is no failure of the app: this machine lacks a part of its source, or may not read it.
+	Withheld Cause = "withheld"
 )
 
 // Error is a classified failure. It is shown and logged as it is, so it must never hold a credential or a

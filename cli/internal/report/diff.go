@@ -39,8 +39,11 @@ func DiffHeading(p *Printer, app *engine.App) {
 		subject = app.Commit.Subject
 	}
 	details := joinPresent("  ", joinPresent(" ", text.Revision(app.Revision), subject), appNote(app, p.now()))
-	gap := plain.of("  ")
-	p.line(bold.of(app.ID.String()), gap, state(app.Sync), gap, state(app.Health), plain.of(when(details != "", "  "+details)))
+	gap, verdict := plain.of("  "), state(app.Sync)
+	if app.NotCompared != nil {
+		verdict = state(engine.SyncUnknown)
+	}
+	p.line(bold.of(app.ID.String()), gap, verdict, gap, state(app.Health), plain.of(when(details != "", "  "+details)))
 }
 
 // Diff prints one object of an app with its differing fields. It prints nothing for an object that simply matches.

@@ -24,6 +24,7 @@ type appJSON struct {
 	Source                string                    `json:"source"`
 	SourceStale           bool                      `json:"sourceStale,omitempty"`
 	Sync                  engine.SyncStatus         `json:"sync"`
+	NotCompared           *problemJSON              `json:"notCompared,omitempty"`
 	Health                engine.Health             `json:"health"`
 	Loop                  engine.Loop               `json:"loop"`
 	AutoSync              bool                      `json:"autoSync"`
@@ -157,7 +158,7 @@ func newApp(app *engine.App) appJSON {
 	phase := func(p engine.Phase) phaseJSON { return phaseJSON{p.Problem == nil, newProblem(p.Problem)} }
 	converted := appJSON{
 		Name: app.ID.Name, Namespace: app.ID.Namespace, Context: app.ID.Context, Driver: app.Driver,
-		Source: app.Source, SourceStale: app.SourceStale, Sync: app.Sync, Health: app.Health, Loop: app.Loop,
+		Source: app.Source, SourceStale: app.SourceStale, Sync: app.Sync, NotCompared: newProblem(app.NotCompared), Health: app.Health, Loop: app.Loop,
 		AutoSync: app.AutoSync, SelfHeal: app.SelfHeal, Prune: app.Prune,
 		Pause: newHold(app.Pause), SelfHealOff: newHold(app.SelfHealOff),
 		SafeToResume: app.SafeToResume(), Waiting: app.Waiting, Holder: app.Holder, Orphaned: app.Orphaned,

@@ -128,6 +128,23 @@ func SharedProblems(snapshot *engine.Snapshot) []SharedProblem {
 	})
 }
 
+// Uncompared says which apps were not compared with the newest revision of their source, although no phase fails.
+func Uncompared(snapshot *engine.Snapshot) []SharedProblem {
+	var grouped appsByMessage[string]
+	for _, app := range snapshot.Apps {
+		switch {
+		case len(AppProblems(app)) > 0:
+		case app.NotCompared != nil:
+			grouped.add(app, "not compared, so it is unknown what differs")
+		case app.SourceStale:
+			grouped.add(app, "the source is down, so only its last good revision was compared")
+		}
+	}
+	return mapped(grouped.order, func(message string) SharedProblem {
+		return SharedProblem{Abridge(grouped.apps[message]), fault.New("", fault.Other, "", "%s", message)}
+	})
+}
+
 // repeats keeps a cluster that is down from being reported again for each of its apps.
 func repeats(general []*engine.Problem, problem *engine.Problem) bool {
 	return slices.ContainsFunc(general, func(known *engine.Problem) bool { return known.Message == problem.Message })

@@ -247,7 +247,7 @@ func TestListings(t *testing.T) {
 		}, lines("TIME                 WHAT  WHO  OBJECT          DETAIL", "2027-01-05 03:00:00  heal  ops  Deployment/web  reverted")},
 		"owners":                  {func(p *Printer) { Owners(p, ownership, "") }, slices.Concat(owners, lines(`.one   "v"    unowned`, shared))},
 		"one manager's fields":    {func(p *Printer) { Owners(p, ownership, "b") }, slices.Concat(owners, lines(shared))},
-		"rules":                   {func(p *Printer) { Rules(p, rules) }, lines("status  (built-in)", "replicas  (record)", "  Matches nothing. Check the group.")},
+		"rules":                   {func(p *Printer) { Rules(p, rules, true) }, lines("status  (built-in)", "replicas  (record)", "  Matches nothing. Check the group.")},
 		"rules for Git":           {func(p *Printer) { RulesYAML(p, rules) }, lines("ignoreDifferences:", "- kind: Deployment")},
 		"no rules are valid YAML": {func(p *Printer) { RulesYAML(p, rules[:1]) }, lines("ignoreDifferences: []")},
 		"manifests keep large numbers": {func(p *Printer) { _ = Manifests(p, [][]byte{[]byte(`{"a":9007199254740993}`), []byte(`{"b":"1"}`)}) },

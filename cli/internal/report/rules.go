@@ -2,15 +2,19 @@ package report
 
 import "github.com/reconsole/reconsole/engine"
 
-// Rules prints each ignore rule, where it comes from and what it matches.
-func Rules(p *Printer, rules []engine.RuleStatus) {
+// Rules prints each ignore rule, where it comes from and what it matches. That is known only if the app was compared.
+func Rules(p *Printer, rules []engine.RuleStatus, compared bool) {
+	none := "Matches nothing."
+	if !compared {
+		none = "What it matches is unknown: the app was not compared."
+	}
 	for _, rule := range rules {
 		p.line(bold.of(rule.Summary), faint.of("  (", string(rule.Source), ")"))
 		for _, match := range rule.Matches {
 			p.Line("  ", match)
 		}
 		if len(rule.Matches) == 0 && rule.Source != engine.RuleBuiltIn {
-			p.line(plain.of("  "), yellow.of(joinPresent(" ", "Matches nothing.", rule.Hint)))
+			p.line(plain.of("  "), yellow.of(joinPresent(" ", none, rule.Hint)))
 		}
 	}
 }

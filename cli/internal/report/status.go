@@ -16,8 +16,8 @@ func Status(p *Printer, snapshot *engine.Snapshot) {
 	several, now := len(snapshot.Clusters) > 1, p.now()
 	p.table(when(several, "CONTEXT ")+"NAMESPACE NAME DRIVER SYNC HEALTH LOOP REVISION NOTE", mapped(snapshot.Apps, func(app *engine.App) []span {
 		row := []span{
-			plain.of(app.ID.Namespace), plain.of(app.ID.Name), plain.of(string(app.Driver)), state(app.Sync), state(app.Health), state(app.Loop),
-			plain.of(cmp.Or(text.Revision(app.Revision), "-")), plain.of(appNote(app, now)),
+			plain.of(app.ID.Namespace), plain.of(app.ID.Name), plain.of(string(app.Driver)), syncState(app), state(app.Health), state(app.Loop),
+			plain.of(cmp.Or(text.Revision(liveRevision(app)), "-")), plain.of(joinPresent("; ", appNote(app, now), sourceNote(app))),
 		}
 		if several {
 			return append([]span{plain.of(app.ID.Context)}, row...)
@@ -62,6 +62,36 @@ func state[T ~string](value T) span {
 	return yellow.of(word)
 }
 
+// syncState is not green if it is only a controller's word.
+func syncState(app *engine.App) span {
+	if app.NotCompared != nil && app.Sync == engine.Synced {
+		return plain.of(string(app.Sync))
+	}
+	return state(app.Sync)
+}
+
+// liveRevision is the one that the cluster has. Unless the app is in sync, that is the last one applied, as after a rollback.
+func liveRevision(app *engine.App) string {
+	if app.Sync == engine.Synced {
+		return app.Revision
+	}
+	return cmp.Or(app.LastAppliedRevision, app.Revision)
+}
+
+// sourceNote names the revision that was compared, unless the row has it already.
+func sourceNote(app *engine.App) string {
+	shown := app.Revision == liveRevision(app) || app.Revision == app.LastAttemptedRevision
+	return when(app.Revision != "" && !shown, "the source is at "+text.Revision(app.Revision))
+}
+
+// comparisonNote says that an app was not compared, and whose word its state is.
+func comparisonNote(app *engine.App) string {
+	if app.NotCompared == nil {
+		return ""
+	}
+	return joinPresent("; ", "not compared", app.Verdict())
+}
+
 // appNote says in one line why an app is not simply following its source.
 func appNote(app *engine.App, now time.Time) string {
 	var failure string
@@ -69,7 +99,7 @@ func appNote(app *engine.App, now time.Time) string {
 		failure = string(problems[0].Phase) + " fails: " + string(problems[0].Cause)
 	}
 	behind := app.LastAttemptedRevision != "" && app.LastAttemptedRevision != app.LastAppliedRevision
-	return joinPresent("; ", failure, holdNote("paused", app.Pause, now), holdNote("self-heal off", app.SelfHealOff, now),
+	return joinPresent("; ", failure, comparisonNote(app), holdNote("paused", app.Pause, now), holdNote("self-heal off", app.SelfHealOff, now),
 		when(app.SafeToResume(), "resuming is safe"), app.Waiting,
 		when(app.Orphaned, "its definition is gone"), when(app.SourceStale, "the source is down"),
 		when(behind, "attempted "+text.Revision(app.LastAttemptedRevision)+", applied "+cmp.Or(text.Revision(app.LastAppliedRevision), "none")),

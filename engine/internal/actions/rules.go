@@ -67,7 +67,7 @@ func RuleStatus(ctx context.Context, app *reconcile.App, rule ignore.Rule, sourc
 	}
 	builtIn := covered(ctx, app, nil, func(key cluster.Key) bool { return key.Namespace == "" && compiled.Selects(key) })
 	status.Matches = slices.DeleteFunc(covered(ctx, app, []*ignore.Compiled{compiled}, compiled.Selects), func(match string) bool { return slices.Contains(builtIn, match) })
-	if len(status.Matches) == 0 {
+	if len(status.Matches) == 0 && app.State().Unusable == nil {
 		objects := map[cluster.Key]map[string]any{}
 		for _, r := range app.Results() {
 			if r.Live != nil {

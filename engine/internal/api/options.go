@@ -40,7 +40,9 @@ type Options struct {
 	// ReadOnly refuses every write in the cluster client; ReadOnlyContexts does so for some.
 	ReadOnly         bool
 	ReadOnlyContexts []string
-	// Yes lets Bare.Auto make the first sync on a cluster that is not on loopback.
+	// ConfirmContexts never count as local, whatever their address.
+	ConfirmContexts []string
+	// Yes lets Bare.Auto make the first sync on a cluster that may not be local.
 	Yes                    bool
 	AllowLocalSources      bool
 	IncludeMutationWebhook bool
@@ -56,6 +58,8 @@ type Options struct {
 	Interval time.Duration
 	// CacheDir defaults to reconsole's folder in the user's cache.
 	CacheDir string
+	// StateDir has the targets that were synced from this machine. It defaults to reconsole's folder in the user's state.
+	StateDir string
 	// Logger defaults to discarding.
 	Logger *slog.Logger
 }

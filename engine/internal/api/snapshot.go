@@ -73,6 +73,17 @@ const (
 	DriverFlux      Driver = "flux"
 )
 
+// Product is the driver's name in a sentence.
+func (d Driver) Product() string {
+	switch d {
+	case DriverArgoCD:
+		return "Argo CD"
+	case DriverFlux:
+		return "Flux"
+	}
+	return string(d)
+}
+
 // SyncStatus says whether the cluster matches the source.
 type SyncStatus string
 
@@ -127,6 +138,9 @@ type App struct {
 	Sync     SyncStatus
 	Health   Health
 	Loop     Loop
+	// NotCompared says why the app was not compared with its source, and is nil if it was.
+	// While it is set, Sync is unknown or only the word of the app's controller; see Verdict.
+	NotCompared *Problem
 
 	// AutoSync, SelfHeal and Prune are the policy; SelfHeal is false while SelfHealOff is set.
 	AutoSync, SelfHeal, Prune bool
@@ -170,6 +184,18 @@ func (a *App) Resource(id ObjectID) *Resource {
 	return nil
 }
 
+// Verdict is what the controller says of an app that was not compared, such as "Argo CD says Synced". Otherwise it is empty.
+func (a *App) Verdict() string {
+	if a.NotCompared == nil || a.Sync == SyncUnknown {
+		return ""
+	}
+	verdict := a.Driver.Product() + " says " + string(a.Sync)
+	if len(a.Resources) == 0 && a.Health != HealthUnknown {
+		verdict += " and " + string(a.Health)
+	}
+	return verdict
+}
+
 // Hold is a pause, or self-heal switched off.
 type Hold struct {
 	By     string
@@ -199,5 +225,5 @@ type Phase struct {
 // SafeToResume reports whether the app is held although the cluster matches its source, so that ending the hold reverts nothing.
 func (a *App) SafeToResume() bool {
 	held := a.Pause != nil || a.SelfHealOff != nil || slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Pause != nil })
-	return held && a.Sync == Synced && !a.SourceStale && !a.ControllerBehind
+	return held && a.Sync == Synced && a.NotCompared == nil && !a.SourceStale && !a.ControllerBehind
 }

@@ -94,7 +94,7 @@ func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool
 		root.Children = append(root.Children, nodeOf(resource))
 	}
 	if len(view.Resources) == 0 {
-		root.Problem = cmp.Or(view.Phases.Read.Problem, view.Phases.Observe.Problem, view.Phases.Diff.Problem)
+		root.Problem = cmp.Or(view.Phases.Read.Problem, view.Phases.Observe.Problem, view.Phases.Diff.Problem, view.NotCompared)
 	}
 	return root, nil
 }

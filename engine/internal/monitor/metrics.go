@@ -71,6 +71,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 
 func (s scrape) state(view *api.App) {
 	s.with("sync", string(view.Sync)).flag("app_sync", "1 for the app's sync status.", true)
+	s.flag("app_not_compared", "1 while the app is not compared with its source. Its sync status is then unknown, or its controller's.", view.NotCompared != nil)
 	s.with("health", string(view.Health)).flag("app_health", "1 for the app's health.", true)
 	s.with("loop", string(view.Loop)).flag("app_loop", "1 for the state of the app's loop.", true)
 	s.flag("app_auto_sync", "1 if the app's policy is auto-sync.", view.AutoSync)

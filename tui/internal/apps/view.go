@@ -96,7 +96,7 @@ func (m *Model) appLine(mark ui.Line, row Row, now time.Time, width int) ui.Line
 	name := ui.Text(themes.Strong, app.ID.Name).Add(themes.Muted, m.columns.suffix(app))
 	nameWidth := min(m.columns.name+1, max(width-lead-syncWidth-stateWidth, width/3))
 	line := mark.Join(ui.Spaces(1), row.severity.Glyph(), ui.Spaces(1), name.Fit(nameWidth), ui.Spaces(1))
-	line = line.Join(describe.Status(app.Sync).Pad(syncWidth))
+	line = line.Join(describe.Sync(app).Pad(syncWidth))
 	state := appState(app, now)
 	// A zoomed or very wide pane has room for where each app lives and comes from.
 	if width-line.Width() < 70 {
@@ -127,10 +127,14 @@ func appState(app *engine.App, now time.Time) ui.Line {
 		parts = append(parts, ui.Text(themes.Bad, "conflict"))
 	case app.Orphaned:
 		parts = append(parts, ui.Text(themes.Warn, "orphaned"))
-	case !app.Settled && app.Sync == engine.SyncUnknown:
+	case !app.Settled && (app.Sync == engine.SyncUnknown || app.NotCompared != nil):
 		parts = append(parts, ui.Text(themes.Muted, "loading"))
+	case app.Verdict() != "":
+		parts = append(parts, ui.Text(themes.Muted, "says "+app.Driver.Product()))
+	case app.NotCompared != nil:
+		parts = append(parts, ui.Text(themes.Muted, "not compared"))
 	}
-	if len(parts) == 0 || app.Health == engine.Degraded {
+	if len(parts) == 0 || app.Health == engine.Degraded || app.NotCompared != nil && app.Health == engine.Progressing {
 		parts = append(parts, describe.Status(app.Health))
 	}
 	return ui.Separated(parts...)

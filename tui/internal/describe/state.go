@@ -117,7 +117,7 @@ func ResourceSeverity(resource *engine.Resource) Severity {
 		return Paused
 	case resource.Health == engine.Progressing:
 		return Progressing
-	case resource.Sync != engine.Synced:
+	case resource.Sync != engine.Synced || resource.Action == engine.ChangeUnknown:
 		return Unknown
 	}
 	return Fine
@@ -137,7 +137,7 @@ func AppSeverity(app *engine.App) Severity {
 		worst = Paused
 	case app.Health == engine.Progressing || Syncing(app):
 		worst = Progressing
-	case app.Sync != engine.Synced:
+	case app.Sync != engine.Synced || app.NotCompared != nil || app.SourceStale:
 		worst = Unknown
 	}
 	for _, resource := range app.Resources {
@@ -156,6 +156,25 @@ var statusRoles = map[string]themes.Role{
 // Status colours a sync status, a health or a loop's state.
 func Status[S ~string](status S) ui.Line {
 	return ui.Text(cmp.Or(statusRoles[string(status)], themes.Muted), string(status))
+}
+
+// Sync is an app's sync status. It is not green if it is only a controller's word.
+func Sync(app *engine.App) ui.Line {
+	if app.NotCompared != nil && app.Sync == engine.Synced {
+		return ui.Text(themes.Muted, string(app.Sync))
+	}
+	return Status(app.Sync)
+}
+
+// Match says of an object without differences what that rests on.
+func Match(app *engine.App, resource *engine.Resource) ui.Line {
+	switch {
+	case resource.Action == engine.ChangeUnknown:
+		return ui.Text(themes.Muted, "Not compared; "+app.Driver.Product()+" says Synced.")
+	case app.NotCompared != nil || app.SourceStale:
+		return ui.Text(themes.Muted, "Matches the last good revision.")
+	}
+	return ui.Text(themes.Good, "Matches the source.")
 }
 
 // Object names an object within its app.

@@ -32,10 +32,14 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 		return box
 	}
 	box.Title = ui.Text(themes.Text, app.ID.Name)
-	box.Status = ui.Separated(describe.Status(app.Sync), describe.Status(app.Health))
+	box.Status = ui.Separated(describe.Sync(app), describe.Status(app.Health))
 	if resource := m.subject.Resource; resource != nil {
 		box.Title = ui.Separated(box.Title, describe.Object(resource.ID))
-		box.Status = ui.Separated(describe.Status(resource.Sync), describe.Status(resource.Health))
+		verdict := describe.Status(resource.Sync)
+		if app.NotCompared != nil && resource.Sync == engine.Synced {
+			verdict = ui.Text(themes.Muted, "not compared")
+		}
+		box.Status = ui.Separated(verdict, describe.Status(resource.Health))
 	}
 	if origin := m.origins.known[m.request(m.Selected())]; origin.File != "" {
 		box.Note = ui.Separated(ui.Text(themes.Info, describe.Place(origin.File, origin.Line)).TruncateLeft(frame.Width/2), describe.Commit(origin.Commit, frame.Now))

@@ -64,6 +64,9 @@ func (m *Model) lines(frame ui.Frame) []ui.Line {
 		lines = append(lines, phaseLine(app, phase, now, width))
 	}
 	lines = append(lines, revisions(app, width))
+	if describe.External(app) {
+		lines = append(lines, ui.Text(themes.Muted, "as "+app.Driver.Product()+" reports it"))
+	}
 	section := func(more []ui.Line) {
 		if roomy && len(more) > 0 {
 			lines = append(lines, nil)
@@ -121,7 +124,7 @@ func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) 
 	case app.Driver != engine.DriverReconsole && !phase.LastSuccess.IsZero():
 		// Argo CD and Flux report their present state, but no single runs.
 		idle = "ok, " + text.Ago(phase.LastSuccess, now)
-	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced:
+	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced && app.NotCompared == nil:
 		idle = "nothing to do"
 	case len(phase.Recent) == 0:
 		severity = describe.Unknown

@@ -106,6 +106,8 @@ func (c *Connector) Open(ctx context.Context, attempt int, options engine.Option
 	s.ReadOnly = s.readOnlyBy(settings)
 	options = s.Options
 	options.ReadOnlyContexts = slices.Concat(options.ReadOnlyContexts, s.ReadOnly)
+	options.ConfirmContexts = slices.Concat(options.ConfirmContexts,
+		slices.DeleteFunc(slices.Clone(s.Contexts), func(name string) bool { return !settings.Context(name).Confirm }))
 	// Inside a Pod the context has no name. Only a pattern that matches every context can apply then.
 	options.ReadOnly = options.ReadOnly || s.Context() == "" && settings.Context("").ReadOnly
 	s.Engine = c.NewEngine(options)

@@ -65,7 +65,7 @@ func Keys(c flows.Console, actions []Action, welcome []string) tea.Cmd {
 	for severity, meaning := range []string{
 		describe.Failing: "a phase fails, or the loop is stuck", describe.Degraded: "degraded", describe.Conflicting: "a conflict or a fight",
 		describe.Differing: "out of sync", describe.Paused: "paused, or self-heal off", describe.Progressing: "progressing or syncing",
-		describe.Unknown: "unknown", describe.Fine: "in sync",
+		describe.Unknown: "unknown, or not compared", describe.Fine: "in sync",
 	} {
 		rows = append(rows, dialog.Row{Line: ui.Spaces(2).Join(describe.Severity(severity).Glyph()).Add(themes.Text, " "+meaning)})
 	}

@@ -34,7 +34,7 @@ func showRules(c flows.Console, at flows.Selection) tea.Cmd {
 						return write.ProposeThen(c, engine.RemoveRule{App: at.App.ID, Rule: rule.Rule}, reload)
 					}},
 				}
-				for i, line := range ruleLines(rule, c.State().Width-4) {
+				for i, line := range ruleLines(rule, at.App.NotCompared == nil, c.State().Width-4) {
 					rows = append(rows, dialog.Row{Line: line, Follows: i > 0, Do: do})
 				}
 			}
@@ -42,7 +42,7 @@ func showRules(c flows.Console, at flows.Selection) tea.Cmd {
 		})
 }
 
-func ruleLines(rule engine.RuleStatus, width int) []ui.Line {
+func ruleLines(rule engine.RuleStatus, compared bool, width int) []ui.Line {
 	const shown = 3
 	lead := ui.Text(themes.Special, string(rule.Source)).Pad(12)
 	lines := ui.Hang(lead, ui.Text(themes.Strong, rule.Summary), width)
@@ -53,8 +53,10 @@ func ruleLines(rule engine.RuleStatus, width int) []ui.Line {
 	if more := len(rule.Matches) - shown; more > 0 {
 		lines = append(lines, indent.Add(themes.Muted, fmt.Sprintf("and %d more", more)))
 	}
-	if len(rule.Matches) == 0 {
+	if len(rule.Matches) == 0 && compared {
 		lines = append(lines, indent.Add(themes.Muted, "matches nothing now"))
+	} else if len(rule.Matches) == 0 {
+		lines = append(lines, indent.Add(themes.Muted, "what it matches is unknown: the app was not compared"))
 	}
 	return append(lines, ui.Paragraph(indent.Add(themes.Warn, themes.Warning+" "), themes.Warn, rule.Hint, width)...)
 }

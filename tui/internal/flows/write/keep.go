@@ -19,7 +19,17 @@ func aLiveChange(c flows.Console, at flows.Selection) string {
 		return flows.AnApp(c, at)
 	}
 	changed := slices.ContainsFunc(at.App.Resources, func(r *engine.Resource) bool { return slices.ContainsFunc(r.Fields, isLiveChange) })
-	return flows.Unless(changed, at.App.ID.Name+" has no live change that its source lacks")
+	switch {
+	case changed:
+		return ""
+	case at.App.NotCompared != nil:
+		return at.App.ID.Name + " was not compared: " + at.App.NotCompared.Error()
+	case slices.ContainsFunc(at.App.Resources, func(r *engine.Resource) bool { return r.Action == engine.ChangeUnknown }):
+		return "some objects of " + at.App.ID.Name + " were not compared, and the others have no changed field"
+	case slices.ContainsFunc(at.App.Resources, func(r *engine.Resource) bool { return r.Action == engine.Create }):
+		return at.App.ID.Name + " has no changed field, and a missing object cannot be kept"
+	}
+	return at.App.ID.Name + " has no live change that its source lacks"
 }
 
 // keep asks which changes by hand to write back: all of them, those of one object, or one field.
