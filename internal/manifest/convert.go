@@ -18,11 +18,16 @@ type converter struct {
 	// aliases are those being expanded; aliased counts what all have added so far.
 	aliases []*yaml.Node
 	aliased int
+	// nodes counts towards MaxNodes.
+	nodes int
 }
 
 func (c *converter) value(node *yaml.Node, depth int) (any, error) {
 	if depth > MaxDepth {
 		return nil, problem(c.name, node.Line, "Flatten the document.", "nesting is over the limit of %d levels", MaxDepth)
+	}
+	if c.nodes++; c.nodes > MaxNodes {
+		return nil, tooManyNodes(c.name, node.Line)
 	}
 	if len(c.aliases) > 0 {
 		const nodeOverhead = 16

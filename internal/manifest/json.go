@@ -26,7 +26,10 @@ func (p part) jsonDocuments(name string) ([]Document, error) {
 		if err != nil {
 			return nil, p.explainJSON(name, err, int(decoder.InputOffset()))
 		}
-		documents = append(documents, Document{Node: scanner.value(), Text: raw})
+		// Values may follow each other with no mark between them. One too many is enough to be refused.
+		if documents = append(documents, Document{Node: scanner.value(), Text: raw}); len(documents) > MaxNodes {
+			return documents, nil
+		}
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 const (
 	MaxFileSize = 64 << 20
 	MaxDepth    = 256
+	// MaxNodes bounds the keys, values, maps and lists, with each alias expanded. A node takes some 250 bytes.
+	MaxNodes = 1_000_000
 	// maxAliased bounds the bytes that aliases may add.
 	maxAliased = 8 << 20
 )
@@ -52,7 +54,7 @@ func parse(name string, data []byte, convert *converter) ([]Document, error) {
 		return nil, err
 	}
 	var documents []Document
-	for _, part := range split(normalize(text)) {
+	for part := range split(normalize(text)) {
 		found, err := part.documents(name)
 		if err != nil {
 			return nil, err

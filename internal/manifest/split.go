@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"regexp"
 	"sort"
 	"strconv"
@@ -20,22 +21,25 @@ type part struct {
 
 // split cuts at each line that starts with ---, as kubectl does, so that YAML
 // and JSON can share a file and anchors stay within their document.
-func split(text []byte) []part {
-	var parts []part
-	start, first, offset, number := 0, 1, 0, 0
-	for line := range bytes.Lines(text) {
-		number++
-		rest, dashes := bytes.CutPrefix(line, []byte("---"))
-		if dashes && (len(rest) == 0 || strings.IndexByte(" \t\n#", rest[0]) >= 0) {
-			parts = append(parts, part{text[start:offset], first})
-			start, first = offset, number
-			if isBlank(rest) {
-				start, first = offset+len(line), number+1
+func split(text []byte) iter.Seq[part] {
+	return func(yield func(part) bool) {
+		start, first, offset, number := 0, 1, 0, 0
+		for line := range bytes.Lines(text) {
+			number++
+			rest, dashes := bytes.CutPrefix(line, []byte("---"))
+			if dashes && (len(rest) == 0 || strings.IndexByte(" \t\n#", rest[0]) >= 0) {
+				if !yield(part{text[start:offset], first}) {
+					return
+				}
+				start, first = offset, number
+				if isBlank(rest) {
+					start, first = offset+len(line), number+1
+				}
 			}
+			offset += len(line)
 		}
-		offset += len(line)
+		yield(part{text[start:], first})
 	}
-	return append(parts, part{text[start:], first})
 }
 
 // isBlank reports whether text holds only comments, directives and end marks.
@@ -53,6 +57,9 @@ func isBlank(text []byte) bool {
 func (p part) documents(name string) ([]Document, error) {
 	if isBlank(p.text) {
 		return nil, nil
+	}
+	if err := p.checkMarks(name); err != nil {
+		return nil, err
 	}
 	var notJSON error
 	if first := bytes.TrimSpace(p.text)[0]; first == '{' || first == '[' {
