@@ -12,12 +12,16 @@ import (
 	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 // The tests run the real program, which testscript puts on PATH under these names.
 func TestMain(m *testing.M) {
-	program := func() { os.Exit(Main()) }
+	program := func() {
+		engine.UseWorkers()
+		os.Exit(Main())
+	}
 	testscript.Main(testenv.Isolated(raceChecked{m}), map[string]func(){"reconsole": program, "kubectl-reconsole": program, "kubectl_complete-reconsole": program})
 }
 

@@ -71,6 +71,7 @@ func (a *app) forget() (fetched []remoteRef) {
 	clear(a.good)
 	for _, cached := range a.last {
 		if cached != nil {
+			cached.refreshed.Store(true)
 			fetched = append(fetched, cached.fetched...)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,7 +29,9 @@ type cachedRender struct {
 	readings       []*folder.Reading
 	fetched        []remoteRef
 	begun          time.Time // when its Fetch began
-	runaway        *render.RunawayError
+	// runaway is the error of a render that failed. refreshed asks for another try, even if it went over a limit.
+	runaway   error
+	refreshed atomic.Bool
 }
 
 // treeReads records what a render read from one tree.
@@ -69,10 +72,17 @@ func (p *cachedRender) reusable(ctx context.Context, request Request, trees map[
 	return err == nil && version == p.ClusterVersion
 }
 
-// stillRunning reports whether the last render went over its time limit and is still running on the same
-// files. Rendering again would then only start a second endless program.
+// stillRunning reports whether the last render went over a limit, and rendering again would only start the same
+// endless program.
 func (p *cachedRender) stillRunning(trees map[string]*fetchedSource) bool {
-	return p != nil && p.runaway != nil && p.runaway.Running() && p.readsTheSame(trees)
+	if p == nil {
+		return false
+	}
+	if inProcess, ok := errors.AsType[*render.RunawayError](p.runaway); ok {
+		return inProcess.Running() && p.readsTheSame(trees)
+	}
+	killed, _ := errors.AsType[*render.LimitError](p.runaway)
+	return killed.Stands() && !p.refreshed.Load() && p.readsTheSame(trees) && !slices.ContainsFunc(p.readings, (*folder.Reading).Outdated)
 }
 
 func (p *cachedRender) readsTheSame(trees map[string]*fetchedSource) bool {

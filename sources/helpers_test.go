@@ -13,10 +13,12 @@ import (
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/testenv"
+	"github.com/reconsole/reconsole/internal/worker"
 )
 
 // TestMain keeps the tests from the user's own logins, settings and proxies.
 func TestMain(m *testing.M) {
+	worker.Main()
 	home, err := os.MkdirTemp("", "sources-home")
 	if err != nil {
 		panic(err)

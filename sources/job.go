@@ -3,7 +3,6 @@ package sources
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -73,13 +72,12 @@ func (s *Store) renderSource(ctx context.Context, fetched *Fetched, index int, t
 	}
 	defer release()
 	j, values := s.newJob(fetched, index, trees), valuesReadings(fetched.request, index)
-	output, err := render.Render(ctx, j.Input)
+	output, err := render.Render(slot.OnDelay(ctx, release), j.Input)
 
 	cached := &cachedRender{
 		inCluster: j.Cluster != nil, begun: fetched.begun,
 		inputs: map[string]*treeReads{}, disk: folder.Interest{}, readings: values, fetched: j.fetched,
 	}
-	cached.runaway, _ = errors.AsType[*render.RunawayError](err)
 	for ref, p := range trees {
 		cached.inputs[ref] = &treeReads{Footprint: j.reads[p].Footprint(), path: p.path, folder: p.local}
 		cached.inputs[ref].sameAs(p.id)
@@ -94,7 +92,7 @@ func (s *Store) renderSource(ctx context.Context, fetched *Fetched, index int, t
 			s.retryLater(fetched.request, p)
 		}
 	}
-	if err != nil {
+	if cached.runaway = err; err != nil {
 		return cached, trees[""].explain(err, fault.Diff)
 	}
 	cached.finish(output, index, trees[""])

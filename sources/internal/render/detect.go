@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -38,8 +37,8 @@ type job struct {
 }
 
 // newJob finds out what to render, and with which tool and options.
-func newJob(ctx context.Context, in Input) (*job, error) {
-	j := &job{Run: toolkit.NewRun(ctx, in)}
+func newJob(run *toolkit.Run) (*job, error) {
+	j := &job{Run: run}
 	info, err := j.Dir.Stat()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.Read, fault.NotFound, "Check the source's path and revision.", "the source has no %s", j.Dir)

@@ -20,18 +20,25 @@ type Layout struct {
 // Describe returns the Layout behind a rendered object.
 func Describe(ctx context.Context, in Input, object *Object) (layout Layout, err error) {
 	defer toolkit.Recover(&err)
-	j, err := newJob(ctx, in)
+	j, err := newJob(toolkit.NewRun(ctx, in))
 	if err != nil {
 		return Layout{}, err
 	}
 	if j.tool == Helm {
+		// This runs no template, and loads only what the object's render has loaded within the limits.
 		values, err := helm.Describe(j.Run)
 		return Layout{Tool: Helm, Layout: values}, err
 	}
-	if dir, ok := j.kustomizationOf(object); ok {
-		if file, err := kustomize.File(j.Run, dir); err != nil || file != "" {
-			return Layout{Tool: Kustomize, Kustomization: file}, err
-		}
+	file, err := findingKustomization.do(ctx, in, target{Object: object})
+	if err != nil || file != "" {
+		return Layout{Tool: Kustomize, Kustomization: file}, err
 	}
 	return Layout{Tool: Directory}, nil
 }
+
+var findingKustomization = newOperation("find kustomization", func(j *job, on target) (string, error) {
+	if dir, ok := j.kustomizationOf(on.Object); ok {
+		return kustomize.File(j.Run, dir)
+	}
+	return "", nil
+})

@@ -20,18 +20,23 @@ import (
 // the Application itself sets the field. The ref is the key in Refs of the tree that holds the file, or "" for
 // the source's own tree.
 func Locate(ctx context.Context, in Input, object *Object, path []Step) (file string, line int, ref string, err error) {
-	defer toolkit.Recover(&err)
-	j, err := newJob(ctx, in)
-	if err != nil {
-		return "", 0, "", err
-	}
-	if dir, ok := j.kustomizationOf(object); ok {
-		if file, line, err := kustomize.Locate(j.Run, dir, object, path); err != nil || file != "" {
-			return file, line, "", err
+	found, err := locating.do(ctx, in, target{object, path})
+	return found.File, found.Line, "", err
+}
+
+type location struct {
+	File string
+	Line int
+}
+
+var locating = newOperation("locate", func(j *job, on target) (location, error) {
+	if dir, ok := j.kustomizationOf(on.Object); ok {
+		if file, line, err := kustomize.Locate(j.Run, dir, on.Object, on.Path); err != nil || file != "" {
+			return location{file, line}, err
 		}
 	}
-	return object.File, j.lineInDeclaration(object, path), "", nil
-}
+	return location{on.Object.File, j.lineInDeclaration(on.Object, on.Path)}, nil
+})
 
 // kustomizationOf returns the folder of the kustomization that builds an object, if one does.
 func (j *job) kustomizationOf(object *Object) (toolkit.Path, bool) {

@@ -1,5 +1,6 @@
 // Package render turns the files of a source into Kubernetes objects. It chooses the tool for a source and
-// hands the work to that tool's package: directory, helm or kustomize.
+// hands the work to that tool's package: directory, helm or kustomize. Templates run in a worker process, if the
+// program has those.
 //
 // It must not hold the rules of any one tool, fetch a source by itself or cache a result.
 package render
@@ -28,12 +29,13 @@ type (
 type Step = manifest.Step
 
 // Render returns all of a source's objects, or an error that holds a *fault.Error. It is safe for concurrent use.
-func Render(ctx context.Context, in Input) (out *Output, err error) {
-	defer toolkit.Recover(&err)
-	j, err := newJob(ctx, in)
-	if err != nil {
-		return nil, err
-	}
+func Render(ctx context.Context, in Input) (*Output, error) {
+	return rendering.do(ctx, in, target{})
+}
+
+var rendering = newOperation("render", (*job).output)
+
+func (j *job) output(target) (*Output, error) {
 	objects, err := j.render()
 	if runaway := j.Runaway(); runaway != nil {
 		return nil, runaway
@@ -53,6 +55,9 @@ func (j *job) render() ([]*Object, error) {
 	case j.tool == Kustomize:
 		return kustomize.Render(j.Run, j.Dir)
 	case j.tool == Helm:
+		if err := j.NeedWorker(j.Dir.Child(helm.ChartFile)); err != nil {
+			return nil, err
+		}
 		return helm.Render(j.Run)
 	case j.file != "":
 		return directory.RenderFile(j.Run, j.Dir.Child(j.file))

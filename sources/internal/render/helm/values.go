@@ -3,7 +3,6 @@ package helm
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -256,7 +255,7 @@ func (rel *release) localValues(name string) (Values, error) {
 	rel.Output.Volatile = true
 	rel.Output.ExtraFiles = append(rel.Output.ExtraFiles, name)
 	dir, base := filepath.Split(name)
-	root := &toolkit.Root{FS: os.DirFS(dir), Label: dir}
+	root := &toolkit.Root{FS: rel.LocalFolder(dir), Label: dir}
 	layer, err := ReadValues(rel.Run, root.Path(base))
 	if edited, ok := rel.Trial.Local[name]; ok {
 		layer, err = ParseValues(name, edited)

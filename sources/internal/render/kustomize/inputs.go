@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -187,14 +188,18 @@ func (b *build) loadFile(l *layer, name *string) (toolkit.Path, error) {
 func (b *build) loadPatches(l *layer) error {
 	var failed *fault.Error
 	load := func(field []manifest.Step, name *string, inline string) {
+		var documents []manifest.Document
 		var err error
 		if *name != "" {
 			var file toolkit.Path
 			if file, err = b.find(l, name); err == nil {
-				_, err = b.prepare(file)
+				documents, err = b.prepare(file)
 			}
-		} else if _, err = manifest.Parse(l.file.String(), []byte(inline)); err != nil {
+		} else if documents, err = manifest.Parse(l.file.String(), []byte(inline)); err != nil {
 			err = toolkit.Relocate(err, l.file.String(), l.inlineLine(field)+fault.From(err, fault.Diff).Line)
+		}
+		if slices.ContainsFunc(documents, copies) {
+			err = b.NeedWorker(l.file)
 		}
 		if failed == nil {
 			failed = fault.From(l.at(err, field), fault.Diff)
@@ -227,4 +232,10 @@ func (b *build) loadPatches(l *layer) error {
 		return failed
 	}
 	return nil
+}
+
+// copies reports whether a document is a JSON patch with a copy operation. Each of those can double an object.
+func copies(patch manifest.Document) bool {
+	operations, _ := patch.Value.([]any)
+	return slices.ContainsFunc(operations, func(operation any) bool { return manifest.StringAt(operation, "op") == "copy" })
 }

@@ -40,13 +40,17 @@ func (l *layer) at(err error, field []manifest.Step) error {
 func (b *build) load(dir toolkit.Path, parent *layer) (*layer, error) {
 	depth := 0
 	for above := parent; above != nil; above = above.parent {
-		if depth++; above.dir == dir || depth > toolkit.MaxDepth {
+		if depth++; above.dir == dir {
 			return nil, toolkit.Failure("Remove the entry that leads back.", "%s includes itself", dir)
 		}
 	}
+	if depth > toolkit.MaxDepth {
+		return nil, toolkit.Failure("Use fewer levels, and look for remote bases that include each other.", "bases nest over the limit of %d levels", toolkit.MaxDepth)
+	}
 	for _, loaded := range b.layers {
 		if loaded.dir == dir {
-			return loaded, nil
+			// Each level that uses a base twice doubles the build.
+			return loaded, b.NeedWorker(loaded.file)
 		}
 	}
 	l, err := b.readLayer(dir)
@@ -56,6 +60,11 @@ func (b *build) load(dir toolkit.Path, parent *layer) (*layer, error) {
 	l.parent = parent
 	if dir == b.Dir {
 		if err := b.override(l); err != nil {
+			return nil, err
+		}
+	}
+	if l.needsWorker() {
+		if err := b.NeedWorker(l.file); err != nil {
 			return nil, err
 		}
 	}
@@ -138,9 +147,15 @@ func (l *layer) mergePatches() []types.Patch {
 
 func isInline(entry string) bool { return strings.ContainsAny(entry, "\n{") }
 
-func (l *layer) warns() bool { return len(l.Vars)+len(l.PatchesJson6902) > 0 }
+// needsWorker reports whether a layer has a field that can multiply its input or recurse without end. It is also true
+// of vars and patchesJson6902, about which Kustomize always prints a warning to os.Stderr.
+func (l *layer) needsWorker() bool {
+	return len(l.HelmCharts)+len(l.Replacements)+len(l.Vars)+len(l.PatchesJson6902)+len(l.Crds)+len(l.OpenAPI)+
+		len(l.Generators)+len(l.Transformers)+len(l.Validators) > 0
+}
 
-func (l *layer) needsIsolation() bool { return l.warns() || len(l.OpenAPI) > 0 }
+// needsIsolation is true of a layer with its own schema, and of those that may load the shared one unannounced.
+func (l *layer) needsIsolation() bool { return len(l.Vars)+len(l.PatchesJson6902)+len(l.OpenAPI) > 0 }
 
 func (l *layer) needsSchema() bool {
 	return len(l.Patches)+len(l.PatchesStrategicMerge)+len(l.Transformers)+len(l.Generators)+len(l.Validators) > 0

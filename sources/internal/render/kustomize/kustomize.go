@@ -1,12 +1,11 @@
 // Package kustomize builds a kustomization with Kustomize's library, and finds the entry that sets a field.
 //
-// It must not let that library run a program, fetch a URL, read the disk or print.
+// It must not let that library run a program, fetch a URL or read the disk.
 package kustomize
 
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -228,8 +227,7 @@ func (b *build) claimGlobals() (release func()) {
 	}
 }
 
-// isolate makes a build run alone. A build with its own schema needs that. So does a build with vars or
-// patchesJson6902: Kustomize always prints a warning about them, so os.Stderr is muted while it runs.
+// isolate makes a build run alone.
 func (b *build) isolate() (release func()) {
 	globals.Lock()
 	reset := func() {
@@ -239,14 +237,7 @@ func (b *build) isolate() (release func()) {
 		}
 	}
 	reset()
-	unmute := func() {}
-	if slices.ContainsFunc(b.layers, (*layer).warns) {
-		stderr := os.Stderr
-		os.Stderr = nil // Writes to a nil file fail quietly.
-		unmute = func() { os.Stderr = stderr }
-	}
 	return func() {
-		unmute()
 		reset()
 		globals.Unlock()
 	}

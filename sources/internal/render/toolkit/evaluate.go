@@ -3,15 +3,13 @@ package toolkit
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/worker"
 )
 
-const maxRunTime = time.Minute
-
-// RunawayError is the failure of a chart or a Jsonnet file that went over the time limit. Neither interpreter
-// can be stopped from outside, so the program may still be running.
+// RunawayError is the failure of a chart or a Jsonnet file that went over the time limit in a process without
+// workers. Neither interpreter can be stopped from outside, so the program may still be running.
 type RunawayError struct {
 	problem *fault.Error
 	ended   chan struct{}
@@ -32,15 +30,18 @@ func (e *RunawayError) Running() bool {
 }
 
 // Evaluate runs a user's program, such as a chart's templates, under the time limit. Every tool that runs a
-// user's code must run it through Evaluate.
+// user's code must run it through Evaluate. If there are workers, the run moves to one first.
 //
 // When the time is up, the program's context ends but the program may run on. After an error, the caller must
 // therefore not touch anything that the program writes to.
 func Evaluate[T any](r *Run, file Path, program func(context.Context) (T, error)) (T, error) {
-	limit := cmp.Or(r.RunTime, maxRunTime)
+	var result, none T
+	if err := r.NeedWorker(file); err != nil {
+		return none, err
+	}
+	limit := cmp.Or(r.RunTime, worker.MaxTime)
 	ctx, cancel := context.WithTimeout(r.ctx, limit)
 	defer cancel()
-	var result, none T
 	var err error
 	ended := make(chan struct{})
 	go func() {

@@ -31,11 +31,16 @@ type Run struct {
 	Dir Path
 	// Output collects warnings, and what the result depends on, while the tools work.
 	Output *Output
+	// CanMove says that this process has workers. See NeedWorker.
+	CanMove bool
+	// OpenLocal, in a worker, has the parent read the files outside the trees.
+	OpenLocal func(dir string) fs.FS
 
 	ctx context.Context
 	// bytesRead counts towards maxBytesRead.
 	bytesRead int
 	runaway   *RunawayError
+	movesFor  *Path
 }
 
 // NewRun starts a render of the folder or file that in.Tree.Path names.
