@@ -224,10 +224,10 @@ func (run *generation) withValues(field string, own params, values map[string]st
 	if len(values) == 0 {
 		return own, nil
 	}
-	filled := params{}
-	for key, value := range values {
+	filled, outer := params{}, copyParams(outer)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
 		var err error
-		if filled[key], err = run.fillValue(value, own, outer); err != nil {
+		if filled[key], err = run.fillValue(values[key], own, outer); err != nil {
 			return nil, run.fail(field+".values", templateRemedy, "%v", err)
 		}
 	}
@@ -246,6 +246,38 @@ func (run *generation) fillValue(value string, own, outer params) (string, error
 		}
 	}
 	return run.templates.text(value, combine(own, outer))
+}
+
+// copyParams makes a deep copy. The apps of a matrix share parameters, and functions such as set, merge and sortAlpha
+// change their arguments.
+func copyParams(values params) params {
+	copied := make(params, len(values))
+	for key, value := range values {
+		copied[key] = copyParam(value)
+	}
+	return copied
+}
+
+func copyParam(value any) any {
+	switch value := value.(type) {
+	case params:
+		return copyParams(value)
+	case []params:
+		items := make([]params, len(value))
+		for i, item := range value {
+			items[i] = copyParams(item)
+		}
+		return items
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = copyParam(item)
+		}
+		return items
+	case []string:
+		return slices.Clone(value)
+	}
+	return value
 }
 
 // combine merges parameters deeply; the first wins.
@@ -304,7 +336,7 @@ func (run *generation) clash(first, second params) string {
 func (run *generation) child(ctx context.Context, field string, data []byte, outer params) ([]params, error) {
 	if len(outer) > 0 {
 		var err error
-		if data, err = run.fillGenerator(data, outer); err != nil {
+		if data, err = run.fillGenerator(data, copyParams(outer)); err != nil {
 			return nil, run.fail(field, templateRemedy, "%v", err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/internal/worker"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -22,8 +23,10 @@ const maxGenerated = 10_000
 type Set struct {
 	Name, Namespace string
 
-	place    place
+	place place
+	// spec is read from data.
 	spec     setSpec
+	data     []byte
 	warnings []string
 
 	mu           sync.Mutex
@@ -59,7 +62,7 @@ type setSpec struct {
 }
 
 func (r *reader) set(meta metadata, data []byte) (*Set, error) {
-	s := &Set{Name: meta.Name, Namespace: meta.Namespace, place: r.place}
+	s := &Set{Name: meta.Name, Namespace: meta.Namespace, place: r.place, data: data}
 	if err := r.decode("spec", data, &s.spec); err != nil {
 		return nil, err
 	}
@@ -110,12 +113,16 @@ func (s *Set) repository(field string, git *gitGenerator) (sources.Source, error
 	if err := (&reader{place: s.place}).source(field, &source); err != nil {
 		return source, err
 	}
+	s.note(source)
+	return source, nil
+}
+
+func (s *Set) note(source sources.Source) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.Contains(s.repositories, source) {
 		s.repositories = append(s.repositories, source)
 	}
-	return source, nil
 }
 
 // Repositories are those whose changes call for a new Generate. One whose URL
@@ -128,10 +135,33 @@ func (s *Set) Repositories() []sources.Source {
 
 // Generate returns all of the set's apps, or an error and none.
 func (s *Set) Generate(ctx context.Context, from Generators) ([]*App, error) {
-	run := &generation{set: s, from: from, reader: reader{place: s.place}, templates: newTemplates(s.spec)}
-	run.strict = newTemplates(setSpec{GoTemplate: s.spec.GoTemplate, GoTemplateOptions: []string{"missingkey=error"}})
+	expand := s.expand
+	if worker.Available() {
+		expand = s.expandInWorker
+	}
+	documents, err := expand(ctx, from)
+	if err != nil {
+		return nil, err
+	}
 	var apps []*App
 	names := map[string]bool{}
+	for _, document := range documents {
+		app, err := s.app(document)
+		if err != nil {
+			return nil, err
+		}
+		if names[app.Name] {
+			return nil, s.place.fail("spec.template.metadata.name", "Use a parameter that tells the apps apart.", "two generated apps are named %s", app.Name)
+		}
+		names[app.Name], apps = true, append(apps, app)
+	}
+	return apps, nil
+}
+
+// expand runs the generators and the templates. It returns each Application in JSON.
+func (s *Set) expand(ctx context.Context, from Generators) (documents [][]byte, err error) {
+	run := &generation{set: s, from: from, reader: reader{place: s.place}, templates: newTemplates(s.spec)}
+	run.strict = newTemplates(setSpec{GoTemplate: s.spec.GoTemplate, GoTemplateOptions: []string{"missingkey=error"}})
 	for i, data := range s.spec.Generators {
 		field := fmt.Sprintf("spec.generators[%d]", i)
 		g, err := run.generator(field, data)
@@ -144,17 +174,14 @@ func (s *Set) Generate(ctx context.Context, from Generators) ([]*App, error) {
 		}
 		template := overlay(s.spec.Template, g.template())
 		for _, values := range all {
-			app, err := run.app(template, values)
+			document, err := run.document(template, copyParams(values))
 			if err != nil {
 				return nil, err
 			}
-			if names[app.Name] {
-				return nil, run.fail("spec.template.metadata.name", "Use a parameter that tells the apps apart.", "two generated apps are named %s", app.Name)
-			}
-			names[app.Name], apps = true, append(apps, app)
+			documents = append(documents, document)
 		}
 	}
-	return apps, nil
+	return documents, nil
 }
 
 // overlay merges maps deeply, and skips empty values. The CRD requires some keys in a generator's template, so people
@@ -177,7 +204,7 @@ func overlay(base, over map[string]any) map[string]any {
 	return merged
 }
 
-func (run *generation) app(template map[string]any, values params) (*App, error) {
+func (run *generation) document(template map[string]any, values params) ([]byte, error) {
 	filled, err := run.templates.fill(template, values)
 	if err != nil {
 		return nil, run.fail("spec.template", templateRemedy, "%v", err)
@@ -189,17 +216,22 @@ func (run *generation) app(template map[string]any, values params) (*App, error)
 	if err != nil {
 		return nil, run.fail("spec.templatePatch", templateRemedy, "%v", err)
 	}
-	at := run.place
-	at.line, at.node = run.lineOf("spec.template"), nil
+	return document, nil
+}
+
+// app reads a generated Application.
+func (s *Set) app(document []byte) (*App, error) {
+	at := s.place
+	at.line, at.node = at.lineOf("spec.template"), nil
 	app, _, err := parse(document, at)
 	if err != nil {
 		return nil, err
 	}
 	if app == nil {
-		return nil, run.fail("spec.templatePatch", "Remove kind from the patch.", "it changes the kind")
+		return nil, s.place.fail("spec.templatePatch", "Remove kind from the patch.", "it changes the kind")
 	}
-	app.Namespace = run.set.Namespace
-	app.Warnings = append(app.Warnings, run.set.warnings...)
+	app.Namespace = s.Namespace
+	app.Warnings = append(app.Warnings, s.warnings...)
 	return app, nil
 }
 

@@ -2,7 +2,9 @@ package definition
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -44,7 +46,9 @@ func (t *templates) fill(value any, values params) (filled any, err error) {
 		return items, err
 	case map[string]any:
 		fields := make(map[string]any, len(value))
-		for key, child := range value {
+		// A template may change the parameters, so the order must be the same each time.
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			child := value[key]
 			if key, err = t.text(key, values); err != nil {
 				return nil, err
 			}
@@ -128,6 +132,7 @@ func templateFunctions() template.FuncMap {
 	for _, reachesOut := range []string{"env", "expandenv", "getHostByName"} {
 		delete(functions, reachesOut)
 	}
+	addNumberFunctions(functions)
 	functions["normalize"] = normalize
 	functions["slugify"] = slugify
 	functions["toYaml"] = func(value any) (string, error) {
