@@ -1,13 +1,9 @@
 package ignore
 
 import (
-	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/gobwas/glob"
-	"github.com/itchyny/gojq"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -17,9 +13,9 @@ import (
 type Compiled struct {
 	Rule Rule
 
-	group, kind glob.Glob
+	group, kind *regexp.Regexp
 	pointers    [][]string
-	programs    []*gojq.Code
+	programs    []*jqProgram
 }
 
 // Compile checks a rule. Its error names the part at fault and the column.
@@ -62,29 +58,17 @@ func malformed(remedy, format string, args ...any) error {
 	return fault.New(fault.Diff, fault.Render, remedy, format, args...)
 }
 
-func compileGlob(field, pattern string) (glob.Glob, error) {
-	compiled, err := glob.Compile(pattern)
-	// The library accepts these, and then panics on a match.
-	if strings.Count(pattern, "{") != strings.Count(pattern, "}") || strings.Contains(pattern, "{}") {
-		err = errors.New("its braces are empty or do not pair up")
-	}
-	if err != nil {
-		return nil, malformed("Give a name, or a pattern such as * or {Deployment,StatefulSet}.", "%s %q is no valid pattern: %v", field, pattern, err)
-	}
-	return compiled, nil
-}
-
 // Selects reports whether the rule is about this object.
 func (c *Compiled) Selects(key cluster.Key) bool {
 	return (c.Rule.Name == "" || c.Rule.Name == key.Name) &&
 		(c.Rule.Namespace == "" || c.Rule.Namespace == key.Namespace) &&
-		c.kind.Match(key.Kind) && c.group.Match(key.Group)
+		c.kind.MatchString(key.Kind) && c.group.MatchString(key.Group)
 }
 
 // Locations returns the places in object that the rule's pointers and jq
 // expressions name, each as string keys and int indexes. An expression that
 // fails on this object, as iterating over an absent list does, names what it
-// found until then. Only one that overruns its time is an error.
+// found until then. Only one that goes over a limit is an error.
 func (c *Compiled) Locations(object map[string]any) ([][]any, error) {
 	var found [][]any
 	for _, keys := range c.pointers {
@@ -97,11 +81,11 @@ func (c *Compiled) Locations(object map[string]any) ([][]any, error) {
 	}
 	input := forJQ(object)
 	for i, program := range c.programs {
-		locations, err := runJQ(program, input)
-		if errors.Is(err, errTooSlow) {
+		result, err := program.run(input)
+		if err != nil {
 			return nil, malformed("Simplify the expression, or use a JSON pointer.", "jqPathExpressions[%d] %q %v", i, c.Rule.JQ[i], err)
 		}
-		found = append(found, locations...)
+		found = append(found, result.Locations...)
 	}
 	return distinct(found), nil
 }

@@ -51,11 +51,11 @@ func (c *Compiled) selectionHint(keys []cluster.Key) string {
 	var kinds, groups, names, namespaces []string
 	for _, key := range keys {
 		kinds = append(kinds, key.Kind)
-		if !c.kind.Match(key.Kind) {
+		if !c.kind.MatchString(key.Kind) {
 			continue
 		}
 		groups = append(groups, key.Group)
-		if !c.group.Match(key.Group) {
+		if !c.group.MatchString(key.Group) {
 			continue
 		}
 		names = append(names, key.Name)
@@ -92,7 +92,7 @@ func (c *Compiled) fieldHint(objects []map[string]any, managers []string) string
 		}
 	}
 	for i, program := range c.programs {
-		if _, err := runJQ(program, forJQ(objects[0])); err != nil {
+		if result, err := program.run(forJQ(objects[0])); result.Failed || err != nil {
 			// jq's own message quotes values, which may be a Secret's.
 			return fmt.Sprintf("%s fails on the selected objects: a step of it is absent or of another type.", c.Rule.JQ[i])
 		}

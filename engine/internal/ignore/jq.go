@@ -5,24 +5,43 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/reconsole/reconsole/internal/worker"
 )
 
 // jqTimeLimit bounds one expression on one object.
 var jqTimeLimit = time.Second
 
-var errTooSlow = errors.New("did not finish within its time limit")
+const (
+	// maxJQLength keeps the compiler, which is recursive, within the stack.
+	maxJQLength  = 16 << 10
+	maxLocations = 200_000
+)
+
+// jqProgram is a compiled expression.
+type jqProgram struct {
+	expression  string
+	code        *gojq.Code
+	onlySelects bool
+	overLimit   atomic.Pointer[worker.LimitError]
+}
 
 // compileJQ compiles path(expression). With no options, gojq gives it no
 // environment, inputs or modules.
-func compileJQ(expression string) (*gojq.Code, error) {
+func compileJQ(expression string) (*jqProgram, error) {
 	if strings.TrimSpace(expression) == "" {
 		return nil, errors.New("column 1: the expression is empty")
 	}
-	if _, err := gojq.Parse(expression); err != nil {
+	if len(expression) > maxJQLength {
+		return nil, fmt.Errorf("column 1: the expression is over the limit of %d KiB", maxJQLength>>10)
+	}
+	written, err := gojq.Parse(expression)
+	if err != nil {
 		start := 0
 		var syntax *gojq.ParseError
 		if errors.As(err, &syntax) {
@@ -35,31 +54,51 @@ func compileJQ(expression string) (*gojq.Code, error) {
 	if err != nil {
 		return nil, errors.New("column 1: it is not a path expression")
 	}
-	return gojq.Compile(query)
+	code, err := gojq.Compile(query)
+	if err != nil {
+		return nil, err
+	}
+	return &jqProgram{expression: expression, code: code, onlySelects: onlySelects(written)}, nil
 }
 
-// runJQ returns the existing places that program names, and the error that stopped it.
-func runJQ(program *gojq.Code, input any) ([][]any, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), jqTimeLimit)
+// jqResult is what an expression names in one object.
+type jqResult struct {
+	// Locations are the places that exist.
+	Locations [][]any
+	// Failed says that a step did not apply, as when it iterates over an absent list.
+	Failed bool
+}
+
+// run takes the result of forJQ. Its error is that of a limit.
+func (p *jqProgram) run(input any) (jqResult, error) {
+	if !p.onlySelects && worker.Available() {
+		return p.runInWorker(input)
+	}
+	return p.evaluate(input, jqTimeLimit)
+}
+
+func (p *jqProgram) evaluate(input any, limit time.Duration) (jqResult, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	var found [][]any
-	var failure error
-	results := program.RunWithContext(ctx, input)
+	var found jqResult
+	results := p.code.RunWithContext(ctx, input)
 	for {
 		result, ok := results.Next()
-		if ctx.Err() != nil {
-			return nil, errTooSlow
-		}
-		if !ok {
-			return found, failure
+		switch {
+		case ctx.Err() != nil:
+			return jqResult{}, errors.New("did not finish within its time limit")
+		case len(found.Locations) > maxLocations:
+			return jqResult{}, fmt.Errorf("names over the limit of %d fields", maxLocations)
+		case !ok:
+			return found, nil
 		}
 		switch result := result.(type) {
 		case error:
 			// Go on: one container without env must not hide the next one's.
-			failure = result
+			found.Failed = true
 		case []any:
 			if len(result) > 0 {
-				found = append(found, concrete(input, result, nil)...)
+				found.Locations = append(found.Locations, concrete(input, result, nil)...)
 			}
 		}
 	}
