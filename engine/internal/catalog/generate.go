@@ -19,7 +19,7 @@ func generatorRequest(repository sources.Source, from reconcile.Origin) sources.
 // generate expands ApplicationSets. It needs no cluster, and no kubeconfig. stale says that a cached revision stood in for a server.
 func (c *Catalog) generate(ctx context.Context, from reconcile.Origin, sets []*definition.Set) (apps []*definition.App, stale bool, err error) {
 	if len(sets) == 0 {
-		return nil, false, nil
+		return nil, false, c.loop.Apps.AdmitGenerated(from, 0)
 	}
 	generators := definition.Generators{
 		Files: func(ctx context.Context, repository sources.Source) (fs.FS, error) {
@@ -40,6 +40,9 @@ func (c *Catalog) generate(ctx context.Context, from reconcile.Origin, sets []*d
 			return nil, false, err
 		}
 		apps = append(apps, generated...)
+		if err := c.loop.Apps.AdmitGenerated(from, len(apps)); err != nil {
+			return nil, false, err
+		}
 	}
 	return apps, stale, nil
 }

@@ -3,9 +3,12 @@ package reconcile
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/reconsole/reconsole/internal/slot"
 )
 
 // WorkersPerQueue is how many apps of one cluster each queue works on at a time.
@@ -56,14 +59,25 @@ func (q *workQueue) drain(queue workqueue.TypedDelayingInterface[*App]) {
 		if closed {
 			return
 		}
+		// Work that is overdue, such as an endless chart's render, gives its place to a new worker. Otherwise a few
+		// such apps would fill the queue.
+		var replaced atomic.Bool
+		replace := func() {
+			if !replaced.Swap(true) {
+				q.loop.Go(func() { q.drain(queue) })
+			}
+		}
+		work := func(ctx context.Context, a *App) { q.work(slot.OnDelay(ctx, replace), a) }
 		switch {
 		case q.loop.ctx.Err() != nil:
 		case !q.loop.Continuous():
-			q.work(q.loop.ctx, a)
-		case !q.watchdogOf(a).guard(a, q.work):
+			work(q.loop.ctx, a)
+		case !q.watchdogOf(a).guard(a, work):
 			q.add(a)
 		}
-		queue.Done(a)
+		if queue.Done(a); replaced.Load() {
+			return
+		}
 	}
 }
 

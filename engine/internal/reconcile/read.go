@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/slot"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -32,6 +33,8 @@ type reader struct {
 	// stopWatch ends the watch on the source. stopChildren ends those of the ApplicationSets that the app renders, and is set for any parent.
 	stopWatch, stopChildren func()
 	watchdog                watchdog
+	// family is used only if the app has no parent.
+	family family
 }
 
 // request has the source read again, from the cache if that is fresh.
@@ -69,6 +72,8 @@ func (r *reader) read(ctx context.Context) {
 			r.keepWatch(reading.Definition, &r.stopWatch, a.loop.Sources.Watch(reading.Request, r.request))
 		}
 		reading.Request.Progress = r.showProgress
+		// A long render is no hang: it ends at a limit of its own, which says more.
+		ctx := slot.OnDelay(ctx, func() { r.showProgress("still rendering") })
 		if render, err = a.driver.Source.Read(ctx, reading); err == nil {
 			if err = r.defineChildren(render, reading.Request, began); err != nil {
 				render = reading.Last
@@ -124,6 +129,9 @@ func (r *reader) defineChildren(render *desired.Render, request sources.Request,
 	own, had, outdated := a.defined.origin, r.stopChildren != nil, a.defined.current != render.Definition
 	a.mu.Unlock()
 	if err != nil || (len(apps)+len(sets) == 0 && !had) {
+		return err
+	}
+	if err := a.loop.Apps.admit(brood{parent: a.id}, len(apps)); err != nil {
 		return err
 	}
 	from := own.ofChildren(a.id, render.Definition, a.loop.Options.AllowLocalSources)
