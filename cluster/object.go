@@ -32,6 +32,8 @@ type Object struct {
 	IsRecord    bool
 	Terminating bool
 	JSON        []byte
+	// Warnings are those that the server sent with this object, as its answer to a write or a dry run.
+	Warnings []string
 }
 
 type objectHeader struct {

@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+
+	"github.com/reconsole/reconsole/internal/manifest"
 )
 
 // WriteOptions say how an object is written.
@@ -55,7 +58,7 @@ func (c *Client) object(ctx context.Context, t Type, request *rest.Request) (*Ob
 }
 
 func (c *Client) write(ctx context.Context, t Type, request *rest.Request, contentType string, body any, options WriteOptions) (*Object, error) {
-	encoded, err := json.Marshal(body)
+	encoded, err := manifest.MarshalJSON(body)
 	if err != nil {
 		return nil, fmt.Errorf("encoding a %s: %w", t.Kind, err)
 	}
@@ -66,7 +69,22 @@ func (c *Client) write(ctx context.Context, t Type, request *rest.Request, conte
 	if options.DryRun {
 		request.Param("dryRun", "All")
 	}
-	return c.object(ctx, t, request)
+	var warnings warningList
+	written, err := c.object(ctx, t, request.WarningHandler(&warnings))
+	if err == nil {
+		written.Warnings = warnings
+	}
+	return written, err
+}
+
+// warningList collects the warnings of one request.
+type warningList []string
+
+// HandleWarningHeader implements rest.WarningHandler. Codes other than 299 come from caches on the way.
+func (w *warningList) HandleWarningHeader(code int, _, text string) {
+	if code == 299 && text != "" && !slices.Contains(*w, text) {
+		*w = append(*w, text)
+	}
 }
 
 // Get reads an object from the server. It returns nil for one that does not exist.

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/mask"
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/textdiff"
 )
 
@@ -58,7 +57,7 @@ func compareManifests(key cluster.Key, before, after map[string]any) (api.Differ
 	var texts [2]string
 	for i, content := range []map[string]any{before, after} {
 		if content != nil {
-			encoded, err := yaml.Marshal(content)
+			encoded, err := manifest.MarshalYAML(content)
 			if err != nil {
 				return difference, err
 			}

@@ -3,8 +3,6 @@ package inspect
 import (
 	"context"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
@@ -14,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/manifest"
 )
 
 // Find turns KIND/NAME into an object of the context's namespace. It takes any name for the kind that kubectl does.
@@ -73,6 +72,6 @@ func LiveYAML(ctx context.Context, cache *clustercache.Cache, key cluster.Key) (
 // YAML masks an object's content in place, and encodes it.
 func YAML(key cluster.Key, content map[string]any) (string, error) {
 	mask.Object(key, content)
-	encoded, err := yaml.Marshal(content)
+	encoded, err := manifest.MarshalYAML(content)
 	return string(encoded), err
 }

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
@@ -19,6 +18,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/workloads"
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/text"
 )
 
@@ -34,7 +34,7 @@ func (r *replacement) proposeCreating(ctx context.Context) (*actions.Proposal, e
 		return nil, err
 	}
 	// Whoever may write ConfigMaps could have changed the copy, so all of it is shown.
-	shown, err := yaml.Marshal(content)
+	shown, err := manifest.MarshalYAML(content)
 	p := actions.New("", api.KindAndName(r.key)+" is made from "+r.stored.Key.String()+": as it was live, with only the templates changed.")
 	p.Text, p.Hash, p.PartialOutcome = "  "+strings.ReplaceAll(strings.TrimSpace(string(shown)), "\n", "\n  "), string(shown), true
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {

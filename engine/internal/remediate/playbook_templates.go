@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
@@ -26,6 +25,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/workloads"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/internal/textdiff"
 )
@@ -257,8 +257,8 @@ func (r *replacement) save(ctx context.Context, live *cluster.Object, templates 
 
 func yamlChange(before, after any) string {
 	// Unstructured content always encodes.
-	from, _ := yaml.Marshal(before)
-	to, _ := yaml.Marshal(after)
+	from, _ := manifest.MarshalYAML(before)
+	to, _ := manifest.MarshalYAML(after)
 	var lines []string
 	for _, line := range textdiff.Lines(string(from), string(to)) {
 		lines = append(lines, map[textdiff.Op]string{textdiff.Equal: "  ", textdiff.Delete: "- ", textdiff.Insert: "+ "}[line.Op]+line.Text)

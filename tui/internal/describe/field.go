@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/ui"
@@ -26,7 +25,7 @@ func Value(value any) string {
 			return value
 		}
 	case map[string]any, []any:
-		if encoded, err := yaml.Marshal(value); err == nil {
+		if encoded, err := manifest.MarshalYAML(value); err == nil {
 			return strings.TrimSuffix(string(encoded), "\n")
 		}
 	}

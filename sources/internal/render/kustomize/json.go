@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"encoding/json"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -15,7 +14,7 @@ import (
 // and only the rest take Kustomize's way.
 func documentOf(built *resource.Resource) (manifest.Document, error) {
 	if value, ok := plainValue(built.YNode()); ok {
-		data, err := json.Marshal(value)
+		data, err := manifest.MarshalJSON(value)
 		return manifest.Document{JSON: data, Value: value, Node: built.YNode()}, err
 	}
 	data, err := built.MarshalJSON()
