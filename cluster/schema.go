@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,10 +23,13 @@ var ErrNoSchema = errors.New("the cluster publishes no schema for this kind")
 var schemaReference = regexp.MustCompile(`"\$ref":\s*"#/components/schemas/([^"]+)"`)
 
 type schemaCache struct {
-	index refreshed[map[string]string]
+	// index is nil, and so are a group's models, where the path is not served.
+	index       refreshed[map[string]string]
+	substituted atomic.Bool
 
-	mu     sync.Mutex
-	groups map[schema.GroupVersion]*groupSchemas
+	mu          sync.Mutex
+	groups      map[schema.GroupVersion]*groupSchemas
+	definitions map[schema.GroupVersionKind]*refreshed[typed.ParseableType]
 }
 
 // groupSchemas is one OpenAPI document. A kind's models are converted when it is first asked for.
@@ -44,10 +48,14 @@ type groupModels struct {
 
 // Schema returns a kind's merge schema, from an index of OpenAPI documents
 // that is no older than since. A document is read again only if its hash has changed.
+// Where OpenAPI v3 is not served it returns a substitute; see SubstitutesSchemas.
 func (c *Client) Schema(ctx context.Context, kind schema.GroupVersionKind, since time.Time) (typed.ParseableType, error) {
 	parseable, err := c.schemaSince(ctx, kind, since)
 	if recent := time.Now().Add(-missAge); errors.Is(err, ErrNoSchema) && since.Before(recent) {
-		return c.schemaSince(ctx, kind, recent)
+		parseable, err = c.schemaSince(ctx, kind, recent)
+	}
+	if errors.Is(err, errOpenAPIRefused) {
+		return c.substituteSchema(ctx, kind, since)
 	}
 	return parseable, err
 }
@@ -57,6 +65,9 @@ func (c *Client) schemaSince(ctx context.Context, kind schema.GroupVersionKind, 
 	if err != nil {
 		return typed.ParseableType{}, err
 	}
+	if index == nil {
+		return typed.ParseableType{}, errOpenAPIRefused
+	}
 	address, ok := index[groupVersionPath(kind.GroupVersion())]
 	if !ok {
 		return typed.ParseableType{}, ErrNoSchema
@@ -65,6 +76,9 @@ func (c *Client) schemaSince(ctx context.Context, kind schema.GroupVersionKind, 
 		func(ctx context.Context) (*groupModels, error) { return c.loadModels(ctx, kind.GroupVersion()) })
 	if err != nil {
 		return typed.ParseableType{}, err
+	}
+	if models == nil {
+		return typed.ParseableType{}, errOpenAPIRefused
 	}
 	return models.typeOf(kind)
 }
@@ -81,9 +95,18 @@ func (s *schemaCache) group(gv schema.GroupVersion, address string) *groupSchema
 	return s.groups[gv]
 }
 
+// openAPI reads a document. It is nil if the path is not served, which some proxies say with a web page.
+func (c *Client) openAPI(ctx context.Context, path string) ([]byte, error) {
+	body, err := c.send(ctx, c.rest.Get().AbsPath("openapi/v3", path).SetHeader("Accept", "application/json"))
+	if refusedForGood(err) || (err == nil && !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))) {
+		return nil, nil
+	}
+	return body, err
+}
+
 func (c *Client) loadSchemaIndex(ctx context.Context) (map[string]string, error) {
-	body, err := c.send(ctx, c.rest.Get().AbsPath("openapi/v3"))
-	if err != nil {
+	body, err := c.openAPI(ctx, "")
+	if body == nil {
 		return nil, err
 	}
 	var root struct {
@@ -101,8 +124,8 @@ func (c *Client) loadSchemaIndex(ctx context.Context) (map[string]string, error)
 
 func (c *Client) loadModels(ctx context.Context, gv schema.GroupVersion) (*groupModels, error) {
 	// The hash is left out of the request: a stale one is answered by a redirect that drops a proxy's path prefix.
-	body, err := c.send(ctx, c.rest.Get().AbsPath("openapi/v3", groupVersionPath(gv)).SetHeader("Accept", "application/json"))
-	if err != nil {
+	body, err := c.openAPI(ctx, groupVersionPath(gv))
+	if body == nil {
 		return nil, err
 	}
 	var document struct {
@@ -143,14 +166,20 @@ func (m *groupModels) typeOf(kind schema.GroupVersionKind) (typed.ParseableType,
 	if err := m.collect(name, needed); err != nil {
 		return typed.ParseableType{}, fmt.Errorf("reading the schema of %s: %w", kind.Kind, err)
 	}
-	converted, err := schemaconv.ToSchemaFromOpenAPI(needed, false)
+	parseable, err := convert(name, needed)
 	if err != nil {
 		return typed.ParseableType{}, fmt.Errorf("converting the schema of %s: %w", kind.Kind, err)
 	}
-	parseable := typed.ParseableType{Schema: converted}
-	parseable.TypeRef.NamedType = &name
 	m.types[name] = parseable
 	return parseable, nil
+}
+
+// convert makes the merge schema of one of the models.
+func convert(name string, models map[string]*spec.Schema) (typed.ParseableType, error) {
+	converted, err := schemaconv.ToSchemaFromOpenAPI(models, false)
+	parseable := typed.ParseableType{Schema: converted}
+	parseable.TypeRef.NamedType = &name
+	return parseable, err
 }
 
 // collect parses a model and those that it refers to.
