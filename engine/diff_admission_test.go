@@ -25,20 +25,29 @@ import (
 // admitWith serves a Mutating or Validating webhook for the namespace's ConfigMaps and Secrets.
 // It answers with a JSON patch or a denial, either of which may be empty.
 func (b *bench) admitWith(sort string, admit func(object []byte) (patch, denial string)) {
+	b.serveWebhook(sort, func(request *admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
+		patch, denial := admit(request.Object.Raw)
+		response := admissionv1.AdmissionResponse{Allowed: denial == "", Result: &metav1.Status{Message: denial}}
+		if patch != "" {
+			response.Patch, response.PatchType = []byte(patch), new(admissionv1.PatchTypeJSONPatch)
+		}
+		return response
+	})
+}
+
+// serveWebhook is admitWith for a webhook that needs the whole request, or gives another answer.
+func (b *bench) serveWebhook(sort string, admit func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		patch, denial := "", "ready"
+		response := admissionv1.AdmissionResponse{Result: &metav1.Status{Message: "ready"}}
 		if review.Request.Name != "probe-"+strings.ToLower(sort) {
-			patch, denial = admit(review.Request.Object.Raw)
+			response = admit(review.Request)
 		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: denial == "", Result: &metav1.Status{Message: denial}}
-		if patch != "" {
-			review.Response.Patch, review.Response.PatchType = []byte(patch), new(admissionv1.PatchTypeJSONPatch)
-		}
+		response.UID, review.Response = review.Request.UID, &response
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	b.t.Cleanup(server.Close)

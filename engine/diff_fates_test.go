@@ -110,6 +110,9 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 	web := func(spec, container string) string { return workload("NAME", spec, container) }
 	secret := func(body string) string { return manifestOfKind("v1", "Secret", "NAME", body) }
 	service := func(spec string) string { return manifestOfKind("v1", "Service", "NAME", "spec: {"+spec+"}") }
+	policy := func(rules string) string {
+		return manifestOfKind("networking.k8s.io/v1", "NetworkPolicy", "NAME", "spec: {podSelector: {}, ingress: [{}], "+rules+"}")
+	}
 	withAccount := func(entry string) string {
 		return strings.Replace(web("", ""), "{containers:", "{"+entry+", containers:", 1)
 	}
@@ -166,8 +169,46 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 			next: autoscalerFor("NAME", "minReplicas: 1, metrics: ["+metric("cpu")+", "+metric("memory")+"]"),
 		},
 		{
-			name: "the order of a keyed list is no difference, and is kept", source: web("", "env: [{name: A}, {name: B}]"), next: web("", "env: [{name: B}, {name: A}]"),
-			live: lines(`[{"name":"A"},{"name":"B"}]`),
+			name: "a keyed list's new order is a change", source: instance("users: [{name: a}, {name: b}]"), next: instance("users: [{name: b}, {name: a}]"),
+			before: lines("change .spec.users"), live: lines(`"users":[{"name":"b"`),
+		},
+		{
+			name: "another's reordering is no difference, and is kept", source: web("", "env: [{name: A}, {name: B}]"), patch: containerPatch("$setElementOrder/env: [{name: B}, {name: A}]"),
+			next: web("replicas: 2", "env: [{name: A}, {name: B}]"), before: lines("change .spec.replicas"), live: lines(`[{"name":"B"},{"name":"A"}]`),
+		},
+		{
+			name: "an emptied section stays, empty", source: instance("size: 1, free: {a: {b: 1}}, users: [{name: a}]"), next: instance("size: 2, free: {a: {}}, users: []"),
+			before: lines("change .spec.free.a.b", "change .spec.size", `change .spec.users[name="a"].name`), live: lines(`"free":{"a":{}}`, `"users":[]`, `"size":2`),
+		},
+		{name: "or gets its defaults", source: instance("replica: {lag: 6}"), next: instance("replica: {}"), before: lines("change .spec.replica.lag"), live: lines(`"replica":{"lag":5}`)},
+		{name: "also those that it had", source: instance("replica: {lag: 5}"), next: instance("replica: {}"), live: lines(`"replica":{"lag":5}`)},
+		{
+			name: "null keeps a nullable field from its default", source: instance("size: 1, retention: {}"), next: instance("size: 1, note: null, retention: {expiry: null, tiers: null}"),
+			before: lines("change .spec.retention.expiry", "change .spec.retention.tiers"), live: lines(`"retention":{"expiry":null,"tiers":null}`, `"note":null`),
+		},
+		{
+			name: "a pull policy follows its image", source: web("", ""), next: web("", "image: web"),
+			before: lines("change "+image, "change "+mainContainer+".imagePullPolicy"), live: lines(`"imagePullPolicy":"Always"`),
+		},
+		{
+			name: "a policy's types follow its new egress rules", source: policy(""), next: policy("egress: [{}]"),
+			before: lines("change .spec.egress", "change .spec.policyTypes"), live: lines(`"policyTypes":["Ingress","Egress"]`),
+		},
+		{
+			name: "and dropped ones", source: policy("egress: [{}]"), next: policy(""),
+			before: lines("change .spec.egress", "change .spec.policyTypes"), live: lines(`"policyTypes":["Ingress"]`),
+		},
+		{
+			name: "a target port follows its port", source: service("ports: [{name: http, port: 80}]"), next: service("ports: [{name: http, port: 81}]"),
+			before: lines(`change .spec.ports[port=80,protocol="TCP"].name`, `change .spec.ports[port=81,protocol="TCP"].name`), live: lines(`"targetPort":81`, `!"targetPort":80`),
+		},
+		{
+			name: "a dropped IP family policy stays", source: service("ipFamilyPolicy: PreferDualStack, ports: [{port: 80}]"), next: service("ports: [{port: 80}]"),
+			before: lines("stay .spec.ipFamilyPolicy"), after: lines("stay .spec.ipFamilyPolicy"), live: lines("PreferDualStack"),
+		},
+		{
+			name: "control characters arrive as written", source: configMap("NAME", `a: "x\x85y"`), next: configMap("NAME", `a: "x\x85y", b: "\x7f\x80\uffff"`),
+			before: lines("change .data.b"), live: lines("x\u0085y", "\x7f\u0080\uffff"),
 		},
 		{
 			name: "the order of variables that refer to each other is one", source: web("", `env: [{name: B, value: "$(A)"}, {name: A}]`),
@@ -310,10 +351,6 @@ func TestEveryDifferingFieldHasItsFateByBothMethods(t *testing.T) {
 		{
 			name: "they share the fate of a type that was changed by hand", source: service("type: ClusterIP, ports: [{port: 80}]"), patch: "spec: {type: NodePort}",
 			before: lines("revert "+nodePort, "revert .spec.type"), live: lines("!nodePort"),
-		},
-		{
-			name: "an address that the source stops naming is kept", source: service("clusterIP: None, ports: [{port: 80}]"), next: service("ports: [{port: 80}]"),
-			live: lines(`"clusterIP":"None"`),
 		},
 		{
 			name: "a rule reaches into an atomic list", source: web("", "args: [a, b]"), patch: containerPatch("args: [a, x]"), next: web("", "args: [c, b]"),

@@ -70,6 +70,13 @@ func (b *bench) installInstances() string {
               size: {type: integer, maximum: 100}
               tier: {type: string, default: basic}
               public: {type: boolean}
+              note: {type: string, nullable: true}
+              zone: {type: string, maxLength: 3, x-kubernetes-validations: [{rule: self == oldSelf, message: choose it once}]}
+              retention:
+                type: object
+                properties:
+                  expiry: {type: string, nullable: true, default: 24h}
+                  tiers: {type: object, nullable: true, default: {cold: 7}, properties: {cold: {type: integer}}}
               flags: {type: array, items: {type: string}}
               zones: {type: array, x-kubernetes-list-type: set, items: {type: string}}
               free: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -49,7 +49,7 @@ func families(instances string) []family {
 			variable(pod, "serviceAccountName: one", "serviceAccountName: two"), variable(pod, "securityContext: {}", "securityContext: {runAsUser: 0}"),
 			variable(pod, "volumes: [{name: v, emptyDir: {}}]", "volumes: [{name: v, emptyDir: {sizeLimit: 1024Mi}}]", "volumes: [{name: v, configMap: {name: c}}]"),
 			variable(pod, "containers: [{name: side, image: side}]", "containers: [{name: side, image: 'side:2', args: [a]}]"),
-			variable(container, "image: 'web:2'", "image: 'web:3'"), variable(container, "args: []", "args: [a, b]", "args: [b, a]"),
+			variable(container, "image: 'web:2'", "image: 'web:3'", "image: 'web:latest'"), variable(container, "args: []", "args: [a, b]", "args: [b, a]"),
 			variable(container, "env: [{name: A, value: a}]", "env: [{name: A, value: ''}]", "env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"),
 			variable(container, "env: [{name: B, value: b}]", "env: [{name: B, value: c}]"),
 			variable(container, "resources: {limits: {cpu: 0.5}}", "resources: {limits: {cpu: 500m}}", "resources: {limits: {cpu: 2000m, memory: 1Gi}}"),
@@ -62,8 +62,8 @@ func families(instances string) []family {
 		}},
 		{manifestOfKind(instances, "Instance", "x", "spec: {size: 1}"), [][]string{
 			variable(spec, "size: 0", "size: 2"), variable(spec, "tier: basic", "tier: gold"), variable(spec, "public: false", "public: true"),
-			variable(spec, "flags: []", "flags: [a, b]", "flags: [b, a]"), variable(spec, "zones: [a]", "zones: [a, b]", "zones: [c]"),
-			variable(spec, "free: {a: 1}", "free: {a: {b: [1]}}", "free: {c: 1.5}"), variable(spec, "backup: {}", "backup: {days: 7}", "backup: {days: 3, bucket: b}"),
+			variable(spec, "flags: []", "flags: [a, b]", "flags: [b, a]"), variable(spec, "zones: [a]", "zones: [a, b]", "zones: [b, a]", "zones: [c]"),
+			variable(spec, "free: {a: 1}", "free: {a: {b: [1]}}", "free: {a: {}}", "free: {c: 1.5}"), variable(spec, "backup: {}", "backup: {days: 7}", "backup: {days: 3, bucket: b}"),
 			variable(spec, "replica: {}", "replica: {lag: 5}", "replica: {lag: 6}"), variable(spec, "rules: [{from: a}]", "rules: [{from: a, allow: true}]", "rules: [{from: a, allow: false}]"),
 			variable(spec, "users: [{name: u}]", "users: [{name: u, role: reader}]", "users: [{name: u, role: admin, quota: 1}]"), variable(spec, "users: [{name: w, quota: 2}]"),
 		}},
@@ -174,11 +174,15 @@ func (s specimen) apply(ctx context.Context, manager string, config map[string]a
 }
 
 // mergePatch leaves out any guard, since a controller may be writing the status meanwhile.
-func (s specimen) mergePatch(ctx context.Context, patch []byte, dryRun bool) (*cluster.Object, error) {
+func (s specimen) mergePatch(ctx context.Context, patch []byte) (*cluster.Object, error) {
 	var content map[string]any
 	s.must(kjson.Unmarshal(patch, &content))
 	fields.Remove(content, fields.ResourceVersion)
-	return s.client.Patch(ctx, s.served, s.key, types.MergePatchType, content, cluster.WriteOptions{Manager: manager, DryRun: dryRun})
+	return s.client.Patch(ctx, s.served, s.key, types.MergePatchType, content, cluster.WriteOptions{Manager: manager})
+}
+
+func (s specimen) jsonPatch(ctx context.Context, patch diff.Patch, dryRun bool) (*cluster.Object, error) {
+	return s.client.Patch(ctx, s.served, s.key, types.JSONPatchType, patch, cluster.WriteOptions{Manager: patch.Manager(), DryRun: dryRun})
 }
 
 func (s specimen) get() *cluster.Object {
@@ -225,8 +229,8 @@ func (s specimen) compare(comparison *diff.Comparison) []diff.Field {
 	dryRun := func(ctx context.Context, request diff.Request) (map[string]any, error) {
 		var after *cluster.Object
 		var err error
-		if request.MergePatch != nil {
-			after, err = s.mergePatch(ctx, request.MergePatch, true)
+		if request.Patch != nil {
+			after, err = s.jsonPatch(ctx, request.Patch, true)
 		} else {
 			after, err = s.apply(ctx, manager, request.Config, true)
 		}
@@ -267,11 +271,20 @@ func (s specimen) sync(source map[string]any, fates ...diff.Fate) {
 	s.must(err)
 	s.t.Logf("applying %v of %q", fates, spellFates(differing))
 	if write.Takeover != nil {
-		_, err = s.mergePatch(s.t.Context(), write.Takeover, false)
+		_, err = s.mergePatch(s.t.Context(), write.Takeover)
+		s.must(err)
+	}
+	if write.Patch != nil {
+		_, err = s.jsonPatch(s.t.Context(), write.Patch, false)
 		s.must(err)
 	}
 	written, err := s.apply(s.t.Context(), manager, write.Config, false)
 	s.must(err)
+	disowning, err := diff.Disown(written)
+	if s.must(err); disowning != nil {
+		_, err = s.mergePatch(s.t.Context(), disowning)
+		s.must(err)
+	}
 	before, after := s.tree(live.Content()), s.tree(written.Content())
 	for _, field := range differing {
 		want, shape := field.Live, comparison.Shape().At(field.Path)
@@ -279,6 +292,15 @@ func (s specimen) sync(source map[string]any, fates ...diff.Fate) {
 			want = field.Desired
 		}
 		got, _ := fields.Get(after.Root, field.Path)
+		if isOrder := field.ID != fields.IDOf(field.Path); isOrder {
+			var order []any
+			for _, name := range after.Node(fields.IDOf(field.Path)).ItemNames() {
+				if name = strings.Trim(name, "[]"); slices.Contains(want.([]any), any(name)) {
+					order = append(order, name)
+				}
+			}
+			got = order
+		}
 		if node := s.tree(source).Leaf(field.ID); !fields.Equal(fields.Canonical(got, shape), fields.Canonical(want, shape)) && (got != nil || node == nil || !node.IsDefault()) {
 			s.t.Errorf("%s is %v, want %v", field.Path, got, want)
 		}

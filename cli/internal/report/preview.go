@@ -14,6 +14,12 @@ func Preview(p *Printer, preview *engine.Preview, details bool) {
 			diffPrinter{Printer: p, removing: removing}.resource(resource)
 		}
 		p.indented("  ", plain, preview.Text)
+	} else {
+		for _, resource := range preview.Resources {
+			for _, warning := range resource.Warnings {
+				p.line(plain.of("  "), yellow.of("warning: "), plain.of(resource.ID.String(), ": ", warning))
+			}
+		}
 	}
 	for _, warning := range preview.Warnings {
 		p.line(plain.of("  "), yellow.of("warning: "), plain.of(warning))

@@ -40,12 +40,14 @@ type Resource struct {
 	// Fields are the differing ones, of an object that exists.
 	Fields []Field
 	// Note is one sentence on what is special here, such as why it will not be pruned.
-	Note  string
-	Fight *Fight
-	Pause *Hold
-	File  string
-	Line  int
-	Wave  int
+	Note string
+	// Warnings are those of the server's last answer to a dry run or an apply of the object.
+	Warnings []string
+	Fight    *Fight
+	Pause    *Hold
+	File     string
+	Line     int
+	Wave     int
 }
 
 // Fate says what will happen to a differing field.
@@ -72,7 +74,7 @@ type Field struct {
 	Fate          Fate
 	// Autoscaler names the HorizontalPodAutoscaler that scales this field.
 	Autoscaler string
-	// Caveat says what Argo CD or Flux does to the field, where Fate alone would mislead.
+	// Caveat says what Argo CD or Flux does to the field, or why it stays, where Fate alone would mislead.
 	Caveat string
 }
 

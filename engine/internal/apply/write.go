@@ -2,6 +2,7 @@ package apply
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -150,6 +151,9 @@ func asPlanned(options plan.Options, s *step, now *compare.Result) bool {
 
 // send applies. Unless live is nil, the write is guarded by that version of the object.
 func (w *writer) send(served cluster.Type, key cluster.Key, live *cluster.Object, write diff.Write, force bool) (written *cluster.Object, err error) {
+	if write.Patch != nil {
+		return w.patchAndSend(served, key, write)
+	}
 	client := w.env.Cache.Client
 	if write.Takeover != nil {
 		if live, err = client.Patch(w.writing, served, key, types.MergePatchType, write.Takeover, cluster.WriteOptions{Manager: api.FieldManager}); err != nil {
@@ -163,9 +167,28 @@ func (w *writer) send(served cluster.Type, key cluster.Key, live *cluster.Object
 	}
 	written, err = client.Patch(w.writing, served, key, types.ApplyYAMLPatchType, write.Config, cluster.WriteOptions{Manager: api.FieldManager, Force: force})
 	if err == nil {
+		w.env.Cache.Warnings.Set(key, written.Warnings)
 		w.env.Cache.Observer.Wrote(served, written)
 	}
 	return written, err
+}
+
+// patchAndSend makes a write whose values are set by a patch. The apply after it changes only their owners.
+func (w *writer) patchAndSend(served cluster.Type, key cluster.Key, write diff.Write) (*cluster.Object, error) {
+	cache := w.env.Cache
+	patched, err := cache.Client.Patch(w.writing, served, key, types.JSONPatchType, write.Patch, cluster.WriteOptions{Manager: write.Patch.Manager()})
+	if err != nil {
+		return nil, err
+	}
+	written, err := w.send(served, key, patched, diff.Write{Config: write.Config}, true)
+	disowning := cache.RetryOnConflict(w.writing, served, cmp.Or(written, patched), func(live *cluster.Object) error {
+		patch, err := diff.Disown(live)
+		if patch == nil {
+			return err
+		}
+		return cache.MergePatch(w.writing, served, key, patch, false)
+	})
+	return written, cmp.Or(err, disowning)
 }
 
 // finishReplace removes the fields that were added by hand.

@@ -33,6 +33,7 @@ type Cache struct {
 	Client   *cluster.Client
 	Observer *cluster.Observer
 	DryRuns  *DryRuns
+	Warnings Warnings
 
 	interval time.Duration
 

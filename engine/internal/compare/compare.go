@@ -100,8 +100,10 @@ func (c *Comparer) compareOnce(ctx context.Context, in Inputs, key cluster.Key, 
 	if previous != nil && previous.Fingerprint == r.Fingerprint && previous.Problem == nil && previous.Action != api.ChangeUnknown {
 		r.Finding = previous.Finding
 	} else {
-		r.Finding = c.find(ctx, in, r, content)
+		// Only the server can say whether its warnings still hold.
+		r.Finding = c.find(ctx, in, r, content, previous != nil && previous.Warnings != nil && previous.Fingerprint == Fingerprint{})
 	}
+	r.Warnings = c.warnings(r)
 	c.Semantics.Review(ctx, in, r)
 	return r
 }

@@ -30,21 +30,35 @@ func (c *Comparer) Explain(ctx context.Context, in Inputs, r *Result, err error,
 		problem = *diagnose.MissingNamespace(r.Key.Namespace)
 		problem.Object = r.Key.String()
 	}
-	if r.Key.Is("", "Secret") {
-		var secrets []map[string]any
-		if r.Manifest != nil {
-			secrets = append(secrets, r.Manifest.Content())
-		}
-		if r.Live != nil {
-			secrets = append(secrets, r.Live.Content())
-		}
-		values := diff.SecretValues(secrets...)
-		problem.Message, problem.Remedy = diagnose.Scrub(problem.Message, values), diagnose.Scrub(problem.Remedy, values)
-	}
+	values := r.secretValues()
+	problem.Message, problem.Remedy = diagnose.Scrub(problem.Message, values), diagnose.Scrub(problem.Remedy, values)
 	if r.Manifest == nil || problem.Phase == fault.Observe {
 		return &problem
 	}
 	return c.locate(ctx, in, r.Manifest, &problem, refusedField(err))
+}
+
+// secretValues are what the server's messages about the object must not show.
+func (r *Result) secretValues() []string {
+	if !r.Key.Is("", "Secret") {
+		return nil
+	}
+	var secrets []map[string]any
+	if r.Manifest != nil {
+		secrets = append(secrets, r.Manifest.Content())
+	}
+	if r.Live != nil {
+		secrets = append(secrets, r.Live.Content())
+	}
+	return diff.SecretValues(secrets...)
+}
+
+// warnings are the server's latest about the object, without a Secret's values.
+func (c *Comparer) warnings(r *Result) (scrubbed []string) {
+	for _, warning := range c.Cache.Warnings.Of(r.Key) {
+		scrubbed = append(scrubbed, diagnose.Scrub(warning, r.secretValues()))
+	}
+	return scrubbed
 }
 
 // refusedField is the location of the first field that a refusal names.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -33,10 +34,11 @@ func (c *Comparer) prepare(ctx context.Context, in Inputs, r *Result, content ma
 	if err != nil && !errors.Is(err, cluster.ErrNoSchema) {
 		return nil, diagnose.API(err, fault.Observe, r.Key, r.Type.Plural)
 	}
-	f := r.Fingerprint
+	f, applied := r.Fingerprint, in.Record.Inventory[r.Key].Digest
 	return diff.Prepare(c.Semantics.Adjust(diff.Input{
 		Key: r.Key, Type: r.Type, Schema: published, Desired: r.Manifest.Content(), Live: r.Live, Content: content,
 		Manager: api.FieldManager, Record: api.TrackingID(c.App), Replaced: f.replaced, Relabel: r.Diff.Relabel, Rules: in.Rules,
+		Revised: applied != "" && applied != r.Manifest.Digest, Unstable: r.Manifest.Unstable,
 		Autoscaled: f.Autoscaler != "", AutoscalersUnknown: f.autoscalersUnknown, IncludeWebhooks: f.webhooks,
 	}))
 }
@@ -62,8 +64,8 @@ func (c *Comparer) prepareValid(ctx context.Context, in Inputs, r *Result, conte
 	return nil, c.locate(ctx, in, r.Manifest, problem, violation.Location)
 }
 
-// find diffs an object that the source has.
-func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[string]any) Finding {
+// find diffs an object that the source has. always makes a dry run even if nothing has changed since the last apply.
+func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[string]any, always bool) Finding {
 	found := Finding{Action: api.Create, Method: r.Method}
 	if r.Live != nil {
 		found.Action = api.ChangeUnknown
@@ -75,6 +77,9 @@ func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[s
 	if found.Problem = problem; problem != nil {
 		return found
 	}
+	if shape := comparison.Shape(); c.Cache.Client.SubstitutesSchemas() && !shape.Custom() && shape.BuiltIn() == "" {
+		found.Note = "has no schema that can be read, so its lists are compared whole"
+	}
 	var allowed, refused bool
 	if found.Method == api.Server {
 		if allowed, refused = c.Cache.DryRuns.Access(ctx, r.Key); refused {
@@ -84,13 +89,13 @@ func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[s
 	if r.Live == nil {
 		return c.predictCreation(ctx, in, r, comparison, found)
 	}
-	var err error
+	var refusal, err error
 	if found.Method == api.Server {
-		found.Diff, err = comparison.Compare(ctx, c.dryRun(r), !allowed)
-		if c.Cache.DryRuns.Note(r.Key, err) {
+		found.Diff, refusal = comparison.Compare(ctx, c.dryRun(r), always || !allowed)
+		if c.cannotDryRun(r.Key, refusal) {
 			found.Method = api.Local
-		} else if err != nil {
-			found.Problem = c.Explain(ctx, in, r, err, fault.Diff)
+		} else if refusal != nil {
+			found.Problem = c.Explain(ctx, in, r, refusal, fault.Diff)
 		}
 	}
 	// After the server has refused a dry run, the local method still shows what differs.
@@ -100,7 +105,22 @@ func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[s
 			return found
 		}
 	}
+	if path := found.Diff.Immutable; path != nil && (found.Problem == nil || found.Problem.Cause == fault.Validation) {
+		found.Problem = c.Explain(ctx, in, r, fmt.Errorf("%s is immutable: the source has dropped it, but the server keeps it", path), fault.Diff)
+	}
+	if found.Problem != nil && r.Manifest.Options.Force && found.Method == api.Server {
+		found.Problem = c.reviewForRecreation(ctx, in, r, comparison, found.Problem, refusal)
+	}
 	return found.conclude(r.Manifest)
+}
+
+// cannotDryRun learns from a dry run's answer, and reports whether it was refused whatever its content.
+func (c *Comparer) cannotDryRun(key cluster.Key, err error) bool {
+	if diagnose.RefusesDryRuns(err) {
+		c.Cache.Warnings.Set(key, []string{diagnose.Unchecked(err)})
+		return true
+	}
+	return c.Cache.DryRuns.Note(key, err)
 }
 
 // conclude works out the action from the fields' fates.
@@ -128,7 +148,7 @@ func (c *Comparer) predictCreation(ctx context.Context, in Inputs, r *Result, co
 	makesNamespace := in.Desired.ByKey[namespace] != nil || (in.Definition.Options.CreateNamespace && r.Key.Namespace == c.App.Namespace)
 	switch {
 	case err == nil:
-	case c.Cache.DryRuns.Note(r.Key, err):
+	case c.cannotDryRun(r.Key, err):
 		found.Method = api.Local
 	case makesNamespace && diagnose.LacksNamespace(r.Key, err):
 		found.Note = "will be created after " + namespace.String()
@@ -144,15 +164,19 @@ func (c *Comparer) dryRun(r *Result) diff.DryRun {
 	return func(ctx context.Context, request diff.Request) (map[string]any, error) {
 		var body any = request.Config
 		kind, options := types.ApplyYAMLPatchType, cluster.WriteOptions{Manager: c.Semantics.Manager(), Force: true, DryRun: true}
-		if request.MergePatch != nil {
-			body, kind, options.Force = request.MergePatch, types.MergePatchType, false
+		if request.Patch != nil {
+			body, kind, options.Force = request.Patch, types.JSONPatchType, false
 		}
 		predicted, err := c.Cache.Client.Patch(ctx, r.Type, r.Key, kind, body, options)
-		if err == nil && r.Live != nil && predicted.ResourceVersion != r.Live.ResourceVersion {
-			err = c.checkOnlyStatusChanged(ctx, r)
-		}
 		if err != nil {
+			c.Cache.Warnings.Set(r.Key, nil)
 			return nil, err
+		}
+		c.Cache.Warnings.Set(r.Key, predicted.Warnings)
+		if r.Live != nil && predicted.ResourceVersion != r.Live.ResourceVersion {
+			if err := c.checkOnlyStatusChanged(ctx, r); err != nil {
+				return nil, err
+			}
 		}
 		return predicted.Content(), nil
 	}

@@ -60,6 +60,8 @@ type Result struct {
 	Owner string
 	// Caveats say what another controller does with a fate, where the fate alone would mislead.
 	Caveats map[diff.Fate]string
+	// Warnings are the server's, from its last answer about the object.
+	Warnings []string
 	// Prune is set for an object that only the inventory has.
 	Prune prune.Decision
 }
@@ -160,10 +162,11 @@ func (r *Result) DeletedByHand(stored *record.Record) bool {
 }
 
 // Replaceable lists the added fields that Replace=true removes.
-// Finalizers and owner references stay, since controllers clean up by those. So do autoscaled replicas.
+// Finalizers and owner references stay, since controllers clean up by those. So do autoscaled replicas,
+// and a field with a caveat, which nobody is known to have added.
 func (r *Result) Replaceable() []diff.Field {
 	return slices.DeleteFunc(r.WithFate(diff.Stay), func(field diff.Field) bool {
-		return field.Autoscaled || field.ID.Under(fields.IDOf(fields.Named("metadata", "finalizers"))) || field.ID.Under(fields.IDOf(fields.Named("metadata", "ownerReferences")))
+		return field.Autoscaled || field.Caveat != "" || field.ID.Under(fields.IDOf(fields.Named("metadata", "finalizers"))) || field.ID.Under(fields.IDOf(fields.Named("metadata", "ownerReferences")))
 	})
 }
 

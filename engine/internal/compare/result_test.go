@@ -72,7 +72,9 @@ func TestReplaceLeavesWhatControllersNeed(t *testing.T) {
 	added := func(path string) fixture.Trait { return fixture.Differs(fixture.Field(diff.Stay, path)) }
 	scaled := fixture.Field(diff.Stay, "spec.replicas")
 	scaled.Autoscaled = true
-	r, _ := compared(t, in("Deployment/a", fixture.Edited, added("spec.paused"), added("metadata.finalizers"), added("metadata.ownerReferences.uid"), fixture.Differs(scaled)))
+	outlived := fixture.Field(diff.Stay, "spec.policyTypes")
+	outlived.Caveat = "stays: the default is now [Ingress]"
+	r, _ := compared(t, in("Deployment/a", fixture.Edited, fixture.Differs(outlived), added("spec.paused"), added("metadata.finalizers"), added("metadata.ownerReferences.uid"), fixture.Differs(scaled)))
 	if got := compare.ListPaths(r.Replaceable()); got != ".spec.paused" {
 		t.Errorf("got %s", got)
 	}

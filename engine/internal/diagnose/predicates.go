@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"errors"
+	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -31,6 +32,17 @@ func LacksNamespace(key cluster.Key, err error) bool {
 func aboutNamespace(err error) bool {
 	var status apierrors.APIStatus
 	return errors.As(err, &status) && status.Status().Details != nil && status.Status().Details.Kind == "namespaces"
+}
+
+// aboutDryRun matches the server's refusal on behalf of a webhook with side effects, and a webhook's own.
+var aboutDryRun = regexp.MustCompile(`(?is)admission webhook "[^"]+" (does not support dry run|denied the request:(.*[\s(])?dry[- ]?runs?($|[\s.,;:)]))`)
+
+// RefusesDryRuns reports whether a webhook has refused a request because it is a dry run. That says nothing of the write.
+func RefusesDryRuns(err error) bool { return err != nil && aboutDryRun.MatchString(err.Error()) }
+
+// Unchecked says what a prediction rests on after RefusesDryRuns.
+func Unchecked(err error) string {
+	return "this is a local prediction, which the server has not checked: " + err.Error()
 }
 
 // MissingNamespace is the problem of writing to a namespace that does not exist.

@@ -3,7 +3,6 @@ package diff
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -12,17 +11,24 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/internal/manifest"
 )
 
 // The annotation reconsole.dev/applied remembers the source of the last apply. It is how a changed source is told from
 // an edit by hand.
 // Its value is "1:" and then base64 of one digest for the whole source and one for each leaf. With more than
 // maxDigests leaves, those whose paths hash alike share a digest.
+//
+// If the source has lists that others may reorder, ordersMark follows, then one digest for all their orders and one for
+// each. The digest of the whole source does not cover these, so an annotation without them is not out of date.
 const (
 	appliedFormat = "1:"
 	digestSize    = 6
 	maxDigests    = 1024
+	maxOrders     = 256
 )
+
+var ordersMark = sum("orders")
 
 type digest [digestSize]byte
 
@@ -52,6 +58,14 @@ func (d digest) preserved() digest { return sum("held", string(d[:])) }
 type sourceDigests struct {
 	whole  digest
 	groups []digestGroup
+	// orders are those of the lists that others may reorder.
+	orders    []listOrder
+	allOrders digest
+}
+
+type listOrder struct {
+	list   *fields.Node
+	digest digest
 }
 
 type digestGroup struct {
@@ -67,12 +81,16 @@ func (c *Comparison) digests() sourceDigests {
 	for _, leaf := range c.desired.Leaves {
 		values[leaf.ID] = leaf.Value
 	}
+	var all sourceDigests
 	for _, list := range c.desired.Branches {
-		if orderMatters(list) {
-			values[orderID(list.ID)] = list.ItemNames()
+		switch names := list.ItemNames(); {
+		case orderMatters(list):
+			values[orderID(list.ID)] = names
+		case len(names) > 1 && len(all.orders) < maxOrders && (!c.Unstable || c.mayRunInOrder(list)):
+			order := listOrder{list, c.orderDigest(list, names)}
+			all.orders, all.allOrders = append(all.orders, order), sum(string(all.allOrders[:]), string(order.digest[:]))
 		}
 	}
-	var all sourceDigests
 	places := map[string]int{}
 	for _, id := range slices.Sorted(maps.Keys(values)) {
 		place := string(id)
@@ -87,12 +105,16 @@ func (c *Comparison) digests() sourceDigests {
 		}
 		group := &all.groups[places[place]]
 		// Parsed JSON always encodes. The name salts a Secret's digests.
-		encoded, _ := json.Marshal(values[id])
+		encoded, _ := manifest.MarshalJSON(values[id])
 		group.digest = sum(string(group.digest[:]), c.Key.String(), string(id), string(encoded))
 		group.leaves = append(group.leaves, id)
 		all.whole = sum(string(all.whole[:]), string(group.digest[:]))
 	}
 	return all
+}
+
+func (c *Comparison) orderDigest(list *fields.Node, names []string) digest {
+	return sum(append([]string{c.Key.String(), string(orderID(list.ID))}, names...)...)
 }
 
 // applied is the parsed annotation of a live object. match compares it with the present source.
@@ -119,7 +141,7 @@ func parseApplied(annotation string) applied {
 }
 
 func (a *applied) match(source sourceDigests) {
-	a.stale = a.members == nil || a.whole != source.whole
+	a.stale = a.members == nil || a.whole != source.whole || (a.members[ordersMark] && source.orders != nil && !a.members[source.allOrders])
 	a.states = map[fields.ID]leafState{}
 	for _, group := range source.groups {
 		state := sourceChanged
@@ -140,7 +162,20 @@ func (a *applied) match(source sourceDigests) {
 func (c *Comparison) readApplied() {
 	c.last = parseApplied(annotation(c.live.Root, cluster.AnnotationApplied))
 	c.last.match(c.source)
-	if !c.Replaced && (c.last.members == nil || c.Live.Record != c.Record || c.owned.Has(annotationPath(cluster.AnnotationApplied))) {
+	restored := c.Replaced || (c.last.members != nil && c.Live.Record == c.Record && !c.owned.Has(annotationPath(cluster.AnnotationApplied)))
+	for _, order := range c.source.orders {
+		state := keptLive
+		if !restored && c.reorderedInSource(order) {
+			state = sourceChanged
+		}
+		c.last.states[orderID(order.list.ID)] = state
+	}
+	for _, leaf := range c.desired.Leaves {
+		if c.emptiedToNull(leaf) {
+			c.last.states[leaf.ID] = sourceChanged
+		}
+	}
+	if !restored {
 		return
 	}
 	// Someone has restored an older annotation, as `kubectl rollout undo` does, or removed it, as `kubectl replace`
@@ -174,6 +209,14 @@ func (s sourceDigests) annotation(preserved, pending map[fields.ID]bool) string 
 			member = member.preserved()
 		}
 		raw = append(raw, member[:]...)
+	}
+	if s.orders != nil {
+		raw = slices.Concat(raw, ordersMark[:], s.allOrders[:])
+	}
+	for _, order := range s.orders {
+		if !pending[orderID(order.list.ID)] {
+			raw = append(raw, order.digest[:]...)
+		}
 	}
 	return appliedFormat + base64.StdEncoding.EncodeToString(raw)
 }

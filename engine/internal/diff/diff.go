@@ -7,7 +7,6 @@ package diff
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,6 +41,8 @@ type Field struct {
 	Owners        fields.Claims
 	Fate          Fate
 	Autoscaled    bool
+	// Caveat says why a field stays, where its owners do not.
+	Caveat string
 }
 
 // Input is all that a comparison depends on.
@@ -62,6 +63,10 @@ type Input struct {
 	// Replaced says that this source was applied before, and that someone has since replaced the object and so removed
 	// our annotations. `kubectl replace` does that.
 	Replaced bool
+	// Revised says that the record has another manifest as the last one applied.
+	Revised bool
+	// Unstable says that the source renders the object differently each time, perhaps in another order.
+	Unstable bool
 	Rules    []*ignore.Compiled
 	// Autoscaled says that an autoscaler targets the object. AutoscalersUnknown says that autoscalers cannot be
 	// listed; the owners of spec.replicas then show whether there is one.
@@ -73,10 +78,10 @@ type Input struct {
 	ApplySemantics *ApplySemantics
 }
 
-// Request is a dry run: an apply of Config, or the merge patch MergePatch where that is set.
+// Request is a dry run: an apply of Config, or Patch where that is not nil.
 type Request struct {
-	Config     map[string]any
-	MergePatch json.RawMessage
+	Config map[string]any
+	Patch  Patch
 }
 
 // DryRun asks the server what a write would store.
@@ -91,6 +96,8 @@ type Result struct {
 	// Relabel says that managedFields entries of an older API version make the server refuse the apply. Write then
 	// moves them to the present version first.
 	Relabel bool
+	// Immutable is a differing field that no write can change, although the server accepts the write.
+	Immutable fields.Path
 }
 
 // Comparison has the desired and the live version of one object, each split into fields.
@@ -102,6 +109,8 @@ type Comparison struct {
 	claims  fields.Claims
 	source  sourceDigests
 	last    applied
+	// nulls are those of the manifest that are applied but not compared.
+	nulls []fields.Path
 	// owned has the fields that our manager owns. adopted has those that it takes over from client-side apply, or that
 	// the controller removes whoever owns them.
 	owned, adopted *fieldpath.Set
@@ -116,6 +125,10 @@ type Comparison struct {
 // Prepare does all the work that needs no request.
 func Prepare(in Input) (*Comparison, error) {
 	c := &Comparison{Input: in, shape: fields.ShapeOf(in.Schema), preserved: map[fields.ID]bool{}}
+	if in.ApplySemantics != nil && in.ApplySemantics.ClientSide {
+		c.shape = c.shape.PruningNulls()
+	}
+	c.nulls = fields.DroppedNulls(in.Desired, c.shape)
 	normalize(in.Desired, in.Key, in.Type, c.shape)
 	c.desired = c.flatten(in.Desired)
 	c.source = c.digests()
@@ -196,7 +209,9 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 	config := c.flatten(c.base)
 	takeover, displaced := c.takeover(config)
 	var differing []Field
-	if always || c.IncludeWebhooks || !c.provenUnchanged(config, takeover) {
+	orders := c.reordered()
+	reorders := slices.ContainsFunc(orders, func(order Field) bool { return order.Fate.OutOfSync() })
+	if always || c.IncludeWebhooks || reorders || !c.provenUnchanged(config, takeover) {
 		predicted, err := c.predict(ctx, dryRun, takeover)
 		if c.blockedByOldClaims(err) {
 			c.Relabel = true
@@ -205,13 +220,17 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 		if err != nil {
 			return Result{}, err
 		}
-		differing = prediction{c, config, c.flatten(predicted), takeover, dryRun == nil}.differences()
+		p := prediction{c, config, c.flatten(predicted), takeover, dryRun == nil}
+		differing, orders = p.differences(), slices.DeleteFunc(orders, p.undoneByWebhook)
 		c.changeWholeUnits(differing)
 		shareFates(differing, displaced)
 	}
-	differing = append(differing, c.reordered()...)
-	result := Result{Fields: c.forDisplay(slices.Concat(differing, c.ignored, c.additions(differing))), Relabel: c.Relabel}
-	result.OwnershipOnly = c.Record != "" && (c.Live.Record != c.Record || c.last.stale)
+	differing = append(differing, orders...)
+	result := Result{Relabel: c.Relabel, OwnershipOnly: c.Record != "" && (c.Live.Record != c.Record || c.last.stale)}
+	if c.dropsHeadless() {
+		differing, result.Immutable = append(differing, c.field(c.live.Leaf(fields.IDOf(clusterIPPath)), Change)), clusterIPPath
+	}
+	result.Fields = c.forDisplay(slices.Concat(differing, c.ignored, c.additions(differing)))
 	return result, nil
 }
 
@@ -224,7 +243,9 @@ func (c *Comparison) provenUnchanged(config *fields.Tree, takeover *fieldpath.Se
 		}
 		return !c.untouched(leaf)
 	}
-	dropped := func(path fields.Path) bool { return !fields.Has(config.Root, path) && !c.hidden(fields.IDOf(path)) }
+	dropped := func(path fields.Path) bool {
+		return !fields.Has(config.Root, path) && !c.hidden(fields.IDOf(path)) && !slices.ContainsFunc(c.nulls, path.Equals)
+	}
 	return !c.last.stale && takeover.Empty() &&
 		!slices.ContainsFunc(config.Leaves, inDoubt) && !slices.ContainsFunc(fields.Paths(c.owned.Leaves()), dropped)
 }

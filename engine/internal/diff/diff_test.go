@@ -30,13 +30,16 @@ func TestWhichDryRunIsSent(t *testing.T) {
 		"an apply on a refresh":                {scenario{source: one}, true, lines("apply")},
 		"an apply after an edit":               {scenario{source: one, steps: steps(edited("data: {a: edited}"))}, false, lines("apply")},
 		"an apply after a revision":            {scenario{source: one, next: configMap("a: two")}, false, lines("apply")},
+		"an apply if a section keeps an entry": {scenario{source: instance("tags: {a: x, b: x}"), next: instance("tags: {a: x}")}, false, lines("apply")},
+		"a patch if a section is emptied":      {scenario{source: instance("tags: {a: x}"), next: instance("tags: {}")}, false, lines("patch")},
+		"none for a null that is not compared": {scenario: scenario{source: instance("size: 1, note: null")}},
 		"a patch if a takeover removes fields": {scenario{steps: steps(appliedClientSide("kubectl", configMap("a: one, b: one"))), next: one}, false, lines("patch")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o, next := c.play(t)
 			var got []string
 			_, err := o.prepare(next).Compare(t.Context(), func(ctx context.Context, request Request) (map[string]any, error) {
-				got = append(got, map[bool]string{false: "apply", true: "patch"}[request.MergePatch != nil])
+				got = append(got, map[bool]string{false: "apply", true: "patch"}[request.Patch != nil])
 				return o.dryRun(ctx, request)
 			}, c.always)
 			if err != nil || !slices.Equal(got, c.want) {
@@ -84,7 +87,7 @@ func TestManagedFieldsOfARetiredVersionAreMoved(t *testing.T) {
 			fields.Set(o.content, fieldpath.MakePathOrDie("metadata", "managedFields", 0, "apiVersion"), c.version)
 			refusal, comparison := errors.New(c.refusal), o.prepare(next)
 			result, err := comparison.Compare(t.Context(), func(ctx context.Context, request Request) (map[string]any, error) {
-				if request.MergePatch == nil {
+				if request.Patch == nil {
 					return nil, refusal
 				}
 				return o.dryRun(ctx, request)
@@ -177,8 +180,15 @@ func TestWhichFieldsOfASecretAreMasked(t *testing.T) {
 		if got := IsSecretValue(cluster.Key{Kind: "Secret"}, named); got != masked {
 			t.Errorf("%s: masked is %t", path, got)
 		}
-		if IsSecretValue(cluster.Key{Group: "example.com", Kind: "Secret"}, named) {
-			t.Errorf("%s is masked in another group's kind", path)
+		for _, misspelt := range []cluster.Key{{Kind: "secret"}, {Kind: "Secrets"}, {Group: "core", Kind: "Secret"}} {
+			if got := IsSecretValue(misspelt, named); got != masked {
+				t.Errorf("%s of a %v: masked is %t", path, misspelt, got)
+			}
+		}
+		for _, other := range []cluster.Key{{Group: "example.com", Kind: "Secret"}, {Kind: "Secert"}} {
+			if got := IsSecretValue(other, named); got != (path == "stringData a") {
+				t.Errorf("%s of a %v: masked is %t", path, other, got)
+			}
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (p prediction) differences() []Field {
 			if p.showsWebhooks() || (p.touched(wanted) && !fields.Alike(node.ID, p.live, p.config)) {
 				found = append(found, p.difference(node, p.fate(node)))
 			}
-		case isLive && (p.owned.Has(node.Path) || p.adopted.Has(node.Path) || (p.takeover.Has(node.Path) && !node.IsDefault())):
+		case isLive && (p.owned.Has(node.Path) || p.adopted.Has(node.Path) || (p.takeover.Has(node.Path) && (remains || !node.IsDefault()))):
 			found = append(found, p.difference(node, p.fate(node)))
 		case remains && p.showsWebhooks() && !p.after.Node(node.ID).IsDefault():
 			found = append(found, p.difference(node, Change))
@@ -147,7 +147,7 @@ var serverAdded = []fields.ID{
 	fields.IDOf(annotationPath("deprecated.daemonset.template.generation")),
 }
 
-// additions lists what others have set and the source does not.
+// additions lists what the source does not set and no sync removes: what others have set, and what a new object would lack.
 func (c *Comparison) additions(differing []Field) []Field {
 	listed := map[fields.ID]bool{}
 	for _, field := range differing {
@@ -155,22 +155,40 @@ func (c *Comparison) additions(differing []Field) []Field {
 	}
 	var found []Field
 	for _, leaf := range c.live.Leaves {
-		if c.desired.Leaf(leaf.ID) != nil || listed[leaf.ID] || c.preserved[leaf.ID] || c.owned.Has(leaf.Path) || leaf.ID.Under(statusID) {
+		if c.desired.Leaf(leaf.ID) != nil || listed[leaf.ID] || c.preserved[leaf.ID] || leaf.ID.Under(statusID) {
 			continue
 		}
-		owners := c.otherWriters(leaf.Path).Where(func(claim *fields.Claim) bool {
-			return !byControlPlane(claim) && (c.adopted.Empty() || !c.clientSide(claim))
-		})
-		if len(owners) == 0 || leaf.IsDefault() || slices.Contains(serverAdded, leaf.ID) {
+		caveat, stays := c.stays(leaf)
+		if !stays {
 			continue
 		}
-		field := c.field(leaf, Stay)
-		if c.isIgnored(leaf) {
-			field.Fate = Ignored
+		field := c.field(leaf, Ignored)
+		if !c.isIgnored(leaf) {
+			field.Fate, field.Caveat = Stay, caveat
 		}
 		found = append(found, field)
 	}
 	return found
+}
+
+// stays reports whether a live field that the source lacks and the apply leaves is worth showing.
+func (c *Comparison) stays(leaf *fields.Node) (caveat string, shown bool) {
+	writers := c.otherWriters(leaf.Path)
+	if len(writers) == 0 {
+		caveat = c.unlikeNew(leaf)
+		return caveat, caveat != ""
+	}
+	owners := writers.Where(func(claim *fields.Claim) bool {
+		return !byControlPlane(claim) && (c.adopted.Empty() || !c.clientSide(claim))
+	})
+	switch {
+	case len(owners) == 0, leaf.IsDefault(), slices.Contains(serverAdded, leaf.ID):
+		return "", false
+	case !c.owned.Has(leaf.Path):
+		return "", true
+	}
+	// A section that we applied empty is not dropped if the source now fills it.
+	return "stays: dropped from the source, but " + owners[0].Manager + " holds it", c.desired.Node(leaf.ID) == nil
 }
 
 // forDisplay sorts the fields and drops two kinds that say nothing new: the entries of a section that differs as a

@@ -84,7 +84,7 @@ func TestWhatIsNoDifference(t *testing.T) {
 		"a default that somebody's update owns": {source: container("image: v1"), steps: steps(editedContainer("terminationMessagePolicy: File"))},
 		"status": {
 			source: container("image: v1"), steps: steps(patchedBy("operator", "status: {replicas: 3}")),
-			next: manifest("apps/v1", "Deployment", "status: {replicas: 1}, spec: {"+inContainer("image: v1")+"}"), live: lines(`"replicas":3`),
+			next: manifestOf("apps/v1", "Deployment", "status: {replicas: 1}, spec: {"+inContainer("image: v1")+"}"), live: lines(`"replicas":3`),
 		},
 		"what the control plane adds": {
 			source: container("image: v1"), steps: steps(patchedBy("kube-controller-manager", "metadata: {annotations: {deployment.kubernetes.io/revision: '2'}}")),
@@ -109,9 +109,6 @@ func TestOrder(t *testing.T) {
 	swapped := edited("spec: {" + inPod("$setElementOrder/initContainers: [{name: b}, {name: a}]") + "}")
 	ordered := deployment(inPod("initContainers: [{name: a}, {name: b}]"))
 	runScenarios(t, map[string]scenario{
-		"a keyed list keeps its live order": {
-			source: container("env: [{name: A}, {name: B}]"), next: container("env: [{name: B}, {name: A}]"), live: lines(`[{"name":"A"},{"name":"B"}]`),
-		},
 		"variables that refer to each other follow the source": {
 			source: container(`env: [{name: B, value: "$(A)"}, {name: A}]`), next: container(`env: [{name: A}, {name: B, value: "$(A)"}]`),
 			before: lines("change " + env), live: lines(`[{"name":"A"},{"name":"B"`),
@@ -207,7 +204,7 @@ func TestAServiceKeepsWhatWasAllocatedWhileItsTypeNeedsIt(t *testing.T) {
 			source: service("type: ClusterIP, ports: [{port: 80}]"), steps: steps(edited("spec: {type: NodePort}"), allocate),
 			before: lines("revert "+nodePort, "revert .spec.type"),
 		},
-		"an address that the source stops naming is kept": {source: service("clusterIP: None, ports: [{port: 80}]"), next: service("ports: [{port: 80}]")},
+		"an address that the source stops naming is kept": {source: service("clusterIP: 10.0.0.1, ports: [{port: 80}]"), next: service("ports: [{port: 80}]")},
 		"so is a node port": {source: service("type: NodePort, ports: [{port: 80, nodePort: 30000}]"), next: service("type: NodePort, ports: [{port: 80}]")},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/managedfields/managedfieldstest"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -30,16 +31,18 @@ const (
 	web = `.spec.template.spec.containers[name="web"]`
 )
 
-func manifest(apiVersion, kind, body string) string {
+func manifestOf(apiVersion, kind, body string) string {
 	return "{apiVersion: " + apiVersion + ", kind: " + kind + ", metadata: {name: sample, namespace: prod}, " + body + "}"
 }
 
-func configMap(data string) string { return manifest("v1", "ConfigMap", "data: {"+data+"}") }
-func secret(body string) string    { return manifest("v1", "Secret", body) }
-func service(spec string) string   { return manifest("v1", "Service", "spec: {"+spec+"}") }
-func instance(spec string) string  { return manifest("example.com/v1", "Instance", "spec: {"+spec+"}") }
+func configMap(data string) string { return manifestOf("v1", "ConfigMap", "data: {"+data+"}") }
+func secret(body string) string    { return manifestOf("v1", "Secret", body) }
+func service(spec string) string   { return manifestOf("v1", "Service", "spec: {"+spec+"}") }
+func instance(spec string) string {
+	return manifestOf("example.com/v1", "Instance", "spec: {"+spec+"}")
+}
 func deployment(spec string) string {
-	return manifest("apps/v1", "Deployment", "spec: {"+spec+"}")
+	return manifestOf("apps/v1", "Deployment", "spec: {"+spec+"}")
 }
 
 // inPod and inContainer wrap entries so that they fit in a Deployment's spec.
@@ -105,6 +108,16 @@ func (o *liveObject) afterMergePatch(patch []byte) map[string]any {
 	return kubetest.Content(o.t, string(patched))
 }
 
+func (o *liveObject) afterJSONPatch(patch Patch) map[string]any {
+	operations, err := jsonpatch.DecodePatch([]byte(kubetest.JSON(o.t, patch)))
+	kubetest.Must(o.t, err)
+	patched, err := operations.Apply([]byte(kubetest.JSON(o.t, o.content)))
+	kubetest.Must(o.t, err)
+	var content map[string]any
+	kubetest.Must(o.t, kjson.Unmarshal(patched, &content))
+	return content
+}
+
 // afterPatch patches as kubectl does: strategically for a built-in kind, and else by a merge patch.
 func (o *liveObject) afterPatch(patch string) map[string]any {
 	changes := kubetest.Content(o.t, "{"+patch+"}")
@@ -118,8 +131,8 @@ func (o *liveObject) afterPatch(patch string) map[string]any {
 }
 
 func (o *liveObject) dryRun(_ context.Context, request Request) (map[string]any, error) {
-	if request.MergePatch != nil {
-		return o.afterMergePatch(request.MergePatch), nil
+	if request.Patch != nil {
+		return o.afterJSONPatch(request.Patch), nil
 	}
 	return o.afterApply(o.in.Manager, request.Config), nil
 }
@@ -144,7 +157,18 @@ func (o *liveObject) sync(source string, choose func(Field) Choice) {
 	if write.Takeover != nil {
 		o.content = o.afterMergePatch(write.Takeover)
 	}
+	if write.Patch != nil {
+		patched := o.afterJSONPatch(write.Patch)
+		// The server starts from the claims in the request.
+		claims, _ := fields.Get(patched, managedFieldsPath)
+		fields.Set(o.content, managedFieldsPath, claims)
+		o.update(write.Patch.Manager(), patched)
+	}
 	o.content = o.afterApply(o.in.Manager, write.Config)
+	disowning, err := Disown(kubetest.ObjectOf(o.t, o.content))
+	if kubetest.Must(o.t, err); disowning != nil {
+		o.content = o.afterMergePatch(disowning)
+	}
 }
 
 // applying is a sync that applies the fields with these fates and leaves the others.

@@ -104,10 +104,10 @@ func TestBuiltInIgnoreRules(t *testing.T) {
 	const caBundle = `.webhooks[name="a"].clientConfig.caBundle`
 	bundle := func(value string) string { return "webhooks: [{name: a, clientConfig: {caBundle: " + value + "}}]" }
 	webhook := func(value string) string {
-		return manifest("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", bundle(value))
+		return manifestOf("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", bundle(value))
 	}
 	role := func(more string) string {
-		return manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "rules: [], "+more)
+		return manifestOf("rbac.authorization.k8s.io/v1", "ClusterRole", "rules: [], "+more)
 	}
 	gathered := patchedBy("aggregator", "rules: [{verbs: [get]}]")
 	runScenarios(t, map[string]scenario{

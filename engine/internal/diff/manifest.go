@@ -153,10 +153,13 @@ func SecretValues(secrets ...map[string]any) []string {
 // IsSecretValue reports whether the field at a path may hold one of a Secret's values. Every field counts unless it is
 // known to be harmless, because a misspelt or misplaced stringData is still secret.
 func IsSecretValue(key cluster.Key, path fields.Path) bool {
-	if !key.Is("", "Secret") || len(path) == 0 {
+	if len(path) == 0 {
 		return false
 	}
 	top := fields.LastName(path[:1])
+	if !meantAsSecret(key) {
+		return top == "stringData"
+	}
 	if top != "metadata" || len(path) == 1 {
 		return !slices.Contains([]string{"apiVersion", "kind", "type", "immutable"}, top)
 	}
@@ -168,6 +171,11 @@ func IsSecretValue(key cluster.Key, path fields.Path) bool {
 	default:
 		return !slices.Contains(serverSet, part)
 	}
+}
+
+// meantAsSecret also holds for a Secret whose kind or apiVersion is misspelt. A custom kind's group has a dot.
+func meantAsSecret(key cluster.Key) bool {
+	return !strings.Contains(key.Group, ".") && (strings.EqualFold(key.Kind, "Secret") || strings.EqualFold(key.Kind, "Secrets"))
 }
 
 // copiesSecret matches the annotations in which tools keep a copy of the manifest or of a value.

@@ -19,10 +19,48 @@ func orderMatters(list *fields.Node) bool {
 	return OrderMatters(list.Path, list.Value) && list.ItemNames() != nil
 }
 
+// mayRunInOrder reports whether the order of a list could have a meaning that we do not know, as in a pipeline. Others
+// may still reorder it, since operators sort their lists.
+func (c *Comparison) mayRunInOrder(list *fields.Node) bool {
+	return list.Shape.Keyed() && (list.Shape.Custom() || (c.Key.Kind == "MutatingWebhookConfiguration" && fields.LastName(list.Path) == "webhooks"))
+}
+
+// reorderedInSource tells whether the source has a new order for a list that others may reorder.
+func (c *Comparison) reorderedInSource(order listOrder) bool {
+	switch list := order.list; {
+	case c.last.members[order.digest]:
+		return false
+	case c.mayRunInOrder(list):
+		return true
+	case !c.last.members[ordersMark]:
+		// No order was recorded. But if the manifest has changed and none of its values has, then its order has.
+		return c.Revised && !c.last.stale
+	}
+	// A new item is no new order. It may have been added by hand first, in another place.
+	var earlier []string
+	names := order.list.ItemNames()
+	for i, item := range order.list.ItemIDs() {
+		if slices.ContainsFunc(c.desired.Under(item), func(leaf *fields.Node) bool { return c.last.state(leaf.ID) != sourceChanged }) {
+			earlier = append(earlier, names[i])
+		}
+	}
+	return len(earlier) > 1 && !c.last.members[c.orderDigest(order.list, earlier)]
+}
+
+// followsSource reports whether a list must have the source's order: always if its order matters, and otherwise once
+// for each new order in the source.
+func (c *Comparison) followsSource(list *fields.Node) bool {
+	if _, isList := list.Value.([]any); !isList {
+		return false
+	}
+	state, recorded := c.last.states[orderID(list.ID)]
+	return orderMatters(list) || (recorded && state == sourceChanged)
+}
+
 // keepLiveOrder stops an apply from reordering lists, which would restart Pods for no difference.
 func (c *Comparison) keepLiveOrder() {
 	for _, list := range c.desired.Branches {
-		if list.ItemNames() != nil && (!orderMatters(list) || c.isIgnored(list)) {
+		if list.ItemNames() != nil && (!c.followsSource(list) || c.isIgnored(list)) {
 			c.orderAsLive(c.base, list)
 		}
 	}
@@ -47,11 +85,11 @@ func (c *Comparison) orderAsLive(config map[string]any, list *fields.Node) {
 	}
 }
 
-// reordered returns a Field for each list whose order matters and differs.
+// reordered returns a Field for each list that must have the source's order and has another.
 func (c *Comparison) reordered() []Field {
 	var found []Field
 	for _, list := range c.desired.Branches {
-		if !orderMatters(list) {
+		if !c.followsSource(list) {
 			continue
 		}
 		desired, live := list.ItemNames(), list.ItemNamesIn(c.live.Root)
@@ -69,6 +107,13 @@ func (c *Comparison) reordered() []Field {
 		found = append(found, field)
 	}
 	return found
+}
+
+// undoneByWebhook reports whether the apply would leave a reordered list in its live order, because a webhook sorts it.
+func (p prediction) undoneByWebhook(order Field) bool {
+	list := p.desired.Node(fields.IDOf(order.Path))
+	after, live := list.ItemNamesIn(p.after.Root), list.ItemNamesIn(p.live.Root)
+	return order.Fate != Ignored && !p.showsWebhooks() && slices.Equal(shared(after, live), shared(live, after))
 }
 
 func shared(names, with []string) []string {

@@ -2,12 +2,10 @@ package diff
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/merge"
@@ -18,34 +16,21 @@ import (
 
 // predict returns the object as it would be after a forced apply.
 func (c *Comparison) predict(ctx context.Context, dryRun DryRun, takeover *fieldpath.Set) (map[string]any, error) {
-	config := c.withAnnotations(runtime.DeepCopyJSON(c.base), c.preserved, nil)
-	if dryRun != nil && !c.Relabel && !c.removes(takeover) {
+	config := c.withAnnotations(c.withNulls(runtime.DeepCopyJSON(c.base)), c.preserved, nil)
+	oneApply := dryRun != nil && !c.Relabel && !c.removes(takeover)
+	if oneApply && !c.mayNeedPatch(config, takeover) {
 		return dryRun(ctx, Request{Config: config})
 	}
-	merged, err := c.merge(config, c.claimsAfter(takeover))
-	if err != nil || dryRun == nil {
+	merged, mended, err := c.merge(config, c.claimsAfter(takeover))
+	switch {
+	case oneApply && !mended:
+		return dryRun(ctx, Request{Config: config})
+	case err != nil || dryRun == nil:
 		return merged, err
 	}
-	// A takeover is two writes, and a dry run cannot do the second on top of the first. So merge locally, and have the
-	// server check a patch with the same result.
-	patch, err := mergePatch(c.live.Root, merged)
-	if err != nil {
-		return nil, err
-	}
-	return dryRun(ctx, Request{MergePatch: patch})
-}
-
-// mergePatch turns one version of an object into another.
-func mergePatch(from, to map[string]any) (json.RawMessage, error) {
-	before, err := json.Marshal(from)
-	if err != nil {
-		return nil, err
-	}
-	after, err := json.Marshal(to)
-	if err != nil {
-		return nil, err
-	}
-	return jsonpatch.CreateMergePatch(before, after)
+	// This takes two writes, and a dry run cannot do the second on top of the first. So have the server check a patch
+	// with the same result as the local merge.
+	return dryRun(ctx, Request{Patch: patchBetween(c.live.Root, merged)})
 }
 
 func (c *Comparison) removes(takeover *fieldpath.Set) bool {
@@ -54,19 +39,20 @@ func (c *Comparison) removes(takeover *fieldpath.Set) bool {
 	})
 }
 
-// merge runs the server's own apply algorithm locally. It applies no defaults and no admission.
-func (c *Comparison) merge(config map[string]any, claims fields.Claims) (map[string]any, error) {
+// merge runs the server's own apply algorithm locally. It applies no admission, and only derived defaults. mended says
+// that an apply alone would not give this result.
+func (c *Comparison) merge(config map[string]any, claims fields.Claims) (content map[string]any, mended bool, err error) {
 	schema := c.Schema
 	if schema.Schema == nil {
 		schema = typed.DeducedParseableType
 	}
 	live, err := schema.FromUnstructured(runtime.DeepCopyJSON(c.live.Root), typed.AllowDuplicates)
 	if err != nil {
-		return nil, fmt.Errorf("the live object does not fit the cluster's schema: %w", err)
+		return nil, false, fmt.Errorf("the live object does not fit the cluster's schema: %w", err)
 	}
-	desired, err := schema.FromUnstructured(config)
+	desired, err := schema.FromUnstructured(runtime.DeepCopyJSON(config))
 	if err != nil {
-		return nil, fmt.Errorf("failed to create typed patch object: %w", err)
+		return nil, false, fmt.Errorf("failed to create typed patch object: %w", err)
 	}
 	const version, us = "v", "us"
 	managers := fieldpath.ManagedFields{}
@@ -80,14 +66,18 @@ func (c *Comparison) merge(config map[string]any, claims fields.Claims) (map[str
 	updater := (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
 	merged, _, err := updater.Apply(live, desired, version, managers, us, true)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	content, _ := merged.AsValue().Unstructured().(map[string]any)
+	content, _ = merged.AsValue().Unstructured().(map[string]any)
+	if c.mendsApply() {
+		return content, c.mend(content, config), nil
+	}
 	fields.Normalize(content, c.shape)
+	c.deriveDefaults(content)
 	if c.Key.Is("", "Service") {
 		reallocate(c.live.Root, content)
 	}
-	return content, nil
+	return content, false, nil
 }
 
 type oneVersion struct{}

@@ -220,6 +220,10 @@ func (c *Comparison) Covered() ([]fields.Path, error) {
 }
 
 func (c *Comparison) autoscaled() bool {
+	// Argo CD and Flux take every field that the source sets, even one that an autoscaler owns.
+	if c.ApplySemantics != nil {
+		return false
+	}
 	return c.Autoscaled || (c.AutoscalersUnknown && slices.ContainsFunc(c.claims.On(replicasPath), func(claim *fields.Claim) bool {
 		return claim.Subresource == "scale" && !isKubectl(claim)
 	}))

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
@@ -11,6 +13,10 @@ import (
 // Removals lists the paths whose removal gets rid of a field with the fate Stay. The field itself is first. Each
 // enclosing part that the source lacks follows, for the case that the server refuses the rest, such as half a probe.
 func (c *Comparison) Removals(field Field, differing []Field) []fields.Path {
+	if c.Key.Is("", "Service") && (field.Path.Equals(clusterIPPath) || fields.LastName(field.Path) == "ipFamilyPolicy") {
+		// The server would accept the removal, and put the value back.
+		return nil
+	}
 	var paths []fields.Path
 	for depth := len(field.Path); depth > 0 && !fields.Has(c.desired.Root, field.Path[:depth]); depth-- {
 		part := field.Path[:depth]
@@ -53,4 +59,17 @@ func RemovalPatch(live *cluster.Object, source map[string]any, paths []fields.Pa
 	before := live.Content()
 	fields.Remove(before, fields.Named("metadata", "resourceVersion"))
 	return mergePatch(before, rest)
+}
+
+// mergePatch turns one version of an object into another.
+func mergePatch(from, to map[string]any) (json.RawMessage, error) {
+	before, err := json.Marshal(from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(to)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreateMergePatch(before, after)
 }

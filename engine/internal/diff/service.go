@@ -54,7 +54,7 @@ func carry(from, to map[string]any, name string, needed bool) {
 	switch {
 	case !needed && fields.Equal(from[name], to[name]):
 		delete(to, name)
-	case needed && to[name] == nil && from[name] != nil && slices.Contains(allocated["Service"], name):
+	case needed && to[name] == nil && from[name] != nil && (name == "ipFamilyPolicy" || slices.Contains(allocated["Service"], name)):
 		to[name] = from[name]
 	}
 }

@@ -42,8 +42,8 @@ var alternatives = map[string][]string{
 // The server keeps a copy of a Pod's account under an older name, and restores a dropped account from it.
 const accountField, accountAlias = "serviceAccountName", "serviceAccount"
 
-// displacedField is a live field that the server refuses beside the desired field `by`, such as value beside
-// valueFrom.
+// displacedField is a live field that must go when the desired field `by` is applied. The server refuses the two
+// together, as with value and valueFrom, or it has derived the one from an earlier value of the other.
 type displacedField struct{ id, by fields.ID }
 
 func (c *Comparison) clientSide(claim *fields.Claim) bool {
@@ -138,7 +138,7 @@ func (c *Comparison) displacedPorts(config *fields.Tree, port *fields.Node) []di
 
 // earlierDeployers are the tools besides kubectl that deploy by updates, not by server-side apply. If one of them
 // shares a field with us, it wrote that before we did: a later update would have taken the field from us.
-var earlierDeployers = []string{"before-first-apply", "helm", "helm-controller", "argocd-controller", "argocd-application-controller"}
+var earlierDeployers = []string{"before-first-apply", "helm", "helm-controller", "argocd-controller", "argocd-application-controller", patchManager}
 
 func (c *Comparison) onlyEarlierDeployers(path fields.Path) bool {
 	return !slices.ContainsFunc(c.otherOwners(path), func(claim *fields.Claim) bool {
@@ -180,6 +180,9 @@ func (c *Comparison) leftovers(config *fields.Tree, dropped []fields.Path) []fie
 func (c *Comparison) excluded(section *fields.Node) map[string]string {
 	entries, _ := section.Value.(map[string]any)
 	kind := section.Shape.BuiltIn()
+	if _, derives := derivedDefaults[kind]; derives {
+		return c.outdatedDefault(section)
+	}
 	switch kind {
 	case "DeploymentStrategy", "StatefulSetUpdateStrategy", "DaemonSetUpdateStrategy":
 		liveType, _ := fields.Get(c.live.Root, fields.Field(section.Path, "type"))

@@ -13,7 +13,7 @@ func TestAdoption(t *testing.T) {
 	one, both := configMap("a: one"), configMap("a: one, b: one")
 	probed := container("image: v1, livenessProbe: {httpGet: {port: 80}}")
 	claim := func(entry string) string {
-		return manifest("v1", "PersistentVolumeClaim", "spec: {accessModes: [ReadWriteOnce], "+entry+"}")
+		return manifestOf("v1", "PersistentVolumeClaim", "spec: {accessModes: [ReadWriteOnce], "+entry+"}")
 	}
 	runScenarios(t, map[string]scenario{
 		"it changes no value and removes the last-applied annotation": {
@@ -40,10 +40,10 @@ func TestAdoption(t *testing.T) {
 			steps: steps(createdBy("helm", both)), next: one, before: lines("stay .data.b"), after: lines("stay .data.b"), live: lines(`"b":"one"`),
 		},
 		"a field shared with Helm 4 stays": {
-			steps: steps(appliedBy("helm", both), synced(both)), next: one, after: lines("stay .data.b"), live: lines(`"b":"one"`),
+			steps: steps(appliedBy("helm", both), synced(both)), next: one, before: lines("stay .data.b"), after: lines("stay .data.b"), live: lines(`"b":"one"`),
 		},
 		"so does one shared with an operator": {
-			steps: steps(createdBy("operator", both), synced(both)), next: one, after: lines("stay .data.b"), live: lines(`"b":"one"`),
+			steps: steps(createdBy("operator", both), synced(both)), next: one, before: lines("stay .data.b"), after: lines("stay .data.b"), live: lines(`"b":"one"`),
 		},
 		"a change to a field of Helm 4 is a conflict": {
 			steps: steps(appliedBy("helm", one), synced(one)), next: configMap("a: two"),

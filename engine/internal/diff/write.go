@@ -25,16 +25,18 @@ const (
 	Match
 )
 
-// Write is an apply, and the change of owners that must come before it.
+// Write is an apply, and at most one request that must come before it.
 type Write struct {
 	// Takeover is a merge patch of managedFields, or nil.
 	Takeover json.RawMessage
-	Config   map[string]any
+	// Patch is nil unless the apply alone would give another object. Disown must then follow the apply.
+	Patch  Patch
+	Config map[string]any
 }
 
 // Creation is the manifest with which an absent object is made.
 func (c *Comparison) Creation() map[string]any {
-	return c.withAnnotations(runtime.DeepCopyJSON(c.desired.Root), nil, nil)
+	return c.withAnnotations(c.withNulls(runtime.DeepCopyJSON(c.desired.Root)), nil, nil)
 }
 
 func (c *Comparison) withAnnotations(config map[string]any, preserved, pending map[fields.ID]bool) map[string]any {
@@ -80,16 +82,24 @@ func (c *Comparison) Write(differing []Field, choose func(Field) Choice) (Write,
 			taken = taken.Difference(fieldpath.NewSet(leaf.Path))
 		}
 	}
-	c.withAnnotations(config, preserved, pending)
-	if taken.Empty() && !c.Relabel {
-		return write, nil
-	}
+	c.withAnnotations(c.withNulls(config), preserved, pending)
 	claims := c.claimsAfter(taken)
 	if c.Relabel {
 		claims = claims.In(c.Type.APIVersion())
 	}
 	var err error
-	write.Takeover, err = claims.Patch(c.Live.ResourceVersion)
+	if c.mayNeedPatch(config, taken) {
+		// If the merge fails, the server says why.
+		if merged, mended, _ := c.merge(config, claims); mended {
+			// The server may put a removed value back as a default. If we still owned it, the apply would remove it again.
+			claims = claims.Without(c.leftOut(config, taken), c.isOwnApply)
+			write.Patch, err = patchBetween(c.live.Root, merged).guarded(c.Live.ResourceVersion, claims)
+			return write, err
+		}
+	}
+	if !taken.Empty() || c.Relabel {
+		write.Takeover, err = claims.Patch(c.Live.ResourceVersion)
+	}
 	return write, err
 }
 

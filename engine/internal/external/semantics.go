@@ -28,8 +28,7 @@ func (s semantics) Adjust(in diff.Input) diff.Input {
 		fields.Trim(in.Content, shape)
 	}
 	in.Rules = slices.Concat(in.Rules, state.Rules(in.Key, in.Desired))
-	// Argo CD and Flux take every field that the source sets, even one that an autoscaler owns.
-	in.Manager, in.Record, in.ApplySemantics, in.Autoscaled, in.AutoscalersUnknown = s.Manager(), "", &semantics, false, false
+	in.Manager, in.Record, in.ApplySemantics = s.Manager(), "", &semantics
 	return in
 }
 

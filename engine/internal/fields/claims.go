@@ -103,6 +103,15 @@ func (claims Claims) In(apiVersion string) Claims {
 
 // Patch is the JSON merge patch that stores the claims, if the object is still at resourceVersion.
 func (claims Claims) Patch(resourceVersion string) (json.RawMessage, error) {
+	entries, err := claims.Entries()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": resourceVersion, "managedFields": entries}})
+}
+
+// Entries is the value of managedFields that stores the claims.
+func (claims Claims) Entries() ([]any, error) {
 	var entries []any
 	for _, claim := range claims {
 		if claim.Fields.Empty() {
@@ -118,7 +127,7 @@ func (claims Claims) Patch(resourceVersion string) (json.RawMessage, error) {
 		// The server reads an empty list as "no change", and one empty entry as "none".
 		entries = []any{struct{}{}}
 	}
-	return json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": resourceVersion, "managedFields": entries}})
+	return entries, nil
 }
 
 // Paths lists a set's members. The set's own iterator cannot be left early, and reuses each path's memory.

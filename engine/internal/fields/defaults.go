@@ -16,6 +16,7 @@ var builtInDefaults = map[string]map[string]any{
 	"DeploymentStrategy":                              {"type": "RollingUpdate"},
 	"RollingUpdateDeployment":                         {"maxSurge": "25%", "maxUnavailable": "25%"},
 	"ReplicaSetSpec":                                  {"replicas": int64(1)},
+	"ReplicationControllerSpec":                       {"replicas": int64(1)},
 	"StatefulSetSpec":                                 {"replicas": int64(1), "revisionHistoryLimit": int64(10), "podManagementPolicy": "OrderedReady"},
 	"StatefulSetUpdateStrategy":                       {"type": "RollingUpdate"},
 	"RollingUpdateStatefulSetStrategy":                {"partition": int64(0), "maxUnavailable": int64(1)},
@@ -79,6 +80,12 @@ func builtInDefault(typeName, field string, siblings map[string]any) any {
 	switch typeName + "." + field {
 	case "Container.imagePullPolicy":
 		return pullPolicy(siblings["image"])
+	case "ImageVolumeSource.pullPolicy":
+		return pullPolicy(siblings["reference"])
+	case "ServiceSpec.ipFamilyPolicy":
+		if selector, _ := siblings["selector"].(map[string]any); siblings["clusterIP"] == "None" && len(selector) == 0 {
+			return "RequireDualStack"
+		}
 	case "ServicePort.targetPort":
 		return siblings["port"]
 	case "PodSpec.serviceAccount":

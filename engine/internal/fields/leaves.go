@@ -130,6 +130,16 @@ func (n *Node) ItemNames() []string {
 	return n.Shape.itemNames(n.Value)
 }
 
+// ItemIDs returns the IDs of an associative list's items, in the order of ItemNames.
+func (n *Node) ItemIDs() []ID {
+	items, _ := n.Value.([]any)
+	ids := make([]ID, len(items))
+	for i, item := range items {
+		ids[i] = n.ID + elementID(n.Shape.element(item))
+	}
+	return ids
+}
+
 // ItemNamesIn is ItemNames for the same list in another version of the object.
 func (n *Node) ItemNamesIn(root map[string]any) []string {
 	list, _ := Get(root, n.Path)

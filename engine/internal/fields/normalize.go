@@ -7,14 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Normalize prepares a manifest for applying, in place. It drops the nulls of
-// declared fields, which mean "not set", and spells out the defaults that are
-// part of a list item's key. Nulls in content without a schema may mean something, and stay.
+// Normalize prepares a manifest for applying, in place. It drops the nulls that mean "not set", and spells out the
+// defaults that are part of a list item's key.
 func Normalize(content any, shape Shape) {
 	switch content := content.(type) {
 	case map[string]any:
 		for name, val := range content {
-			if _, declared := shape.declared(name); declared && val == nil {
+			if val == nil && shape.nullMeansUnset(name) {
 				delete(content, name)
 			}
 			Normalize(val, shape.field(name))
@@ -154,6 +153,12 @@ func (n *Node) Default() any {
 	return defaultOf(n.parent.Shape, n.siblings(), LastName(n.Path))
 }
 
+// DefaultOf is the value that the server gives a field of this map when it is left out, if one is known.
+func (n *Node) DefaultOf(name string) any {
+	entries, _ := n.Value.(map[string]any)
+	return defaultOf(n.Shape, entries, name)
+}
+
 // impliedIn reports whether the other object, which lacks this node, would be stored as if it had it. The node must be
 // a default, and each section around it must exist in the other object or be a default too.
 func (n *Node) impliedIn(other *Tree) bool {
@@ -176,7 +181,10 @@ func isDefault(shape Shape, parent map[string]any, name string) bool {
 	if _, declared := shape.declared(name); !declared {
 		return false
 	}
-	if val == nil || omitsZero(shape, name, val) {
+	if val == nil {
+		return !shape.nullOverridesDefault(name)
+	}
+	if omitsZero(shape, name, val) {
 		return true
 	}
 	defaultValue := defaultOf(shape, parent, name)

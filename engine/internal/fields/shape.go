@@ -16,6 +16,10 @@ type Shape struct {
 	schema *schema.Schema
 	atom   schema.Atom
 	name   string
+	// inBuiltIn holds for a type of Kubernetes itself, and for all that it contains.
+	inBuiltIn bool
+	// prunesNulls makes no field nullable.
+	prunesNulls bool
 }
 
 // ShapeOf is the Shape of a whole object.
@@ -31,12 +35,25 @@ func (s Shape) resolve(ref schema.TypeRef) Shape {
 	if !ok || (ref.NamedType != nil && *ref.NamedType == "__untyped_deduced_") {
 		return Shape{}
 	}
-	shape := Shape{schema: s.schema, atom: atom}
+	shape := Shape{schema: s.schema, atom: atom, inBuiltIn: s.inBuiltIn, prunesNulls: s.prunesNulls}
 	if ref.NamedType != nil {
 		shape.name = *ref.NamedType
+		shape.inBuiltIn = shape.inBuiltIn || shape.BuiltIn() != ""
 	}
 	return shape
 }
+
+// PruningNulls is the Shape as client-side apply treats it, which reads null as "not set" even in a nullable field.
+func (s Shape) PruningNulls() Shape {
+	s.prunesNulls = true
+	return s
+}
+
+// Custom reports whether the value has a schema, and that is not one of Kubernetes itself.
+func (s Shape) Custom() bool { return s.known() && !s.inBuiltIn }
+
+// Keyed reports whether the value is a list whose items are named by some of their fields.
+func (s Shape) Keyed() bool { return len(s.keys()) > 0 }
 
 // BuiltIn is the name of a type of Kubernetes itself, such as Container, or else empty.
 func (s Shape) BuiltIn() string {

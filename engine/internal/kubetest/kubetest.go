@@ -129,6 +129,10 @@ var instance = sync.OnceValues(func() (*typed.Parser, error) {
     - {name: public, type: {scalar: boolean}}
     - {name: free, type: {namedType: __untyped_deduced_}}
     - {name: replica, type: {map: {fields: [{name: lag, type: {scalar: numeric}, default: 5}]}}}
+    - {name: expiry, type: {scalar: string, nullable: true}, default: 24h}
+    - {name: note, type: {scalar: string, nullable: true}}
+    - {name: backup, type: {map: {fields: [{name: days, type: {scalar: numeric}}]}, nullable: true}, default: {days: 7}}
+    - {name: tags, type: {map: {elementType: {scalar: string}}}}
     - {name: flags, type: {list: {elementType: {scalar: string}, elementRelationship: atomic}}}
     - {name: zones, type: {list: {elementType: {scalar: string}, elementRelationship: associative}}}
     - {name: rules, type: {list: {elementType: {namedType: rule}, elementRelationship: atomic}}}

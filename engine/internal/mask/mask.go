@@ -39,11 +39,8 @@ func Pair(key cluster.Key, before, after map[string]any) {
 }
 
 func replace(key cluster.Key, content map[string]any, standIn func(fields.Path, any) string) {
-	if content == nil || !key.Is("", "Secret") {
-		return
-	}
 	for _, leaf := range fields.Flatten(content, fields.Shape{}, nil).Leaves {
-		if !leaf.Empty() {
+		if !leaf.Empty() && diff.IsSecretValue(key, leaf.Path) {
 			fields.Set(content, leaf.Path, Value(key, leaf.Path, leaf.Value, standIn(leaf.Path, leaf.Value)))
 		}
 	}

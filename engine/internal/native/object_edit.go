@@ -40,11 +40,11 @@ func (e objectEdit) dryRun(ctx context.Context, planned *plan.Plan) error {
 		return problem
 	}
 	write, err := comparison.Write(r.Diff.Fields, func(field diff.Field) diff.Choice { return planned.Choose(r, field) })
-	// A write with a takeover is two requests, and the second cannot be tried unless the first has been made.
-	if err == nil && write.Takeover == nil {
+	// If a write is two requests, the second cannot be tried unless the first has been made.
+	if err == nil && write.Takeover == nil && write.Patch == nil {
 		_, err = e.app.Destination().Client.Patch(ctx, r.Type, r.Key, types.ApplyYAMLPatchType, write.Config, cluster.WriteOptions{Manager: api.FieldManager, Force: true, DryRun: true})
 	}
-	if err != nil {
+	if err != nil && !diagnose.RefusesDryRuns(err) {
 		return e.app.Comparer().Explain(ctx, planned.Inputs, r, err, fault.Apply)
 	}
 	return nil

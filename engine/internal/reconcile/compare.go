@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -199,6 +200,11 @@ func (a *App) storeResult(o *object, r *compare.Result) {
 	previous, now := o.Result, time.Now()
 	if r.Problem != nil && (previous == nil || previous.Problem == nil || *previous.Problem != *r.Problem) {
 		a.report(r.Problem)
+	}
+	for _, warning := range r.Warnings {
+		if previous == nil || !slices.Contains(previous.Warnings, warning) {
+			a.log.Warn(warning, "object", r.Key.String())
+		}
 	}
 	if r.Manifest != nil {
 		o.noteChanges(a.timeline, r, a.syncs.running != nil, now)

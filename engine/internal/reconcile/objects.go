@@ -124,7 +124,8 @@ func (s *objectSet) track(key cluster.Key, d *desired.State, now time.Time) {
 // store replaces an object's result.
 func (s *objectSet) store(o *object, r *compare.Result) {
 	p := o.Result
-	if p == nil || p.Live != r.Live || p.Manifest != r.Manifest || p.Fingerprint != r.Fingerprint || p.Health != r.Health || !p.InSync() || !r.InSync() {
+	if p == nil || p.Live != r.Live || p.Manifest != r.Manifest || p.Fingerprint != r.Fingerprint || p.Health != r.Health ||
+		!slices.Equal(p.Warnings, r.Warnings) || !p.InSync() || !r.InSync() {
 		o.view = nil
 	}
 	if o.Result = r; r.InSync() {

@@ -15,6 +15,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
+	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
@@ -52,6 +53,7 @@ func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*ac
 		return nothingToDo(p, "It is so already."), nil
 	}
 	p.Notes = []string{"An ordinary update, as the field manager " + patchManager(ctx, cache) + "."}
+	p.Warnings = append(p.Warnings, w.Predicted.Warnings...)
 	if err := w.checkPods(ctx, p); err != nil {
 		return nil, err
 	}
@@ -117,7 +119,13 @@ func (w *patcher) send(ctx context.Context, live *cluster.Object, dryRun bool) (
 		return nil, err
 	}
 	options := cluster.WriteOptions{Manager: patchManager(ctx, w.cache), DryRun: dryRun}
-	return w.cache.Client.Patch(ctx, w.Type, live.Key, types.MergePatchType, json.RawMessage(patch), options)
+	written, err := w.cache.Client.Patch(ctx, w.Type, live.Key, types.MergePatchType, json.RawMessage(patch), options)
+	if dryRun && diagnose.RefusesDryRuns(err) {
+		predicted := *live
+		predicted.JSON, predicted.Warnings = to, []string{diagnose.Unchecked(err)}
+		return &predicted, nil
+	}
+	return written, err
 }
 
 // Changes lists the fields that differ between two versions of an object.

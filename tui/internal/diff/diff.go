@@ -91,7 +91,7 @@ func (m *Model) Shown() []*engine.Resource {
 	var shown []*engine.Resource
 	if m.subject.App != nil {
 		for _, resource := range m.subject.App.Resources {
-			if len(resource.Fields) > 0 || describe.ResourceSeverity(resource) < describe.Unknown {
+			if len(resource.Fields) > 0 || len(resource.Warnings) > 0 || describe.ResourceSeverity(resource) < describe.Unknown {
 				shown = append(shown, resource)
 			}
 		}

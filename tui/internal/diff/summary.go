@@ -88,7 +88,7 @@ func syncLine(app *engine.App) ui.Line {
 	return ui.Text(themes.Muted, themes.Idle+" No comparison is possible at present.")
 }
 
-// objectNotes give an object's problem, pause, fight, health and note.
+// objectNotes give an object's problem, warnings, pause, fight, health and note.
 func objectNotes(resource *engine.Resource, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
 	width -= indent
@@ -96,6 +96,9 @@ func objectNotes(resource *engine.Resource, now time.Time, width int) []ui.Line 
 		problem := *resource.Problem
 		problem.Object = "" // the heading names it
 		lines = describe.Problem(&problem, width)
+	}
+	for _, warning := range resource.Warnings {
+		lines = append(lines, describe.Warning(warning, width)...)
 	}
 	if resource.Pause != nil {
 		lines = append(lines, describe.Hold("Paused", resource.Pause, now, width)...)
@@ -168,8 +171,11 @@ func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, wit
 func Text(resources []*engine.Resource, now time.Time) string {
 	var out strings.Builder
 	for _, resource := range resources {
-		if resource.Sync == engine.OutOfSync || len(resource.Fields) > 0 {
+		if resource.Sync == engine.OutOfSync || len(resource.Fields) > 0 || len(resource.Warnings) > 0 {
 			fmt.Fprintf(&out, "=== %s (%s)\n", resource.ID, resource.Action)
+		}
+		for _, warning := range resource.Warnings {
+			fmt.Fprintln(&out, ui.Text(themes.Text, "warning: "+warning))
 		}
 		for i := range resource.Fields {
 			field := &resource.Fields[i]
