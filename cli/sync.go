@@ -144,6 +144,7 @@ func (r *syncRun) one(ctx context.Context, app *engine.App) error {
 	r.results[app.ID] = result
 	if outcome := result.Outcome; outcome != nil {
 		r.progress.Operation(app.ID, outcome.Operation)
+		report.NewWarnings(r.messages, app, r.engine.Snapshot().App(app.ID))
 		if !r.asJSON() {
 			r.out.Line(app.ID.Name, ": ", outcome.Summary)
 		}

@@ -82,7 +82,7 @@ type diffPrinter struct {
 }
 
 func (p diffPrinter) resource(r *engine.Resource) {
-	if r.Action == engine.None && len(r.Fields) == 0 && r.Problem == nil && r.Note == "" && !r.OwnershipOnly {
+	if r.Action == engine.None && len(r.Fields) == 0 && r.Problem == nil && r.Note == "" && len(r.Warnings) == 0 && !r.OwnershipOnly {
 		return
 	}
 	look := changeLooks[r.Action]
@@ -99,6 +99,9 @@ func (p diffPrinter) resource(r *engine.Resource) {
 	p.indented("    ", plain, joinPresent("\n", r.Note, holdNote("paused", r.Pause, p.now())))
 	if r.Problem != nil {
 		p.indented("    ", red, string(r.Problem.Cause)+": "+r.Problem.Message)
+	}
+	for _, warning := range r.Warnings {
+		p.line(plain.of("    "), yellow.of("warning: "), plain.of(warning))
 	}
 	if fight := r.Fight; fight != nil {
 		p.line(plain.of("    "), red.of("fight: "), plain.of(fight.Opponent, " has changed ", fight.Path, " back ", text.Count(fight.Reverts, "time")))

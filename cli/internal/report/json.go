@@ -77,6 +77,7 @@ type resourceJSON struct {
 	Health        engine.Health     `json:"health"`
 	HealthReason  string            `json:"healthReason,omitempty"`
 	Note          string            `json:"note,omitempty"`
+	Warnings      []string          `json:"warnings,omitempty"`
 	Pause         *holdJSON         `json:"pause,omitempty"`
 	File          string            `json:"file,omitempty"`
 	Line          int               `json:"line,omitempty"`
@@ -118,13 +119,14 @@ type resultJSON struct {
 
 type stepJSON struct {
 	engine.ObjectID
-	Stage   string           `json:"stage"`
-	Wave    int              `json:"wave"`
-	Hook    bool             `json:"hook"`
-	Action  engine.Change    `json:"action"`
-	State   engine.StepState `json:"state"`
-	Message string           `json:"message"`
-	Error   *problemJSON     `json:"error"`
+	Stage    string           `json:"stage"`
+	Wave     int              `json:"wave"`
+	Hook     bool             `json:"hook"`
+	Action   engine.Change    `json:"action"`
+	State    engine.StepState `json:"state"`
+	Message  string           `json:"message"`
+	Warnings []string         `json:"warnings,omitempty"`
+	Error    *problemJSON     `json:"error"`
 }
 
 // mapped never returns nil, so that an empty list is [] in JSON.
@@ -192,7 +194,7 @@ func newProblem(p *engine.Problem) *problemJSON {
 func newResource(r *engine.Resource) resourceJSON {
 	return resourceJSON{
 		ObjectID: r.ID, Sync: r.Sync, Action: r.Action, Method: r.Method, OwnershipOnly: r.OwnershipOnly,
-		Health: r.Health, HealthReason: r.HealthReason, Note: r.Note, Pause: newHold(r.Pause), File: r.File, Line: r.Line,
+		Health: r.Health, HealthReason: r.HealthReason, Note: r.Note, Warnings: r.Warnings, Pause: newHold(r.Pause), File: r.File, Line: r.Line,
 		Error: newProblem(r.Problem), Fields: mapped(r.Fields, newField),
 	}
 }
@@ -219,14 +221,15 @@ func newOrigin(origin engine.Origin) *originJSON {
 	return converted
 }
 
-func newResult(outcome *engine.Outcome, err error) *resultJSON {
+func newResult(app *engine.App, outcome *engine.Outcome, err error) *resultJSON {
 	result := &resultJSON{Error: newProblem(fault.From(err, "")), Steps: []stepJSON{}}
 	if outcome == nil {
 		return result
 	}
+	warnings := warningsByObject(app)
 	if result.Summary = outcome.Summary; outcome.Operation != nil {
 		result.Steps = mapped(outcome.Operation.Steps, func(s engine.Step) stepJSON {
-			return stepJSON{s.Object, s.Stage, s.Wave, s.Hook, s.Action, s.State, s.Message, newProblem(s.Problem)}
+			return stepJSON{s.Object, s.Stage, s.Wave, s.Hook, s.Action, s.State, s.Message, warnings[s.Object], newProblem(s.Problem)}
 		})
 	}
 	return result

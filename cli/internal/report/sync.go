@@ -39,8 +39,33 @@ func SyncJSON(p *Printer, snapshot *engine.Snapshot, results map[engine.AppID]Sy
 	document := newApps(snapshot, dryRun)
 	for i, app := range snapshot.Apps {
 		if result, synced := results[app.ID]; synced && !dryRun {
-			document.Apps[i].Result = newResult(result.Outcome, result.Err)
+			document.Apps[i].Result = newResult(app, result.Outcome, result.Err)
 		}
 	}
 	return printJSON(p, document)
+}
+
+// NewWarnings prints what the server has warned of during a sync, and had not before it. after may be nil.
+func NewWarnings(p *Printer, before, after *engine.App) {
+	if after == nil {
+		return
+	}
+	known := warningsByObject(before)
+	for _, resource := range after.Resources {
+		for _, warning := range resource.Warnings {
+			if !slices.Contains(known[resource.ID], warning) {
+				Warning(p, after.ID.Name, resource.ID.String()+": "+warning)
+			}
+		}
+	}
+}
+
+func warningsByObject(app *engine.App) map[engine.ObjectID][]string {
+	warnings := map[engine.ObjectID][]string{}
+	for _, resource := range app.Resources {
+		if resource.Warnings != nil {
+			warnings[resource.ID] = resource.Warnings
+		}
+	}
+	return warnings
 }
