@@ -6,7 +6,6 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"go.yaml.in/yaml/v3"
 
@@ -67,7 +66,7 @@ func parse(name string, data []byte, convert *converter) ([]Document, error) {
 				continue
 			}
 			document.Line = document.Node.Line
-			if document.JSON, err = json.Marshal(document.Value); err != nil {
+			if document.JSON, err = MarshalJSON(document.Value); err != nil {
 				return nil, problem(name, document.Line, "Quote .inf and .nan.", "a number here has no JSON form")
 			}
 			documents = append(documents, document)
