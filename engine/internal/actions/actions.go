@@ -14,6 +14,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/apply"
+	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
@@ -29,11 +30,12 @@ type Runner struct {
 
 // Preview works out an action's effect without writing anything.
 func (r Runner) Preview(ctx context.Context, action api.Action) (*api.Preview, error) {
+	ctx, unchecked := clustercache.NotingUnchecked(ctx)
 	app, p, err := r.propose(ctx, action)
 	if err != nil {
 		return nil, err
 	}
-	p.Action, p.App = action, app.ID()
+	p.Action, p.App, p.Warnings = action, app.ID(), append(p.Warnings, unchecked()...)
 	return api.WithHash(p.Preview, p.Hash), nil
 }
 

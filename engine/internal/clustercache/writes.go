@@ -23,9 +23,8 @@ func (c *Cache) MergePatch(ctx context.Context, served cluster.Type, key cluster
 	if err == nil && !dryRun {
 		c.Observer.Wrote(served, written)
 	}
-	if dryRun && diagnose.RefusesDryRuns(err) {
-		// The write itself will be checked.
-		return nil
+	if dryRun {
+		return Waive(ctx, err)
 	}
 	return err
 }

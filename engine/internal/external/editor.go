@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -51,7 +50,7 @@ func (e editor) mergePatch(ctx context.Context, key cluster.Key, dryRun bool, pa
 			return live, err
 		}
 		fields.Set(patch, fields.ResourceVersion, live.ResourceVersion)
-		written, err := e.cache.Client.Patch(cluster.Urgent(ctx), served, key, types.MergePatchType, patch, cluster.WriteOptions{Manager: api.FieldManager, DryRun: dryRun})
+		written, err := e.cache.SendMergePatch(cluster.Urgent(ctx), served, live, patch, cluster.WriteOptions{Manager: api.FieldManager, DryRun: dryRun})
 		switch {
 		case err == nil && !dryRun:
 			e.cache.Observer.Wrote(served, written)

@@ -44,7 +44,7 @@ func (e objectEdit) dryRun(ctx context.Context, planned *plan.Plan) error {
 	if err == nil && write.Takeover == nil && write.Patch == nil {
 		_, err = e.app.Destination().Client.Patch(ctx, r.Type, r.Key, types.ApplyYAMLPatchType, write.Config, cluster.WriteOptions{Manager: api.FieldManager, Force: true, DryRun: true})
 	}
-	if err != nil && !diagnose.RefusesDryRuns(err) {
+	if clustercache.Waive(ctx, err) != nil {
 		return e.app.Comparer().Explain(ctx, planned.Inputs, r, err, fault.Apply)
 	}
 	return nil

@@ -9,13 +9,11 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
-	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
@@ -119,13 +117,7 @@ func (w *patcher) send(ctx context.Context, live *cluster.Object, dryRun bool) (
 		return nil, err
 	}
 	options := cluster.WriteOptions{Manager: patchManager(ctx, w.cache), DryRun: dryRun}
-	written, err := w.cache.Client.Patch(ctx, w.Type, live.Key, types.MergePatchType, json.RawMessage(patch), options)
-	if dryRun && diagnose.RefusesDryRuns(err) {
-		predicted := *live
-		predicted.JSON, predicted.Warnings = to, []string{diagnose.Unchecked(err)}
-		return &predicted, nil
-	}
-	return written, err
+	return w.cache.SendMergePatch(ctx, w.Type, live, json.RawMessage(patch), options)
 }
 
 // Changes lists the fields that differ between two versions of an object.

@@ -110,7 +110,7 @@ func proposeDeletePod(ctx context.Context, app *reconcile.App, d api.DeletePod) 
 		}
 		return &api.Outcome{Summary: api.KindAndName(d.Pod) + " is deleted"}, nil
 	}
-	return p.AllOrNothing(func(string) error { return api.Refusal(actions.ConfirmIt, "nothing was deleted, for want of a yes") }), remove(ctx, true)
+	return p.AllOrNothing(func(string) error { return api.Refusal(actions.ConfirmIt, "nothing was deleted, for want of a yes") }), clustercache.Waive(ctx, remove(ctx, true))
 }
 
 // deletePod is the action that deletes exactly this Pod.
