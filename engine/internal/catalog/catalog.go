@@ -80,7 +80,7 @@ func (c *Catalog) Load() {
 	}
 	var names []string
 	for _, target := range options.Targets {
-		loaded, err := c.loadTarget(target, connected.Namespace())
+		loaded, err := c.loadTarget(c.loop.Context(), target, "", connected.Namespace())
 		switch {
 		case err != nil:
 			c.awaitTarget(connected, target, err)

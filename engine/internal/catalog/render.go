@@ -25,7 +25,7 @@ func (c *Catalog) Render(ctx context.Context) (all []api.RenderedApp, err error)
 }
 
 func (c *Catalog) renderTarget(ctx context.Context, target string) (all []api.RenderedApp, err error) {
-	loaded, err := c.loadTarget(target, defaultNamespace(c.loop))
+	loaded, err := c.loadTarget(ctx, target, "", defaultNamespace(c.loop))
 	if err != nil {
 		return nil, err
 	}

@@ -8,14 +8,9 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
-	"github.com/reconsole/reconsole/sources"
 )
 
 func originOfTarget(target string) string { return "target " + target }
-
-func (c *Catalog) loadTarget(target, namespace string) (*definition.Target, error) {
-	return definition.Load(target, definition.Bare(c.loop.Options.Bare), namespace)
-}
 
 func (c *Catalog) failTarget(target string, err error) {
 	from := reconcile.Origin{Name: originOfTarget(target), Target: true}
@@ -31,7 +26,7 @@ func (c *Catalog) awaitTarget(connected *reconcile.Cluster, target string, err e
 	ctx := c.loop.Context()
 	c.loop.Go(func() {
 		for await.Sleep(ctx, c.loop.Options.Interval); ctx.Err() == nil; await.Sleep(ctx, c.loop.Options.Interval) {
-			switch loaded, err := c.loadTarget(target, connected.Namespace()); {
+			switch loaded, err := c.loadTarget(ctx, target, "", connected.Namespace()); {
 			case err != nil:
 				c.failTarget(target, err)
 			case loaded.Known == "":
@@ -54,19 +49,17 @@ func (c *Catalog) followTarget(connected *reconcile.Cluster, target string, load
 		stop()
 		return
 	}
-	files := sources.Request{App: from.Name, Sources: []sources.Source{{RepoURL: loaded.Definitions, Fallback: &sources.Fallback{Recurse: true}}}}
-	stopFiles := c.loop.Sources.Watch(files, signal)
+	stopFiles := c.loop.Sources.Watch(filesOf(target), signal)
 	c.loop.Go(func() {
 		defer func() { stop(); stopFiles() }()
 		for {
-			c.extendWatch(files)
 			select {
 			case <-c.loop.Context().Done():
 				return
 			case <-changed:
 			}
 			done := c.loop.Origins.Defining()
-			again, err := c.loadTarget(target, connected.Namespace())
+			again, err := c.loadTarget(c.loop.Context(), target, loaded.Definitions, connected.Namespace())
 			if err == nil && again.Definitions == "" {
 				err = fault.New(fault.Read, fault.Other, "Restore them, or start reconsole again.", "%s no longer holds only Applications", target)
 			}
@@ -80,11 +73,4 @@ func (c *Catalog) followTarget(connected *reconcile.Cluster, target string, load
 			done()
 		}
 	})
-}
-
-// extendWatch renders a request and drops the result. A watch covers only the files that the last render has read.
-func (c *Catalog) extendWatch(request sources.Request) {
-	if fetched, err := c.loop.Sources.Fetch(c.loop.Context(), request); err == nil {
-		_, _ = c.loop.Sources.Render(c.loop.Context(), fetched)
-	}
 }
