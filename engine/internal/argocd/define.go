@@ -32,6 +32,9 @@ func (a *application) define(app *foreign.App, restored map[string]any) {
 	// the point.
 	def.Warnings = nil
 	def.Ignore = app.Global
+	for i := range def.Sources {
+		def.Sources[i].Fallback = &sources.Fallback{ArgoCD: true}
+	}
 	app.Definition, app.RenderInputs.Missing = def, cmp.Or(a.whyNoDiff(), fault.From(err, fault.Diff))
 }
 

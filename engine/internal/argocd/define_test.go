@@ -162,3 +162,10 @@ func TestARuleIsRemovedAsItIsListed(t *testing.T) {
 	edit.Apply(content)
 	kubetest.WantYAML(t, decodeContent(content).Spec.IgnoreDifferences, "[{kind: Job, jsonPointers: [bad]}]")
 }
+
+func TestARevisionIsResolvedAsArgoCDDoes(t *testing.T) {
+	app := resource{spec: "source: {repoURL: 'https://git.example.com/shop', targetRevision: '1.*', tagPrefix: shop/}"}.read(t)
+	if source := app.Definition.Sources[0]; app.RenderInputs.Missing != nil || source.TagPrefix != "shop/" || !source.Fallback.ArgoCD {
+		t.Errorf("got %+v, and no diff because of %v", source, app.RenderInputs.Missing)
+	}
+}

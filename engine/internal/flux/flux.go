@@ -220,12 +220,14 @@ func (c common) timeout(r *resource, interval time.Duration) time.Duration {
 type source struct {
 	Metadata foreign.Metadata
 	Spec     struct {
-		URL, Type               string
-		Suspend                 bool
-		Ref                     struct{ Branch, Tag, Name, Commit string }
-		Ignore                  *string
-		SecretRef               struct{ Name string }
-		Include, SparseCheckout []json.RawMessage
+		URL, Type      string
+		Suspend        bool
+		Ref            struct{ Branch, Tag, Name, Commit string }
+		Ignore         *string
+		SecretRef      struct{ Name string }
+		Include        []json.RawMessage
+		SparseCheckout []string
+		LayerSelector  struct{ MediaType, Operation string }
 	}
 	Status struct {
 		status

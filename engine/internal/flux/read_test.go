@@ -198,16 +198,17 @@ func TestHistoryIsOldestFirst(t *testing.T) {
 func TestAKustomizationIsRenderedAtTheFetchedRevision(t *testing.T) {
 	const oci = "sourceRef: {kind: OCIRepository, name: repo}"
 	for name, c := range map[string]struct{ spec, source, target, pin, noDiff string }{
-		"the default branch":    {"", sourceOf("GitRepository", "", fetched), "main", "3f2a", ""},
-		"a tag beats a branch":  {"", sourceOf("GitRepository", "ref: {branch: b, tag: t}", fetched), "t", "3f2a", ""},
-		"a name beats a tag":    {"", sourceOf("GitRepository", "ref: {tag: t, name: refs/x}", fetched), "refs/x", "3f2a", ""},
-		"a commit beats a name": {"", sourceOf("GitRepository", "ref: {name: refs/x, commit: c}", fetched), "c", "3f2a", ""},
-		"an OCI digest":         {oci, sourceOf("OCIRepository", "", "artifact: {revision: 'v1@sha256:ab'}"), "v1", "sha256:ab", ""},
-		"nothing fetched":       {source: sourceOf("GitRepository", "", ""), noDiff: "read/not-found"},
-		"a source that is gone": {spec: "sourceRef: {kind: GitRepository, name: repo, namespace: other}", source: sourceOf("GitRepository", "", fetched), noDiff: "read/not-found"},
-		"a Bucket":              {spec: "sourceRef: {kind: Bucket, name: repo}", source: sourceOf("Bucket", "", fetched), noDiff: "read/other"},
-		"an include":            {source: sourceOf("GitRepository", "include: [{}]", fetched), noDiff: "diff/other"},
-		"buildMetadata":         {spec: "buildMetadata: [originAnnotations]", source: sourceOf("GitRepository", "", fetched), noDiff: "diff/other"},
+		"the default branch":     {"", sourceOf("GitRepository", "", fetched), "main", "3f2a", ""},
+		"a tag beats a branch":   {"", sourceOf("GitRepository", "ref: {branch: b, tag: t}", fetched), "t", "3f2a", ""},
+		"a name beats a tag":     {"", sourceOf("GitRepository", "ref: {tag: t, name: refs/x}", fetched), "refs/x", "3f2a", ""},
+		"a commit beats a name":  {"", sourceOf("GitRepository", "ref: {name: refs/x, commit: c}", fetched), "c", "3f2a", ""},
+		"an OCI digest":          {oci, sourceOf("OCIRepository", "", "artifact: {revision: 'v1@sha256:ab'}"), "v1", "sha256:ab", ""},
+		"nothing fetched":        {source: sourceOf("GitRepository", "", ""), noDiff: "read/not-found"},
+		"a source that is gone":  {spec: "sourceRef: {kind: GitRepository, name: repo, namespace: other}", source: sourceOf("GitRepository", "", fetched), noDiff: "read/not-found"},
+		"a Bucket":               {spec: "sourceRef: {kind: Bucket, name: repo}", source: sourceOf("Bucket", "", fetched), noDiff: "read/other"},
+		"an include":             {source: sourceOf("GitRepository", "include: [{}]", fetched), noDiff: "diff/other"},
+		"a layer that is copied": {spec: oci, source: sourceOf("OCIRepository", "layerSelector: {operation: copy}", fetched), noDiff: "diff/other"},
+		"buildMetadata":          {spec: "buildMetadata: [originAnnotations]", source: sourceOf("GitRepository", "", fetched), noDiff: "diff/other"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := fixture{spec: c.spec}.read(t, c.source)
@@ -227,6 +228,13 @@ func TestAKustomizationsOverrides(t *testing.T) {
 	source := app.Definition.Sources[0]
 	kubetest.WantYAML(t, source.Kustomize, "{namespace: live, namePrefix: a-, images: ['a=a:v2', b=c, 'd=d@sha256:ab']}")
 	kubetest.WantYAML(t, []string{source.Path, app.Secrets.Namespace, app.Secrets.Fields}, "[shop, prod, metadata.name=login]")
+}
+
+func TestOnlyWhatFluxFetchesIsRendered(t *testing.T) {
+	app := fixture{}.read(t, sourceOf("GitRepository", "sparseCheckout: [./apps, base]", fetched))
+	kubetest.WantYAML(t, app.Definition.Sources[0].Fallback, "{flux: true, sparse: [./apps, base]}")
+	app = fixture{spec: "sourceRef: {kind: OCIRepository, name: repo}"}.read(t, sourceOf("OCIRepository", "layerSelector: {mediaType: a/b, operation: extract}", fetched))
+	kubetest.WantYAML(t, app.Definition.Sources[0].Fallback, "{flux: true, layer: a/b}")
 }
 
 func TestVariables(t *testing.T) {
