@@ -10,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources/internal/cache"
 )
 
@@ -41,7 +42,7 @@ func (r *Repo) newBranch(ctx context.Context, home, name string) (*Branch, error
 	digest := strings.TrimPrefix(cache.Digest([]byte(r.address.String())), "sha256:")
 	folder := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + digest[:12] + ".git"
 	b := &Branch{Dir: filepath.Join(home, folder), repo: r, ref: plumbing.NewBranchReferenceName(name)}
-	if b.ref.Validate() != nil || strings.HasPrefix(name, "-") {
+	if b.ref.Validate() != nil || strings.HasPrefix(name, "-") || text.Line(name) != name {
 		return nil, refused("Choose a name such as fix/memory.", "%q is not a valid branch name", name)
 	}
 	r.Forget()
