@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,4 +64,22 @@ func TestApplicationsAreNotReadFromAStoppedMerge(t *testing.T) {
 	if got := b.text("configmap/a", "data", "k"); got != "one" {
 		t.Errorf("applied %q", got)
 	}
+}
+
+func TestGeneratorsReadNothingFromAStoppedMerge(t *testing.T) {
+	b := newBench(t)
+	b.commit("apps/one/a.yaml", configMap("a", "k: v"))
+	b.stopMerge("apps/two/b.yaml", configMap("b", "k: v"))
+	p := b.start(Console, b.file(fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: all}
+spec:
+  generators: [{git: {repoURL: %q, directories: [{path: apps/*}]}}]
+  template: {metadata: {name: "{{path.basename}}"}, spec: {source: {repoURL: %q, path: "{{path}}"}, destination: {name: in-cluster}}}
+`, b.repo.Dir, b.repo.URL)))
+	if seen := p.Snapshot(); len(seen.Apps) > 0 || !slices.ContainsFunc(seen.Problems, isUnfinished) {
+		t.Fatalf("it does not wait:\n%s", describeSnapshot(seen))
+	}
+	b.repo.Commit("Merge")
+	p.await("two", "the new app", func(*App) bool { return true })
 }

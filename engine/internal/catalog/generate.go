@@ -21,9 +21,32 @@ func (c *Catalog) generate(ctx context.Context, from reconcile.Origin, sets []*d
 	if len(sets) == 0 {
 		return nil, false, c.loop.Apps.AdmitGenerated(from, 0)
 	}
+	warning, err := c.loop.Sources.Read(ctx, generatorsReader(from, sets), func(view *sources.View) (err error) {
+		apps, stale, err = c.expand(ctx, view, from, sets)
+		return err
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	addWarning(apps, warning)
+	return apps, stale, nil
+}
+
+// generatorsReader names the reader of the generators' files. Where one reads a folder, it is that folder's
+// request, whose watch then covers the files.
+func generatorsReader(from reconcile.Origin, sets []*definition.Set) sources.Request {
+	for _, set := range sets {
+		if i := slices.IndexFunc(set.Repositories(), sources.IsLocal); i >= 0 {
+			return generatorRequest(set.Repositories()[i], from)
+		}
+	}
+	return sources.Request{App: from.Name}
+}
+
+func (c *Catalog) expand(ctx context.Context, view *sources.View, from reconcile.Origin, sets []*definition.Set) (apps []*definition.App, stale bool, err error) {
 	generators := definition.Generators{
 		Files: func(ctx context.Context, repository sources.Source) (fs.FS, error) {
-			files, cached, err := c.loop.Sources.Files(ctx, generatorRequest(repository, from))
+			files, cached, err := view.Files(ctx, generatorRequest(repository, from))
 			stale = stale || cached
 			return files, err
 		},
