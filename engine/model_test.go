@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,7 +28,7 @@ var (
 	modelSeed  = flag.Uint64("model.seed", 1, "the seed of the model test")
 )
 
-// model is what the design's rules say of one app of ConfigMaps. A name is never used twice.
+// model is what the design's rules say of two apps of ConfigMaps: shop, which follows a Git repository, and desk.
 type model struct {
 	*bench
 	random *rand.Rand
@@ -42,7 +44,13 @@ type model struct {
 	ignored   map[string]bool
 	strangers []string
 	paused    atomic.Bool
-	removed   sync.Map
+	// removed has the last value of each object that has ever left the source. revived has those that have come back.
+	removed, revived sync.Map
+	// pruned has the objects that the runner has asked to delete.
+	pruned sync.Map
+	// outage is how many more of the runner's requests fail.
+	outage atomic.Int32
+	desk   *desk
 }
 
 func TestARandomHistoryKeepsTheRules(t *testing.T) {
@@ -52,10 +60,14 @@ func TestARandomHistoryKeepsTheRules(t *testing.T) {
 		source: map[string]string{}, kept: map[string]map[string]string{}, ignored: map[string]bool{},
 	}
 	m.add()
-	m.runner = b.startProxied(m.police, m.target)
+	m.desk = newDesk(b)
+	m.startRunner()
 	m.converge()
 	m.person = b.colleague().start(Console, b.shop(""))
-	moves := []func(){m.add, m.change, m.change, m.remove, m.edit, m.edit, m.deleteByHand, m.addForeignField, m.ignore, m.plant, m.togglePause, m.crash, m.converge}
+	moves := []func(){
+		m.add, m.add, m.change, m.change, m.remove, m.remove, m.revive, m.edit, m.edit, m.deleteByHand, m.addForeignField, m.ignore, m.plant,
+		m.togglePause, m.crash, m.converge, m.finalize, m.finalize, m.desk.checkOut, m.desk.checkOut, m.loseServer,
+	}
 	for m.step = 1; m.step <= *modelSteps && !t.Failed(); m.step++ {
 		moves[m.random.IntN(len(moves))]()
 		m.checkKept()
@@ -63,14 +75,32 @@ func TestARandomHistoryKeepsTheRules(t *testing.T) {
 	if m.paused.Load() {
 		m.togglePause()
 	}
+	m.desk.api = testenv.API{Group: deskGroup}
+	m.restart()
 	m.converge()
 	m.checkKept()
-	m.runner.await("shop", "in sync", func(app *App) bool { return app.Sync == Synced && app.Loop == Running })
+	for _, name := range []string{"shop", "desk"} {
+		m.runner.await(name, "in sync", func(app *App) bool { return app.Sync == Synced && app.Loop == Running })
+	}
+}
+
+func (m *model) startRunner() {
+	api := m.desk.api
+	m.runner = m.startProxied(func(p *proxied, request testenv.Request) testenv.Fault {
+		if p.proxy.ShowAPI(api); m.outage.Load() > 0 && m.outage.Add(-1) >= 0 {
+			return testenv.Fault{Status: http.StatusServiceUnavailable}
+		}
+		return m.police(request)
+	}, m.target, m.desk.target)
 }
 
 // police sees each of the runner's requests before the server does.
-func (m *model) police(_ *proxied, request testenv.Request) (none testenv.Fault) {
+func (m *model) police(request testenv.Request) (none testenv.Fault) {
 	if !request.IsWrite() || request.Resource != "configmaps" || request.Name == "" || strings.HasPrefix(request.Name, record.Prefix) {
+		return none
+	}
+	if strings.HasPrefix(request.Name, "desk-") {
+		m.desk.police(request)
 		return none
 	}
 	if m.paused.Load() {
@@ -79,7 +109,28 @@ func (m *model) police(_ *proxied, request testenv.Request) (none testenv.Fault)
 	if _, removed := m.removed.Load(request.Name); request.Verb == "delete" && !removed {
 		m.t.Errorf("wrongly deleted: %s", request)
 	}
+	if request.Verb == "delete" {
+		m.checkTurn(request.Name)
+		m.pruned.Store(request.Name, true)
+	}
 	return none
+}
+
+// waveOf puts every other object in wave 1.
+func waveOf(name string) int { return int(name[len(name)-1]) % 2 }
+
+// checkTurn fails if an object is pruned while one of a later wave is still being finalized after its own prune.
+func (m *model) checkTurn(name string) {
+	list, err := m.Client.CoreV1().ConfigMaps(m.ns).List(m.t.Context(), metav1.ListOptions{})
+	if err != nil {
+		return // the test has ended
+	}
+	for _, other := range list.Items {
+		_, pruned := m.pruned.Load(other.Name)
+		if _, revived := m.revived.Load(other.Name); pruned && !revived && other.DeletionTimestamp != nil && waveOf(other.Name) > waveOf(name) {
+			m.t.Errorf("%s was pruned while %s was being finalized", name, other.Name)
+		}
+	}
 }
 
 func (m *model) pick() string {
@@ -87,36 +138,72 @@ func (m *model) pick() string {
 	return names[m.random.IntN(len(names))]
 }
 
-func (m *model) set(name string) {
-	m.source[name] = fmt.Sprint("v", m.step)
-	m.commit("shop/"+name+".yaml", configMap(name, fmt.Sprintf("k: %[1]s, tuned: %[1]s", m.source[name])))
+func (m *model) set(name, value string) {
+	m.source[name] = value
+	m.commit("shop/"+name+".yaml", inWave(configMap(name, fmt.Sprintf("k: %[1]s, tuned: %[1]s", value)), waveOf(name)))
 }
 
-func (m *model) add()    { m.set(fmt.Sprint("object", m.step)) }
-func (m *model) change() { m.set(m.pick()) }
+func (m *model) add()    { m.set(fmt.Sprint("object", m.step), fmt.Sprint("v", m.step)) }
+func (m *model) change() { m.set(m.pick(), fmt.Sprint("v", m.step)) }
+func (m *model) remove() { m.drop(m.pick()) }
 
-func (m *model) remove() {
-	if name := m.pick(); len(m.source) > 1 {
+func (m *model) drop(name string) {
+	if len(m.source) > 1 {
+		m.removed.Store(name, m.source[name])
 		delete(m.source, name)
 		delete(m.kept, name)
-		m.removed.Store(name, true)
 		m.commit("shop/"+name+".yaml", "")
 	}
 }
 
-// patch sets a field by hand, and reports whether the object exists yet.
-func (m *model) patch(name, field string) (value string, exists bool) {
-	value = fmt.Sprint("hand", m.step)
-	_, err := m.Client.CoreV1().ConfigMaps(m.ns).Patch(m.t.Context(), name, types.MergePatchType,
-		fmt.Appendf(nil, `{"data":{%q:%q}}`, field, value), metav1.PatchOptions{FieldManager: "kubectl-edit"})
-	if err != nil && !apierrors.IsNotFound(err) {
+// revive brings the newest object back that has left the source, just as it was. Its prune may be at any stage.
+func (m *model) revive() {
+	for step := m.step; step >= 0; step-- {
+		name := fmt.Sprint("object", step)
+		if value, removed := m.removed.Load(name); removed && m.source[name] == "" {
+			m.revived.Store(name, true)
+			m.set(name, value.(string))
+			return
+		}
+	}
+}
+
+// finalize gives an object a finalizer, which stays until the model next converges. Most such objects are then deleted.
+func (m *model) finalize() {
+	name := m.pick()
+	// An object that is being deleted takes no new finalizer.
+	m.mergePatch(name, `{"metadata":{"finalizers":["example.com/hold"]}}`, apierrors.IsInvalid)
+	switch m.random.IntN(4) {
+	case 0:
+	case 1:
+		m.deleteNamed(name)
+	default:
+		m.drop(name)
+	}
+}
+
+// mergePatch gives nil if the object does not exist, or the error is one that is expected.
+func (m *model) mergePatch(name, patch string, expected ...func(error) bool) *corev1.ConfigMap {
+	live, err := m.Client.CoreV1().ConfigMaps(m.ns).Patch(m.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "kubectl-edit"})
+	if err == nil {
+		return live
+	}
+	if !slices.ContainsFunc(append(expected, apierrors.IsNotFound), func(is func(error) bool) bool { return is(err) }) {
 		m.t.Fatal(err)
 	}
-	return value, err == nil
+	return nil
+}
+
+// patch sets a field by hand. It reports whether the object exists, and no deletion is or may be under way.
+func (m *model) patch(name, field string) (value string, lasts bool) {
+	value = fmt.Sprint("hand", m.step)
+	live := m.mergePatch(name, fmt.Sprintf(`{"data":{%q:%q}}`, field, value))
+	_, revived := m.revived.Load(name)
+	return value, live != nil && live.DeletionTimestamp == nil && !revived
 }
 
 func (m *model) patchForGood(name, field string) {
-	if value, exists := m.patch(name, field); exists {
+	if value, lasts := m.patch(name, field); lasts {
 		if m.kept[name] == nil {
 			m.kept[name] = map[string]string{}
 		}
@@ -127,8 +214,9 @@ func (m *model) patchForGood(name, field string) {
 func (m *model) edit()            { m.patch(m.pick(), "k") }
 func (m *model) addForeignField() { m.patchForGood(m.pick(), "note") }
 
-func (m *model) deleteByHand() {
-	name := m.pick()
+func (m *model) deleteByHand() { m.deleteNamed(m.pick()) }
+
+func (m *model) deleteNamed(name string) {
 	delete(m.kept, name)
 	if err := m.Client.CoreV1().ConfigMaps(m.ns).Delete(m.t.Context(), name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 		m.t.Fatal(err)
@@ -171,10 +259,19 @@ func (m *model) togglePause() {
 	m.paused.Store(true)
 }
 
+// crash also changes the state of desk's API, since a new process is the first to read discovery again.
 func (m *model) crash() {
+	m.desk.api = []testenv.API{{Group: deskGroup}, {Group: deskGroup, Down: true}, {}}[m.random.IntN(3)]
+	m.restart()
+}
+
+// loseServer has the API server refuse the runner's next few requests, whatever they are.
+func (m *model) loseServer() { m.outage.Store(1 + m.random.Int32N(3)) }
+
+func (m *model) restart() {
 	m.runner.kill()
 	m.expireLeases()
-	m.runner = m.startProxied(m.police, m.target)
+	m.startRunner()
 }
 
 func (m *model) live() map[string]map[string]string {
@@ -193,14 +290,19 @@ func (m *model) converge() {
 	if m.paused.Load() {
 		return
 	}
+	for name := range m.live() {
+		if strings.HasPrefix(name, "object") {
+			m.mergePatch(name, `{"metadata":{"finalizers":null}}`)
+		}
+	}
 	testenv.Eventually(m.t, fmt.Sprint("the cluster to match the source at step ", m.step), func() bool {
-		values := map[string]string{}
-		for name, data := range m.live() {
+		values, live := map[string]string{}, m.live()
+		for name, data := range live {
 			if strings.HasPrefix(name, "object") {
 				values[name] = data["k"]
 			}
 		}
-		return maps.Equal(values, m.source)
+		return maps.Equal(values, m.source) && m.desk.isApplied(live)
 	})
 }
 

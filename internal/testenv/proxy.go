@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -43,6 +44,7 @@ type Proxy struct {
 	mu      sync.Mutex
 	token   string
 	hook    func(Request) Fault
+	api     API
 	watches map[*watchStream]struct{}
 }
 
@@ -61,7 +63,7 @@ func (c *Cluster) Proxy(t testing.TB, user *User) *Proxy {
 			r.Out.Header.Del("Authorization")
 		},
 		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
-		ModifyResponse: p.trackWatch,
+		ModifyResponse: func(response *http.Response) error { return errors.Join(p.trackWatch(response), p.addAPI(response)) },
 		ErrorHandler:   func(http.ResponseWriter, *http.Request, error) { dropConnection() },
 	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
@@ -122,6 +124,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		if request.Verb == "watch" {
 			r.Header.Set("Accept", jsonOnly(r.Header.Get("Accept")))
+			r.Header.Del("Accept-Encoding")
+		}
+		if r.URL.Path == discoveryPath {
 			r.Header.Del("Accept-Encoding")
 		}
 		p.forward.ServeHTTP(w, r)
