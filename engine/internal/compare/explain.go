@@ -15,6 +15,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -31,7 +32,7 @@ func (c *Comparer) Explain(ctx context.Context, in Inputs, r *Result, err error,
 		problem.Object = r.Key.String()
 	}
 	values := r.secretValues()
-	problem.Message, problem.Remedy = diagnose.Scrub(problem.Message, values), diagnose.Scrub(problem.Remedy, values)
+	problem.Message, problem.Remedy = text.Scrub(problem.Message, values), text.Scrub(problem.Remedy, values)
 	if r.Manifest == nil || problem.Phase == fault.Observe {
 		return &problem
 	}
@@ -56,7 +57,7 @@ func (r *Result) secretValues() []string {
 // warnings are the server's latest about the object, without a Secret's values.
 func (c *Comparer) warnings(r *Result) (scrubbed []string) {
 	for _, warning := range c.Cache.Warnings.Of(r.Key) {
-		scrubbed = append(scrubbed, diagnose.Scrub(warning, r.secretValues()))
+		scrubbed = append(scrubbed, text.Scrub(warning, r.secretValues()))
 	}
 	return scrubbed
 }

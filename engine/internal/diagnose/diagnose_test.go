@@ -221,21 +221,3 @@ func TestServerCannotQuoteASecret(t *testing.T) {
 	got, _ = dryRun(t, c.Config, "default", "{apiVersion: v1, kind: Secret, metadata: {name: x}, data: {pin: plain!}}")
 	expect(t, got, "apply/validation", "stringData")
 }
-
-func TestScrubRemovesEverySpelling(t *testing.T) {
-	const password, key = `pa"ss<w>örd`, "first long line\nsecond long line\n"
-	values := []string{"", password, key, "on", "pa"}
-	for text, want := range map[string]string{
-		"got " + password + "!":                             "got ***!",
-		fmt.Sprintf("%q %q", password, key):                 `"***" "***"`,
-		`{"a":"pa\"ss\u003cw\u003eörd"}`:                    `{"a":"***"}`,
-		base64.StdEncoding.EncodeToString([]byte(password)): "***",
-		fmt.Sprintf("%#v", []byte(password)):                "***",
-		"near second long line":                             "near ***",
-		`only validation is "on"`:                           `only validation is "***"`,
-	} {
-		if got := Scrub(text, values); got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
-		}
-	}
-}
