@@ -106,7 +106,13 @@ func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSour
 		// Only the app's own sources were read, and each Fetch says anew whether they are stale.
 		p.stale = nil
 	}
-	for _, object := range output.Objects {
+	objects := output.Objects
+	if upgrade := output.Upgrade; upgrade != nil {
+		if objects = slices.Concat(objects, upgrade.Added); upgrade.Problem != nil {
+			upgrade.Problem = own.explain(upgrade.Problem, fault.Diff)
+		}
+	}
+	for _, object := range objects {
 		object.Source, object.File = index, own.displayName(object.File)
 	}
 	for i, name := range output.Skipped {
@@ -124,7 +130,7 @@ func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSour
 		p.disk.AddPath(name, folder.Itself)
 	}
 	if own.local != nil {
-		p.digest = digestOf(output.Objects)
+		p.digest = digestOf(objects)
 	}
 }
 

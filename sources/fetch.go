@@ -40,10 +40,12 @@ type fetchedSource struct {
 	local *folder.Folder // nil for a source on a server
 	id    string         // of a remote source's content
 	repo  *git.Repo      // nil unless it is Git
+
+	packaged bool // as in tree.Tree
 }
 
 func (p *fetchedSource) tree(files *tree.FS) *tree.Tree {
-	t := &tree.Tree{FS: files, Path: p.path, Revision: p.revision}
+	t := &tree.Tree{FS: files, Path: p.path, Revision: p.revision, Packaged: p.packaged}
 	if p.local != nil {
 		t.LocalRoot = p.local.Root
 	}
@@ -172,6 +174,7 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 	}
 	p := &fetchedSource{fs: &tree.FS{Root: tree.Sparse(answer.Root, sparsePrefixes(source, "."))}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
 	p.repo, _ = t.Remote.(*git.Repo)
+	p.packaged = at.kind == chartRepository || at.kind == ociRegistry
 	if at.kind == webFile {
 		p.path, _ = webfile.Name(at.url)
 	}

@@ -70,6 +70,8 @@ type Rendered struct {
 	// Commit describes the first Git source's revision, if there is one.
 	Commit  *Commit
 	Objects []*Object
+	// Upgrade is set for a chart that was given on the command line, if its hooks depend on .Release.IsUpgrade.
+	Upgrade *Upgrade
 	// Skipped lists the files that are not manifests.
 	Skipped []string
 	// Warnings name options that were not honoured, and the like.
@@ -81,6 +83,9 @@ type Rendered struct {
 // Object is one rendered manifest. Its File is relative to its source's root,
 // except that a local source's is a path to open from the working directory.
 type Object = render.Object
+
+// Upgrade says how a chart's hooks differ in an upgrade.
+type Upgrade = render.Upgrade
 
 // Step is one step of a path to a field: a map key, or a list item found by
 // its key fields, or else by its index.

@@ -22,6 +22,7 @@ type (
 	Output       = toolkit.Output
 	Object       = toolkit.Object
 	File         = toolkit.File
+	Upgrade      = toolkit.Upgrade
 	RunawayError = toolkit.RunawayError
 )
 

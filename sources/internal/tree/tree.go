@@ -25,6 +25,8 @@ type Tree struct {
 	Revision string
 	// LocalRoot is FS's folder on disk when it is the user's own and may change.
 	LocalRoot string
+	// Packaged says that a chart at the root comes from a repository or registry, as `helm package` has made it.
+	Packaged bool
 }
 
 // Fetcher gets the further sources that a render needs: remote Kustomize bases

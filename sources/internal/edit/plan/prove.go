@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
 	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
 // renderResult holds a render's objects by ID.
@@ -26,19 +27,19 @@ func renderAll(ctx context.Context, in render.Input) (*renderResult, error) {
 		return nil, err
 	}
 	r := &renderResult{objects: map[string]*render.Object{}, unstable: map[string]bool{}}
+	named := map[string]int{}
+	for _, object := range out.Objects {
+		named[object.ID()]++
+	}
 	for i, object := range out.Objects {
 		id := object.ID()
-		// A generated or random name identifies nothing.
-		if object.Name == "" || object.Unstable && isHook(object) {
+		// A generated or random name identifies nothing, and a hook may have another object's name.
+		if isHook := toolkit.IsHelmHook(object); object.Name == "" || isHook && (object.Unstable || named[id] > 1) {
 			id = fmt.Sprintf("%s #%d", object.Kind, i+1)
 		}
 		r.objects[id] = object
 	}
 	return r, nil
-}
-
-func isHook(object *render.Object) bool {
-	return manifest.StringAt(object.Value(), "metadata", "annotations", "helm.sh/hook") != ""
 }
 
 func baseline(ctx context.Context, in render.Input) (*renderResult, error) {

@@ -3,7 +3,7 @@ package helm
 import (
 	"bytes"
 	"cmp"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,17 +39,10 @@ func (rel *release) loadChart(dir toolkit.Path, depth int) (*chart.Chart, error)
 }
 
 func (rel *release) chartFiles(dir toolkit.Path) ([]*archive.BufferedFile, error) {
-	rules := ignore.Empty()
-	if file := dir.Child(ignore.HelmIgnore); file.Exists() {
-		data, err := rel.Read(file)
-		if err != nil {
-			return nil, err
-		}
-		if rules, err = ignore.Parse(bytes.NewReader(data)); err != nil {
-			return nil, toolkit.Failure("Correct the pattern.", "%v", err).At(file.String(), 0)
-		}
+	rules, err := rel.ignoreRules(dir)
+	if err != nil {
+		return nil, err
 	}
-	rules.AddDefaults()
 	wanted := func(p toolkit.Path, relative string) (bool, error) {
 		info, err := p.Stat()
 		if err != nil {
@@ -58,7 +51,7 @@ func (rel *release) chartFiles(dir toolkit.Path) ([]*archive.BufferedFile, error
 		return !rules.Ignore(relative, info), nil
 	}
 	var files []*archive.BufferedFile
-	err := toolkit.Walk(dir, "", wanted, func(file toolkit.Path, relative string) error {
+	err = toolkit.Walk(dir, "", wanted, func(file toolkit.Path, relative string) error {
 		if ok, err := wanted(file, relative); !ok {
 			return err
 		}
@@ -72,13 +65,36 @@ func (rel *release) chartFiles(dir toolkit.Path) ([]*archive.BufferedFile, error
 	return files, err
 }
 
+// ignoreRules reads .helmignore. It does not apply to a package, which has the files of its subcharts unpacked:
+// those were chosen by the subcharts' own rules.
+func (rel *release) ignoreRules(dir toolkit.Path) (*ignore.Rules, error) {
+	rules := ignore.Empty()
+	if dir.Root.Packaged && dir.Name == "." {
+		return rules, nil
+	}
+	if file := dir.Child(ignore.HelmIgnore); file.Exists() {
+		data, err := rel.Read(file)
+		if err != nil {
+			return nil, err
+		}
+		if rules, err = ignore.Parse(bytes.NewReader(data)); err != nil {
+			return nil, toolkit.Failure("Correct the pattern.", "%v", err).At(file.String(), 0)
+		}
+	}
+	rules.AddDefaults()
+	return rules, nil
+}
+
+// inSubchart matches the start of a path that leads into a subchart, at any depth.
+var inSubchart = regexp.MustCompile(`^(charts/[^/]+/)*`)
+
 // cleanChartFile decodes the files that Helm parses. It also checks the settings files, because Helm's own
 // errors have no line. Any other file is data for .Files and may be binary, so it only loses a UTF-8
 // byte-order mark, as it does in Helm.
 func cleanChartFile(file toolkit.Path, relative string, data []byte) ([]byte, error) {
-	isSetting := slices.Contains([]string{ChartFile, "Chart.lock", ValuesFile, "values.schema.json"}, path.Base(relative)) &&
-		(!strings.Contains(relative, "/") || path.Base(path.Dir(path.Dir(relative))) == "charts")
-	if !isSetting && !strings.Contains("/"+relative, "/templates/") {
+	inChart := inSubchart.ReplaceAllString(relative, "")
+	isSetting := slices.Contains([]string{ChartFile, "Chart.lock", ValuesFile, "values.schema.json"}, inChart)
+	if !isSetting && !strings.HasPrefix(inChart, "templates/") {
 		return manifest.TrimMark(data), nil
 	}
 	data, _, err := manifest.Decode(file.String(), data)

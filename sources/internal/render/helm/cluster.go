@@ -60,7 +60,7 @@ func (rel *release) mentions(word string) bool {
 // gets its own copy, because a template may change it.
 func (rel *release) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	result := map[string]any{}
-	if rel.Cluster == nil {
+	if rel.Cluster == nil || rel.pretence.emptyCluster {
 		return result, nil
 	}
 	rel.Output.Volatile = true

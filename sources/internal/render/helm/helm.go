@@ -39,9 +39,12 @@ type release struct {
 	*toolkit.Run
 	options   spec.Helm
 	skipHooks bool
-	home      toolkit.Path
-	layers    []Values
-	chart     *chart.Chart
+	// upgrades asks for the hooks of an upgrade too.
+	upgrades bool
+	pretence pretence
+	home     toolkit.Path
+	layers   []Values
+	chart    *chart.Chart
 	// names gives the path in the source of each file of the chart and its subcharts.
 	names map[*common.File]string
 	// unresolved says why each missing dependency could not be loaded. That is an error only if the dependency
@@ -83,6 +86,8 @@ func releaseOf(r *toolkit.Run) (*release, error) {
 	rel := &release{Run: r, options: toolkit.OrZero(r.Source.Helm), home: r.Dir}
 	rel.options.ReleaseName = cmp.Or(rel.options.ReleaseName, path.Base(cmp.Or(r.App, DefaultRelease)))
 	rel.options.Namespace = cmp.Or(rel.options.Namespace, r.Namespace)
+	// Only a target on the command line has these flags. An Application renders as in Argo CD, which knows no upgrades.
+	rel.upgrades = r.Source.Fallback != nil
 	if version := rel.options.Version; version != "" && version != "v3" && version != "v4" {
 		r.Warn("helm.version %s is not honoured: charts are rendered by Helm 4", version)
 	}
@@ -109,7 +114,7 @@ func (rel *release) load() error {
 		return err
 	}
 	if err := chartutil.ProcessDependencies(rel.chart, values); err != nil {
-		return rel.failure("Check the dependencies' values.", "%v", err)
+		return rel.failure("Check the dependencies' values.", "%s", rel.redact(err))
 	}
 	return rel.checkDependencies(rel.chart)
 }
@@ -148,39 +153,15 @@ func (rel *release) objects() ([]*toolkit.Object, error) {
 	}
 	// Render again at another time. An object that then differs holds something random or a date.
 	again, err := rel.templates(capabilities, later)
-	stable := map[string]bool{}
-	for _, object := range again {
-		stable[string(object.JSON)] = true
+	if err != nil {
+		return nil, err
 	}
-	for _, object := range objects {
-		object.Unstable = !stable[string(object.JSON)]
+	found := markUnstable(objects, again)
+	if err := rel.studyHooks(objects, capabilities, found); err != nil {
+		return nil, err
 	}
-	return append(crds, objects...), err
-}
-
-func (rel *release) crds() ([]*toolkit.Object, error) {
-	if rel.options.SkipCrds {
-		return nil, nil
-	}
-	var objects []*toolkit.Object
-	seen := map[string]bool{}
-	for _, crd := range rel.chart.CRDObjects() {
-		documents, err := manifest.ParseLenient(rel.names[crd.File], crd.File.Data)
-		if err != nil {
-			return nil, err
-		}
-		found, err := toolkit.ObjectsIn(rel.names[crd.File], documents)
-		if err != nil {
-			return nil, err
-		}
-		// A chart used under two aliases brings its definitions twice.
-		for _, object := range found {
-			if !seen[string(object.JSON)] {
-				objects, seen[string(object.JSON)] = append(objects, object), true
-			}
-		}
-	}
-	return objects, nil
+	found.nameSharers()
+	return rel.withCRDs(crds, objects), nil
 }
 
 func (rel *release) templates(capabilities *common.Capabilities, now func() time.Time) ([]*toolkit.Object, error) {
@@ -190,10 +171,10 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	}
 	top, err := util.ToRenderValuesWithSchemaValidation(rel.chart, values, common.ReleaseOptions{
 		Name: rel.options.ReleaseName, Namespace: cmp.Or(rel.options.Namespace, "default"),
-		Revision: 1, IsInstall: true,
+		Revision: 1, IsInstall: !rel.pretence.upgrade, IsUpgrade: rel.pretence.upgrade,
 	}, capabilities, true)
 	if err != nil {
-		return nil, rel.failure("Check the values.", "%v", err)
+		return nil, rel.failure("Check the values.", "%s", rel.redact(err))
 	}
 	templates := map[string]*common.File{}
 	eachChart(rel.chart, func(c *chart.Chart) {
@@ -213,11 +194,10 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	if err != nil {
 		return nil, err
 	}
+	maps.DeleteFunc(outputs, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+	endAsHelm(outputs)
 	var objects []*toolkit.Object
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		if strings.HasSuffix(name, "NOTES.txt") {
-			continue
-		}
 		found, err := rel.parseOutput(templates[name], outputs[name])
 		if err != nil {
 			return nil, toolkit.InOutput(err)
@@ -254,7 +234,7 @@ func (rel *release) parseOutput(file *common.File, output string) ([]*toolkit.Ob
 	}
 	documents = slices.DeleteFunc(documents, func(document manifest.Document) bool {
 		hooks := manifest.StringAt(document.Value, "metadata", "annotations", "helm.sh/hook")
-		return hooks != "" && rel.skipHooks || testHook.MatchString(hooks) || string(document.JSON) == "{}"
+		return hooks != "" && rel.skipHooks || onlyTests(hooks) || string(document.JSON) == "{}"
 	})
 	objects, err := toolkit.ObjectsIn(name, documents)
 	seen := map[string]int{}
@@ -265,14 +245,11 @@ func (rel *release) parseOutput(file *common.File, output string) ([]*toolkit.Ob
 	return objects, err
 }
 
-var (
-	testHook      = regexp.MustCompile(`(?i)(^|,)\s*test(-success|-failure)?\s*(,|$)`)
-	templatePlace = regexp.MustCompile(`(?:(?:parse|execution) error (?:at|in) \(|template: )?([^\s():]+/templates/[^():\n]+):(\d+)(?::\d+)?\)?:?\s*`)
-)
+var templatePlace = regexp.MustCompile(`(?:(?:parse|execution) error (?:at|in) \(|template: )?([^\s():]+/templates/[^():\n]+):(\d+)(?::\d+)?\)?:?\s*`)
 
 func (rel *release) explain(err error, templates map[string]*common.File) error {
 	const remedy = "Correct the template, or the value that it reads."
-	message := err.Error()
+	message := rel.redact(err)
 	found := templatePlace.FindStringSubmatch(message)
 	if found == nil || templates[found[1]] == nil {
 		return toolkit.Failure(remedy, "%s", message).At(rel.home.Child(ChartFile).String(), 0)

@@ -35,7 +35,7 @@ func (rel *release) effectiveValues() (map[string]any, error) {
 		return nil, err
 	}
 	if values, err = util.CoalesceValues(rel.chart, values); err != nil {
-		return nil, rel.failure("Check the values.", "%v", err)
+		return nil, rel.failure("Check the values.", "%s", rel.redact(err))
 	}
 	return values, nil
 }
@@ -83,9 +83,16 @@ func (rel *release) explainViolation(violation *jsonschema.ValidationError, pref
 	}
 	key := slices.Concat(prefix, violation.InstanceLocation)
 	reason := fmt.Sprintf("it fails the rule %q", strings.Join(violation.ErrorKind.KeywordPath(), "/"))
-	switch violation.ErrorKind.(type) {
-	case *kind.Type, *kind.Required, *kind.AdditionalProperties, *kind.Enum, *kind.Minimum, *kind.Maximum:
-		reason = violation.ErrorKind.LocalizedString(message.NewPrinter(language.English))
+	// The library's other messages quote the value.
+	switch rule := violation.ErrorKind.(type) {
+	case *kind.Type, *kind.Required, *kind.AdditionalProperties, *kind.Enum:
+		reason = rule.LocalizedString(message.NewPrinter(language.English))
+	case *kind.Minimum:
+		least, _ := rule.Want.Float64()
+		reason = fmt.Sprint("it is below the minimum of ", least)
+	case *kind.Maximum:
+		most, _ := rule.Want.Float64()
+		reason = fmt.Sprint("it is above the maximum of ", most)
 	}
 	err := toolkit.Failure("Correct the value, or set helm.skipSchemaValidation.", "value .%s does not meet the chart's schema: %s", strings.Join(key, "."), reason)
 	path := manifest.Fields(key...)

@@ -121,7 +121,9 @@ func (b *build) finish(built *resource.Resource, from *toolkit.Object) (*toolkit
 		return nil, toolkit.Relocate(err, file, line)
 	}
 	object.Line = line
-	object.Unstable = from != nil && from.Unstable
+	if from != nil {
+		object.Unstable, object.Variation = from.Unstable, from.Variation
+	}
 	return object, nil
 }
 

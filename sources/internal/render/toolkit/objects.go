@@ -25,7 +25,8 @@ type Object struct {
 	File string
 	Line int
 	// Unstable marks an object that came out differently from two renders of one input.
-	Unstable bool
+	Unstable  bool
+	Variation Variation
 }
 
 // ObjectsIn returns the objects of a file's documents, all of which must be manifests.
@@ -185,13 +186,17 @@ func (o *Object) Value() map[string]any {
 	return fields
 }
 
-// CheckSet refuses a render with too many objects, or with one object twice.
+// CheckSet refuses a render with too many objects, or with one object twice. A hook of Helm's may have any name:
+// it exists only at its own events.
 func CheckSet(objects []*Object) error {
 	if len(objects) > maxObjects {
 		return Failure("Split the app.", "the source renders over the limit of %d objects", maxObjects)
 	}
 	seen := make(map[string]*Object, len(objects))
 	for _, object := range objects {
+		if IsHelmHook(object) {
+			continue
+		}
 		if first := seen[object.ID()]; first != nil && object.Name != "" {
 			return Duplicate(first, object)
 		}

@@ -14,6 +14,8 @@ import (
 type Root struct {
 	FS    fs.FS
 	Label string
+	// Packaged is as in tree.Tree.
+	Packaged bool
 }
 
 // Path returns the file or folder with the given name in the root.

@@ -52,6 +52,8 @@ type Cluster interface {
 // Output is a complete render.
 type Output struct {
 	Objects []*Object
+	// Upgrade is set only for a chart that was given on the command line, and only if an upgrade has other hooks.
+	Upgrade *Upgrade
 	// Skipped lists the files that are not manifests.
 	Skipped []string
 	// Warnings name options that were not honoured, and the like.
