@@ -156,7 +156,7 @@ func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
 		r.Unfinished = false
 	}
 	if o.applied {
-		r.LastApplied, r.Installing = p.Desired.Revision, false
+		r.LastApplied, r.Installing, r.Hooks = p.Desired.Revision, false, p.Desired.HookDigests
 	}
 	// An automatic sync that only prunes or adopts after its revision's own sync is no new entry.
 	if last := len(r.History) - 1; last < 0 || o.failure != nil || !p.Automatic || r.History[last].Revision != entry.Revision || r.History[last].Result != entry.Result {

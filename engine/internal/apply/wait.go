@@ -74,7 +74,7 @@ func (w *waiter) until(ctx context.Context, what func() string, done func() bool
 func (w *waiter) earlierWaves(ctx context.Context, first *step) error {
 	g := first.Group()
 	switch {
-	case !w.plan.Whole(), first.Stage == desired.PreSync, first.Stage == desired.SyncFail, g.Prune && !g.Turn.Last:
+	case !w.plan.Whole(), first.Stage == desired.PreSync, first.Stage == desired.SyncFail, g.Prune && !g.Turn.Last, w.plan.SkipsHealth(&first.Step):
 		return nil
 	case first.Stage == desired.PostSync, g.Turn.Last:
 		return w.health(ctx, everything)

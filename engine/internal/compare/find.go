@@ -133,9 +133,6 @@ func (f Finding) conclude(m *desired.Manifest) Finding {
 		f.Problem, f.Recreate, f.Action = nil, true, api.Update
 		f.Note = "an immutable field differs, so a sync deletes it and creates it again (Force=true)"
 	}
-	if f.Action == api.Update && m.Unstable {
-		f.Note = "the source renders it differently each time, so self-heal leaves it alone"
-	}
 	return f
 }
 

@@ -32,6 +32,7 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 			}
 		}
 	}
+	view.Note = cmp.Or(r.generatedNote(stored), view.Note)
 	switch {
 	case view.Action == api.ChangeUnknown:
 		view.Sync = api.SyncUnknown

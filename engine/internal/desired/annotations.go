@@ -43,9 +43,13 @@ func (a Annotations) Options(app definition.Options) (options definition.Options
 	return app.Merge(a[argoPrefix+"sync-options"])
 }
 
-// Wave is the sync wave, or else Helm's hook weight, or else 0.
+// Wave is the sync wave, or else Helm's hook weight, or else 0. As in Helm and Argo CD, a weight that is no number is 0.
 func (a Annotations) Wave() (int, error) {
-	spelt := cmp.Or(a[argoPrefix+"sync-wave"], a[helmPrefix+"hook-weight"], "0")
+	spelt := a[argoPrefix+"sync-wave"]
+	if spelt == "" {
+		weight, _ := strconv.Atoi(strings.TrimSpace(a[helmPrefix+"hook-weight"]))
+		return weight, nil
+	}
 	wave, err := strconv.Atoi(strings.TrimSpace(spelt))
 	if err != nil {
 		return 0, fault.New(fault.Diff, fault.Render, `Use a whole number, such as "-1".`, "the sync wave %q is not a number", spelt)
@@ -73,6 +77,7 @@ func (a Annotations) Hook() *Hook {
 	}
 	return &Hook{
 		Events:          events,
+		OfHelm:          a[argoPrefix+"hook"] == "",
 		DeleteBefore:    len(policies) == 0 || has("BeforeHookCreation", "before-hook-creation"),
 		DeleteOnSuccess: has("HookSucceeded", "hook-succeeded"),
 		DeleteOnFailure: has("HookFailed", "hook-failed"),

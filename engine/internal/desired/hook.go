@@ -37,7 +37,9 @@ var helmEvents = map[string]string{
 // Hook says when an object is made and deleted.
 type Hook struct {
 	// Events are spelt as in Argo CD's or Helm's annotation.
-	Events                                         []string
+	Events []string
+	// OfHelm says that they are from Helm's annotation.
+	OfHelm                                         bool
 	DeleteBefore, DeleteOnSuccess, DeleteOnFailure bool
 }
 
@@ -46,6 +48,11 @@ func (h *Hook) RunsIn(stage string, occasion Occasion) bool {
 	return slices.ContainsFunc(h.Events, func(event string) bool {
 		return event == stage || (helmEvents[event] == stage && strings.HasSuffix(event, "-"+string(occasion)))
 	})
+}
+
+// RunsOn reports whether the hook runs in a sync that succeeds.
+func (h *Hook) RunsOn(occasion Occasion) bool {
+	return h.RunsIn(PreSync, occasion) || h.RunsIn(Sync, occasion) || h.RunsIn(PostSync, occasion)
 }
 
 func supported(event string) bool { return slices.Contains(Stages, event) || helmEvents[event] != "" }

@@ -66,6 +66,9 @@ func (m *Manifest) Expires() bool {
 // inventoryDigest goes into the record, which anyone who reads ConfigMaps can see. So a Secret's covers only its keys.
 func inventoryDigest(m *Manifest) string {
 	if !m.Key.Is("", "Secret") {
+		if m.Unstable {
+			return generatedMark + digest.Short(m.JSON)
+		}
 		return digest.Short(m.JSON)
 	}
 	var secret struct{ Data, StringData map[string]json.RawMessage }

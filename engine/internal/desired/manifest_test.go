@@ -43,7 +43,7 @@ func TestHookAnnotations(t *testing.T) {
 		"hook=Sync hook-delete-policy=HookFailed,BeforeHookCreation":                        {Events: list{"Sync"}, DeleteBefore: true, DeleteOnFailure: true},
 		"hook=Sync hook-delete-policy=HookFailed helm.sh/hook-delete-policy=hook-succeeded": {Events: list{"Sync"}, DeleteOnSuccess: true, DeleteOnFailure: true},
 		"helm.sh/hook-delete-policy=before-hook-creation,hook-failed {metadata: {annotations: {helm.sh/hook: 'pre-install, pre-upgrade'}}}": {
-			Events: list{"pre-install", "pre-upgrade"}, DeleteBefore: true, DeleteOnFailure: true,
+			Events: list{"pre-install", "pre-upgrade"}, OfHelm: true, DeleteBefore: true, DeleteOnFailure: true,
 		},
 	} {
 		if got := desired.AnnotationsOf(fixture.Live(t, "Job/a "+annotations).JSON).Hook(); !reflect.DeepEqual(got, want) {

@@ -24,6 +24,10 @@ type State struct {
 	ByKey map[cluster.Key]*Manifest
 	// Objects and Hooks are in the order in which they are applied.
 	Objects, Hooks []*Manifest
+	// Copies are the hooks that have an ordinary object's name. That object is applied in their place.
+	Copies []*Manifest
+	// HookDigests is what the record stores of the hooks once a sync has succeeded.
+	HookDigests map[string]string
 	// Unmanaged has the keys of all hooks, also those that never run. They are never pruned.
 	Unmanaged map[cluster.Key]bool
 	// CRDs has the kinds that the app itself defines, each with its CustomResourceDefinition.
@@ -51,7 +55,7 @@ func Resolve(ctx context.Context, r *Render, scope Scope) (*State, error) {
 		CRDs: map[schema.GroupKind]cluster.Key{}, Scaled: map[cluster.Key]string{},
 	}
 	ownKinds := d.readCRDs()
-	for _, object := range r.Rendered.Objects {
+	for _, object := range slices.Concat(r.Rendered.Objects, r.upgradeHooks()) {
 		if r.isChild(object) {
 			continue
 		}
@@ -69,15 +73,13 @@ func Resolve(ctx context.Context, r *Render, scope Scope) (*State, error) {
 	if own := api.RecordKey(scope.App); d.ByKey[own] != nil {
 		return nil, fault.New(fault.Diff, fault.Render, "Remove it from the source.", "the source holds %s, which is the app's own record", own)
 	}
-	for _, m := range d.Hooks {
-		// The hook's delete policy would delete the ordinary object.
-		if twin := d.ByKey[m.Key]; twin != nil {
-			return nil, fault.New(fault.Diff, fault.Render, "Remove or rename one of the two.", "the hook %s is also declared at %s:%d", m.Key, twin.File, twin.Line).At(m.File, m.Line)
-		}
-	}
 	d.moveAheadOfUsers()
+	if err := d.separateCopies(); err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(d.Objects, applyOrder)
 	slices.SortStableFunc(d.Hooks, applyOrder)
+	d.digestHooks(scope.App)
 	return d, nil
 }
 
@@ -93,7 +95,7 @@ func Update(ctx context.Context, earlier *State, r *Render, scope Scope) (next *
 	case earlier.GuessedScope:
 	case earlier.Render == r:
 		return earlier, false, nil
-	case earlier.Definition == r.Definition && slices.Equal(earlier.Rendered.Objects, r.Rendered.Objects):
+	case earlier.Definition == r.Definition && slices.Equal(earlier.Rendered.Objects, r.Rendered.Objects) && earlier.Rendered.Upgrade == r.Rendered.Upgrade:
 		// Most commits to a shared repository change nothing in most of its apps.
 		same := *earlier
 		same.Render = r
@@ -172,6 +174,10 @@ func (d *State) add(m *Manifest) (err error) {
 	var annotations Annotations
 	if !d.NoHooks {
 		annotations = AnnotationsOf(m.JSON)
+	}
+	if d.Definition.Bare && !d.followHelm(m.Object, annotations) {
+		d.Unmanaged[m.Key] = true
+		return nil
 	}
 	var warnings []string
 	m.Options, warnings = annotations.Options(d.Definition.Options)

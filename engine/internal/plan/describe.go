@@ -72,7 +72,7 @@ func (p *Plan) Warnings() []string {
 			warnings = append(warnings, fmt.Sprintf("%s has Replace=true, so the fields added by hand go too.", s.Object))
 		}
 	}
-	warnings = append(warnings, p.coOwnerWarnings()...)
+	warnings = slices.Concat(warnings, p.warnings, p.coOwnerWarnings())
 	if p.Changes {
 		for _, r := range p.Conflicts {
 			warnings = append(warnings, r.ConflictProblem(p.LeftInConflict(r)).Error()+", and is left as it is.")

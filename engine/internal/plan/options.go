@@ -35,6 +35,8 @@ type Options struct {
 
 	// sparesHandEdits is set for an automatic sync while self-heal is switched off. No sync option overrules that switch.
 	sparesHandEdits bool
+	// treated has the objects that render differently each time.
+	treated map[cluster.Key]treatment
 }
 
 // Whole reports whether the sync applies a revision to the whole app. Only such a sync runs hooks and enters the history.
@@ -48,6 +50,7 @@ func (o Options) Choose(r *compare.Result, field diff.Field) diff.Choice {
 		if field.ID == o.Field {
 			return o.FieldChoice
 		}
+	case o.treated[r.Key].keeps(r.Manifest, field):
 	case field.Fate == diff.Change:
 		applies = o.Changes
 	case field.Fate == diff.Revert:

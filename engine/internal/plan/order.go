@@ -20,6 +20,7 @@ type Group struct {
 	wave  int
 	// clears marks the deletions without which the applies of their wave would be refused.
 	clears bool
+	place  int
 }
 
 // Group is the step's group.
@@ -28,12 +29,12 @@ func (s *Step) Group() Group {
 	if s.Action == api.Prune && s.clearsFor == nil {
 		return Group{stage: stage, Prune: true, Turn: s.pruneTurn}
 	}
-	return Group{stage: stage, wave: s.Wave, clears: s.clearsFor != nil}
+	return Group{stage: stage, wave: s.Wave, clears: s.clearsFor != nil, place: s.place}
 }
 
 func (g Group) compare(other Group) int {
 	return cmp.Or(cmp.Compare(g.stage, other.stage), compareBools(g.Prune, other.Prune), g.Turn.Compare(other.Turn),
-		cmp.Compare(g.wave, other.wave), compareBools(other.clears, g.clears))
+		cmp.Compare(g.wave, other.wave), compareBools(other.clears, g.clears), cmp.Compare(g.place, other.place))
 }
 
 // Rank orders the steps of one group by kind. Steps of equal rank may run at once.
@@ -76,7 +77,7 @@ func (p *Plan) createNeededFirst() {
 	moveNeeds = func(user *desired.Manifest, to *Step) {
 		for _, key := range desired.Needs(user.Key, user.JSON) {
 			if s := creations[key]; s != nil && to.Group().compare(s.Group()) < 0 {
-				s.Stage, s.Wave = to.Stage, to.Wave
+				s.Stage, s.Wave, s.place = to.Stage, to.Wave, to.place
 				moveNeeds(s.Result.Manifest, to)
 			}
 		}

@@ -36,6 +36,9 @@ type Plan struct {
 	Due bool
 	// Installing marks an app's first sync.
 	Installing bool
+
+	// warnings are those that take all results to work out.
+	warnings []string
 }
 
 // Step is one object's write.
@@ -46,6 +49,9 @@ type Step struct {
 	HookManifest *desired.Manifest
 	// Confirmation is what a person must agree to first, if anything. It goes into SharedHash, so it must not be reworded.
 	Confirmation string
+
+	// place orders the hooks of one wave that must run one after another. It is 0 for all other steps.
+	place int
 
 	// pruneTurn is set for a prune. clearsFor is the step that cannot succeed until this prune is done, if there is one.
 	pruneTurn prune.Turn
@@ -62,6 +68,22 @@ type Results interface {
 
 // Build plans a sync. candidates are the objects that it may write; those in sync can be left out.
 func Build(in compare.Inputs, options Options, candidates []*compare.Result, all Results) *Plan {
+	n := renewal{Options: options, Inputs: in, candidates: candidates, all: all}
+	options.treated = n.treatments()
+	p := build(in, options, candidates, all)
+	if options.treated != nil && p.runsSharingHook() {
+		// The objects that share the hook's generated values must follow it.
+		n.runsHooks = true
+		options.treated = n.treatments()
+		p = build(in, options, candidates, all)
+	}
+	if !options.Automatic {
+		p.warnings = slices.Concat(n.warnings(p), p.upgradeWarnings(all))
+	}
+	return p
+}
+
+func build(in compare.Inputs, options Options, candidates []*compare.Result, all Results) *Plan {
 	p := ofObjects(in, options, candidates)
 	if heldBack := p.reviewPrunes(all); options.Automatic {
 		free := slices.DeleteFunc(slices.Clone(candidates), func(r *compare.Result) bool { return heldBack[r.Key] != "" })
@@ -70,8 +92,9 @@ func Build(in compare.Inputs, options Options, candidates []*compare.Result, all
 		}
 		p.HeldBack = heldBack
 	}
-	if len(in.Desired.Hooks) > 0 && options.Whole() && (!options.Automatic || in.Record.Unfinished || p.changesObjects()) {
-		p.Installing = in.Record.Installing || (in.Record.LastAttempted == "" && !anyLive(all))
+	if len(in.Desired.Hooks) > 0 && options.Whole() && (!options.Automatic || in.Record.Unfinished || p.changesObjects() || p.changesHooks(all)) {
+		// For the loop, each of these reasons is something new.
+		p.Due, p.Installing = p.Due || options.Automatic, installing(in.Record, all)
 		p.addHooks()
 	}
 	p.sort()
@@ -91,7 +114,9 @@ func ByHand(in compare.Inputs, options Options, candidates []*compare.Result, al
 
 // Rollback plans a person's sync to an earlier revision. in.Record must have that rollback already.
 func Rollback(in compare.Inputs, by string, results []*compare.Result) *Plan {
-	p := ofObjects(in, Options{By: by, Changes: true, Reverts: true, Prune: in.Definition.Prune}, results)
+	options := Options{By: by, Changes: true, Reverts: true, Prune: in.Definition.Prune}
+	options.treated = renewal{Options: options, Inputs: in, candidates: results, all: resultList(results)}.treatments()
+	p := ofObjects(in, options, results)
 	p.reviewPrunes(resultList(results))
 	p.addHooks()
 	p.sort()
@@ -132,6 +157,8 @@ func (p *Plan) addObject(r *compare.Result) {
 		s.Confirmation = fmt.Sprintf("Take %s over from the app %s", r.Key, r.Owner)
 	case r.Problem != nil || r.Action == api.ChangeUnknown:
 		// It is compared again when its turn comes. If it still fails, it holds back the waves after it.
+	case p.treated[r.Key] == leaveAlone:
+		return
 	case r.Action == api.Create:
 		if !p.creates(r, revised) {
 			return
@@ -140,10 +167,6 @@ func (p *Plan) addObject(r *compare.Result) {
 	case r.Terminating() && p.creates(r, revised) && (revised || !p.Automatic):
 		// The loop starts no sync only to wait. It hears when the object is gone, and creates it then.
 		s.Action, p.Due = api.Create, p.Due || r.Has(diff.Change)
-	case p.Automatic && r.Manifest.Unstable && (!p.Changes || p.Record.LastApplied == p.Desired.Revision || r.Key.Is("", "Secret")):
-		// An object that renders differently each time is written once per revision, or the loop would never stop.
-		// Such a Secret is not written even then, since that would replace a generated password.
-		return
 	case r.Recreate && p.Automatic && (!p.Changes || !r.Has(diff.Change) || (!p.Reverts && r.Has(diff.Revert))):
 		// The loop deletes an object to create it again only for a change in the source, and never if that would lose a protected change by hand.
 		return

@@ -36,6 +36,7 @@ func Resume(in compare.Inputs, scope record.Scope, differing []*compare.Result, 
 		}
 		candidates = append(candidates, r)
 	}
+	options.treated = renewal{Options: options, Inputs: in, candidates: candidates, all: resultList(differing)}.treatments()
 	p := ofObjects(in, options, candidates)
 	p.sort()
 	return p, nil

@@ -103,6 +103,9 @@ func endExpiredHold(s *State, now time.Time, d *Decision) Step {
 }
 
 func endsWithoutWrites(s *State, scope record.Scope) bool {
+	if scope.Object == nil && !scope.SelfHealOnly && len(s.Desired.ChangedHooks(s.Record)) > 0 {
+		return false
+	}
 	var differing []*compare.Result
 	for _, o := range s.Objects {
 		differing = append(differing, o.Result)

@@ -45,7 +45,7 @@ func syncOrHeal(s *State, now time.Time, d *Decision) Step {
 		return Idle
 	}
 	unrecorded := s.syncUnrecorded()
-	if len(s.Objects) == 0 && !r.Unfinished && !s.SupersedesFailure() && !unrecorded {
+	if len(s.Objects) == 0 && !r.Unfinished && !s.SupersedesFailure() && !unrecorded && len(s.Desired.ChangedHooks(r)) == 0 {
 		return ""
 	}
 	heals := s.Definition.SelfHeal && r.SelfHealOff == nil

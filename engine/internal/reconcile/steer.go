@@ -90,7 +90,7 @@ func (s *steerer) decide(failed setbacks) (compare.Inputs, policy.Decision) {
 		for key := range a.objects.differing {
 			state.Objects = append(state.Objects, a.objects.byKey[key].Object)
 		}
-		state.DefinitionUnstored = state.Held && !failed.definition && !s.definitionStored(state.Inputs)
+		state.DefinitionUnstored = state.Held && !failed.definition && (!s.definitionStored(state.Inputs) || state.Desired.HooksUnrecorded(state.Record))
 		state.AnswersUnstored = a.syncs.answersUnstored(state.Inputs)
 	}
 
@@ -148,7 +148,12 @@ func (s *steerer) do(ctx context.Context, in compare.Inputs, d policy.Decision) 
 		return s.takeOver(ctx)
 	case policy.StoreDefinition:
 		// Each write by the holder stores its definition.
-		if err := s.holder.EditIfHeld(ctx, func(*record.Record) bool { return true }); err != nil {
+		if err := s.holder.EditIfHeld(ctx, func(r *record.Record) bool {
+			if in.Desired.HooksUnrecorded(r) {
+				r.Hooks = in.Desired.HookDigests
+			}
+			return true
+		}); err != nil {
 			return err
 		}
 		s.storedDefinition = in.Definition

@@ -57,6 +57,9 @@ func buildView(a *App, now time.Time) *api.App {
 		}
 	}
 	view.Resources, view.Sync, view.Health = a.objects.resources(in, now)
+	for _, m := range in.Desired.ChangedHooks(r) {
+		view.Resources, view.Sync = append(view.Resources, compare.ChangedHook(m)), api.OutOfSync
+	}
 	ours := Comparison{Unusable: a.unusable() != nil, NoDiff: a.conditions.noDiff(), RecordProblem: a.conditions[recordUnusable]}
 	if ours.Unusable {
 		if view.Sync = api.SyncUnknown; len(view.Resources) == 0 || ours.RecordProblem != nil && in.Desired == nil {

@@ -59,6 +59,9 @@ type Record struct {
 	// Answers has a digest of each answer that the cluster gave to a render which had every object that is not retired.
 	// It is replaced, and never changed.
 	Answers map[string]string `json:"answers,omitempty"`
+	// Hooks has a digest of each hook as of the last sync that succeeded. It is nil, and not empty, if that sync kept none.
+	// It is only ever replaced as a whole.
+	Hooks map[string]string `json:"hooks,omitzero"`
 	// History is oldest first.
 	History []Entry `json:"history,omitempty"`
 	// Journal has the rest of the timeline, oldest first.
