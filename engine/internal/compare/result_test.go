@@ -44,7 +44,7 @@ func TestHowAResultIsShown(t *testing.T) {
 		"a deleted Job":             {in("Job/a", fixture.Deleted), api.OutOfSync, api.Create, gone, false},
 		"an expired Job is synced":  {in(expiring, fixture.Deleted), api.Synced, api.None, "has run and expired", false},
 		"unless it has changed":     {in(expiring, fixture.Changed, fixture.Deleted), api.OutOfSync, api.Create, "", false},
-		"being deleted":             {in("ConfigMap/a {metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}"), api.Synced, api.None, "is being deleted; the source still has it", false},
+		"being deleted":             {in("ConfigMap/a {metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}"), api.OutOfSync, api.Create, "is being deleted; the source still has it", false},
 		"never pruned":              {dropped("ConfigMap/a sync-options=Prune=false"), api.OutOfSync, api.Prune, "is never pruned (Prune=false)", false},
 		"extraneous is synced":      {dropped("ConfigMap/a compare-options=IgnoreExtraneous"), api.Synced, api.Prune, "", false},
 	} {

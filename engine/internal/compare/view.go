@@ -7,6 +7,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/mask"
+	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
 )
 
@@ -19,14 +20,19 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 	}
 	if r.Live != nil {
 		view.UID, view.ResourceVersion = r.Live.UID, r.Live.ResourceVersion
-		if r.Live.Terminating && r.Manifest != nil {
-			view.Note = "is being deleted; the source still has it"
-		}
 	}
 	if m := r.Manifest; m != nil {
 		view.File, view.Line, view.Wave = m.File, m.Line, m.Wave
-		if r.Action == api.Create && r.Problem == nil && stored.Inventory[r.Key].Digest == m.Digest {
-			view.Note = "was deleted; the source still has it"
+		if r.Terminating() && r.Action == api.None {
+			view.Action, view.OwnershipOnly = api.Create, false
+		}
+		if r.Terminating() {
+			view.Note = "is " + prune.BeingDeleted(r.Live) + "; the source still has it"
+		}
+		if view.Action == api.Create && r.Problem == nil && stored.Inventory[r.Key].Digest == m.Digest {
+			if r.Live == nil {
+				view.Note = "was deleted; the source still has it"
+			}
 			if m.Expires() {
 				view.Action, view.Health, view.Note = api.None, api.Healthy, "has run and expired"
 			}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/reconsole/reconsole/internal/testenv"
+)
+
+func (b *bench) awaitTerminating(ref string) {
+	testenv.Eventually(b.t, "the deletion of "+ref, func() bool { return b.text(ref, "metadata", "deletionTimestamp") != "" })
+}
+
+func TestAnObjectThatIsBeingDeletedIsOutOfSyncAndIsMadeAgain(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/a.yaml", configMap("a", "k: v"))
+	p := b.start(Once, b.shop(""))
+	p.do(Sync{App: b.id("shop")})
+	b.Patch(t, "operator", b.ns, "configmap/a", finalized)
+	b.Delete(t, b.ns, "configmap/a")
+	p.await("shop", "the deletion", func(app *App) bool {
+		return app.Sync == OutOfSync && resourceNamed(app, "ConfigMap/a").Action == Create
+	})
+	result := p.inBackground(Sync{App: b.id("shop")})
+	p.awaitWaitingFor("finalizer")
+	b.Patch(t, "operator", b.ns, "configmap/a", unfinalized)
+	if err := result(); err != nil || b.text("configmap/a", "data", "k") != "v" || p.named("shop").Sync != Synced {
+		t.Errorf("the sync gave %v\n%s", err, describeSnapshot(p.Snapshot()))
+	}
+}
+
+func TestWhatACommitBringsBackDuringItsPruneIsMade(t *testing.T) {
+	for name, value := range map[string]string{"alone": "one", "with another change": "two"} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			first := b.commit("shop/a.yaml", configMap("a", "k: one"), "shop/slow.yaml", configMap("slow", "k: v"))
+			p := b.start(Headless, b.shop("automated: {prune: true}"))
+			p.awaitSynced("shop", first)
+			b.Patch(t, "operator", b.ns, "configmap/slow", finalized)
+			b.commit("shop/slow.yaml", "")
+			b.awaitTerminating("configmap/slow")
+			third := b.commit("shop/a.yaml", configMap("a", "k: "+value), "shop/slow.yaml", configMap("slow", "k: v"))
+			p.await("shop", "the revert", func(app *App) bool {
+				return app.Revision == third && resourceNamed(app, "ConfigMap/slow").Action == Create
+			})
+			b.awaitValue("a", value)
+			b.Patch(t, "operator", b.ns, "configmap/slow", unfinalized)
+			p.awaitSynced("shop", third)
+			b.awaitValue("slow", "v")
+		})
+	}
+}
