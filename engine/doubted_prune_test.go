@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 func TestWhatAChartLosesToTheClusterGoesOnlyOnAYes(t *testing.T) {
@@ -86,5 +89,34 @@ func TestAnAppThatIsBrokenFromTheStartHoldsAPrune(t *testing.T) {
 				t.Errorf("deleted %v", deleted)
 			}
 		})
+	}
+}
+
+func TestAChartKeepsWhatItGuardsWithAnAPIThatIsDownOrGone(t *testing.T) {
+	b := newBench(t)
+	guard := func(api string) string {
+		return b.commit("shop/Chart.yaml", chartManifest, "shop/templates/a.yaml", configMap("a", ""),
+			"shop/templates/guarded.yaml", `{{ if .Capabilities.APIVersions.Has "`+api+`" }}`+"\n"+configMap("guarded", "")+"{{ end }}")
+	}
+	proxy, options := b.Proxy(t, b.user), b.options(Once, b.shop(automated))
+	options.Rules.ExplicitPath = proxy.Kubeconfig
+	sync := func(api testenv.API) (*Resource, error) {
+		proxy.ShowAPI(api)
+		p := startEngine(t, options)
+		defer p.stop()
+		_, err := p.try(Sync{App: b.id("shop")}, false)
+		return resourceNamed(p.named("shop"), "ConfigMap/guarded"), err
+	}
+	guard("metrics.example/v1")
+	for _, down := range []bool{false, true} {
+		if guarded, err := sync(testenv.API{Group: "metrics.example", Down: down}); err != nil || guarded.Sync != Synced {
+			t.Fatalf("with down=%t the sync gave %v, and left %+v", down, err, guarded)
+		}
+	}
+	guard("metrics.example/v1/Reading")
+	_, err := sync(testenv.API{Group: "metrics.example", Down: true})
+	wantProblem(t, err, fault.Unreachable, "metrics.example/v1")
+	if guarded, err := sync(testenv.API{}); err == nil || !strings.Contains(guarded.Note, "the cluster has changed") || len(b.deletions()) > 0 {
+		t.Errorf("without the API the sync gave %v, left %+v and deleted %v", err, guarded, b.deletions())
 	}
 }

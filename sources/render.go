@@ -65,6 +65,7 @@ func (r *Rendered) add(cached *cachedRender) {
 	r.Skipped = append(r.Skipped, cached.Skipped...)
 	r.Warnings = append(r.Warnings, cached.Warnings...)
 	r.Stale = cmp.Or(r.Stale, cached.stale)
+	r.APIGroups = append(r.APIGroups, cached.APIGroups...)
 	r.Upgrade = cmp.Or(cached.Upgrade, r.Upgrade)
 	if len(r.Objects) > 0 {
 		later := make(map[[4]string]*Object, len(cached.Objects))

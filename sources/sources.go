@@ -70,6 +70,8 @@ type Rendered struct {
 	// Commit describes the first Git source's revision, if there is one.
 	Commit  *Commit
 	Objects []*Object
+	// APIGroups are those for which a chart may have tested the cluster. "*" stands for all.
+	APIGroups []string
 	// Upgrade is set for a chart that was given on the command line, if its hooks depend on .Release.IsUpgrade.
 	Upgrade *Upgrade
 	// Skipped lists the files that are not manifests.

@@ -117,7 +117,7 @@ func (r Reader) render(ctx context.Context, def *definition.App, fetched *source
 		return nil, fault.From(err, fault.Diff)
 	}
 	return &Render{
-		Definition: def, Fetched: fetched, Rendered: rendered, Lookups: lookups.result(nil),
+		Definition: def, Fetched: fetched, Rendered: rendered, Lookups: lookups.result(rendered.APIGroups),
 		Revision: strings.Join(rendered.Revisions, revisionJoiner), Head: head,
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -25,9 +26,15 @@ func (rel *release) capabilities() (*common.Capabilities, error) {
 		if err != nil {
 			return nil, fault.From(err, fault.Observe)
 		}
+		if rel.mentions("APIVersions") {
+			texts := rel.texts()
+			// Another app may install a CRD at any time.
+			rel.Output.Volatile, rel.Output.APIGroups = true, namedGroups(texts, apiVersions)
+			if apiVersions, err = answeredAPIs(texts, apiVersions); err != nil {
+				return nil, err
+			}
+		}
 		version, capabilities.APIVersions, rel.Output.ClusterVersion = cmp.Or(version, live), apiVersions, live
-		// Another app may install a CRD at any time.
-		rel.Output.Volatile = rel.Output.Volatile || rel.mentions("APIVersions")
 	}
 	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, rel.options.APIVersions)
 	parsed, err := common.ParseKubeVersion(cmp.Or(version, offlineKubeVersion))
@@ -44,16 +51,24 @@ func (rel *release) capabilities() (*common.Capabilities, error) {
 	return capabilities, nil
 }
 
-// mentions reports whether a word occurs in anything that can run as a template. With tpl, that includes
-// values and plain files.
-func (rel *release) mentions(word string) bool {
+// texts is all that can run as a template. With tpl, that includes values and plain files.
+func (rel *release) texts() [][]byte {
 	values, _ := mergeValues(rel.layers)
 	data, _ := json.Marshal(values)
-	found := bytes.Contains(data, []byte(word))
+	texts := [][]byte{data}
 	eachChart(rel.chart, func(c *chart.Chart) {
-		found = found || slices.ContainsFunc(c.Raw, func(file *common.File) bool { return bytes.Contains(file.Data, []byte(word)) })
+		for _, file := range c.Raw {
+			// A subchart's archive has been unpacked, and a README speaks of much that no template does.
+			if path.Ext(file.Name) != ".tgz" && file.Name != "README.md" {
+				texts = append(texts, file.Data)
+			}
+		}
 	})
-	return found
+	return texts
+}
+
+func (rel *release) mentions(word string) bool {
+	return slices.ContainsFunc(rel.texts(), func(text []byte) bool { return bytes.Contains(text, []byte(word)) })
 }
 
 // lookup is the template function. A chart is rendered twice, but the cluster is asked only once. Each call

@@ -44,6 +44,7 @@ type Trial struct {
 
 // Cluster is what a chart may ask of the target cluster.
 type Cluster interface {
+	// Capabilities may list group/version/* for an API that does not answer, and whose kinds are therefore unknown.
 	Capabilities(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
 	// Lookup returns one object, or a list when name is empty, or nil when there is none.
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
@@ -63,6 +64,8 @@ type Output struct {
 	Volatile bool
 	// ClusterVersion is the version that the cluster gave, if it was asked.
 	ClusterVersion string
+	// APIGroups are those for which a chart may have tested the cluster. "*" stands for all.
+	APIGroups []string
 	// ExtraFiles are the absolute paths of local files read outside the trees.
 	ExtraFiles []string
 }
