@@ -25,7 +25,7 @@ func argoOnlyWarns(b *bench) {
 	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", "data: {k: hot, tuned: hot}")
 	b.Patch(t, "kubectl-set", b.ns, "deployment/web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:2"}]`)
 	app := p.awaitFates("lax", "ConfigMap/a .data.k revert", "ConfigMap/a .data.tuned ignored", `Deployment/web .spec.template.spec.containers[name="main"].image revert`)
-	told := fmt.Sprintf("%s %+v", app.Warnings, resourceNamed(app, "Deployment/web"))
+	told := fmt.Sprint(app.Warnings, p.loop.Apps.Get(app.ID).Result(b.workloadID("web")).Warnings)
 	for _, want := range []string{`"data/k"`, "Prune=maybe", `lists [name="A"] twice`} {
 		if !strings.Contains(told, want) {
 			t.Errorf("no word of %s in %s", want, told)

@@ -477,11 +477,15 @@ func argoRuleOnSetChild(b argoBench) {
 }
 
 func argoTolerates(b argoBench) {
-	b.commit("shop/web.yaml", deployment("web", "web:1")+"        env: [{name: A, value: first}, {name: A, value: last}]\n        misspelt: true\n")
+	twice := deployment("web", "web:1") + "        env: [{name: A, value: first}, {name: A, value: last}]\n"
+	b.commit("shop/web.yaml", twice)
 	b.create("shop", "", "syncOptions: [Prune=maybe]")
 	b.Patch(b.t, "installer", argoNS, "applications.argoproj.io/"+b.ns, "spec: {ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [spec/template]}]}")
 	b.sync(Sync{})
 	b.wantAgreement(Synced)
 	b.Patch(b.t, "kubectl-set", b.ns, "deployment/web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:2"}]`)
+	b.wantAgreement(OutOfSync)
+	b.push("shop/web.yaml", twice+"        misspelt: true\n")
+	b.sync(Sync{})
 	b.wantAgreement(OutOfSync)
 }

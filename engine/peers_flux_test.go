@@ -256,7 +256,7 @@ spec:
 func fluxRules(b fluxBench) {
 	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/shop"
 	b.commit("shop/a.yaml", configMap("a", "k: one, ruled: x"), "shop/whole.yaml", configMap("whole", "k: one"), "root/shop.yaml",
-		b.manifest("shop", "shop", "1h", `ignore: [{paths: [""], target: {name: whole}}, {paths: [data/k], target: {name: a}}]`))
+		b.manifest("shop", "shop", "1h", `ignore: [{paths: [""], target: {name: whole}}]`))
 	b.pack()
 	b.Apply(b.t, "installer", b.ns, b.manifest("root", "root", "2s", ""))
 	b.awaitValue("1h", ref, "spec", "interval")
@@ -265,7 +265,14 @@ func fluxRules(b fluxBench) {
 	b.do(AddRules{App: b.app, Rules: []Rule{{Kind: "ConfigMap", Name: "a", Pointers: []string{"/data/ruled"}}}})
 	b.throughout(6*time.Second, "the rule is there", func() bool { return strings.Contains(b.shown(ref, "spec", "ignore"), "/data/ruled") })
 	b.Patch(b.t, "operator", b.ns, "configmap/a", "data: {k: hot, ruled: hot}")
-	b.Patch(b.t, "operator", b.ns, "configmap/whole", "data: {k: hot}")
 	b.wantFatesComeTrue(b.sync)
 	b.wantShown("ruled:hot", "configmap/a", "data")
+
+	b.Patch(b.t, "operator", b.ns, "configmap/whole", "data: {k: hot}")
+	b.wantFatesComeTrue(func() {
+		if _, err := b.try(Sync{App: b.app, Wait: true}, true); err == nil || !strings.Contains(fmt.Sprint(b.named("shop").Warnings), "fails while it differs") {
+			b.t.Errorf("the sync gave %v, with the warnings %q", err, b.named("shop").Warnings)
+		}
+	})
+	b.wantShown("hot", "configmap/whole", "data", "k")
 }

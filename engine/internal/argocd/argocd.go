@@ -281,6 +281,3 @@ func (a *application) automatic() bool {
 }
 
 func (a *application) selfHeals() bool { return a.automatic() && a.Spec.SyncPolicy.Automated.SelfHeal }
-
-// Manager is the first of Managers.
-func (d Driver) Manager() string { return d.Managers()[0] }

@@ -1,7 +1,6 @@
 package external
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ func (s semantics) Adjust(in diff.Input) diff.Input {
 	state := s.state()
 	semantics := state.Prepare(in.Key, in.Desired, in.Live)
 	// The live object has the same repeats, and is trimmed only then: without them in the source, they are a difference.
-	if shape := fields.ShapeOf(in.Schema); semantics.ClientSide && len(fields.Trim(in.Desired, shape)) > 0 && in.Live != nil {
+	if shape := fields.ShapeOf(in.Schema); semantics.ClientSide && len(fields.Trim(in.Desired, shape).Repeats) > 0 && in.Live != nil {
 		in.Content = in.Live.Content()
 		fields.Trim(in.Content, shape)
 	}
@@ -51,25 +50,29 @@ func (s semantics) Review(ctx context.Context, in compare.Inputs, r *compare.Res
 		r.Action, r.Problem, r.Note = api.None, nil, caveats.Untouched
 		return
 	}
-	r.Note = cmp.Or(r.Note, s.noteTrimmed(ctx, r))
+	s.reportTrimmed(ctx, r)
 	r.Caveats = map[diff.Fate]string{diff.Ignored: caveats.Ignored, diff.Stay: caveats.Added}
 	if state.Automatic {
 		r.Caveats[diff.Revert] = s.controller.Reverts(state)
 	}
 }
 
-// noteTrimmed names what Adjust has left out of the comparison.
-func (s semantics) noteTrimmed(ctx context.Context, r *compare.Result) string {
+// reportTrimmed warns of what Adjust has left out of the comparison.
+func (s semantics) reportTrimmed(ctx context.Context, r *compare.Result) {
 	manifest := r.Manifest.Content()
 	if r.Problem != nil || !s.state().Prepare(r.Key, manifest, r.Live).ClientSide {
-		return ""
+		return
 	}
 	// Without a schema nothing is trimmed.
 	shape, _ := s.app.Destination().Shape(ctx, r.Type)
-	if trimmed := fields.Trim(manifest, shape); len(trimmed) > 0 {
-		return "the server warns of this, and the rest is compared: " + strings.Join(trimmed, "; ")
+	trimmed := fields.Trim(manifest, shape)
+	r.Warnings = slices.Clip(r.Warnings)
+	for _, repeat := range trimmed.Repeats {
+		r.Warnings = append(r.Warnings, repeat+"; the last one is compared")
 	}
-	return ""
+	if r.Warnings = append(r.Warnings, trimmed.Unknown...); len(trimmed.Unknown) > 0 && r.Action == api.None {
+		r.Action, r.Note = api.Update, "the server drops its unknown fields, so it stays out of sync until the source is corrected"
+	}
 }
 
 // isBookkeeping reports whether a field is one that Argo CD or Flux adds to its own resources, or a request to them.

@@ -44,15 +44,17 @@ func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.
 	return render, nil
 }
 
-func (s source) PostRender(render *desired.Render) (err error) {
+func (s source) PostRender(render *desired.Render) error {
 	rendered, state := *render.Rendered, s.state()
+	render.Rendered, render.Namespace = &rendered, cmp.Or(render.Definition.Destination.Namespace, "default")
+	finished, warnings, err := state.Finish(rendered.Objects)
+	var repeats []string
 	if state.RenderInputs.Variables != nil {
 		render.Unfilled = rendered.Objects
+	} else {
+		finished, repeats = lastOfEach(finished, render.Namespace)
 	}
-	var warnings []string
-	rendered.Objects, warnings, err = state.Finish(rendered.Objects)
-	rendered.Warnings = slices.Concat(rendered.Warnings, warnings)
-	render.Rendered, render.Namespace = &rendered, cmp.Or(render.Definition.Destination.Namespace, "default")
+	rendered.Objects, rendered.Warnings = finished, slices.Concat(rendered.Warnings, warnings, repeats)
 	render.NoChildren, render.NoHooks = true, state.RenderInputs.Hookless
 	return err
 }

@@ -8,15 +8,17 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
+// Trimmed describes what Trim has removed.
+type Trimmed struct{ Repeats, Unknown []string }
+
 // Trim removes in place what a server-side apply refuses, but a client-side apply only gets a warning for. Of list items
-// with one key, such as two env entries of one name, the last stays. A built-in type's unknown fields go. It describes
-// each thing that it has removed.
-func Trim(content map[string]any, shape Shape) (removed []string) {
+// with one key, such as two env entries of one name, the last stays. A built-in type's unknown fields go.
+func Trim(content map[string]any, shape Shape) (removed Trimmed) {
 	trim(content, shape, nil, &removed)
 	return removed
 }
 
-func trim(content any, shape Shape, path Path, removed *[]string) any {
+func trim(content any, shape Shape, path Path, removed *Trimmed) any {
 	if !shape.known() {
 		return content
 	}
@@ -25,7 +27,7 @@ func trim(content any, shape Shape, path Path, removed *[]string) any {
 		for _, name := range slices.Sorted(maps.Keys(content)) {
 			// A custom resource's schema may have gained the field since it was read, so that is left for Check.
 			if _, declared := shape.declared(name); !declared && !shape.open() && shape.BuiltIn() != "" {
-				*removed = append(*removed, fmt.Sprintf("unknown field %s", Field(path, name)))
+				removed.Unknown = append(removed.Unknown, fmt.Sprintf("unknown field %s", Field(path, name)))
 				delete(content, name)
 			} else {
 				content[name] = trim(content[name], shape.field(name), Field(path, name), removed)
@@ -37,7 +39,7 @@ func trim(content any, shape Shape, path Path, removed *[]string) any {
 	return content
 }
 
-func trimItems(items []any, shape Shape, path Path, removed *[]string) []any {
+func trimItems(items []any, shape Shape, path Path, removed *Trimmed) []any {
 	last := map[string]int{}
 	for i := 0; shape.associative() && i < len(items); i++ {
 		last[shape.element(items[i]).String()] = i
@@ -47,7 +49,7 @@ func trimItems(items []any, shape Shape, path Path, removed *[]string) []any {
 		element := fieldpath.IndexElement(i)
 		if shape.associative() {
 			if element = shape.element(item); last[element.String()] != i {
-				*removed = append(*removed, fmt.Sprintf("%s lists %s twice", path, element))
+				removed.Repeats = append(removed.Repeats, fmt.Sprintf("%s lists %s twice", path, element))
 				continue
 			}
 		}

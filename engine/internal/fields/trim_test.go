@@ -20,7 +20,8 @@ func TestTrim(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			content, shape := parse(t, c.manifest)
-			if removed := strings.Join(Trim(content, shape), "; "); removed != c.removed {
+			trimmed := Trim(content, shape)
+			if removed := strings.Join(append(trimmed.Repeats, trimmed.Unknown...), "; "); removed != c.removed {
 				t.Errorf("removed %q, want %q", removed, c.removed)
 			}
 			if c.want == "" {

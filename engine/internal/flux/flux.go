@@ -260,5 +260,3 @@ func readSource(app *foreign.App, key cluster.Key, lookup foreign.Lookup) (*sour
 	}
 	return &s, nil
 }
-
-func (c common) Manager() string { return c.controller }

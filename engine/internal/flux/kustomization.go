@@ -63,6 +63,10 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	// Flux runs health checks after its last write, so nothing is written during them.
 	app.Writing = r.Status.condition("Ready").Status == "Unknown" && !strings.HasPrefix(r.Status.condition("Reconciling").Message, "Running health checks")
 	scoped := readRules(app, spec.Ignore)
+	if slices.ContainsFunc(spec.Ignore, ignoreRule.whole) {
+		app.Warnings = append(app.Warnings, `A rule in spec.ignore has the path "". Flux 2.9 does not write such an object, but fails while it differs. `+
+			"Annotate the object with "+kustomizeGroup+"/reconcile: disabled instead.")
+	}
 	r.readVariables(app, lookup)
 	// Whether an unset variable fails the build depends on the controller's version and flags. Only its message shows that.
 	app.RenderInputs.StrictVariables = strings.Contains(r.Status.condition("Ready").Message, "variable not set (strict mode)")

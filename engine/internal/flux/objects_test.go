@@ -156,9 +156,9 @@ func TestIgnoreRules(t *testing.T) {
 				if selected := len(app.Rules(live.Key, live.Content())) > 0; selected != c.selected || whyNoDiff(app) != c.noDiff {
 					t.Errorf("%s: selected %t, no diff because of %q", app.Key, selected, whyNoDiff(app))
 				}
-			}
-			if whole := release.Caveats(live.Content(), live).Untouched != ""; whole != c.whole {
-				t.Errorf("ignored whole: %t", whole)
+				if whole := app.Caveats(live.Content(), live).Untouched != ""; whole != c.whole {
+					t.Errorf("%s: ignored whole: %t", app.Key, whole)
+				}
 			}
 		})
 	}

@@ -33,7 +33,6 @@ type Driver interface {
 	Home() string
 	// Managers are the field managers of the controller's writes. The first is that of its applies.
 	Managers() []string
-	Manager() string
 	// TrackedBy returns the app that an object's tracking metadata names. Its namespace may be unknown.
 	TrackedBy(key cluster.Key, meta Metadata) (owner cluster.Key, ok bool)
 	// Inventory lists the objects that an app may manage in the cluster that holds it. InCluster says whether they are

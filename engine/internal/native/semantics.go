@@ -7,7 +7,6 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
-	"github.com/reconsole/reconsole/engine/internal/controllers"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/diff"
@@ -43,7 +42,7 @@ func (s semantics) controllerClaim(ctx context.Context, r *compare.Result) prune
 	}
 	return prune.ControllerClaim(s.app.ID(), r.Key, r.Live, prune.Controller{
 		Name: owner.Key.Name, Description: owner.String(), Unreadable: owner.Unreadable, Elsewhere: owner.Elsewhere,
-		Wrote: r.Live != nil && foreign.MetadataOf(r.Live).WrittenBy(controllers.For(owner.Key).Manager()),
+		Wrote: r.Live != nil && foreign.MetadataOf(r.Live).WrittenBy(owner.Managers()...),
 	})
 }
 
