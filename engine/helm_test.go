@@ -26,12 +26,12 @@ func TestABareChartFollowsHelmsLifecycle(t *testing.T) {
 	target := bareChart(t, t.TempDir(), deployment("web", "web:bad"), configMap("shared", "k: v"),
 		annotated(configMap("shared", "k: v"), `helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: hook-succeeded, helm.sh/hook-weight: "-1"`),
 		onHelmEvents(configMap("2-seed", ""), "pre-install"), onHelmEvents(jobManifest("1-schema", "schema:1", ""), "pre-install"),
-		onHelmEvents(configMap("late", ""), "post-install"),
+		onHelmEvents(deployment("0-database", "database:bad"), "pre-install"), onHelmEvents(configMap("late", ""), "post-install"),
 		"{{ if .Release.IsUpgrade }}\n"+onHelmEvents(configMap("migrate", ""), "pre-upgrade")+"{{ end }}")
 	p := b.start(Once, target)
 	p.do(Sync{App: b.id("shop")})
 	p.do(Sync{App: b.id("shop")})
-	want := []string{"patch shared", "patch 1-schema", "patch 2-seed", "patch web", "patch late", "patch migrate"}
+	want := []string{"patch shared", "patch 0-database", "patch 1-schema", "patch 2-seed", "patch web", "patch late", "patch migrate"}
 	if got := b.writesTo("configmaps", "jobs", "deployments"); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -128,6 +128,10 @@ func (h *hooks) finishIfEnded(ctx context.Context, s *step) bool {
 		return false
 	}
 	ended, failure := hookOutcome(s.Result.Live.UID, live)
+	if key := s.Result.Key; h.plan.Desired.FollowsHelm(s.HookManifest) && !desired.RunsToEnd(key) && key.GroupKind() != kinds.CRD {
+		// Helm does not wait for such an object's health. It may need a hook whose turn comes later.
+		ended, failure = true, ""
+	}
 	switch {
 	case failure != "":
 		h.progress.finish(s, api.StepFailed, "", &fault.Error{
