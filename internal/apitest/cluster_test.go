@@ -66,6 +66,7 @@ func _(v *cluster.Client) {
 	function[func(*cluster.Client, context.Context, cluster.Type, cluster.Key, any, cluster.WriteOptions) (*cluster.Object, error)]((*cluster.Client).Update)
 	function[func(*cluster.Client, context.Context) (string, error)]((*cluster.Client).User)
 	function[func(*cluster.Client, context.Context) (string, error)]((*cluster.Client).Version)
+	function[func(*cluster.Client) bool]((*cluster.Client).SubstitutesSchemas)
 }
 
 func _(v cluster.ClientOptions) {
@@ -138,6 +139,7 @@ func _(v cluster.Object) {
 	is[[]byte](&v.JSON)
 	function[func(*cluster.Object) map[string]any]((*cluster.Object).Content)
 	function[func(*cluster.Object, any) error]((*cluster.Object).Decode)
+	is[[]string](&v.Warnings)
 }
 
 func _(v *cluster.Observer) {

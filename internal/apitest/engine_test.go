@@ -617,6 +617,7 @@ func _(v engine.Resource) {
 	is[string](&v.File)
 	is[int](&v.Line)
 	is[int](&v.Wave)
+	is[[]string](&v.Warnings)
 }
 
 func _(v engine.Restart) {

@@ -93,22 +93,22 @@ func (c *Comparison) unlikeNew(leaf *fields.Node) string {
 	case leaf.ID == replicasID:
 		// The server records no owner for a scale of replicas that had none.
 		if fresh != nil && !leaf.IsDefault() && !c.Autoscaled {
-			return "stays: scaled, and the source sets no count"
+			return "scaled, and left so: the source sets no count"
 		}
 	case kind == "ServiceSpec" && name == "clusterIP":
 		if leaf.Value == headless && spec["clusterIPs"] == nil && hasAddress(spec) {
-			return "stays: a new Service would not be headless"
+			return "left over: a new Service would not be headless"
 		}
 	case kind == "ServicePort":
 		if isBalanced(spec) && spec["allocateLoadBalancerNodePorts"] == false {
-			return "stays: a new Service would get no node port"
+			return "left over: a new Service would get no node port"
 		}
 	case kind == "JobSpec":
 		if source["parallelism"] != nil {
-			return "stays: a new Job would have no fixed count"
+			return "left over: a new Job would have no fixed count"
 		}
 	case kind != "" && fresh != nil && !fields.Equal(leaf.Value, fresh):
-		return fmt.Sprintf("stays: the default is now %v", fresh)
+		return fmt.Sprintf("left over: the default is now %v", fresh)
 	}
 	return ""
 }

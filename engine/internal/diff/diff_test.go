@@ -148,6 +148,18 @@ func TestAStoredAppliedAnnotationTellsChangeFromRevert(t *testing.T) {
 		lines("revert .data.applied", "revert .data.kept", "change .data.replaced"))
 }
 
+// An apply once turned U+0085 into a space, and stored the digest of the raw character.
+func TestTextThatAnEarlierApplyChangedIsAChange(t *testing.T) {
+	o, source := scenario{source: configMap(`a: "x\x85y"`), steps: steps(defaulted("data: {a: x y}"))}.play(t)
+	wantFates(t, "as a webhook's rewrite", o.compare(source, nil), nil)
+
+	var none digest
+	raw := sum(string(none[:]), o.in.Key.String(), string(fields.IDOf(fields.Named("data", "a"))), "\"x\u0085y\"")
+	earlier := sourceDigests{whole: sum(string(none[:]), string(raw[:])), groups: []digestGroup{{digest: raw}}}
+	fields.Set(o.content, annotationPath(cluster.AnnotationApplied), earlier.annotation(nil, nil))
+	wantFates(t, "with the earlier digest", o.compare(source, nil), lines("change .data.a"))
+}
+
 func TestADamagedAppliedAnnotationMakesEveryRevertAChange(t *testing.T) {
 	for _, damaged := range []string{"", "1:", "1:AAAA", "1:!", "2:AAAAAAAA"} {
 		o := storedSample(t)

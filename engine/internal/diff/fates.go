@@ -188,7 +188,7 @@ func (c *Comparison) stays(leaf *fields.Node) (caveat string, shown bool) {
 		return "", true
 	}
 	// A section that we applied empty is not dropped if the source now fills it.
-	return "stays: dropped from the source, but " + owners[0].Manager + " holds it", c.desired.Node(leaf.ID) == nil
+	return "dropped from the source, but " + owners[0].Manager + " keeps it", c.desired.Node(leaf.ID) == nil
 }
 
 // forDisplay sorts the fields and drops two kinds that say nothing new: the entries of a section that differs as a
