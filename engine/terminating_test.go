@@ -3,6 +3,7 @@ package engine
 import (
 	"testing"
 
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -47,5 +48,17 @@ func TestWhatACommitBringsBackDuringItsPruneIsMade(t *testing.T) {
 			p.awaitSynced("shop", third)
 			b.awaitValue("slow", "v")
 		})
+	}
+}
+
+func TestAnObjectThatReturnsBeforeAnyPruneIsTheAppsAgain(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/a.yaml", configMap("a", ""), "shop/b.yaml", configMap("b", ""))
+	p := b.start(Headless, b.shop("automated: {}"))
+	p.awaitSynced("shop", first)
+	b.awaitRetired(p, b.commit("shop/b.yaml", ""))
+	p.awaitSynced("shop", b.commit("shop/b.yaml", configMap("b", "")))
+	if item := b.storedRecord("shop").Inventory[kinds.ConfigMap.Key(b.ns, "b")]; item.Retired || item.Digest == "" {
+		t.Errorf("the inventory has it as %+v", item)
 	}
 }

@@ -55,6 +55,8 @@ type State struct {
 	// Objects are those that are not in sync, and Results has all. Neither is read while a sync is running.
 	Objects []Object
 	Results plan.Results
+	// Returned says that an object is back in the source and in sync, while the record still has it as retired.
+	Returned bool
 	// Dirty says that some object has changed and has not been compared since.
 	Dirty bool
 	// OthersUnread says that some app is still being defined or read.

@@ -263,6 +263,7 @@ func TestASyncThatWasCutShort(t *testing.T) {
 		{"one that made all its writes is run again to record that", given{newRevision, attempted("r2")}, applies("auto-sync")},
 		{"not while an object awaits a comparison", given{newRevision, attempted("r2"), dirty}, idle},
 		{"not while an object differs", given{newRevision, attempted("r2"), editedByHand("a"), noSelfHeal}, idle},
+		{"an object's return is recorded, and runs no hook", given{withHook, func(s *State) { s.Returned = true }}, applies("auto-sync")},
 		{"a prune that went unrecorded is recorded", given{pruned("old")}, applies("auto-sync")},
 		{"not if the object could not be read", given{pruned("old", unreadable)}, idle},
 		{"hooks that had not finished run again", given{newRevision, attempted("r2"), withHook, unfinished}, applies("auto-sync migrate")},

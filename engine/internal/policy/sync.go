@@ -44,7 +44,8 @@ func syncOrHeal(s *State, now time.Time, d *Decision) Step {
 		d.lookAgainAt(r.YieldUntil)
 		return Idle
 	}
-	unrecorded := s.syncUnrecorded()
+	// A retired object may be taken by another app, and counts as new if it is deleted. So its return must be recorded.
+	unrecorded := s.syncUnrecorded() || s.Returned
 	if len(s.Objects) == 0 && !r.Unfinished && !s.SupersedesFailure() && !unrecorded && len(s.Desired.ChangedHooks(r)) == 0 {
 		return ""
 	}

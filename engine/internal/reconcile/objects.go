@@ -43,6 +43,8 @@ type objectSet struct {
 	byKey map[cluster.Key]*object
 	// dirty objects need to be compared. differing ones have a result that is not "in sync".
 	dirty, differing map[cluster.Key]bool
+	// returned are those that the source has again, and that the inventory had as retired at the last match.
+	returned []cluster.Key
 	// subscribed is false while the set does not match the desired state and the inventory.
 	subscribed bool
 }
@@ -90,8 +92,11 @@ func (s *objectSet) match(d *desired.State, inventory map[cluster.Key]record.Ite
 			left = append(left, key)
 		}
 	}
-	for key := range inventory {
-		s.track(key, d, now)
+	s.returned = nil
+	for key, item := range inventory {
+		if s.track(key, d, now); item.Retired && d.Manifest(key) != nil {
+			s.returned = append(s.returned, key)
+		}
 	}
 	if d != nil {
 		for key := range d.ByKey {
@@ -119,6 +124,14 @@ func (s *objectSet) track(key cluster.Key, d *desired.State, now time.Time) {
 	if o.Result != nil && o.Result.Manifest != m {
 		o.Rewrite, o.writeProblem = backoff.Backoff{}, nil
 	}
+}
+
+// anyReturned is Returned in policy.State.
+func (s *objectSet) anyReturned(stored *record.Record) bool {
+	return slices.ContainsFunc(s.returned, func(key cluster.Key) bool {
+		r := s.Of(key)
+		return stored.Inventory[key].Retired && r != nil && r.InSync()
+	})
 }
 
 // store replaces an object's result.

@@ -91,7 +91,7 @@ func (s *steerer) decide(failed setbacks) (compare.Inputs, policy.Decision) {
 			state.Objects = append(state.Objects, a.objects.byKey[key].Object)
 		}
 		state.DefinitionUnstored = state.Held && !failed.definition && (!s.definitionStored(state.Inputs) || state.Desired.HooksUnrecorded(state.Record))
-		state.AnswersUnstored = a.syncs.answersUnstored(state.Inputs)
+		state.AnswersUnstored, state.Returned = a.syncs.answersUnstored(state.Inputs), a.objects.anyReturned(state.Record)
 	}
 
 	d := policy.Decide(state, time.Now())
