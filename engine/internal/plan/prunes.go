@@ -49,9 +49,13 @@ func (p *Plan) reviewPrunes(all Results) map[cluster.Key]string {
 		return nil
 	}
 	references, heldBack := p.referencesLeft(all), map[cluster.Key]string{}
+	// Few writes can be blocked, which saves holding each prune against them all.
+	blockable := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool {
+		return s.Hook || s.Action == api.Prune || (s.Result.Problem == nil && !s.Object.Is("", "Service"))
+	})
 	for _, s := range prunes {
 		sync := prune.InSync{EmptiesApp: p.emptiesApp(), NeededBy: references.To(s.Object)}
-		s.clearsFor, sync.InTheWay = p.firstBlockedBy(s.Result.Live)
+		s.clearsFor, sync.InTheWay = firstBlockedBy(s.Result.Live, blockable)
 		s.Confirmation = prune.Confirmation(s.Object, s.Result.Prune, sync)
 		switch heldBack[s.Object] = ""; {
 		case sync.NeededBy != "":
@@ -68,9 +72,9 @@ func (p *Plan) reviewPrunes(all Results) map[cluster.Key]string {
 }
 
 // firstBlockedBy finds the earliest write that cannot succeed while an object exists, and says why.
-func (p *Plan) firstBlockedBy(old *cluster.Object) (first *Step, reason string) {
-	for _, s := range p.Steps {
-		if s.Hook || s.Action == api.Prune || s.Object.Kind != old.Key.Kind || (first != nil && first.Wave <= s.Wave) {
+func firstBlockedBy(old *cluster.Object, writes []*Step) (first *Step, reason string) {
+	for _, s := range writes {
+		if first != nil && first.Wave <= s.Wave {
 			continue
 		}
 		if held := prune.InTheWay(old, s.Result.Manifest, s.Result.Problem); held != "" {
