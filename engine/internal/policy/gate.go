@@ -11,6 +11,8 @@ type Gate struct {
 	AutoSync bool
 	// FirstSyncAllowed says that an app which was never synced needs no confirmation; see the function of that name.
 	FirstSyncAllowed bool
+	// RemoteSign is what says that the cluster is not local, if that is why it needs one.
+	RemoteSign string
 	// RecordLost says that a record which this process has seen has been deleted.
 	RecordLost bool
 	// SourceBehind says that the source is down, and that its cached revision may be older than the one last synced.
@@ -20,8 +22,8 @@ type Gate struct {
 }
 
 // FirstSyncAllowed reports whether a process may create an app's objects without a person confirming the first sync.
-func FirstSyncAllowed(options api.Options, loopback bool) bool {
-	return options.Mode == api.Headless || (options.Bare.Auto && (options.Yes || loopback))
+func FirstSyncAllowed(options api.Options, local bool) bool {
+	return options.Mode == api.Headless || (options.Bare.Auto && (options.Yes || local))
 }
 
 // Waiting says why automatic writes wait for a person or for the source. It gives "" if they do not, or if the app has none.
@@ -31,6 +33,8 @@ func (g Gate) Waiting(r *record.Record) string {
 		return ""
 	case g.RecordLost || r.NeedsSync:
 		return "its record was deleted, and any pause or ignore rule with it; a sync by hand resumes it"
+	case r.LastAttempted == "" && g.RemoteSign != "":
+		return "nothing is written until you confirm a first sync, since the cluster may not be local: " + g.RemoteSign
 	case r.LastAttempted == "" && !g.FirstSyncAllowed:
 		return "nothing is written until you confirm a first sync"
 	case g.SourceBehind:

@@ -215,10 +215,11 @@ func (a *App) inputs() compare.Inputs {
 }
 
 func (a *App) gate() policy.Gate {
-	d := &a.defined
+	d, first := &a.defined, a.destination.firstSync.Load()
 	return policy.Gate{
 		AutoSync:         d.origin.Target && d.current.AutoSync && !d.orphaned && !d.stopped && a.loop.Continuous() && !a.destination.Client.ReadOnly(),
-		FirstSyncAllowed: a.destination.firstSyncAllowed,
+		FirstSyncAllowed: first.allowed,
+		RemoteSign:       first.remoteSign,
 		RecordLost:       a.stored.Lost,
 		SourceBehind:     a.desired != nil && a.desired.Rendered.Stale != nil && a.revisionBehind(a.desired),
 		DefinitionBehind: a.stored.rival.Ahead,
@@ -227,15 +228,22 @@ func (a *App) gate() policy.Gate {
 
 func (a *App) unusable() *fault.Error {
 	problem := a.conditions.blocking()
-	if problem == nil && a.desired == nil {
-		problem = fault.New(fault.Read, fault.NotFound, "Restore it, or remove the app.", "the definition of %s is gone", a.id)
+	switch {
+	case problem != nil || a.desired != nil:
+		return problem
+	case a.defined.orphaned || a.defined.stopped:
+		return fault.New(fault.Read, fault.NotFound, "Restore it, or remove the app.", "the definition of %s is gone", a.id)
 	}
-	return problem
+	return fault.New(fault.Read, fault.Other, "Try again in a moment.", "the source of %s has not been read yet", a.id)
 }
 
 // report logs a problem and puts it on the timeline. It does not need the lock.
 func (a *App) report(problem *fault.Error) {
 	if a.loop.ctx.Err() != nil {
+		return
+	}
+	if problem.Cause == fault.Withheld {
+		a.log.Warn("not compared", "reason", problem.Error(), "remedy", problem.Remedy)
 		return
 	}
 	// A cluster that is out of reach says the same of every object, and one line is enough.

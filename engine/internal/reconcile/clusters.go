@@ -10,7 +10,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/controllers"
-	"github.com/reconsole/reconsole/engine/internal/policy"
 	"github.com/reconsole/reconsole/engine/internal/store"
 )
 
@@ -19,11 +18,10 @@ type Cluster struct {
 	*clustercache.Cache
 	Controllers *controllers.Index
 
-	leases  *store.Leases
-	records *store.Directory
-	limits  *apply.Limits
-	// firstSyncAllowed is as in policy.Gate.
-	firstSyncAllowed bool
+	leases    *store.Leases
+	records   *store.Directory
+	limits    *apply.Limits
+	firstSync atomic.Pointer[firstSync]
 	// unread counts the apps whose sources may have moved on from what they last rendered.
 	unread atomic.Int64
 }
@@ -74,8 +72,9 @@ func (cs *Clusters) Get(name string) (*Cluster, error) {
 	cache := clustercache.New(l.ctx, name, client, clustercache.Options{Interval: l.Options.Interval, StateChanged: l.Changes.Notify})
 	c := &Cluster{
 		Cache: cache, Controllers: controllers.NewIndex(l.ctx, cache), records: store.NewDirectory(cache, l.Options.Interval),
-		limits: apply.NewLimits(), firstSyncAllowed: policy.FirstSyncAllowed(l.Options, client.Loopback()),
+		limits: apply.NewLimits(),
 	}
+	c.judgeFirstSync(l)
 	// When a process comes or goes, any app may need a new holder.
 	c.leases = store.NewLeases(l.ctx, cache, l.Options, func() {
 		for _, a := range l.Apps.All() {
