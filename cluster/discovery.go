@@ -73,7 +73,10 @@ type kindTable struct {
 	down map[schema.GroupVersion]error
 }
 
-func (c *Client) loadKinds(context.Context) (*kindTable, error) {
+func (c *Client) loadKinds(ctx context.Context) (*kindTable, error) {
+	if err := c.plugin.await(ctx); err != nil {
+		return nil, err
+	}
 	groups, lists, err := c.discovery.ServerGroupsAndResources()
 	table := &kindTable{
 		byVersion: map[schema.GroupVersionKind]Type{},
@@ -103,7 +106,7 @@ func (c *Client) loadKinds(context.Context) (*kindTable, error) {
 
 func (t *kindTable) add(gv schema.GroupVersion, resources []metav1.APIResource) {
 	for _, resource := range resources {
-		if strings.Contains(resource.Name, "/") {
+		if strings.Contains(resource.Name, "/") || standsIn(resource, resources) {
 			continue
 		}
 		served := Type{
@@ -124,6 +127,14 @@ func (t *kindTable) add(gv schema.GroupVersion, resources []metav1.APIResource) 
 			}
 		}
 	}
+}
+
+// standsIn reports whether a resource only takes a kind that another one stores.
+// For example, OpenShift's processedtemplates and templates both have the kind Template.
+func standsIn(resource metav1.APIResource, all []metav1.APIResource) bool {
+	return !slices.Contains(resource.Verbs, "list") && slices.ContainsFunc(all, func(other metav1.APIResource) bool {
+		return other.Kind == resource.Kind && !strings.Contains(other.Name, "/") && slices.Contains(other.Verbs, "list")
+	})
 }
 
 func (t *kindTable) find(kind schema.GroupVersionKind) (Type, error) {
