@@ -4,6 +4,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,8 +67,9 @@ func (s *session) execute(ctx context.Context, argv []string) int {
 	root.SetErr(s.messages.Writer())
 	addBuiltIns(root)
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		err = s.out.Err()
+	// Both 0 and 1 say that the result has been printed.
+	if err == nil || errors.Is(err, exitDifferent) {
+		err = cmp.Or(s.out.Err(), err)
 	}
 	status := exitFailed
 	switch {

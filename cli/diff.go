@@ -31,7 +31,8 @@ func diffCommand(s *session) *cobra.Command {
   stay      someone added it and the source does not set it; it remains
   ignored   a rule covers it; no sync touches it
 
-Secret values are masked. The exit status is 0 in sync, 1 with a difference, and 2 when a phase fails.`,
+Secret values are masked. The exit status is 0 in sync, 1 with a difference, and 2 when a phase fails
+or an app was not compared with the newest revision of its source.`,
 		Example: `  reconsole diff ./overlays/prod
   reconsole diff shop --local-diff -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {
@@ -43,7 +44,7 @@ Secret values are masked. The exit status is 0 in sync, 1 with a difference, and
 			return s.withApps(ctx, targets, func(e *engine.Engine, snapshot *engine.Snapshot) error {
 				origins := findOrigins(ctx, e, snapshot)
 				if s.asJSON() {
-					return cmp.Or(report.DiffJSON(s.out, snapshot, origins), s.conclude(snapshot))
+					return cmp.Or(report.DiffJSON(s.out, snapshot, origins), s.concludeDiff(snapshot))
 				}
 				for i, app := range snapshot.Apps {
 					if i > 0 {
@@ -51,13 +52,23 @@ Secret values are masked. The exit status is 0 in sync, 1 with a difference, and
 					}
 					s.printDiff(ctx, e, app, origins, whole)
 				}
-				return s.conclude(snapshot)
+				return s.concludeDiff(snapshot)
 			})
 		},
 	})
 	command.Flags().BoolVar(&whole, "whole", false, "also print the YAML of objects that would be created or pruned")
 	command.Flags().StringVar(&local, "local", "", "compare this working `folder` in place of the app's repository")
 	return command
+}
+
+// concludeDiff is conclude for a command that compares. A controller's verdict is no substitute for that.
+func (s *session) concludeDiff(snapshot *engine.Snapshot) error {
+	status := s.conclude(snapshot)
+	for _, shared := range report.Uncompared(snapshot) {
+		s.printError(shared.Apps, shared.Problem)
+		status = exitFailed
+	}
+	return status
 }
 
 func (s *session) useWorkingCopy(dir string, targets []string) (err error) {

@@ -16,7 +16,8 @@ func statusCommand(s *session) *cobra.Command {
 		Short: "Show whether apps are in sync, healthy and running",
 		Long: `Show each app's sync status, health and loop. For one app, also list the objects that need attention.
 
-The exit status is 0 when all are in sync, 1 when one differs, and 2 when a phase fails.`,
+The exit status is 0 when all are in sync, 1 when one differs, and 2 when a phase fails or the state is unknown.
+For an app of Argo CD or Flux that cannot be compared, it follows that controller's verdict, and the NOTE says so.`,
 		Example: `  reconsole status
   reconsole status apps/ -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {
@@ -56,7 +57,7 @@ func (s *session) conclude(snapshot *engine.Snapshot) error {
 	return status
 }
 
-// snapshotStatus is the exit status of status and diff. An app that could not be compared is a failure, never a success.
+// snapshotStatus is the exit status of status and diff. An app whose state is unknown is a failure, never a success.
 func snapshotStatus(snapshot *engine.Snapshot) error {
 	failed := func(app *engine.App) bool { return len(report.AppProblems(app)) > 0 || app.Sync == engine.SyncUnknown }
 	switch {
