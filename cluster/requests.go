@@ -172,6 +172,9 @@ func (c *Client) list(ctx context.Context, t Type, namespace string, options Lis
 }
 
 func (c *Client) listPage(ctx context.Context, t Type, request *rest.Request, each func(*Object)) (metav1.ListMeta, error) {
+	if err := c.plugin.await(ctx); err != nil {
+		return metav1.ListMeta{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	body, err := request.Stream(ctx)
