@@ -91,6 +91,10 @@ type entry struct {
 func entries(from reconcile.Origin, defs []*definition.App) []entry {
 	all := make([]entry, len(defs))
 	for i, def := range defs {
+		if warning := def.ReadApartFrom(from.ParentDefinition); warning != "" {
+			warned := *def
+			warned.Warnings, def = append(slices.Clip(def.Warnings), warning), &warned
+		}
 		all[i] = entry{from, def}
 	}
 	return all

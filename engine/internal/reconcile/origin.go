@@ -19,6 +19,8 @@ type Origin struct {
 	// Name identifies the origin, and is used in sentences, as in "target ./apps".
 	Name   string
 	Parent *api.AppID
+	// ParentDefinition is set while the parent is read as that says, and not from a working copy.
+	ParentDefinition *definition.App
 	// Target says that it stems from this process's command line. Only such apps are synced automatically.
 	Target bool
 	// Recorded says that the definition is the one in the app's record, and follows that.
