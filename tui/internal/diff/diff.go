@@ -111,7 +111,7 @@ func (m *Model) rebuild() {
 	}
 	if app != nil {
 		top = append(top, banners(app, shown, m.now, width)...)
-		if len(shown) == 0 || awaitsSource(app) || app.Sync == engine.Synced && m.subject.Resource == nil {
+		if len(shown) == 0 || awaitsSource(app) || (app.Sync == engine.Synced || app.Verdict() != "") && m.subject.Resource == nil {
 			top = append(top, syncLine(app))
 		}
 	}
@@ -167,7 +167,7 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 	if fate := describe.ObjectFate(m.subject.App, resource); len(fate) > 0 {
 		lines = append(lines, m.format.annotated(fate, ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	} else if resource.Sync == engine.Synced && len(resource.Fields) == 0 {
-		lines = append(lines, m.format.annotated(ui.Text(themes.Good, "Matches the source."), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
+		lines = append(lines, m.format.annotated(describe.Match(m.subject.App, resource), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	}
 	lines = append(lines, objectNotes(resource, m.now, m.format.width)...)
 	if tree := m.subject.Tree; tree != nil && tree.ID == resource.ID && resource.Health != engine.Healthy {

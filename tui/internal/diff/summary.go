@@ -77,13 +77,19 @@ func awaitsSource(app *engine.App) bool { return app.Phases.Read.Running && app.
 
 // syncLine says why an app shows no differences: it matches, is still being compared, or cannot be compared.
 func syncLine(app *engine.App) ui.Line {
-	switch {
+	switch compared := app.NotCompared == nil; {
 	case awaitsSource(app):
 		return ui.Text(themes.Info, themes.Busy+" "+app.Activity+themes.Ellipsis)
-	case app.Sync == engine.Synced:
+	case compared && app.Sync == engine.Synced && app.SourceStale:
+		return ui.Text(themes.Muted, themes.Idle+" The cluster matches the last good revision.")
+	case compared && app.Sync == engine.Synced:
 		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches the source: %s.", themes.OK, text.Count(len(app.Resources), "object")))
 	case !app.Settled:
 		return ui.Text(themes.Muted, themes.Busy+" Comparing the source with the cluster"+themes.Ellipsis+" "+app.Activity)
+	case app.Verdict() != "":
+		return ui.Text(themes.Muted, themes.Idle+" Not compared; "+app.Verdict()+".")
+	case !compared:
+		return ui.Text(themes.Muted, themes.Idle+" Not compared.")
 	}
 	return ui.Text(themes.Muted, themes.Idle+" No comparison is possible at present.")
 }
