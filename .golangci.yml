@@ -75,7 +75,7 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/inspect, desc: *below-writes}
         values:
           list-mode: lax
-          files: ["**/engine/internal/{api,argocd,await,backoff,definition,diagnose,diff,digest,fields,flux,foreign,health,ignore,kinds,lease,mask,record,workloads}/**", "!$test"]
+          files: ["**/engine/internal/{api,argocd,await,backoff,definition,diagnose,diff,digest,fields,flux,foreign,health,ignore,kinds,lease,mask,record,remembered,workloads}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/clustercache, desc: &values "these packages are below the phases"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/controllers, desc: *values}

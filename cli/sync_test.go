@@ -106,7 +106,7 @@ func TestChildrenSyncAfterTheirParent(t *testing.T) {
 	}
 	equal(t, "the child's object", sh.data("one", "k"), "v")
 	sh.run(0, "status", "apps.yaml").prints("child")
-	sh.run(2, "status", sh.namespace+"/parent", sh.namespace+"/other").says("--allow-local-sources")
+	sh.run(0, "status", sh.namespace+"/parent", sh.namespace+"/other").prints("child")
 	sh.run(2, "history", "apps.yaml").says("gives 2 apps")
 }
 

@@ -130,7 +130,7 @@ func TestAnAppKnownInTheClusterIsShownAndNotDriven(t *testing.T) {
 	b.Patch(t, "kubectl-patch", b.ns, "configmap/a", `{"data":{"k":"edited"}}`)
 
 	app := b.start(Once, b.ns+"/shop").named("shop")
-	if problem := app.Phases.Read.Problem; problem == nil || !strings.Contains(problem.Remedy, "--allow-local-sources") || app.Sync != SyncUnknown || resourceNamed(app, "ConfigMap/a").Health != Healthy {
+	if problem := app.NotCompared; problem == nil || !strings.Contains(problem.Remedy, "--allow-local-sources") || app.Sync != SyncUnknown || resourceNamed(app, "ConfigMap/a").Health != Healthy {
 		t.Errorf("a stored file:// source gave %+v, and %s", problem, app.Sync)
 	}
 	options := b.options(Console, b.ns+"/shop")

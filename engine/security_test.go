@@ -81,7 +81,7 @@ func TestAPlantedRecordAppliesNothingReadsNoFileAndGetsNoCredential(t *testing.T
 		p := startEngine(t, options)
 		p.await("remote", "its diff", func(app *App) bool { return app.Sync == OutOfSync })
 		for _, name := range []string{"asks", "folder", "file", "base"} {
-			if app := p.named(name); app.Loop != Broken || len(app.Resources) > 0 {
+			if app := p.named(name); app.NotCompared == nil || len(app.Resources) > 0 {
 				t.Errorf("%s is %s, with %d objects", name, app.Loop, len(app.Resources))
 			}
 		}

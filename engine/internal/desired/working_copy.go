@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -22,16 +23,20 @@ func FromWorkingCopy(request sources.Request, dir string) sources.Request {
 	_, err := os.Stat(filepath.Join(dir, inner))
 	isRoot := err == nil && filepath.IsLocal(inner)
 
+	original := request
 	request.Sources, request.Pins = slices.Clone(request.Sources), nil
 	for i := range request.Sources {
 		source := &request.Sources[i]
 		switch {
+		case request.Untrusted && source.Fallback != nil && len(source.Fallback.ValueFiles) > 0:
+			// These are absolute paths, which the folder does not stand for.
+			return original
 		case i == chosen && !isRoot:
 			source.Fallback = sparseUnder(source.Fallback, source.Path)
 			source.RepoURL, source.Path, source.Chart, source.TargetRevision = dir, "", "", ""
 		case source.RepoURL == repository && isRoot:
 			source.RepoURL, source.TargetRevision = dir, ""
-		case request.Untrusted && (sources.IsLocal(*source) || strings.HasPrefix(strings.ToLower(strings.TrimSpace(source.RepoURL)), "file:")):
+		case request.Untrusted && definition.OnThisMachine(*source):
 			// The person has allowed one folder, not whichever others the definition names.
 			return request
 		}

@@ -8,7 +8,9 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/catalog"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/remembered"
 	"github.com/reconsole/reconsole/engine/internal/store"
+	"github.com/reconsole/reconsole/sources"
 )
 
 // Provider finds the apps that have a record in a cluster.
@@ -26,11 +28,16 @@ func (p Provider) List(ctx context.Context, c *reconcile.Cluster, names []string
 				return p.Loop.Apps.Define(reconcile.Spec{ID: id, Home: c, Destination: c, Origin: from, Definition: def, NewDriver: NewDriver})
 			},
 			Render: func(ctx context.Context) (api.RenderedApp, error) {
-				def, _ := store.DefinitionIn(id, object)
+				def, parent := store.DefinitionIn(id, object)
+				known := p.Loop.Remembered().Recall(c.Client.Context().Server, id)
+				trusted, recorded := mayReadLocal || known.Covers(def), remembered.Recorded{ID: id, Definition: def, Parent: parent, Remembered: known}
+				if withheld := recorded.Withheld(sources.Request{Sources: def.Sources, Untrusted: !trusted}); withheld != nil {
+					return api.RenderedApp{}, withheld
+				}
 				if err := desired.CheckComplete(def); err != nil {
 					return api.RenderedApp{}, err
 				}
-				return catalog.RenderDefinition(ctx, p.Loop, def, mayReadLocal)
+				return catalog.RenderDefinition(ctx, p.Loop, def, trusted)
 			},
 		}
 	}

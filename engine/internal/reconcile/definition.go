@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
+	"github.com/reconsole/reconsole/engine/internal/remembered"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -17,6 +18,8 @@ import (
 type defined struct {
 	origin  Origin
 	current *definition.App
+	// remembered is how this machine last synced an app that is known only from its record. It may be nil.
+	remembered *remembered.Target
 	// rules are the definition's ignore rules and the record's, compiled.
 	rules []*ignore.Compiled
 	// orphaned says that the origin no longer defines the app, and stopped that the app has been dropped.

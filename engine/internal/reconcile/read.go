@@ -58,11 +58,13 @@ func (r *reader) read(ctx context.Context) {
 	a := r.app
 	// A rollback in the record decides what to read. If the record is out of reach, the comparison says so.
 	a.driver.Runner.Load(ctx)
+	a.recall()
 	a.mu.Lock()
 	serving, began := r.requested, time.Now()
 	reading := Reading{Reader: r.phase(), Definition: a.defined.current, Request: r.sourceRequest(), Rollback: a.stored.Record.Rollback, Last: r.render}
 	r.running = !a.defined.orphaned && !a.defined.stopped
-	wanted, needsWatch := r.running, r.stopWatch == nil && a.loop.Continuous()
+	withheld := a.withheld(reading.Request)
+	wanted, needsWatch := r.running && withheld == nil, r.stopWatch == nil && a.loop.Continuous()
 	a.mu.Unlock()
 
 	var render *desired.Render
@@ -83,7 +85,7 @@ func (r *reader) read(ctx context.Context) {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	problem := fault.From(err, fault.Read)
+	problem := cmp.Or(withheld, fault.From(err, fault.Read))
 	if problem != nil && ctx.Err() != nil {
 		// If the watchdog cancelled the read, the hang is the cause to show.
 		problem = cmp.Or(a.conditions[readHung], problem)
@@ -127,6 +129,7 @@ func (r *reader) defineChildren(render *desired.Render, request sources.Request,
 	apps, sets, err := render.Children()
 	a.mu.Lock()
 	own, had, outdated := a.defined.origin, r.stopChildren != nil, a.defined.current != render.Definition
+	own.MayReadLocal = a.defined.mayReadLocal(render.Definition)
 	a.mu.Unlock()
 	if err != nil || (len(apps)+len(sets) == 0 && !had) {
 		return err
@@ -135,6 +138,9 @@ func (r *reader) defineChildren(render *desired.Render, request sources.Request,
 		return err
 	}
 	from := own.ofChildren(a.id, render.Definition, a.loop.Options.AllowLocalSources)
+	if a.loop.Options.LocalSource == "" {
+		from.ParentDefinition = render.Definition
+	}
 	from.Upstream = own.Upstream.through(began, func() { a.loop.Sources.Refresh(request) })
 	if render.Rendered.Stale != nil || outdated {
 		from.Upstream.ReadAt = time.Time{}
@@ -149,7 +155,7 @@ func (r *reader) sourceRequest() sources.Request {
 	a, def := r.app, r.app.defined.current
 	request := sources.Request{
 		App: a.id.Name, Namespace: a.id.Namespace, Project: def.Project, Sources: def.Sources,
-		Untrusted: !a.defined.origin.MayReadLocal, Cluster: a.destination.ForCharts(),
+		Untrusted: !a.defined.mayReadLocal(def), Cluster: a.destination.ForCharts(),
 	}
 	if a.stored.overlay != nil {
 		request = a.stored.overlay.Request(def, request)

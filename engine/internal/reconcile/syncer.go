@@ -142,6 +142,9 @@ func (s *Syncer) start(p *plan.Plan, done func(*api.Operation)) {
 	s.app.loop.Go(func() {
 		// The report has the error too.
 		report, _ := op.Run()
+		if p.Changes {
+			s.Remember()
+		}
 		if done != nil {
 			done(report.Operation)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -13,6 +14,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/health"
 	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -60,7 +62,8 @@ func buildView(a *App, now time.Time) *api.App {
 	for _, m := range in.Desired.ChangedHooks(r) {
 		view.Resources, view.Sync = append(view.Resources, compare.ChangedHook(m)), api.OutOfSync
 	}
-	ours := Comparison{Unusable: a.unusable() != nil, NoDiff: a.conditions.noDiff(), RecordProblem: a.conditions[recordUnusable]}
+	view.NotCompared = a.unusable()
+	ours := Comparison{Unusable: view.NotCompared != nil, RecordProblem: a.conditions[recordUnusable]}
 	if ours.Unusable {
 		if view.Sync = api.SyncUnknown; len(view.Resources) == 0 || ours.RecordProblem != nil && in.Desired == nil {
 			view.Health = api.HealthUnknown
@@ -69,6 +72,10 @@ func buildView(a *App, now time.Time) *api.App {
 	addProblems(view, a)
 	if a.stored.overlay != nil {
 		a.stored.overlay.Report(view, ours)
+	}
+	// The reason for having no diff is always shown: as a phase's failure, or else here.
+	if why := a.conditions.noDiff(); why != nil && api.PhaseOf(&view.Phases, why.Phase).Problem != why {
+		view.Warnings = slices.Concat([]string{strings.TrimSpace("There is no diff: " + why.Error() + ". " + why.Remedy)}, view.Warnings)
 	}
 	return view
 }
@@ -90,7 +97,7 @@ func addProblems(view *api.App, a *App) {
 		view.Loop = api.Stopped
 	}
 	for _, problem := range problems {
-		if problem != nil {
+		if problem != nil && problem.Cause != fault.Withheld {
 			phase := api.PhaseOf(&view.Phases, problem.Phase)
 			phase.Problem, view.Loop = cmp.Or(phase.Problem, problem), api.Broken
 		}
