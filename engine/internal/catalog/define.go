@@ -53,7 +53,7 @@ func (c *Catalog) defineAll(from reconcile.Origin, apps []*definition.App, sets 
 	} else {
 		undefined = repositoriesOf(apps, sets)
 	}
-	// No watch covers the subfolders that a generator reads on this machine, so those are polled.
+	// A watch covers what the generators read in only one folder on this machine, so folders are also polled.
 	local := slices.ContainsFunc(watched, func(request sources.Request) bool { return sources.IsLocal(request.Sources[0]) })
 	if (err != nil || stale || local) && c.loop.Continuous() {
 		retry := time.AfterFunc(c.loop.Options.Interval, changed)
