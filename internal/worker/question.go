@@ -29,14 +29,15 @@ func (q Question[Q, A]) AnswerWith(f func(context.Context, Q) (A, error)) Answer
 	}}
 }
 
+type outcome[A any] struct {
+	value A
+	err   error
+}
+
 // AnswerByFetching is AnswerWith for a download, which may take any time. No worker is kept waiting for a long one:
 // the task starts again when it is done, and then gets the same answer at once.
 func AnswerByFetching[A any](q Question[string, A], fetch func(context.Context, string) (A, error)) Answer {
-	type outcome struct {
-		value A
-		err   error
-	}
-	fetched := map[string]outcome{}
+	fetched := map[string]outcome[A]{}
 	a := q.AnswerWith(func(ctx context.Context, what string) (A, error) {
 		known, ok := fetched[what]
 		if !ok {

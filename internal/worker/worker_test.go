@@ -299,6 +299,7 @@ func TestALongDownloadKeepsNoWorkerAndIsMadeOnce(t *testing.T) {
 
 var explore = NewTask("explore", func(parent *Parent, root Root) (seen []string, err error) {
 	files := parent.FS(root)
+	files.(*parentFS).ReadAhead([]string{"a/b.yaml", "a", "absent", "refused"})
 	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -330,11 +331,11 @@ func (f refusingFS) ReadFile(name string) ([]byte, error) {
 func TestATaskReadsTheParentsFiles(t *testing.T) {
 	p := testPool(t, time.Minute)
 	files := &Files{}
-	root := files.Share(refusingFS{fstest.MapFS{"a/b.yaml": {Data: []byte("one")}, "empty": {}}})
+	root := files.Share(refusingFS{fstest.MapFS{"a/b.yaml": {Data: []byte("one")}, "a/c.yaml": {Data: []byte("two")}, "empty": {}}})
 	c := call(nil)
 	c.Answers = files.Answers()
 	got, err := explore.runIn(t.Context(), p, root, c)
-	if want := "a/b.yaml 3 one|empty 0 |true false Stay inside. stat .: invalid argument"; err != nil || strings.Join(got, "|") != want {
+	if want := "a/b.yaml 3 one|a/c.yaml 3 two|empty 0 |true false Stay inside. stat .: invalid argument"; err != nil || strings.Join(got, "|") != want {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

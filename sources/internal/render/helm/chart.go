@@ -51,18 +51,28 @@ func (rel *release) chartFiles(dir toolkit.Path) ([]*archive.BufferedFile, error
 		return !rules.Ignore(relative, info), nil
 	}
 	var files []*archive.BufferedFile
+	var paths []toolkit.Path
 	err = toolkit.Walk(dir, "", wanted, func(file toolkit.Path, relative string) error {
 		if ok, err := wanted(file, relative); !ok {
 			return err
 		}
-		data, err := rel.Read(file)
-		if err == nil {
-			data, err = cleanChartFile(file, relative, data)
-		}
-		files = append(files, &archive.BufferedFile{Name: relative, Data: data})
-		return err
+		files, paths = append(files, &archive.BufferedFile{Name: relative}), append(paths, file)
+		return nil
 	})
-	return files, err
+	if err != nil {
+		return nil, err
+	}
+	dir.Root.ReadAhead(paths)
+	for i, file := range files {
+		data, err := rel.Read(paths[i])
+		if err == nil {
+			file.Data, err = cleanChartFile(paths[i], file.Name, data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 // ignoreRules reads .helmignore. It does not apply to a package, which has the files of its subcharts unpacked:

@@ -25,3 +25,17 @@ func (r *Run) LocalFolder(dir string) fs.FS {
 	}
 	return os.DirFS(dir)
 }
+
+// ReadAhead announces files of this root that are about to be read. A worker then gets them in one exchange with
+// its parent.
+func (r *Root) ReadAhead(files []Path) {
+	remote, ok := r.FS.(interface{ ReadAhead(names []string) })
+	if !ok {
+		return
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = file.Name
+	}
+	remote.ReadAhead(names)
+}
