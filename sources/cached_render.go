@@ -29,8 +29,8 @@ type cachedRender struct {
 	readings       []*folder.Reading
 	fetched        []remoteRef
 	begun          time.Time // when its Fetch began
-	// runaway is the error of a render that failed. refreshed asks for another try, even if it went over a limit.
-	runaway   error
+	// failure is set if Output is nil. refreshed asks for another try, even if it went over a limit.
+	failure   error
 	refreshed atomic.Bool
 }
 
@@ -72,16 +72,16 @@ func (p *cachedRender) reusable(ctx context.Context, request Request, trees map[
 	return err == nil && version == p.ClusterVersion
 }
 
-// stillRunning reports whether the last render went over a limit, and rendering again would only start the same
+// stillOverLimit reports whether the last render went over a limit, and rendering again would only start the same
 // endless program.
-func (p *cachedRender) stillRunning(trees map[string]*fetchedSource) bool {
+func (p *cachedRender) stillOverLimit(trees map[string]*fetchedSource) bool {
 	if p == nil {
 		return false
 	}
-	if inProcess, ok := errors.AsType[*render.RunawayError](p.runaway); ok {
+	if inProcess, ok := errors.AsType[*render.RunawayError](p.failure); ok {
 		return inProcess.Running() && p.readsTheSame(trees)
 	}
-	killed, _ := errors.AsType[*render.LimitError](p.runaway)
+	killed, _ := errors.AsType[*render.LimitError](p.failure)
 	return killed.Stands() && !p.refreshed.Load() && p.readsTheSame(trees) && !slices.ContainsFunc(p.readings, (*folder.Reading).Outdated)
 }
 

@@ -92,7 +92,7 @@ func (s *Store) renderSource(ctx context.Context, fetched *Fetched, index int, t
 			s.retryLater(fetched.request, p)
 		}
 	}
-	if cached.runaway = err; err != nil {
+	if cached.failure = err; err != nil {
 		return cached, trees[""].explain(err, fault.Diff)
 	}
 	cached.finish(output, index, trees[""])

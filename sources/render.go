@@ -108,8 +108,8 @@ func (s *Store) renderOrReuse(ctx context.Context, a *app, fetched *Fetched, ind
 			a.recheck()
 		}
 		return good, nil
-	case last.stillRunning(trees):
-		return nil, trees[""].explain(last.runaway, fault.Diff)
+	case last.stillOverLimit(trees):
+		return nil, trees[""].explain(last.failure, fault.Diff)
 	}
 	cached, err := s.renderSource(ctx, fetched, index, trees)
 	if cached != nil && ctx.Err() == nil {
