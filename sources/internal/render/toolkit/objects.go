@@ -3,7 +3,6 @@ package toolkit
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -81,9 +80,9 @@ func NewObject(file string, document manifest.Document) (*Object, error) {
 	}
 	if object.JSON == nil {
 		// This cannot fail: the list that holds the item has been marshalled.
-		object.JSON, _ = json.Marshal(document.Value)
+		object.JSON, _ = manifest.MarshalJSON(document.Value)
 	}
-	for _, check := range []func(*Object, any) ([]string, *fault.Error){checkClear, checkIdentity, checkSecret} {
+	for _, check := range []func(*Object, any) ([]string, *fault.Error){checkClear, checkIdentity, checkSecretKeys, checkSecret} {
 		if path, err := check(object, document.Value); err != nil {
 			if object.Kind != "" && object.Name != "" {
 				err.Object = object.title()
