@@ -14,7 +14,7 @@ import (
 // Resource gives the result as snapshots and previews show it, with a Secret's values masked.
 func (r *Result) Resource(stored *record.Record) *api.Resource {
 	view := &api.Resource{
-		ID: r.Key, Sync: api.OutOfSync, Action: r.Action, Method: r.Method, Problem: r.Problem, Note: r.Note,
+		ID: r.Key, Sync: api.OutOfSync, Action: r.Action, Method: r.Method, Problem: r.Problem, Note: r.Note, Warnings: r.Warnings,
 		Health: api.Health(r.Health.Status), HealthReason: r.Health.Reason, Fields: r.fieldViews(r.Diff.Fields),
 		OwnershipOnly: r.Action == api.None && r.Diff.OwnershipOnly,
 	}
@@ -63,7 +63,7 @@ func (r *Result) fieldViews(differing []diff.Field) []api.Field {
 			Live: mask.Value(r.Key, field.Path, field.Live, mask.Live), Desired: mask.Value(r.Key, field.Path, field.Desired, mask.Desired),
 		}
 		if field.Fate != diff.Ignored || field.Desired != nil {
-			view.Caveat = r.Caveats[field.Fate]
+			view.Caveat = cmp.Or(r.Caveats[field.Fate], field.Caveat)
 		}
 		if field.Autoscaled {
 			view.Autoscaler = cmp.Or(r.Fingerprint.Autoscaler, "one that cannot be read")

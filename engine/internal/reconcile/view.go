@@ -54,6 +54,9 @@ func buildView(a *App, now time.Time) *api.App {
 		if !def.Bare {
 			view.Warnings = append(view.Warnings, leftBehind(a.home, a.stored.previous...)...)
 		}
+		if a.destination.Client.SubstitutesSchemas() {
+			view.Warnings = append(view.Warnings, "the cluster's OpenAPI v3 is not served, so this rests on reconsole's own schemas of the built-in kinds, and on the CRDs")
+		}
 		if rollback := r.RolledBackFrom(d.Head); rollback != nil {
 			view.Warnings = append(view.Warnings, rollback.By+" rolled it back; the source's own revision is skipped until a newer one arrives")
 		}
