@@ -24,6 +24,9 @@ func (s *soak) lagging() string {
 		if seen.synced < len(s.apps) || seen.running < len(s.apps) || seen.held == 0 {
 			return fmt.Sprintf("%s has %d apps in sync, %d without a fault and %d held: %s", r.name, seen.synced, seen.running, seen.held, seen.trouble)
 		}
+		if !seen.overflowBroken {
+			return r.name + " does not have the chart that overflows the stack as Broken"
+		}
 		held += seen.held
 	}
 	if held != len(s.apps) {

@@ -71,7 +71,7 @@ func (r *replica) setToken(cluster int, token string) {
 var listening = regexp.MustCompile(`msg=listening address=(\S+)`)
 
 func (r *replica) start() {
-	r.cmd = command(r.kubeconfig, r.cache, "run", r.definitions, "--interval", "5s", "--listen", "127.0.0.1:0")
+	r.cmd = command(r.kubeconfig, r.cache, "run", r.definitions, r.overflow, "--interval", "5s", "--listen", "127.0.0.1:0")
 	// Through a pipe, the log outlasts a full disk.
 	reader, writer, err := os.Pipe()
 	must(r.t, err)
@@ -121,6 +121,8 @@ type usage struct{ resident, heapGoal, goroutines float64 }
 type reading struct {
 	usage
 	synced, running, held int
+	// overflowBroken says that overflowApp is Broken. The other fields leave that app out.
+	overflowBroken bool
 	// trouble is one of the series that tell of a fault.
 	trouble string
 }
@@ -142,6 +144,8 @@ func (r *replica) scrape() (seen reading) {
 			seen.heapGoal = value
 		case name == "go_goroutines":
 			seen.goroutines = value
+		case strings.Contains(labels, `app="`+overflowApp+`"`):
+			seen.overflowBroken = seen.overflowBroken || name == "reconsole_app_loop" && strings.Contains(labels, `loop="Broken"`)
 		case name == "reconsole_app_held":
 			seen.held += int(value)
 		case name == "reconsole_app_sync" && strings.Contains(labels, `sync="Synced"`):

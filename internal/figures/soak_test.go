@@ -55,7 +55,9 @@ type soak struct {
 	repo        *testenv.Repo
 	git         *servers.Git
 	definitions string
-	apps        []*soakApp
+	// overflow is the file that defines overflowApp.
+	overflow string
+	apps     []*soakApp
 	// The first replica is never killed, so that its memory tells of the whole run.
 	replicas [soakReplicas]*replica
 
@@ -107,6 +109,7 @@ func TestSoak(t *testing.T) {
 		r.end(syscall.SIGTERM)
 	}
 	s.checkAudit()
+	s.checkOverflow()
 }
 
 func newSoak(t *testing.T) *soak {
@@ -147,6 +150,7 @@ spec:
 	}
 	s.repo.Commit("Add the fleet")
 	must(t, os.WriteFile(s.definitions, []byte(definitions.String()), 0o600))
+	s.addOverflow()
 	return s
 }
 
