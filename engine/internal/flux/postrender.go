@@ -5,15 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/envsubst"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
-	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -54,46 +51,21 @@ func (r kustomizationPostRenderer) Finish(objects []*sources.Object) (finished [
 	if r.inputs.Variables == nil {
 		return objects, nil, nil
 	}
-	finished = slices.Clone(objects)
+	s := substitution{Objects: map[int]*sources.Object{}, Variables: r.inputs.Variables, Strict: r.inputs.StrictVariables}
 	for i, object := range objects {
-		if !strings.Contains(string(object.JSON), "$") || r.hasSetting(object.Value(), "substitute", "disabled") {
-			continue
+		if strings.Contains(string(object.JSON), "$") && !r.hasSetting(object.Value(), "substitute", "disabled") {
+			s.Objects[i] = object
 		}
-		var unset error
-		if finished[i], unset = r.substitute(object, true); unset == nil {
-			continue
-		}
-		if finished[i], err = r.substitute(object, r.inputs.StrictVariables); err != nil {
-			return nil, nil, err
-		}
-		warnings = append(warnings, unset.Error()+". Unset variables are compared as empty. From Flux 2.9 on, they fail the build by default.")
 	}
-	return finished, warnings, nil
-}
-
-// substitute works on YAML, as Flux does, so that a value may turn out to be a number. Unless strict is set, an unset
-// variable is empty.
-func (r kustomizationPostRenderer) substitute(object *sources.Object, strict bool) (*sources.Object, error) {
-	fail := func(remedy, format string, args ...any) (*sources.Object, error) {
-		return nil, fault.New(fault.Diff, fault.Render, remedy, format, args...).At(object.File, object.Line)
-	}
-	document, err := yaml.JSONToYAML(object.JSON)
+	done, err := s.withinLimits()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	text, err := envsubst.Eval(string(document), func(name string) (string, bool) {
-		value, set := r.inputs.Variables[name]
-		return strings.ReplaceAll(value, "\n", ""), set || !strict
-	})
-	if err != nil {
-		return fail("Set the variable, give it a default, or write $${ for ${.", "substituting in %s/%s: %v", object.Kind, object.Name, err)
+	finished = slices.Clone(objects)
+	for i, object := range done.Objects {
+		finished[i] = object
 	}
-	substituted := *object
-	// The parser's error is left out, because it could quote a variable that came from a Secret.
-	if substituted.JSON, err = yaml.YAMLToJSON([]byte(text)); err != nil || !identify(&substituted) {
-		return fail("Quote the variable, or correct its value.", "%s/%s is no manifest once its variables are filled in", object.Kind, object.Name)
-	}
-	return &substituted, nil
+	return finished, done.Warnings, nil
 }
 
 // identify fills in an object's kind and name from its JSON, and reports whether it has both.
