@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -20,7 +21,7 @@ import (
 
 // defineAll makes an origin's apps those that are given and those that its sets generate. If a generator fails, the apps stay as they are.
 // changed is called when the generators may give other apps, until stop is called.
-func (c *Catalog) defineAll(from reconcile.Origin, apps []*definition.App, sets []*definition.Set, changed func()) (stop func()) {
+func (c *Catalog) defineAll(ctx context.Context, from reconcile.Origin, apps []*definition.App, sets []*definition.Set, changed func()) (stop func()) {
 	var stops []func()
 	var watched []sources.Request
 	watch := func() {
@@ -33,7 +34,7 @@ func (c *Catalog) defineAll(from reconcile.Origin, apps []*definition.App, sets 
 		}
 	}
 	watch()
-	generated, stale, err := c.generate(c.loop.Context(), from, sets)
+	generated, stale, err := c.generate(ctx, from, sets)
 	// A repository that a template names is known only now.
 	watch()
 

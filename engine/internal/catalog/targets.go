@@ -44,7 +44,7 @@ func (c *Catalog) followTarget(connected *reconcile.Cluster, target string, load
 	from := reconcile.Origin{Name: originOfTarget(target), Target: true, MayReadLocal: true, Folder: filepath.Dir(loaded.Definitions)}
 	changed, signal := newSignal()
 	from.Upstream.ReadAt = time.Now()
-	stop := c.defineAll(from, loaded.Apps, loaded.Sets, signal)
+	stop := c.defineAll(c.loop.Context(), from, loaded.Apps, loaded.Sets, signal)
 	if !c.loop.Continuous() || loaded.Definitions == "" {
 		stop()
 		return
@@ -68,7 +68,7 @@ func (c *Catalog) followTarget(connected *reconcile.Cluster, target string, load
 			} else {
 				stop()
 				from.Upstream.ReadAt = time.Now()
-				stop = c.defineAll(from, again.Apps, again.Sets, signal)
+				stop = c.defineAll(c.loop.Context(), from, again.Apps, again.Sets, signal)
 			}
 			done()
 		}

@@ -49,7 +49,7 @@ type Loop struct {
 
 	// DefineChildren makes apps of the definitions that an app renders. changed is to be called when they should be
 	// defined again, until stop is called. It must be set before any app is added.
-	DefineChildren func(from Origin, apps []*definition.App, sets []*definition.Set, changed func()) (stop func())
+	DefineChildren func(ctx context.Context, from Origin, apps []*definition.App, sets []*definition.Set, changed func()) (stop func())
 	// HangAfter is how long a read or a comparison may go without progress before it is cancelled.
 	HangAfter time.Duration
 

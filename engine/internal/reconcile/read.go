@@ -77,7 +77,7 @@ func (r *reader) read(ctx context.Context) {
 		// A long render is no hang: it ends at a limit of its own, which says more.
 		ctx := slot.OnDelay(ctx, func() { r.showProgress("still rendering") })
 		if render, err = a.driver.Source.Read(ctx, reading); err == nil {
-			if err = r.defineChildren(render, reading.Request, began); err != nil {
+			if err = r.defineChildren(ctx, render, reading.Request, began); err != nil {
 				render = reading.Last
 			}
 		}
@@ -124,7 +124,7 @@ func (r *reader) keepWatch(def *definition.App, field *func(), stop func()) {
 }
 
 // defineChildren makes apps of the Applications and ApplicationSets in a render.
-func (r *reader) defineChildren(render *desired.Render, request sources.Request, began time.Time) error {
+func (r *reader) defineChildren(ctx context.Context, render *desired.Render, request sources.Request, began time.Time) error {
 	a := r.app
 	apps, sets, err := render.Children()
 	a.mu.Lock()
@@ -145,7 +145,10 @@ func (r *reader) defineChildren(render *desired.Render, request sources.Request,
 	if render.Rendered.Stale != nil || outdated {
 		from.Upstream.ReadAt = time.Time{}
 	}
-	r.keepWatch(render.Definition, &r.stopChildren, a.loop.DefineChildren(from, apps, sets, r.request))
+	// If the watchdog cancelled a generator, the set would seem to fail.
+	ctx, cancel := a.loop.Bind(context.WithoutCancel(ctx))
+	defer cancel()
+	r.keepWatch(render.Definition, &r.stopChildren, a.loop.DefineChildren(ctx, from, apps, sets, r.request))
 	return nil
 }
 
