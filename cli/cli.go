@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -38,6 +39,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs the command in os.Args and returns its exit status.
 func Main() int {
 	klog.SetLoggerWithOptions(logr.Discard(), klog.ContextualLogger(true)) // client-go would write over the console
+	log.SetOutput(io.Discard)                                              // Helm and Kustomize log warnings that may quote values
 	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		endings = append(endings, syscall.SIGHUP)
