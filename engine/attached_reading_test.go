@@ -11,7 +11,8 @@ import (
 func argoOnlyWarns(b *bench) {
 	t := b.t
 	twice := deployment("web", "web:1") + "        env: [{name: A, value: first}, {name: A, value: last}]\n"
-	revision := b.commit("lax/web.yaml", twice, "lax/a.yaml", configMap("a", "k: one, tuned: x"))
+	revision := b.commit("lax/web.yaml", twice, "lax/0.yaml", configMap("a", "k: earlier"), "lax/a.yaml", configMap("a", "k: one, tuned: x"),
+		"lax/hook.yaml", annotated(configMap("hook", ""), argoPrefix+"hook: PreSync, "+argoPrefix+"sync-wave: last"))
 	b.argoApp("lax", "syncOptions: [Prune=maybe], retry: {backoff: {duration: soon}}")
 	b.argoWrites("lax", "spec: {ignoreDifferences: [{kind: ConfigMap, jsonPointers: [data/k, /data/tuned]}]}")
 	b.argoApplies("lax", "a", `"k":"one","tuned":"x"`)
@@ -26,11 +27,23 @@ func argoOnlyWarns(b *bench) {
 	b.Patch(t, "kubectl-set", b.ns, "deployment/web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:2"}]`)
 	app := p.awaitFates("lax", "ConfigMap/a .data.k revert", "ConfigMap/a .data.tuned ignored", `Deployment/web .spec.template.spec.containers[name="main"].image revert`)
 	told := fmt.Sprint(app.Warnings, p.loop.Apps.Get(app.ID).Result(b.workloadID("web")).Warnings)
-	for _, want := range []string{`"data/k"`, "Prune=maybe", `lists [name="A"] twice`} {
+	for _, want := range []string{`"data/k"`, "Prune=maybe", `wave "last"`, "ConfigMap/a is declared more than once", `lists [name="A"] twice`} {
 		if !strings.Contains(told, want) {
 			t.Errorf("no word of %s in %s", want, told)
 		}
 	}
+}
+
+func argoOutsideItsNamespace(b *bench) {
+	instance := b.ns + "_away"
+	revision := b.commit("away/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}",
+		"away/templates/a.yaml", configMap("a", `app: "{{ .Values.app }}", release: "{{ .Release.Name }}", k: two`),
+		"away/.argocd-source-"+instance+".yaml", "helm: {parameters: [{name: app, value: $ARGOCD_APP_NAME}]}")
+	b.argoApp("away", "syncOptions: [Replace=true]")
+	b.Apply(b.t, "argocd-application-controller", b.ns, annotated(configMap("a", "app: "+instance+", release: away, k: one"), b.trackingID(instance, "/ConfigMap", "a")))
+	b.argoLists("away", revision, "a")
+	b.argoWrites("away", "status: {controllerNamespace: gitops}")
+	b.attach("away").awaitFates("away", "ConfigMap/a .data.k change")
 }
 
 func anotherInstallation(b *bench) {

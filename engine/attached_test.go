@@ -47,6 +47,7 @@ func TestAttached(t *testing.T) {
 		"a rule does not detach a Kustomization from its parent":        ruleUnderAKustomization,
 		"self-heal comes back on":                                       argoSelfHeals,
 		"what Argo CD only warns of keeps the diff":                     argoOnlyWarns,
+		"an app outside Argo CD's namespace has another name":           argoOutsideItsNamespace,
 		"another installation's object is taken only on a yes":          anotherInstallation,
 		"an app with a named destination keeps what it lists":           namedDestinationIsRespected,
 		"events do not need those of the Application's namespace":       eventsWithoutTheAppsNamespace,

@@ -41,9 +41,10 @@ func TestRealArgoCD(t *testing.T) {
 		"a pause holds under a set whose parent app manages itself":     argoGrandchild,
 		"our engine refuses its objects, and the namespace infers them": argoIsRespected,
 		"a resume never brings back the commit that it has cached":      argoHasTheFixOnResume,
-		"nor does a sync":                         argoHasTheFixOnSync,
-		"a rule lasts on an ApplicationSet child": argoRuleOnSetChild,
-		"what it only warns of keeps the diff":    argoTolerates,
+		"an app in another namespace renders under its longer name":     argoRendersAway,
+		"a sync past its cached commit is not undone":                   argoHasTheFixOnSync,
+		"a rule lasts on an ApplicationSet child":                       argoRuleOnSetChild,
+		"what it only warns of keeps the diff":                          argoTolerates,
 	}
 	for name, spec := range map[string]struct{ folder, source, options string }{
 		"guestbook":              {folder: "example-apps/guestbook"},
@@ -452,7 +453,8 @@ func argoHasTheFixOnSync(b argoBench) {
 	b.deployBad()
 	images := b.watchImages()
 	b.push("shop/web.yaml", deployment("web", "web:fixed"))
-	b.sync(Sync{})
+	// Argo CD may follow its first sync with a needless heal.
+	testenv.Eventually(b.t, "the sync's turn", func() bool { _, err := b.try(Sync{App: b.app}, false); return err == nil })
 	b.wantOnly(images, "web:bad-config", "web:fixed")
 }
 
@@ -478,7 +480,7 @@ func argoRuleOnSetChild(b argoBench) {
 
 func argoTolerates(b argoBench) {
 	twice := deployment("web", "web:1") + "        env: [{name: A, value: first}, {name: A, value: last}]\n"
-	b.commit("shop/web.yaml", twice)
+	b.commit("shop/web.yaml", twice, "shop/a.yaml", configMap("a", "k: first")+"---\n"+annotated(configMap("a", "k: last"), argoPrefix+"sync-wave: soon"))
 	b.create("shop", "", "syncOptions: [Prune=maybe]")
 	b.Patch(b.t, "installer", argoNS, "applications.argoproj.io/"+b.ns, "spec: {ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [spec/template]}]}")
 	b.sync(Sync{})
@@ -488,4 +490,17 @@ func argoTolerates(b argoBench) {
 	b.push("shop/web.yaml", twice+"        misspelt: true\n")
 	b.sync(Sync{})
 	b.wantAgreement(OutOfSync)
+}
+
+func argoRendersAway(b argoBench) {
+	b.commit("shop/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}",
+		"shop/templates/a.yaml", configMap("a", `app: "{{ .Values.app }}", release: "{{ .Release.Name }}"`),
+		"shop/.argocd-source-"+b.ns+"_shop.yaml", "helm: {parameters: [{name: app, value: $ARGOCD_APP_NAME}]}")
+	b.Apply(b.t, "installer", b.ns, strings.Replace(b.manifest("shop", b.spec("shop", "", "syncOptions: [Replace=true]")), "namespace: "+argoNS, "namespace: "+b.ns, 1))
+	b.open(b.ns, "shop")
+	b.sync(Sync{})
+	b.wantAgreement(Synced)
+	b.wantShown("map[app:"+b.ns+"_shop release:shop]", "configmap/a", "data")
+	b.push("shop/templates/a.yaml", configMap("a", "app: other, release: shop"))
+	b.awaitFates("shop", "ConfigMap/a .data.app change")
 }

@@ -84,7 +84,10 @@ spec: {sourceRepos: ["*"], sourceNamespaces: ["*"], destinations: [{server: "*",
 	redis, repo := freePort(t), freePort(t)
 	kubeconfig := c.User(t, ArgoNamespace).Kubeconfig
 	part := func(name string, args ...string) {
-		run(t, name, program, []string{
+		// As in Argo CD's image, each part runs under its own name. That is the field manager of some of its writes.
+		link := filepath.Join(t.TempDir(), name)
+		check(t, os.Symlink(program, link))
+		run(t, name, link, []string{
 			"ARGOCD_BINARY_NAME=" + name, "KUBECONFIG=" + kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
 			"ARGOCD_PLUGINSOCKFILEPATH=" + sockets, "ARGOCD_ASK_PASS_SOCK=" + filepath.Join(sockets, "ask"),
 			"PATH=" + filepath.Dir(program) + string(os.PathListSeparator) + os.Getenv("PATH"),

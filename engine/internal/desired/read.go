@@ -38,6 +38,8 @@ type Render struct {
 	NoChildren bool
 	// NoHooks says that the annotations of hooks, waves and sync options mean nothing.
 	NoHooks bool
+	// LaxWaves says that a sync wave which is no number is only a warning, as Argo CD skips it.
+	LaxWaves bool
 	// Unfilled are the objects as they were before a controller's variables were filled in, if it has any.
 	Unfilled []*sources.Object
 }

@@ -184,7 +184,9 @@ func (d *State) add(m *Manifest) (err error) {
 	for _, warning := range warnings {
 		d.Warnings = append(d.Warnings, m.Key.String()+": "+warning)
 	}
-	if m.Wave, err = annotations.Wave(); err != nil {
+	if m.Wave, err = annotations.Wave(); err != nil && d.LaxWaves {
+		d.Warnings = append(d.Warnings, m.Key.String()+": "+err.Error())
+	} else if err != nil {
 		return err
 	}
 	if m.Hook = annotations.Hook(); m.Hook != nil {

@@ -39,7 +39,7 @@ func (withoutLookups) Lookup(context.Context, string, string, string, string) (m
 }
 
 func (o overlay) Request(def *definition.App, request sources.Request) sources.Request {
-	request.App, request.Namespace = o.key.Name, cmp.Or(def.Destination.Namespace, "default")
+	request.App, request.Namespace = cmp.Or(o.RenderInputs.Name, o.key.Name), cmp.Or(def.Destination.Namespace, "default")
 	request.Pins, request.Cluster = o.RenderInputs.Pins, withoutLookups{request.Cluster}
 	request.Sources = slices.Clone(request.Sources)
 	for i, address := range o.RenderInputs.URLs {

@@ -55,7 +55,7 @@ func (s source) PostRender(render *desired.Render) error {
 		finished, repeats = lastOfEach(finished, render.Namespace)
 	}
 	rendered.Objects, rendered.Warnings = finished, slices.Concat(rendered.Warnings, warnings, repeats)
-	render.NoChildren, render.NoHooks = true, state.RenderInputs.Hookless
+	render.NoChildren, render.NoHooks, render.LaxWaves = true, state.RenderInputs.Hookless, true
 	return err
 }
 

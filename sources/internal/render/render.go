@@ -42,7 +42,7 @@ func (j *job) output(target) (*Output, error) {
 		return nil, runaway
 	}
 	if err == nil {
-		err = toolkit.CheckSet(objects)
+		err = j.CheckSet(objects)
 	}
 	if err != nil {
 		return nil, err

@@ -84,7 +84,12 @@ func Template(r *toolkit.Run, request Request) ([]*toolkit.Object, error) {
 // releaseOf prepares the release of the source's own chart.
 func releaseOf(r *toolkit.Run) (*release, error) {
 	rel := &release{Run: r, options: toolkit.OrZero(r.Source.Helm), home: r.Dir}
-	rel.options.ReleaseName = cmp.Or(rel.options.ReleaseName, path.Base(cmp.Or(r.App, DefaultRelease)))
+	// Argo CD calls an app outside its own namespace NAMESPACE_NAME, and the release only NAME.
+	app := path.Base(cmp.Or(r.App, DefaultRelease))
+	if _, name, qualified := strings.Cut(app, "_"); qualified && toolkit.OrZero(r.Source.Fallback).ArgoCD {
+		app = name
+	}
+	rel.options.ReleaseName = cmp.Or(rel.options.ReleaseName, app)
 	rel.options.Namespace = cmp.Or(rel.options.Namespace, r.Namespace)
 	// Only a target on the command line has these flags. An Application renders as in Argo CD, which knows no upgrades.
 	rel.upgrades = r.Source.Fallback != nil

@@ -186,10 +186,13 @@ func (o *Object) Value() map[string]any {
 }
 
 // CheckSet refuses a render with too many objects, or with one object twice. A hook of Helm's may have any name:
-// it exists only at its own events.
-func CheckSet(objects []*Object) error {
+// it exists only at its own events. Argo CD only warns of a repeat, so its apps keep theirs for the caller to settle.
+func (r *Run) CheckSet(objects []*Object) error {
 	if len(objects) > maxObjects {
 		return Failure("Split the app.", "the source renders over the limit of %d objects", maxObjects)
+	}
+	if OrZero(r.Source.Fallback).ArgoCD {
+		return nil
 	}
 	seen := make(map[string]*Object, len(objects))
 	for _, object := range objects {
