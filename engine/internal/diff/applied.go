@@ -160,18 +160,19 @@ func (a *applied) match(source sourceDigests) {
 }
 
 func (c *Comparison) readApplied() {
-	c.last = parseApplied(annotation(c.live.Root, cluster.AnnotationApplied))
 	c.last.match(c.source)
 	restored := c.Replaced || (c.last.members != nil && c.Live.Record == c.Record && !c.owned.Has(annotationPath(cluster.AnnotationApplied)))
 	for _, order := range c.source.orders {
 		state := keptLive
-		if !restored && c.reorderedInSource(order) {
+		if c.orderInDoubt(order) {
+			c.preserved[orderID(order.list.ID)] = true
+		} else if !restored && c.reorderedInSource(order) {
 			state = sourceChanged
 		}
 		c.last.states[orderID(order.list.ID)] = state
 	}
 	for _, leaf := range c.desired.Leaves {
-		if c.emptiedToNull(leaf) {
+		if c.Revised && c.emptiedToNull(leaf) {
 			c.last.states[leaf.ID] = sourceChanged
 		}
 	}
@@ -214,8 +215,12 @@ func (s sourceDigests) annotation(preserved, pending map[fields.ID]bool) string 
 		raw = slices.Concat(raw, ordersMark[:], s.allOrders[:])
 	}
 	for _, order := range s.orders {
-		if !pending[orderID(order.list.ID)] {
-			raw = append(raw, order.digest[:]...)
+		id, member := orderID(order.list.ID), order.digest
+		if preserved[id] {
+			member = member.preserved()
+		}
+		if !pending[id] {
+			raw = append(raw, member[:]...)
 		}
 	}
 	return appliedFormat + base64.StdEncoding.EncodeToString(raw)

@@ -111,6 +111,8 @@ type Comparison struct {
 	last    applied
 	// nulls are those of the manifest that are applied but not compared.
 	nulls []fields.Path
+	// deferredNulls are those that wait for the next change of the manifest.
+	deferredNulls []fields.ID
 	// owned has the fields that our manager owns. adopted has those that it takes over from client-side apply, or that
 	// the controller removes whoever owns them.
 	owned, adopted *fieldpath.Set
@@ -145,6 +147,8 @@ func Prepare(in Input) (*Comparison, error) {
 		live = in.Live.Content()
 	}
 	fields.Remove(live, managedFieldsPath)
+	c.last = parseApplied(annotation(live, cluster.AnnotationApplied))
+	c.deferNulls()
 	c.live = c.flatten(live)
 	c.owned = fieldpath.NewSet()
 	for _, claim := range c.claims.Where(c.isOwnApply) {
@@ -226,7 +230,11 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 		shareFates(differing, displaced)
 	}
 	differing = append(differing, orders...)
-	result := Result{Relabel: c.Relabel, OwnershipOnly: c.Record != "" && (c.Live.Record != c.Record || c.last.stale)}
+	// Where no orders are recorded, only Revised tells of a new one. The record must not move on before that is applied.
+	unrecorded := !c.last.members[ordersMark] && slices.ContainsFunc(orders, func(order Field) bool {
+		return order.Fate == Change && !orderMatters(c.desired.Node(fields.IDOf(order.Path)))
+	})
+	result := Result{Relabel: c.Relabel, OwnershipOnly: c.Record != "" && (c.Live.Record != c.Record || c.last.stale || unrecorded)}
 	if c.dropsHeadless() {
 		differing, result.Immutable = append(differing, c.field(c.live.Leaf(fields.IDOf(clusterIPPath)), Change)), clusterIPPath
 	}

@@ -83,6 +83,28 @@ func (c *Comparison) withNulls(config map[string]any) map[string]any {
 	return config
 }
 
+// deferNulls leaves out the nulls that override a default, if an older release has applied this very manifest without
+// them. Otherwise a new version of the program would change the object, with no commit behind that.
+func (c *Comparison) deferNulls() {
+	if c.Revised || c.last.members == nil || c.last.whole == c.source.whole || !c.shape.Custom() {
+		return
+	}
+	older := &Comparison{Input: c.Input, shape: c.shape.PruningNulls()}
+	content := runtime.DeepCopyJSON(c.base)
+	fields.Normalize(content, older.shape)
+	older.desired = older.flatten(content)
+	digests := older.digests()
+	if digests.whole != c.last.whole {
+		return
+	}
+	for _, leaf := range c.desired.Leaves {
+		if leaf.OverridesDefault() {
+			c.deferredNulls = append(c.deferredNulls, leaf.ID)
+		}
+	}
+	c.shape, c.desired, c.source, c.base = older.shape, older.desired, digests, runtime.DeepCopyJSON(content)
+}
+
 // emptiedToNull reports whether an earlier apply of this empty section has left null in its place.
 func (c *Comparison) emptiedToNull(leaf *fields.Node) bool {
 	live := c.live.Leaf(leaf.ID)

@@ -13,6 +13,7 @@ import (
 
 func TestEmptiedSections(t *testing.T) {
 	tagged, dropped := instance("size: 1, tags: {a: x}"), lines("change .spec.tags.a")
+	leftNull := func(o *liveObject) { fields.Set(o.content, fields.Named("spec", "free"), nil) }
 	runScenarios(t, map[string]scenario{
 		"a map stays, empty":     {source: tagged, next: instance("size: 1, tags: {}"), before: dropped, live: lines(`"tags":{}`)},
 		"also without a schema":  {source: instance("free: {a: {b: 1}}"), next: instance("free: {a: {}}"), before: lines("change .spec.free.a.b"), live: lines(`"free":{"a":{}}`)},
@@ -29,9 +30,10 @@ func TestEmptiedSections(t *testing.T) {
 		"what changed along with it can be dropped later": {
 			source: tagged, steps: steps(synced(instance("size: 2, tags: {}"))), next: instance("tags: {}"), before: lines("change .spec.size"), live: lines("!size"),
 		},
-		"a null that an earlier apply left is put right": {
-			source: instance("free: {}"), steps: steps(func(o *liveObject) { fields.Set(o.content, fields.Named("spec", "free"), nil) }),
-			before: lines("change .spec.free"), live: lines(`"free":{}`),
+		"a null that an earlier apply left starts no write": {source: instance("free: {}"), steps: steps(leftNull)},
+		"and is put right with the next change": {
+			source: instance("free: {}"), steps: steps(leftNull), next: instance("size: 1, free: {}"),
+			before: lines("change .spec.free", "change .spec.size"), live: lines(`"free":{}`),
 		},
 	})
 }
@@ -54,6 +56,21 @@ func TestNulls(t *testing.T) {
 		},
 		"elsewhere it means not set": {source: instance("size: 1, tier: null, tags: {a: null, b: x}"), live: lines(`"spec":{"size":1,"tags":{"b":"x"}}`)},
 	})
+}
+
+func TestANullThatAnOlderReleaseLeftOutWaitsForTheNextChange(t *testing.T) {
+	source, stays := instance("size: 1, expiry: null"), lines("stay .spec.expiry")
+	for name, set := range map[string]step{"the default": defaulted("spec: {expiry: 24h}"), "a hotfix": edited("spec: {expiry: 1h}")} {
+		o, _ := scenario{steps: steps(created(instance("size: 1")), set), next: source}.play(t)
+		result := o.compare(source, nil)
+		if wantFates(t, name, result, stays); result.OwnershipOnly {
+			t.Errorf("%s: a write is due", name)
+		}
+		o.sync(source, applying(Change, Revert))
+		wantFates(t, name+", after a write", o.compare(source, nil), stays)
+		o.in.Revised = true
+		wantFates(t, name+", after a commit", o.compare(instance("size: 2, expiry: null"), nil), lines("change .spec.expiry", "change .spec.size"))
+	}
 }
 
 func TestANullWithoutEffectMakesNoWriteDue(t *testing.T) {

@@ -173,6 +173,9 @@ func (c *Comparison) additions(differing []Field) []Field {
 
 // stays reports whether a live field that the source lacks and the apply leaves is worth showing.
 func (c *Comparison) stays(leaf *fields.Node) (caveat string, shown bool) {
+	if leaf.Value != nil && slices.ContainsFunc(c.deferredNulls, leaf.ID.Under) {
+		return "null in the source, which is applied when this manifest next changes", true
+	}
 	writers := c.otherWriters(leaf.Path)
 	if len(writers) == 0 {
 		caveat = c.unlikeNew(leaf)

@@ -304,6 +304,7 @@ func (s scenario) play(t *testing.T) (*liveObject, string) {
 	for _, step := range s.steps {
 		step(o)
 	}
+	o.in.Revised = s.source != "" && next != s.source
 	return o, next
 }
 
@@ -316,6 +317,7 @@ func runScenarios(t *testing.T, scenarios map[string]scenario) {
 				s.choose = applying(Change, Revert)
 			}
 			o.sync(next, s.choose)
+			o.in.Revised = false
 			after := o.compare(next, nil)
 			wantFates(t, "after the sync", after, s.after)
 			if after.OwnershipOnly {

@@ -25,6 +25,18 @@ func (c *Comparison) mayRunInOrder(list *fields.Node) bool {
 	return list.Shape.Keyed() && (list.Shape.Custom() || (c.Key.Kind == "MutatingWebhookConfiguration" && fields.LastName(list.Path) == "webhooks"))
 }
 
+// orderInDoubt reports whether an older release has applied this very list, and the live order differs. Nothing says
+// whether that release missed a new order or someone has sorted the list since. So it stays until the manifest changes.
+func (c *Comparison) orderInDoubt(order listOrder) bool {
+	unchanged := c.Unstable || (!c.Revised && !c.last.stale)
+	unrecorded := !c.last.members[ordersMark] || c.last.members[order.digest.preserved()]
+	if c.last.members == nil || !unchanged || !unrecorded || !c.mayRunInOrder(order.list) {
+		return false
+	}
+	desired, live := order.list.ItemNames(), order.list.ItemNamesIn(c.live.Root)
+	return !slices.Equal(shared(desired, live), shared(live, desired))
+}
+
 // reorderedInSource tells whether the source has a new order for a list that others may reorder.
 func (c *Comparison) reorderedInSource(order listOrder) bool {
 	switch list := order.list; {
@@ -85,11 +97,12 @@ func (c *Comparison) orderAsLive(config map[string]any, list *fields.Node) {
 	}
 }
 
-// reordered returns a Field for each list that must have the source's order and has another.
+// reordered returns a Field for each list that has another order than the source, if that must be followed or is in doubt.
 func (c *Comparison) reordered() []Field {
 	var found []Field
 	for _, list := range c.desired.Branches {
-		if !c.followsSource(list) {
+		inDoubt := c.preserved[orderID(list.ID)]
+		if !inDoubt && !c.followsSource(list) {
 			continue
 		}
 		desired, live := list.ItemNames(), list.ItemNamesIn(c.live.Root)
@@ -98,11 +111,13 @@ func (c *Comparison) reordered() []Field {
 			continue
 		}
 		field := Field{Path: list.Path, ID: orderID(list.ID), Live: unstructuredList(live), Desired: unstructuredList(desired), Fate: Revert}
-		if c.last.state(field.ID) == sourceChanged {
-			field.Fate = Change
-		}
-		if c.isIgnored(list) {
+		switch {
+		case c.isIgnored(list):
 			field.Fate = Ignored
+		case inDoubt:
+			field.Fate, field.Caveat = Stay, "in another order, until this manifest next changes"
+		case c.last.state(field.ID) == sourceChanged:
+			field.Fate = Change
 		}
 		found = append(found, field)
 	}
@@ -113,7 +128,7 @@ func (c *Comparison) reordered() []Field {
 func (p prediction) undoneByWebhook(order Field) bool {
 	list := p.desired.Node(fields.IDOf(order.Path))
 	after, live := list.ItemNamesIn(p.after.Root), list.ItemNamesIn(p.live.Root)
-	return order.Fate != Ignored && !p.showsWebhooks() && slices.Equal(shared(after, live), shared(live, after))
+	return order.Fate.OutOfSync() && !p.showsWebhooks() && slices.Equal(shared(after, live), shared(live, after))
 }
 
 func shared(names, with []string) []string {

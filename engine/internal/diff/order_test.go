@@ -39,8 +39,8 @@ func withoutOrders(o *liveObject) {
 }
 
 func TestTheOrderOfAListThatOthersMayReorder(t *testing.T) {
-	revised, unstable := func(o *liveObject) { o.in.Revised = true }, func(o *liveObject) { o.in.Unstable = true }
-	newVariables, newUsers := lines("change "+env), lines("change .spec.users")
+	unstable := func(o *liveObject) { o.in.Unstable = true }
+	newVariables, newUsers, inDoubt := lines("change "+env), lines("change .spec.users"), lines("stay .spec.users")
 	runScenarios(t, map[string]scenario{
 		"a new order is a change":     {source: variables("A B"), next: variables("B A"), before: newVariables, live: stored("B A")},
 		"in a custom resource too":    {source: users("a b c"), next: users("c a b"), before: newUsers, live: stored("c a b")},
@@ -61,9 +61,17 @@ func TestTheOrderOfAListThatOthersMayReorder(t *testing.T) {
 		},
 		"without recorded orders a built-in list is left": {source: variables("A B"), steps: steps(withoutOrders, sortedVariables("B A")), live: stored("B A")},
 		"unless its order is all that was revised": {
-			source: variables("A B"), steps: steps(withoutOrders, revised), next: variables("B A"), before: newVariables, live: stored("B A"),
+			source: variables("A B"), steps: steps(withoutOrders), next: variables("B A"), before: newVariables, live: stored("B A"),
 		},
-		"and a pipeline's missed order is applied": {source: users("a b"), steps: steps(withoutOrders), next: users("b a"), before: newUsers, live: stored("b a")},
+		"a pipeline's new order is applied": {source: users("a b"), steps: steps(withoutOrders), next: users("b a"), before: newUsers, live: stored("b a")},
+		"one that may be another's stays, and is shown after a write too": {
+			source: users("a b"), steps: steps(withoutOrders, sortedUsers("b a")), before: inDoubt, after: inDoubt, live: stored("b a"),
+		},
+		"one that matches is recorded": {source: users("a b"), steps: steps(withoutOrders, synced(users("a b")), sortedUsers("b a")), live: stored("b a")},
+		"a doubted one is applied when the manifest changes": {
+			source: users("a b"), steps: steps(withoutOrders, sortedUsers("b a"), synced(users("a b"))), next: instance("size: 1, users: " + named("a b")),
+			before: lines("change .spec.size", newUsers[0]), live: stored("a b"),
+		},
 	})
 }
 
@@ -71,6 +79,13 @@ func TestANewOrderThatIsLiveAlreadyIsStillRecorded(t *testing.T) {
 	o, next := scenario{source: users("a b"), steps: steps(sortedUsers("b a")), next: users("b a")}.play(t)
 	if result := o.compare(next, nil); !result.OwnershipOnly || len(result.Fields) > 0 {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestANewOrderKeepsAnApplyDueWhereNoneIsRecorded(t *testing.T) {
+	o, next := scenario{source: variables("A B"), steps: steps(withoutOrders), next: variables("B A")}.play(t)
+	if result := o.compare(next, nil); !result.OwnershipOnly {
+		t.Errorf("a sync of other objects would record this manifest as applied: %+v", result)
 	}
 }
 
