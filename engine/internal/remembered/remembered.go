@@ -52,9 +52,11 @@ func TargetOf(def *definition.App, file string) *Target {
 }
 
 // Covers reports whether a definition from a record reads exactly what the user named. t may be nil.
-// Any option of a source can name a file, and so can the project through a variable, so all of them must be the same.
+// Any option of a source can name a file. So can the name, the namespace and the project, through variables.
+// All of them must therefore be the same.
 func (t *Target) Covers(def *definition.App) bool {
-	if t == nil || t.Definition.Project != def.Project || t.Definition.Incomplete != def.Incomplete {
+	variables := func(a *definition.App) [3]string { return [3]string{a.Name, a.Destination.Namespace, a.Project} }
+	if t == nil || variables(t.Definition) != variables(def) || t.Definition.Incomplete != def.Incomplete {
 		return false
 	}
 	// Sources always encode.

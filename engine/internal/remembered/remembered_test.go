@@ -96,6 +96,8 @@ func TestARecordCannotAddToWhatTheUserNamed(t *testing.T) {
 		"a file of --values": {func(a *definition.App) { a.Sources[0].Fallback.ValueFiles = []string{"/etc/passwd"} }, false},
 		"a file of Helm's":   {func(a *definition.App) { a.Sources[0].Helm = &sources.Helm{ValueFiles: []string{"../x"}} }, false},
 		"a value":            {func(a *definition.App) { a.Sources[0].Fallback.Set = []string{"file=x"} }, false},
+		"another name":       {func(a *definition.App) { a.Name = "../x" }, false},
+		"another namespace":  {func(a *definition.App) { a.Destination.Namespace = "../x" }, false},
 		"another project":    {func(a *definition.App) { a.Project = "../x" }, false},
 	} {
 		def := bare(folder, sources.Fallback{})
