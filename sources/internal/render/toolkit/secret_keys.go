@@ -10,7 +10,8 @@ import (
 )
 
 // secretKey is what the API server allows in the key of a Secret's value. The names of its fields fit that too.
-var secretKey = regexp.MustCompile(`^[-._a-zA-Z0-9]{1,253}$`)
+// Flux fills in a variable such as ${USER} only after the render.
+var secretKey = regexp.MustCompile(`^([-.\w]|\$\{\w+(:?[-=][-.\w]*)?\}){1,253}$`)
 
 // checkSecretKeys refuses a Secret with a key that no cluster would take. Such a key often has its value in it, as in
 // {password:hunter2}, and keys are shown everywhere. So the error gives only its line.

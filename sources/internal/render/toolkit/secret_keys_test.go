@@ -13,6 +13,8 @@ func TestAMistypedKeyOfASecretIsNeverQuoted(t *testing.T) {
 		"data:\n  a: eA==\n  password=hunter2:":               "a.yaml:6: Secret/a: a key in data is malformed",
 		"stringData: {password hunter2: 1}":                   "a key in stringData is malformed",
 		"stringdata: {password:hunter2}":                      "a key in stringdata is malformed",
+		"stringData: {'${USER}': hunter2, 'a.${B:=c}': ''}":   "",
+		"stringData: {'${USER}:hunter2': ''}":                 "a key in stringData is malformed",
 		"password=hunter2:":                                   "a key in the Secret is malformed",
 		"stringData: {.dockerconfigjson: hunter2, A_b-1: ''}": "",
 	} {
