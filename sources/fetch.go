@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/sources/internal/archive"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/git"
 	"github.com/reconsole/reconsole/sources/internal/tree"
@@ -41,11 +42,11 @@ type fetchedSource struct {
 	id    string         // of a remote source's content
 	repo  *git.Repo      // nil unless it is Git
 
-	packaged bool // as in tree.Tree
+	packing tree.Packing
 }
 
 func (p *fetchedSource) tree(files *tree.FS) *tree.Tree {
-	t := &tree.Tree{FS: files, Path: p.path, Revision: p.revision, Packaged: p.packaged}
+	t := &tree.Tree{FS: files, Path: p.path, Revision: p.revision, Packing: p.packing}
 	if p.local != nil {
 		t.LocalRoot = p.local.Root
 	}
@@ -174,7 +175,9 @@ func (s *Store) open(ctx context.Context, request Request, source Source, confin
 	}
 	p := &fetchedSource{fs: &tree.FS{Root: tree.Sparse(answer.Root, sparsePrefixes(source, "."))}, path: ".", revision: answer.Revision, id: answer.ID, stale: answer.Err}
 	p.repo, _ = t.Remote.(*git.Repo)
-	p.packaged = at.kind == chartRepository || at.kind == ociRegistry
+	p.packing = archive.PackingOf(answer.Root)
+	// A chart that an earlier release has cached is not marked.
+	p.packing.Chart = p.packing.Chart || at.kind == chartRepository
 	if at.kind == webFile {
 		p.path, _ = webfile.Name(at.url)
 	}

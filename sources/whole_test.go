@@ -202,3 +202,17 @@ func TestBucketsOfRealPrograms(t *testing.T) {
 	wantFault(t, s, bare(bucket.URL+"/emptied"), fault.NotFound, "holds no objects")
 	wantFault(t, s, bare(bucket.URL+"/twice"), fault.Other, `both the file "x/a.yaml"`)
 }
+
+func TestAnAppThatDoesNotRecurseKeepsAFileWithABackslash(t *testing.T) {
+	bucket, cache := newBucket(t), t.TempDir()
+	for key, value := range map[string]string{"a.yaml": "a", `web\b.yaml`: "b", "web/c.yaml": "c", `web/db\d.yaml`: "d", `web\._b.yaml`: "debris"} {
+		bucket.Put("shop/"+key, configMap(value, value))
+	}
+	for range 2 {
+		// The second store finds the files in the cache.
+		s := newStore(t, Options{CacheDir: cache})
+		wantValues(t, s, request(Source{RepoURL: bucket.URL + "/shop"}), "a b")
+		wantValues(t, s, request(Source{RepoURL: bucket.URL + "/shop", Path: "web"}), "b c d")
+		wantValues(t, s, bare(bucket.URL+"/shop"), "a b c d")
+	}
+}

@@ -6,6 +6,7 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -31,7 +32,14 @@ const (
 type File struct {
 	Type    fs.FileMode
 	Content []byte
+	// backslashed is the entry's name as it was given, if that has a backslash.
+	backslashed string
+	// packaged marks the Chart.yaml of a chart that `helm package` has made.
+	packaged bool
 }
+
+// packagedRecord keeps File.packaged in the cache.
+const packagedRecord = "RECONSOLE.packaged"
 
 func (f File) isEmpty() bool { return f.Type.IsRegular() && len(f.Content) == 0 }
 
@@ -46,6 +54,9 @@ func (f Files) Add(name string, file File) error {
 	clean := Clean(name)
 	if file.isEmpty() && strings.TrimRight(name, `/\`) != name {
 		file = File{Type: fs.ModeDir}
+	}
+	if file.backslashed = ""; strings.Contains(name, `\`) && !file.Type.IsDir() {
+		file.backslashed = name
 	}
 	switch {
 	case !fs.ValidPath(clean):
@@ -139,10 +150,12 @@ func (f Files) read(header *tar.Header, body io.Reader) error {
 		if strings.HasPrefix(path.Base(header.Name), "._") && bytes.HasPrefix(content, []byte(appleDouble)) {
 			return nil
 		}
-		return f.Add(header.Name, File{Content: content})
+		return f.Add(header.Name, File{Content: content, packaged: header.PAXRecords[packagedRecord] != ""})
 	}
 	return unusable("the entry %q is a device or a pipe", header.Name)
 }
+
+const chartFile = "Chart.yaml"
 
 // UnpackChart is Unpack without the folder that Helm packs a chart in.
 func UnpackChart(content []byte) (Files, error) {
@@ -153,10 +166,10 @@ func UnpackChart(content []byte) (Files, error) {
 	files := Files{}
 	for _, name := range slices.Sorted(maps.Keys(packed)) {
 		if _, inner, nested := strings.Cut(name, "/"); nested {
-			files[inner] = packed[name]
+			files[inner] = File{Type: packed[name].Type, Content: packed[name].Content, packaged: inner == chartFile}
 		}
 	}
-	if _, found := files["Chart.yaml"]; !found {
+	if _, found := files[chartFile]; !found {
 		return nil, remote.Unusable("Package it with helm package.", "the download is not a Helm chart: it has no Chart.yaml")
 	}
 	return files, nil
@@ -167,7 +180,10 @@ func (f Files) pack() ([]byte, error) {
 	var packed bytes.Buffer
 	out := tar.NewWriter(&packed)
 	for _, name := range slices.Sorted(maps.Keys(f)) {
-		header, content := &tar.Header{Name: name, Typeflag: tar.TypeReg, Mode: 0o600}, f[name].Content
+		header, content := &tar.Header{Name: cmp.Or(f[name].backslashed, name), Typeflag: tar.TypeReg, Mode: 0o600}, f[name].Content
+		if f[name].packaged {
+			header.PAXRecords = map[string]string{packagedRecord: "true"}
+		}
 		switch f[name].Type {
 		case fs.ModeDir:
 			header.Typeflag = tar.TypeDir

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -13,11 +14,22 @@ import (
 type node struct {
 	File
 	children map[string]*node
+	// packing is set in the root.
+	packing tree.Packing
+}
+
+// PackingOf says how the files under a root were packed. It is the zero value for a root that is no archive's.
+func PackingOf(root tree.Node) tree.Packing {
+	if n, isArchive := root.(*node); isArchive {
+		return n.packing
+	}
+	return tree.Packing{}
 }
 
 func (f Files) tree() (*node, error) {
 	folder := func() *node { return &node{File: File{Type: fs.ModeDir}, children: map[string]*node{}} }
 	root := folder()
+	root.packing = tree.Packing{Chart: f[chartFile].packaged, Backslashed: map[string][]string{}}
 	// A name sorts before all that lie under it.
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		at := root
@@ -34,7 +46,11 @@ func (f Files) tree() (*node, error) {
 			}
 			at = at.children[part]
 		}
-		at.File = f[name]
+		if at.File = f[name]; at.backslashed != "" {
+			if dir := Clean(path.Dir(at.backslashed)); dir != path.Dir(name) {
+				root.packing.Backslashed[dir] = append(root.packing.Backslashed[dir], name)
+			}
+		}
 	}
 	return root, nil
 }

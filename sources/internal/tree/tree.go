@@ -25,8 +25,15 @@ type Tree struct {
 	Revision string
 	// LocalRoot is FS's folder on disk when it is the user's own and may change.
 	LocalRoot string
-	// Packaged says that a chart at the root comes from a repository or registry, as `helm package` has made it.
-	Packaged bool
+	Packing   Packing
+}
+
+// Packing is what an archive or a bucket says of its files, besides their paths and content.
+type Packing struct {
+	// Chart says that the root is a chart as `helm package` has made it.
+	Chart bool
+	// Backslashed lists, for a folder, the files that only a backslash in their names has put into its subfolders.
+	Backslashed map[string][]string
 }
 
 // Fetcher gets the further sources that a render needs: remote Kustomize bases

@@ -84,16 +84,18 @@ func scan(r *toolkit.Run) ([]*folderPart, error) {
 	var parts []*folderPart
 	var parsing errgroup.Group
 	parsing.SetLimit(runtime.GOMAXPROCS(0))
+	// A file named sub\a.yaml is read without recurse too. Other programs see it in this folder, and so did earlier releases.
+	recurses, flat := builds || options.Recurse, r.Tree.Packing.Backslashed[r.Dir.Name]
 	enter := func(dir toolkit.Path, _ string) (bool, error) {
 		if !builds || len(kustomize.KustomizationsIn(dir)) == 0 {
-			return builds || options.Recurse, nil
+			return recurses || slices.ContainsFunc(flat, func(name string) bool { return strings.HasPrefix(name, dir.Name+"/") }), nil
 		}
 		built, err := kustomize.Render(r, dir)
 		parts = append(parts, &folderPart{kustomization: dir, objects: built})
 		return false, err
 	}
 	walkErr := toolkit.Walk(r.Dir, "", enter, func(file toolkit.Path, relative string) error {
-		if !wanted(relative) {
+		if !wanted(relative) || !recurses && strings.Contains(relative, "/") && !slices.Contains(flat, file.Name) {
 			return nil
 		}
 		part := &folderPart{file: file.String()}

@@ -17,7 +17,7 @@ func TestHelmignoreAppliesToAFolderAndNotToAPackage(t *testing.T) {
 	}
 	for packaged, want := range map[bool]string{false: "", true: "ready"} {
 		in := rendertest.Input(".", files)
-		in.Tree.Packaged = packaged
+		in.Tree.Packing.Chart = packaged
 		rendertest.WantField(t, rendertest.MustRender(t, in).Objects[0], "data.script", want)
 
 		parent := rendertest.Input(".", rendertest.Files{

@@ -14,7 +14,7 @@ import (
 type Root struct {
 	FS    fs.FS
 	Label string
-	// Packaged is as in tree.Tree.
+	// Packaged says that the root is a chart as `helm package` has made it.
 	Packaged bool
 }
 

@@ -45,7 +45,7 @@ type Run struct {
 
 // NewRun starts a render of the folder or file that in.Tree.Path names.
 func NewRun(ctx context.Context, in Input) *Run {
-	root := &Root{FS: in.Tree.FS, Packaged: in.Tree.Packaged}
+	root := &Root{FS: in.Tree.FS, Packaged: in.Tree.Packing.Chart}
 	if in.Tree.LocalRoot == "/" {
 		root.Label = "/"
 	}
@@ -126,7 +126,7 @@ func (r *Run) FetchSource(source spec.Source) (Path, error) {
 		return Path{}, fault.From(err, fault.Read)
 	}
 	label := strings.TrimSuffix(strings.TrimSuffix(shown, "/")+"/"+source.Chart, "/") + "//"
-	return Path{&Root{fetched.FS, label, fetched.Packaged}, fetched.Path}, nil
+	return Path{&Root{fetched.FS, label, fetched.Packing.Chart}, fetched.Path}, nil
 }
 
 func withoutCredentials(address string) string {
