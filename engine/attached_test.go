@@ -38,6 +38,7 @@ func TestAttached(t *testing.T) {
 		"a hook of ours leaves a live app's hook alone":                 foreignHook,
 		"a wait for Argo CD ends in that very sync's result":            argoWait,
 		"a named destination may be this cluster":                       namedDestination,
+		"without a comparison, the verdict is Argo CD's own":            verdictOnly,
 		"keep leaves Flux's variables alone":                            fluxKeep,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
 		"a resume waits until Argo CD has the fix":                      argoResumeRefreshes,

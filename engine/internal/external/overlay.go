@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -65,7 +64,7 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 		return
 	}
 	if ours.Unusable {
-		o.withoutDiff(view, ours.NoDiff)
+		o.withoutDiff(view)
 	} else if view.ControllerBehind = o.Lacks(view.Revision); view.ControllerBehind {
 		view.Warnings = append(view.Warnings, o.controller.Product()+" has last compared "+text.Revision(o.Revision)+"; this diff is of "+text.Revision(view.Revision)+".")
 	}
@@ -95,11 +94,8 @@ func (o overlay) phases(unreadable *fault.Error) (phases api.Phases, loop api.Lo
 	return phases, loop
 }
 
-// withoutDiff falls back on the controller's own sync statuses. why may be nil.
-func (o overlay) withoutDiff(view *api.App, why *fault.Error) {
-	if why != nil {
-		view.Warnings = slices.Insert(view.Warnings, 0, strings.TrimSpace("There is no diff: "+why.Error()+". "+why.Remedy))
-	}
+// withoutDiff falls back on the controller's own sync statuses.
+func (o overlay) withoutDiff(view *api.App) {
 	view.Revision, view.Sync = o.Revision, api.SyncUnknown
 	if o.Sync != "" && !o.Suspended {
 		view.Sync = api.SyncStatus(o.Sync)

@@ -84,6 +84,6 @@ type Overlay interface {
 type Comparison struct {
 	// Unusable says that there is none to rely on.
 	Unusable bool
-	// NoDiff is the reason if it lies in the source or the rules, and RecordProblem if it lies in the app's resource.
-	NoDiff, RecordProblem *fault.Error
+	// RecordProblem is the reason if it lies in the app's resource.
+	RecordProblem *fault.Error
 }
