@@ -26,6 +26,8 @@ type schemaCache struct {
 	// index is nil, and so are a group's models, where the path is not served.
 	index       refreshed[map[string]string]
 	substituted atomic.Bool
+	// served is set once the index has been read. No proxy is then in the way, and a refusal is a failure.
+	served atomic.Bool
 
 	mu          sync.Mutex
 	groups      map[schema.GroupVersion]*groupSchemas
@@ -51,7 +53,7 @@ type groupModels struct {
 // Where OpenAPI v3 is not served it returns a substitute; see SubstitutesSchemas.
 func (c *Client) Schema(ctx context.Context, kind schema.GroupVersionKind, since time.Time) (typed.ParseableType, error) {
 	parseable, err := c.schemaSince(ctx, kind, since)
-	if recent := time.Now().Add(-missAge); errors.Is(err, ErrNoSchema) && since.Before(recent) {
+	if recent := time.Now().Add(-missAge); (errors.Is(err, ErrNoSchema) || errors.Is(err, errOpenAPIRefused)) && since.Before(recent) {
 		parseable, err = c.schemaSince(ctx, kind, recent)
 	}
 	if errors.Is(err, errOpenAPIRefused) {
@@ -72,8 +74,13 @@ func (c *Client) schemaSince(ctx context.Context, kind schema.GroupVersionKind, 
 	if !ok {
 		return typed.ParseableType{}, ErrNoSchema
 	}
-	models, err := c.schemas.group(kind.GroupVersion(), address).models.get(ctx, time.Time{},
-		func(ctx context.Context) (*groupModels, error) { return c.loadModels(ctx, kind.GroupVersion()) })
+	group := c.schemas.group(kind.GroupVersion(), address)
+	load := func(ctx context.Context) (*groupModels, error) { return c.loadModels(ctx, kind.GroupVersion()) }
+	models, err := group.models.get(ctx, time.Time{}, load)
+	if err == nil && models == nil {
+		// A server that is starting refuses too, so a refusal is not kept for as long as a document.
+		models, err = group.models.get(ctx, since, load)
+	}
 	if err != nil {
 		return typed.ParseableType{}, err
 	}
@@ -106,9 +113,13 @@ func (c *Client) openAPI(ctx context.Context, path string) ([]byte, error) {
 
 func (c *Client) loadSchemaIndex(ctx context.Context) (map[string]string, error) {
 	body, err := c.openAPI(ctx, "")
+	if body == nil && err == nil && c.schemas.served.Load() {
+		err = errors.New("the cluster has stopped serving OpenAPI v3")
+	}
 	if body == nil {
 		return nil, err
 	}
+	c.schemas.served.Store(true)
 	var root struct {
 		Paths map[string]struct{ ServerRelativeURL string }
 	}

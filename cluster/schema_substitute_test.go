@@ -2,8 +2,56 @@ package cluster
 
 import (
 	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/client-go/rest"
 )
+
+// openAPIServer has the schema of a Node, and refuses the paths that end in refused.
+type openAPIServer struct{ refused atomic.Value }
+
+func (s *openAPIServer) RoundTrip(request *http.Request) (*http.Response, error) {
+	status, body := http.StatusOK, `{"paths": {"api/v1": {"serverRelativeURL": "/openapi/v3/api/v1?hash=1"}}}`
+	if strings.HasSuffix(request.URL.Path, s.refused.Load().(string)) {
+		status, body = http.StatusForbidden, ""
+	} else if strings.HasSuffix(request.URL.Path, "api/v1") {
+		body = `{"components": {"schemas": {"served": {"type": "object", "x-kubernetes-group-version-kind": [{"group": "", "version": "v1", "kind": "Node"}]}}}}`
+	}
+	return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body)), Request: request}, nil
+}
+
+// An API server that is starting refuses requests for a moment. This test runs on synctest's clock.
+func TestARefusalOfOpenAPIDoesNotLast(t *testing.T) {
+	for _, path := range []string{"openapi/v3", "api/v1"} {
+		synctest.Test(t, func(t *testing.T) {
+			server := &openAPIServer{}
+			client, err := (&Config{connected: &rest.Config{Host: host, Transport: server}}).Connect("", ClientOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			isSubstitute := func(refused string, since time.Time) bool {
+				server.refused.Store(refused)
+				got, err := client.Schema(t.Context(), nodeType.GroupVersionKind, since)
+				return err == nil && *got.TypeRef.NamedType != "served"
+			}
+			if !isSubstitute(path, time.Time{}) {
+				t.Errorf("%s: a refusal gave no substitute", path)
+			}
+			if time.Sleep(time.Minute); isSubstitute("nothing", time.Time{}) {
+				t.Errorf("%s: the substitute outlasted the refusal", path)
+			}
+			if time.Sleep(time.Minute); isSubstitute(path, time.Now()) {
+				t.Errorf("%s: a schema that was served gave way to a substitute", path)
+			}
+		})
+	}
+}
 
 const gadgetDefinition = `{"spec": {"versions": [{"name": "v0"}, {"name": "v1", "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": {"type": "object", "properties": {
 	"steps": {"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"], "items": {"type": "object", "properties": {"name": {"type": "string"}}}},
