@@ -3,6 +3,8 @@ package helm
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"text/template"
 	"time"
 
@@ -31,6 +33,30 @@ func loopFunctions(ctx context.Context) template.FuncMap {
 			}
 			return untilStep(0, count, 1)
 		},
+	}
+}
+
+// addMapFunctions replaces the Sprig functions that list a map in a random order. Two renders could agree on one by
+// chance. These give the order of the keys or its reverse, so an object that depends on it always shows as unstable.
+func addMapFunctions(functions template.FuncMap, reversed bool) {
+	keys := func(dicts ...map[string]any) []string {
+		all := []string{}
+		for _, dict := range dicts {
+			names := slices.Sorted(maps.Keys(dict))
+			if reversed {
+				slices.Reverse(names)
+			}
+			all = append(all, names...)
+		}
+		return all
+	}
+	functions["keys"] = keys
+	functions["values"] = func(dict map[string]any) []any {
+		values := []any{}
+		for _, key := range keys(dict) {
+			values = append(values, dict[key])
+		}
+		return values
 	}
 }
 

@@ -82,3 +82,21 @@ func TestOnlyTheTextsThatDifferAreGenerated(t *testing.T) {
 		t.Errorf("an object with a random key has %+v", b.Variation)
 	}
 }
+
+// If two renders could agree by chance, a new order would look like a commit's, and restart Pods.
+func TestAnOrderThatComesFromAMapIsAlwaysUnstable(t *testing.T) {
+	const entries = `{{ $d := dict "a" "x" "b" "y" }}`
+	in := chartOf(
+		entries+flow("ConfigMap", "keys", "", `data: {all: {{ keys $d | join "" }} }`),
+		flow("ConfigMap", "values", "", `data: {all: {{ values $d | join "" }} }`),
+		flow("ConfigMap", "sorted", "", `data: {all: {{ keys $d (dict "c" 1) | sortAlpha | join "" }} }`),
+	)
+	for range 5 {
+		objects := rendertest.MustRender(t, in).Objects
+		for i, want := range []string{"ab", "xy", "abc"} {
+			if rendertest.WantField(t, objects[i], "data.all", want); objects[i].Unstable != (want != "abc") {
+				t.Fatalf("%s: unstable is %t", objects[i].Name, objects[i].Unstable)
+			}
+		}
+	}
+}

@@ -92,7 +92,7 @@ func releaseOf(r *toolkit.Run) (*release, error) {
 	rel.options.ReleaseName = cmp.Or(rel.options.ReleaseName, app)
 	rel.options.Namespace = cmp.Or(rel.options.Namespace, r.Namespace)
 	// Only a target on the command line has these flags. An Application renders as in Argo CD, which knows no upgrades.
-	rel.upgrades = r.Source.Fallback != nil
+	rel.upgrades = r.Source.Fallback != nil && !r.Source.Fallback.ArgoCD
 	if version := rel.options.Version; version != "" && version != "v3" && version != "v4" {
 		r.Warn("helm.version %s is not honoured: charts are rendered by Helm 4", version)
 	}
@@ -157,7 +157,9 @@ func (rel *release) objects() ([]*toolkit.Object, error) {
 		return nil, err
 	}
 	// Render again at another time. An object that then differs holds something random or a date.
-	again, err := rel.templates(capabilities, later)
+	second := *rel
+	second.pretence.reversedMaps = true
+	again, err := second.templates(capabilities, later)
 	if err != nil {
 		return nil, err
 	}
@@ -190,6 +192,7 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	outputs, err := toolkit.Evaluate(rel.Run, rel.home.Child(ChartFile), func(ctx context.Context) (map[string]string, error) {
 		functions := loopFunctions(ctx)
 		functions["lookup"], functions["now"] = rel.lookup, now
+		addMapFunctions(functions, rel.pretence.reversedMaps)
 		outputs, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, rel.chart, top)
 		if err != nil {
 			return nil, cmp.Or(rel.lookupFailed, rel.explain(err, templates))

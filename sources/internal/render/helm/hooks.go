@@ -14,12 +14,14 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
-// pretence is what a further render of a chart assumes, to learn how its hooks depend on that.
+// pretence is what a further render of a chart assumes, to learn how its objects depend on that.
 type pretence struct {
 	// upgrade sets .Release.IsUpgrade in place of .Release.IsInstall.
 	upgrade bool
 	// emptyCluster makes lookup find nothing.
 	emptyCluster bool
+	// reversedMaps makes keys and values list a map backwards.
+	reversedMaps bool
 }
 
 func hooksAmong(objects []*toolkit.Object) []*toolkit.Object {
@@ -81,7 +83,7 @@ func (rel *release) upgradeOf(install []*toolkit.Object, capabilities *common.Ca
 		return nil, err
 	}
 	if differing := notIn(hooks, install); len(differing) > 0 {
-		again, err := rel.hooksIf(assumed, capabilities, later)
+		again, err := rel.hooksIf(pretence{upgrade: true, reversedMaps: true}, capabilities, later)
 		if err != nil {
 			return nil, err
 		}

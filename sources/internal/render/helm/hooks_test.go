@@ -42,6 +42,9 @@ func TestTheHooksOfAnUpgrade(t *testing.T) {
 			if rendertest.MustRender(t, in).Upgrade != nil {
 				t.Error("an Application was rendered as an upgrade")
 			}
+			if in.Source.Fallback = (&spec.Fallback{ArgoCD: true}); rendertest.MustRender(t, in).Upgrade != nil {
+				t.Error("an app of Argo CD was rendered as an upgrade")
+			}
 			out := rendertest.MustRender(t, onCommandLine(in))
 			rendertest.WantField(t, out.Objects[0], "data.upgrade", "false")
 			var got render.Upgrade
