@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -109,23 +110,38 @@ func Decode(configMap []byte) (*Record, error) {
 		}
 		inventory = io.LimitReader(reader, maxUnpackedSize)
 	}
-	var items []storedItem
-	unpacked, err := io.ReadAll(inventory)
-	if err == nil {
-		err = json.Unmarshal(unpacked, &items)
+	if r == nil {
+		return nil, fmt.Errorf("it is damaged: %s is null", recordKey)
 	}
-	if err != nil {
+	var err error
+	if r.Inventory, err = decodeInventory(inventory); err != nil {
 		return nil, fmt.Errorf("it is damaged: its inventory: %w", err)
 	}
-	if r == nil || items == nil {
-		return nil, errors.New("it is damaged: a part of it is null")
-	}
-	r.Inventory = make(map[cluster.Key]Item, len(items))
-	for _, item := range items {
-		if item.Kind == "" || item.Name == "" {
-			return nil, errors.New("it is damaged: its inventory lists an object without a kind or a name")
-		}
-		r.Inventory[item.Key] = Item{item.Digest, item.Retired, item.Doubted}
-	}
 	return r, nil
+}
+
+// decodeInventory checks each item before it reads the next. A few packed kilobytes can hold millions of empty ones.
+func decodeInventory(list io.Reader) (map[cluster.Key]Item, error) {
+	decoder, inventory := json.NewDecoder(list), map[cluster.Key]Item{}
+	if start, err := decoder.Token(); start != json.Delim('[') {
+		return nil, cmp.Or(err, errors.New("it is no list"))
+	}
+	for decoder.More() {
+		var item storedItem
+		if err := decoder.Decode(&item); err != nil {
+			return nil, err
+		}
+		if item.Kind == "" || item.Name == "" {
+			return nil, errors.New("it lists an object without a kind or a name")
+		}
+		inventory[item.Key] = Item{item.Digest, item.Retired, item.Doubted}
+	}
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	// Reading to the end also has gzip check its sum.
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(err, errors.New("something follows the list"))
+	}
+	return inventory, nil
 }

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -8,6 +10,8 @@ import (
 	"maps"
 	"os"
 	"reflect"
+	"runtime"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -94,6 +98,8 @@ func TestWhatIsDamagedOrNewerIsRefused(t *testing.T) {
 		"a field of another type":  {recordKey, `{"pause":true}`},
 		"no inventory":             {inventoryKey, ""},
 		"a null inventory":         {inventoryKey, "null"},
+		"an inventory cut short":   {inventoryKey, `[{"kind":"A","name":"a"}`},
+		"text after the inventory": {inventoryKey, `[]]`},
 		"an object without a name": {inventoryKey, `[{"kind":"Namespace"}]`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -131,23 +137,54 @@ func TestTenThousandObjectsFit(t *testing.T) {
 	}
 }
 
+func pack(t *testing.T, inventory string) map[string][]byte {
+	var packed bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	_, err := writer.Write([]byte(inventory))
+	if err = errors.Join(err, writer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return map[string][]byte{packedKey: packed.Bytes()}
+}
+
+func TestASmallRecordCannotTakeMuchMemory(t *testing.T) {
+	const unpacked = 3 << 20
+	stored := sample(t)
+	stored.BinaryData = pack(t, "["+strings.Repeat("{},", unpacked/3)+"{}]")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := decode(stored)
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; err == nil || taken > 10*unpacked {
+		t.Errorf("it gave %v, and took %d MiB", err, taken>>20)
+	}
+}
+
+// FuzzDecode has short seeds. The fuzzer shrinks each find before it goes on, which takes up to a minute for one of a sample's size.
 func FuzzDecode(f *testing.F) {
-	seed := sample(f)
-	f.Add(format, seed.Data[recordKey], seed.Data[inventoryKey], []byte{})
-	seed = sampleIn(f, "format-1-running.yaml")
-	f.Add(format, seed.Data[recordKey], seed.Data[inventoryKey], []byte{})
-	f.Add(format, "{}", "[]", []byte("\x1f\x8b\x08"))
-	f.Add("2", "null", "null", []byte{})
-	f.Fuzz(func(t *testing.T, version, body, inventory string, packed []byte) {
-		stored := &corev1.ConfigMap{Data: map[string]string{formatKey: version, recordKey: body, inventoryKey: inventory}}
-		if len(packed) > 0 {
-			stored.BinaryData = map[string][]byte{packedKey: packed}
+	const at = `"2027-01-05T03:00:00+01:00"`
+	for _, body := range []string{
+		`null`, `{"hooks":{}}`, `{"answers":{"a":"b"}}`, `{"pause":{"until":` + at + `}}`, `{"running":{"partial":true}}`,
+		`{"lastCancel":{"time":` + at + `}}`, `{"history":[{"by":"a"}]}`, `{"definition":{"name":"a"}}`, `{"ignoreDifferences":[{}]}`,
+	} {
+		f.Add(body, `[]`, false)
+	}
+	f.Add(`{}`, `[{"kind":"A","name":"a","retired":true}]`, false)
+	f.Add(`{}`, `[{"kind":"A","name":"a","doubted":true}]`, true)
+	f.Fuzz(func(t *testing.T, body, inventory string, packed bool) {
+		stored := &corev1.ConfigMap{Data: map[string]string{formatKey: format, recordKey: body, inventoryKey: inventory}}
+		if packed {
+			stored.BinaryData = pack(t, inventory)
 		}
 		r, err := decode(stored)
 		if err != nil {
 			return
 		}
-		if _, again := roundTrip(t, r.Clone()); !maps.Equal(again.Inventory, r.Inventory) || (again.Pause == nil) != (r.Pause == nil) {
+		if !json.Valid([]byte(inventory)) {
+			t.Fatal("an inventory that is no JSON was accepted")
+		}
+		first, again := roundTrip(t, r.Clone())
+		if second, _ := roundTrip(t, again); !maps.Equal(again.Inventory, r.Inventory) || (again.Hooks == nil) != (r.Hooks == nil) || !maps.Equal(first.Data, second.Data) {
 			t.Errorf("%+v came back as %+v", r, again)
 		}
 	})
