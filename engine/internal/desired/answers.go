@@ -84,7 +84,11 @@ func (l *Lookups) answer(question string) (answer string, known bool) {
 
 // Doubt reports whether the render may lack an object of the inventory only because of what the cluster has answered. l may be nil.
 func (l *Lookups) Doubt(r *record.Record, key cluster.Key) bool {
-	if item := r.Inventory[key]; item.Retired || l == nil {
+	switch item := r.Inventory[key]; {
+	case l != nil && r.Answers == nil:
+		// This goes for a retired object too. An earlier release keeps no doubts, and drops them from any record that it writes.
+		return true
+	case item.Retired || l == nil:
 		return item.Doubted
 	}
 	for question, earlier := range r.Answers {
@@ -92,7 +96,18 @@ func (l *Lookups) Doubt(r *record.Record, key cluster.Key) bool {
 			return true
 		}
 	}
-	return r.Answers == nil
+	return false
+}
+
+// ReplaceIn stores the answers in a record that they outdate. The doubts about its retired objects stay as they are.
+func (l *Lookups) ReplaceIn(r *record.Record) {
+	for key, item := range r.Inventory {
+		if item.Retired {
+			item.Doubted = l.Doubt(r, key)
+			r.Inventory[key] = item
+		}
+	}
+	r.Answers = l.Answers
 }
 
 // Stored is what the record keeps once all its objects stem from this render. l may be nil.

@@ -89,13 +89,20 @@ func TestADoubtWithoutChangedAnswers(t *testing.T) {
 	}{
 		"a source that asks nothing has dropped it":   {nil, asked.Answers, record.Item{}, false},
 		"a record without answers cannot tell":        {asked, nil, record.Item{}, true},
+		"also of what an earlier release has retired": {asked, nil, record.Item{Retired: true}, true},
 		"a doubt outlasts the answers that caused it": {asked, asked.Answers, record.Item{Retired: true, Doubted: true}, true},
 		"what a commit has dropped stays dropped":     {asked, map[string]string{versionQuestion: "v0"}, record.Item{Retired: true}, false},
 		"a question that is no longer asked is moot":  {asked, map[string]string{"lookup Node//": "x"}, record.Item{}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := c.lookups.Doubt(&record.Record{Answers: c.answers, Inventory: map[cluster.Key]record.Item{key: c.item}}, key); got != c.want {
+			r := &record.Record{Answers: c.answers, Inventory: map[cluster.Key]record.Item{key: c.item}}
+			if got := c.lookups.Doubt(r, key); got != c.want {
 				t.Errorf("got %t", got)
+			}
+			if c.item.Retired {
+				if c.lookups.ReplaceIn(r); c.lookups.Doubt(r, key) != c.want {
+					t.Error("storing new answers has changed that")
+				}
 			}
 		})
 	}

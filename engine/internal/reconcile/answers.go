@@ -31,7 +31,7 @@ func (s *Syncer) storeAnswers(ctx context.Context, d *desired.State) {
 		if !d.Outdates(r) {
 			return store.ErrUnchanged
 		}
-		r.Answers = d.Lookups.Answers
+		d.Lookups.ReplaceIn(r)
 		return nil
 	})
 }
