@@ -68,6 +68,22 @@ func TestACancelOfNothingIsNotOnTheTimeline(t *testing.T) {
 	}
 }
 
+func TestACancelCannotTellWhetherAnEarlierReleaseWasSyncing(t *testing.T) {
+	b := newBench(t)
+	revision := b.commit("shop/a.yaml", configMap("a", "k: v"))
+	holder := b.start(Headless, b.shop(automated))
+	holder.awaitSynced("shop", revision)
+	// While its source is broken, the holder leaves the record as such a release writes it.
+	b.commit("shop/a.yaml", "kind: [")
+	holder.await("shop", "the render error", func(app *App) bool { return app.Phases.Diff.Problem != nil })
+	stored := b.storedRecord("shop")
+	stored.Hooks = nil
+	b.plantRecord("shop", stored)
+	if outcome := b.colleague().start(Once, b.shop("")).do(Cancel{App: b.id("shop")}); outcome.Summary != "cancelled, if one was running" {
+		t.Errorf("it says %q", outcome.Summary)
+	}
+}
+
 func TestASyncThatIsCutShortIsInTheHistory(t *testing.T) {
 	for _, killed := range []bool{false, true} {
 		t.Run(fmt.Sprint("killed=", killed), func(t *testing.T) {

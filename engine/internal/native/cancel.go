@@ -12,6 +12,8 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
+const noneRunning = "no sync was running"
+
 func (s syncs) Cancel(ctx context.Context, _ api.Cancel) (*actions.Proposal, error) {
 	if err := actions.CheckWritable(ctx, s.app); err != nil {
 		return nil, err
@@ -23,11 +25,9 @@ func (s syncs) Cancel(ctx context.Context, _ api.Cancel) (*actions.Proposal, err
 	case elsewhere || s.syncer.Store().Record().Running != nil:
 		// The holder may have died during its sync. The next one would then start that again.
 		p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
-			wasRunning, err := s.cancelOthers(ctx)
-			if p.Nothing = !wasRunning; p.Nothing {
-				return &api.Outcome{Summary: "no sync was running"}, err
-			}
-			return &api.Outcome{Summary: "cancelled"}, err
+			summary, err := s.cancelOthers(ctx)
+			p.Nothing = summary == noneRunning
+			return &api.Outcome{Summary: summary}, err
 		}
 		return p, nil
 	}
@@ -55,14 +55,20 @@ func (s syncs) cancelOwn(ctx context.Context, op *apply.Operation) error {
 }
 
 // cancelOthers stores the cancel together with the order to stop, so that it holds even if the holder never answers.
-func (s syncs) cancelOthers(ctx context.Context) (wasRunning bool, err error) {
+func (s syncs) cancelOthers(ctx context.Context) (summary string, err error) {
 	cancel := s.cancelNow(ctx)
 	err = s.syncer.Requester().Instruct(ctx, func(r *record.Record) {
-		if r.Cancelled, wasRunning = r.Serial, r.Running != nil; wasRunning {
-			cancel.Revision, r.LastCancel = r.Running.Revision, cancel
+		switch r.Cancelled = r.Serial; {
+		case r.Running != nil:
+			summary, cancel.Revision, r.LastCancel = "cancelled", r.Running.Revision, cancel
+		case r.Hooks == nil:
+			// The holder may be of a release that stores neither digests of hooks nor its running sync.
+			summary = "cancelled, if one was running"
+		default:
+			summary = noneRunning
 		}
 	})
-	return wasRunning, err
+	return summary, err
 }
 
 func (s syncs) cancelNow(ctx context.Context) *record.Cancel {
