@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 const (
@@ -126,6 +127,19 @@ func TestARenamedServiceGetsItsNodePortOnAYes(t *testing.T) {
 	}
 	p.do(Sync{App: b.id("shop")})
 	b.wantLive(t, "service/new", `"nodePort":`+port)
+}
+
+func TestAReplacementWaitsUntilItsQuotaIsFree(t *testing.T) {
+	b := newBench(t)
+	b.commit("shop/secret.yaml", manifestOfKind("v1", "Secret", "old", ""))
+	p := b.start(Once, b.shop(automated))
+	p.do(Sync{App: b.id("shop")})
+	b.Apply(t, "admin", b.ns, manifestOfKind("v1", "ResourceQuota", "tight", "spec: {hard: {secrets: 1}}"))
+	testenv.Eventually(t, "the quota to count", func() bool { return b.text("resourcequota/tight", "status", "used", "secrets") == "1" })
+	b.reread(p, b.commit("shop/secret.yaml", manifestOfKind("v1", "Secret", "new", "")))
+	if _, err := p.try(Sync{App: b.id("shop")}, true); err != nil || b.Get(t, b.ns, "secret/new") == nil {
+		t.Errorf("the sync gave %v, and deleted %v", err, b.deletions())
+	}
 }
 
 func TestNoWaveWaitsForWhatOnlyALaterOneBrings(t *testing.T) {

@@ -228,7 +228,9 @@ func (op *Operation) runStep(ctx context.Context, s *step) {
 	case s.Remakes():
 		message, err = op.writer.remake(ctx, s)
 	default:
-		message, err = op.writer.apply(ctx, s)
+		if message, err = op.writer.apply(ctx, s); blocked(err) && op.progress.madeRoomFor(s.Object) {
+			message, err = op.writer.applyOnceFree(ctx, s)
+		}
 	}
 	// A halt leaves the step as it is. A wait that has timed out says what it was for.
 	problem := fault.From(err, fault.Apply)

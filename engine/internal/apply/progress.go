@@ -124,6 +124,13 @@ func (p *progress) wrote(key cluster.Key) bool {
 	return i >= 0 && p.steps[i].State == api.StepDone
 }
 
+// madeRoomFor reports whether the sync has deleted an object that may have been in the way of this one.
+func (p *progress) madeRoomFor(key cluster.Key) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.steps, func(s *step) bool { return s.MakesRoomFor(key) && s.State == api.StepDone })
+}
+
 // firstFailure is the first failed step's problem, with a count of the others.
 func (p *progress) firstFailure() error {
 	p.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/prune"
+	"github.com/reconsole/reconsole/internal/fault"
 )
 
 var (
@@ -19,7 +21,11 @@ var (
 	errDeletedAlready = errors.New("the object is being deleted")
 )
 
-const pruned = "pruned"
+const (
+	pruned = "pruned"
+	// freeTimeout is how long a write may still be refused for an object that has just been deleted.
+	freeTimeout = 15 * time.Second
+)
 
 // prune deletes exactly the object that was planned. Each version of it must first pass the prune filters again, with the same answer.
 // The step is left waiting if the object is not gone at once.
@@ -81,6 +87,18 @@ func (op *Operation) awaitPrunes(ctx context.Context, later []*step) ([]*step, e
 		op.progress.finish(s, api.StepDone, pruned, nil)
 	}
 	return later, nil
+}
+
+func blocked(err error) bool { return prune.MayBeBlocked(fault.From(err, fault.Apply)) }
+
+// applyOnceFree repeats a write that is still refused although the object in its way is gone.
+// A quota's controller or a webhook learns of that a moment later, and to give up would leave neither object.
+func (w *writer) applyOnceFree(ctx context.Context, s *step) (message string, err error) {
+	w.waiter.poll(ctx, freeTimeout, func(time.Time) bool {
+		message, err = w.apply(ctx, s)
+		return !blocked(err)
+	})
+	return message, err
 }
 
 // remake creates an object again once its deletion has ended. What differs is applied first, since that may be what its finalizer waits for.

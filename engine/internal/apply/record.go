@@ -41,7 +41,8 @@ func begin(p *plan.Plan, r *record.Record, exists bool, now time.Time) error {
 	changed := false
 	list := func(key cluster.Key) {
 		// An object that returns loses its digest. If it is gone by then, it would otherwise pass for one that was deleted by hand.
-		if item, listed := r.Inventory[key]; !listed || item.Retired {
+		// A heal stores no new digest, so it leaves that to the sync that follows.
+		if item, listed := r.Inventory[key]; !listed || (item.Retired && p.Changes) {
 			r.Inventory[key], changed = record.Item{}, true
 		}
 	}
@@ -156,7 +157,9 @@ func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
 		r.Unfinished = false
 	}
 	if o.applied {
-		r.LastApplied, r.Installing, r.Hooks = p.Desired.Revision, false, p.Desired.HookDigests
+		if r.LastApplied, r.Installing = p.Desired.Revision, false; !p.PostponesHooks {
+			r.Hooks = p.Desired.HookDigests
+		}
 	}
 	// An automatic sync that only prunes or adopts after its revision's own sync is no new entry.
 	if last := len(r.History) - 1; last < 0 || o.failure != nil || !p.Automatic || r.History[last].Revision != entry.Revision || r.History[last].Result != entry.Result {

@@ -10,7 +10,9 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/fixture"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/plan"
@@ -84,6 +86,8 @@ func TestTheRecordAtTheStartOfASync(t *testing.T) {
 		"new objects are listed and dropped ones retired": {plan: ofSecond(autoSync, create, api.Step{Object: dropped, Action: api.Prune}), want: attempted},
 		"a retry is marked as running too":                {plan: ofSecond(autoSync, create), since: attempted},
 		"a heal needs no write":                           {plan: ofSecond(selfHeal, heal), err: store.ErrUnchanged},
+		"it leaves an object's return to a sync, which stores the digest": {plan: ofSecond(selfHeal, heal), err: store.ErrUnchanged,
+			since: func(r *record.Record) { r.Inventory[kept] = record.Item{Digest: "first", Retired: true} }},
 		"a sync lifts a cancel": {plan: ofSecond(byHand, create), since: func(r *record.Record) { r.LastCancel = &record.Cancel{} },
 			want: func(r *record.Record) { attempted(r); r.LastCancel = nil }},
 		"what is lost under the same answers is dropped": {plan: asking(autoSync, "1"), since: answered("1"), want: attempted},
@@ -177,5 +181,18 @@ func TestASyncRecordsItsCommit(t *testing.T) {
 	end(p, r, outcome{applied: true, at: now})
 	if entry := r.History[0]; entry.Author != "bo" || entry.Message != "Raise the limit" || len(r.Journal) != 1 || r.Journal[0].Text != "r2 Raise the limit" {
 		t.Errorf("the history has %+v, and the journal %+v", r.History, r.Journal)
+	}
+}
+
+func TestAChangedHookIsRecordedOnlyByASyncThatRunsTheHooks(t *testing.T) {
+	for name, paused := range map[string][]record.ObjectHold{"it runs": nil, "it waits for a paused change": {{Object: fixture.Key("ConfigMap/a")}}} {
+		stored := record.Record{LastAttempted: "r1", LastApplied: "r1", Hooks: map[string]string{"Job/shop/h": "earlier"}, ObjectPauses: paused}
+		inputs, results := fixture.Compared(t, definition.App{}, stored,
+			fixture.InSource("Job/h hook=PreSync"), fixture.InSource("ConfigMap/a", fixture.Changed), fixture.Dropped("ConfigMap/old"))
+		p, r := plan.Build(inputs, autoSync, []*compare.Result{results.Of(fixture.Key("ConfigMap/old"))}, results), inputs.Record.Clone()
+		end(p, r, outcome{applied: true})
+		if ran, recorded := len(p.Steps) > 0, len(inputs.Desired.ChangedHooks(r)) == 0; !p.Due || ran != (paused == nil) || recorded != ran {
+			t.Errorf("%s: due is %t, ran %t, and recorded %t", name, p.Due, ran, recorded)
+		}
 	}
 }

@@ -57,6 +57,16 @@ func (a Annotations) Wave() (int, error) {
 	return wave, nil
 }
 
+// ObjectWave is Wave for a live object that is no hook. For a bare target its weight means nothing, as in Helm.
+// A sync refuses a wave that is not a number, so only an edit by hand can give one. It counts as 0.
+func (a Annotations) ObjectWave(bare bool) int {
+	if bare && a[argoPrefix+"sync-wave"] == "" {
+		return 0
+	}
+	wave, _ := a.Wave()
+	return wave
+}
+
 // IgnoreExtraneous reports whether the object may linger outside the source without making its app out of sync.
 func (a Annotations) IgnoreExtraneous() bool {
 	return slices.Contains(splitList(a[argoPrefix+"compare-options"]), "IgnoreExtraneous")

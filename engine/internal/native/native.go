@@ -27,7 +27,7 @@ func NewDriver(app *reconcile.App) reconcile.Driver {
 	}
 }
 
-// controls has every ability.
+// controls implements all the actions that a person can take on an app. The list below checks that.
 type controls struct {
 	syncs
 	holds

@@ -47,7 +47,7 @@ func (m removal) Remove(ctx context.Context, action api.Remove) (*actions.Propos
 		p.Offers = []api.Offer{{Label: "Remove the app and delete its objects", Action: api.Remove{App: action.App, Cascade: true}}}
 	}
 	p.OnCommit("removed, with "+text.Count(len(doomed), "object"), func(ctx context.Context) error {
-		return m.commit(ctx, prune.InTurns(doomed, in.Definition.Options))
+		return m.commit(ctx, prune.InTurns(doomed, in.Definition))
 	})
 	return p.AllOrNothing(func(string) error { return api.Refusal(actions.ConfirmIt, "nothing was removed, for want of a yes") }), nil
 }

@@ -80,11 +80,12 @@ func (s semantics) tracker(ctx context.Context, live *cluster.Object) *prune.Tra
 // Prune gathers the facts about an object that the source no longer has.
 func (s semantics) Prune(ctx context.Context, in compare.Inputs, key cluster.Key, live *cluster.Object) prune.Decision {
 	c := prune.Candidate{
-		App: s.app.ID(), AppOptions: in.Definition.Options, Live: live, Hook: in.Desired.Unmanaged[key],
+		App: s.app.ID(), AppOptions: in.Definition.Options, Bare: in.Definition.Bare, Live: live, Hook: in.Desired.Unmanaged[key],
 		LookedUp: in.Desired.Lookups.Include(key), Doubted: in.Desired.Lookups.Doubt(in.Record, key),
 	}
 	if c.Ours() {
-		// The order matters. An app that is just taking in its render is seen by one of these two, but only in this order.
+		// PendingTransfer finds another app's new render until that app watches its objects, and RenderedBy finds it after.
+		// If RenderedBy were asked first, an app that starts to watch between the two calls would be missed by both.
 		c.PendingTransfer = prune.PendingTransfer(s.app.Loop().Apps.Transfer(s.app, key))
 		c.RenderedBy = s.app.Destination().OtherRenderer(c.App, key)
 		c.ManagedBy = s.app.Destination().Controllers.ManagedBy(ctx, live)

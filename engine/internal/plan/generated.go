@@ -134,6 +134,20 @@ func (p *Plan) runsSharingHook() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Hook && s.HookManifest.Variation.Sharers != nil })
 }
 
+// splitByHook says which hook of a plan would run with generated values that another object does not get, or gives "".
+// A hook is written whole, so it cannot keep the older values. Nor can it be left out, since it may be a migration.
+func (n renewal) splitByHook(p *Plan) string {
+	for _, s := range p.Steps {
+		if !s.Hook {
+			continue
+		}
+		if other := n.firstStaying(s.HookManifest); other != nil {
+			return fmt.Sprintf("the hook %s has new generated values, which would not fit those that %s keeps", s.Object, other.DisplayKey())
+		}
+	}
+	return ""
+}
+
 // warnings say where a sync keeps generated values for another object's sake, or splits them.
 func (n renewal) warnings(p *Plan) (warnings []string) {
 	for _, r := range n.candidates {

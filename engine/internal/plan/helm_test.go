@@ -68,6 +68,7 @@ func TestWhatOutlivesAnAppMakesNoUpgrade(t *testing.T) {
 		"a claim":                     {objects{in("PersistentVolumeClaim/data"), absent}, true},
 		"what Helm keeps":             {objects{in("Secret/a helm.sh/resource-policy=keep"), absent}, true},
 		"what Argo CD keeps":          {objects{in("Secret/a sync-options=Delete=false"), absent}, true},
+		"what is being deleted":       {objects{in("Service/a" + deleting), absent}, true},
 		"any other object does":       {objects{in("PersistentVolumeClaim/data"), in("Secret/a"), absent}, false},
 		"so does an app that is kept": {objects{in("Deployment/web sync-options=Delete=false")}, false},
 	} {

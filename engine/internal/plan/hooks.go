@@ -39,12 +39,13 @@ func installing(stored *record.Record, all Results) bool {
 	}
 	var leftOver, absent bool
 	for r := range all.All() {
-		switch lasting := outlivesApp(r); {
+		// What is being deleted is left from an earlier install, and the sync makes it again.
+		switch lasting, live := outlivesApp(r), r.Live != nil && !r.Terminating(); {
 		case prune.HoldsObjects(r.Key):
 			// A Namespace or a CRD is often made beforehand.
-		case r.Live != nil && !lasting:
+		case live && !lasting:
 			return false
-		case r.Live != nil:
+		case live:
 			leftOver = true
 		case !lasting:
 			absent = true

@@ -52,6 +52,11 @@ func (s *Step) Rank() int {
 // Remakes reports whether the step waits for an object that is being deleted, and then creates it again.
 func (s *Step) Remakes() bool { return s.Action == api.Create && !s.Hook && s.Result.Terminating() }
 
+// MakesRoomFor reports whether the step is a prune that goes ahead of the writes of an object's kind, since it is in the way of one.
+func (s *Step) MakesRoomFor(key cluster.Key) bool {
+	return s.clearsFor != nil && s.Object.GroupKind() == key.GroupKind()
+}
+
 func (p *Plan) sort() {
 	p.createNeededFirst()
 	p.placePrunes()

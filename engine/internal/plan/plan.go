@@ -36,6 +36,10 @@ type Plan struct {
 	Due bool
 	// Installing marks an app's first sync.
 	Installing bool
+	// PostponesHooks says that a hook has changed, and that this sync does not run the hooks.
+	PostponesHooks bool
+	// NeedsPerson says why the loop must not run this plan, or is "".
+	NeedsPerson string
 
 	// warnings are those that take all results to work out.
 	warnings []string
@@ -77,7 +81,9 @@ func Build(in compare.Inputs, options Options, candidates []*compare.Result, all
 		options.treated = n.treatments()
 		p = build(in, options, candidates, all)
 	}
-	if !options.Automatic {
+	if options.Automatic {
+		p.NeedsPerson = n.splitByHook(p)
+	} else {
 		p.warnings = slices.Concat(n.warnings(p), p.upgradeWarnings(all))
 	}
 	return p
@@ -96,6 +102,8 @@ func build(in compare.Inputs, options Options, candidates []*compare.Result, all
 		// For the loop, each of these reasons is something new.
 		p.Due, p.Installing = p.Due || options.Automatic, installing(in.Record, all)
 		p.addHooks()
+	} else {
+		p.PostponesHooks = options.Whole() && len(in.Desired.ChangedHooks(in.Record)) > 0
 	}
 	p.sort()
 	return p

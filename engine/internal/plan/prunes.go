@@ -23,7 +23,7 @@ func (p *Plan) addPrune(r *compare.Result) {
 	if r.Action != api.Prune {
 		return
 	}
-	confirmation := prune.Confirmation(r.Key, r.Prune, prune.InSync{EmptiesApp: p.emptiesApp()})
+	confirmation := prune.Confirmation(r.Key, r.Prune, prune.RestOfSync{EmptiesApp: p.emptiesApp()})
 	if r.Prune.Stays() || !p.Prune || (p.Automatic && confirmation != "") {
 		p.Spared = append(p.Spared, r)
 		return
@@ -54,7 +54,7 @@ func (p *Plan) reviewPrunes(all Results) map[cluster.Key]string {
 		return s.Hook || s.Action == api.Prune || (s.Result.Problem == nil && !s.Object.Is("", "Service"))
 	})
 	for _, s := range prunes {
-		sync := prune.InSync{EmptiesApp: p.emptiesApp(), NeededBy: references.To(s.Object)}
+		sync := prune.RestOfSync{EmptiesApp: p.emptiesApp(), NeededBy: references.To(s.Object)}
 		s.clearsFor, sync.InTheWay = firstBlockedBy(s.Result.Live, blockable)
 		s.Confirmation = prune.Confirmation(s.Object, s.Result.Prune, sync)
 		switch heldBack[s.Object] = ""; {

@@ -25,18 +25,18 @@ type Fight struct {
 	heals          int
 	last           time.Time
 	delay          backoff.Backoff
-	// futile marks a fight over a change in the source that is still to be made after each write.
+	// futile says that the opponent is the server or a webhook, which undoes a change from the source in the write itself.
 	futile bool
 }
 
 // Wrote notes an automatic write, given the object's results before and after it. after may be nil.
-// healed says that the write undid a change by hand, and counted that it may be part of a fight.
+// healed is true if the write undid a change by hand. counted is true if it was added to the count that starts a fight.
 func (f *Fight) Wrote(options plan.Options, before, after *compare.Result, now time.Time) (healed, counted bool) {
 	applied := options.Applied(before)
-	switch {
-	case options.Changes && after != nil && after.Has(diff.Change) && !after.Diff.OwnershipOnly:
+	switch lost := lostChange(options, after); {
+	case lost != nil:
 		// The write did not hold. Without a delay, the loop would repeat it at once and for ever.
-		f.count(after.WithFate(diff.Change)[0].Path.String(), "the server or a webhook", now)
+		f.count(lost.Path.String(), "the server or a webhook", now)
 		f.futile = true
 		return false, true
 	case options.Changes && !slices.ContainsFunc(applied, func(field diff.Field) bool { return field.Fate == diff.Revert }):
@@ -52,6 +52,19 @@ func (f *Fight) Wrote(options plan.Options, before, after *compare.Result, now t
 	}
 	f.count(path, opponent, now)
 	return true, true
+}
+
+// lostChange is a change in the source that a sync has written and that still differs, or nil. A generated value that it has kept is none.
+func lostChange(options plan.Options, after *compare.Result) *diff.Field {
+	if after == nil || after.Diff.OwnershipOnly {
+		return nil
+	}
+	for _, field := range options.Applied(after) {
+		if field.Fate == diff.Change {
+			return &field
+		}
+	}
+	return nil
 }
 
 func (f *Fight) count(path, opponent string, now time.Time) {

@@ -86,6 +86,8 @@ func TestFights(t *testing.T) {
 func TestWhichWritesCountTowardsAFight(t *testing.T) {
 	awaitsAdoption := differing(field("k", diff.Change))
 	awaitsAdoption.Diff.OwnershipOnly = true
+	keeping := write{options: Decide(given{changedInSource("a"), generatesASecret("a")}.state(), now).Plan.Options, before: changed, after: differing(newPassword())}
+	keeping.after.Manifest.Unstable = true
 	type outcome struct{ healed, counted, futile bool }
 	for name, row := range map[string]struct {
 		write write
@@ -96,6 +98,7 @@ func TestWhichWritesCountTowardsAFight(t *testing.T) {
 		"a sync around a hotfix does not":         {write{options: plan.Options{Changes: true}, before: differing(rivalsField, field("new", diff.Change))}, outcome{}},
 		"a change that is still to be made does":  {synced(changed, changed), outcome{counted: true, futile: true}},
 		"not if a newer manifest is what differs": {synced(changed, awaitsAdoption), outcome{}},
+		"nor if the sync has kept an older value": {keeping, outcome{}},
 		"nor if the object has left the app":      {synced(changed, nil), outcome{}},
 	} {
 		t.Run(name, func(t *testing.T) {

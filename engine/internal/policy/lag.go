@@ -40,8 +40,8 @@ type Rival struct {
 	Stored *definition.App
 	// Barrier is raised once the caches of that parent or generator have been expired.
 	Barrier Barrier
-	// Ahead says that ours differs from Stored, and that no read past the barrier has confirmed ours.
-	Ahead bool
+	// MayBeNewer says that Stored differs from our definition, and that ours has not been read again since the barrier.
+	MayBeNewer bool
 }
 
 // DefinesAnew reports whether a new version of a record shows that its app has been defined otherwise.
@@ -58,15 +58,15 @@ func (r Rival) Review(in compare.Inputs, readBegan time.Time) Rival {
 	case r.Stored == nil, r.Barrier.Raised() && r.Barrier.PassedBy(readBegan):
 		return Rival{}
 	case !in.Definition.StoredAs(r.Stored):
-		r.Ahead = true
+		r.MayBeNewer = true
 	case !r.Stored.Incomplete:
 		return Rival{}
 	case in.Desired == nil:
-		r.Ahead = false
+		r.MayBeNewer = false
 	case in.Desired.MatchesInventory(in.Record):
 		return Rival{}
 	default:
-		r.Ahead = true
+		r.MayBeNewer = true
 	}
 	return r
 }
@@ -80,7 +80,7 @@ func CheckCurrent(app api.AppID, p *plan.Plan, revisionBehind bool, rival Rival,
 		return nil, &problem
 	}
 	switch {
-	case !rival.Ahead:
+	case !rival.MayBeNewer:
 	case upstreamDown:
 		return nil, api.Refusal("Mend the source of its parent or generator first.", "the definition of %s comes from a source that is down, and is not the one that was synced last", app)
 	case rival.Barrier.Raised():

@@ -82,14 +82,14 @@ func TestReviewOfARival(t *testing.T) {
 		"another is ahead until upstream has been asked":   {Rival{Stored: other}, given{}, later, ahead},
 		"a read from before that proves nothing":           {Rival{Stored: other, Barrier: BarrierAt(now)}, given{}, earlier, ahead},
 		"nor does one from the cache":                      {Rival{Stored: other, Barrier: BarrierAt(now)}, given{}, fromCache, ahead},
-		"a later read confirms ours":                       {Rival{Stored: other, Barrier: BarrierAt(now), Ahead: true}, given{}, later, over},
-		"inline values cannot be compared before a render": {Rival{Stored: oursWithValues, Ahead: true}, given{inlineValues, neverRead}, earlier, undecided},
+		"a later read confirms ours":                       {Rival{Stored: other, Barrier: BarrierAt(now), MayBeNewer: true}, given{}, later, over},
+		"inline values cannot be compared before a render": {Rival{Stored: oursWithValues, MayBeNewer: true}, given{inlineValues, neverRead}, earlier, undecided},
 		"they are ours if we render what was applied":      {Rival{Stored: oursWithValues}, given{inlineValues}, earlier, over},
 		"they may be newer if we render something else":    {Rival{Stored: oursWithValues}, given{inlineValues, changedInSource("a")}, earlier, ahead},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expected := row.rival
-			if expected.Ahead = row.want == ahead; row.want == over {
+			if expected.MayBeNewer = row.want == ahead; row.want == over {
 				expected = Rival{}
 			}
 			if got := row.rival.Review(row.given.state().Inputs, row.read); got != expected {
@@ -100,7 +100,7 @@ func TestReviewOfARival(t *testing.T) {
 }
 
 func TestAPersonsSyncFromWhatMayBeOld(t *testing.T) {
-	asked := Rival{Ahead: true, Barrier: BarrierAt(now)}
+	asked := Rival{MayBeNewer: true, Barrier: BarrierAt(now)}
 	for name, row := range map[string]struct {
 		sourceDown, revisionBehind, upstreamDown bool
 		rival                                    Rival
@@ -112,7 +112,7 @@ func TestAPersonsSyncFromWhatMayBeOld(t *testing.T) {
 		"a cached definition is fine without a rival":      {upstreamDown: true},
 		"it is refused if another was synced":              {upstreamDown: true, rival: asked, refusal: "source that is down"},
 		"while upstream is read again, there is a warning": {rival: asked, warning: "may be older"},
-		"there is none before upstream has been asked":     {rival: Rival{Ahead: true}},
+		"there is none before upstream has been asked":     {rival: Rival{MayBeNewer: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in, outage := given{attempted("r2")}.state().Inputs, fault.New(fault.Read, fault.Network, "", "no route")

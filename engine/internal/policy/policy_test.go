@@ -150,6 +150,16 @@ func TestSyncsAndHeals(t *testing.T) {
 	}.check(t)
 }
 
+func TestAHookThatSharesAGeneratedValue(t *testing.T) {
+	split, change := generatesASecret("migrate"), changedInSource("a")
+	decisions{
+		{"the sync is left to a person while the Secret keeps an older one", given{withHook, split, change}, waits("would not fit those that Secret/shop/login keeps")},
+		{"heals go on", given{withHook, split, change, editedByHand("b")}, want{step: Apply, of: "self-heal b", waiting: "would not fit"}},
+		{"nothing waits if no hook is to run", given{withHook, split}, idle},
+		{"nor for a hook that has no part of it", given{withHook, generatesASecret("b"), change}, applies("auto-sync migrate a")},
+	}.check(t)
+}
+
 func TestHolds(t *testing.T) {
 	drift := editedByHand("a")
 	decisions{

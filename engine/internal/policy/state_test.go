@@ -251,3 +251,25 @@ func toAdopt(o *Object) { o.Result.Action, o.Result.Diff = api.None, diff.Result
 func unreadable(o *Object) {
 	o.Result.Action, o.Result.Problem = api.ChangeUnknown, fault.New(fault.Observe, fault.RBAC, "", "forbidden")
 }
+
+// generatesASecret adds a Secret whose live password is that of an earlier render. The named object or hook has the new one too.
+func generatesASecret(sharer string) func(*State) {
+	return func(s *State) {
+		secret := &desired.Manifest{Object: &sources.Object{}, Key: cluster.Key{Kind: "Secret", Namespace: "shop", Name: "login"}}
+		s.Desired.ByKey[secret.Key], s.Desired.Objects = secret, append(s.Desired.Objects, secret)
+		r := differing(newPassword())
+		r.Key, r.Manifest = secret.Key, secret
+		s.Objects = append(s.Objects, Object{Result: r})
+		for _, m := range slices.Concat(s.Desired.Objects, s.Desired.Hooks) {
+			if m == secret || m.Key.Name == sharer {
+				m.Unstable, m.Variation.Generated, m.Variation.Sharers = true, []string{"generated"}, []string{"login", sharer}
+			}
+		}
+	}
+}
+
+func newPassword() diff.Field {
+	f := field("password", diff.Change)
+	f.Desired = "generated"
+	return f
+}

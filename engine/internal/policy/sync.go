@@ -29,7 +29,8 @@ type Object struct {
 	// Rewrite spaces the attempts at a write that has failed.
 	Rewrite backoff.Backoff
 	Fight   Fight
-	// RenderedFor is the last live content for whose sake a chart that looks the object up was rendered again.
+	// RenderedFor is a hash of the live object as it was when it last had its chart rendered again; see renderAgain.
+	// It limits that to one render for each change of the object.
 	RenderedFor [sha256.Size]byte
 }
 
@@ -57,7 +58,10 @@ func syncOrHeal(s *State, now time.Time, d *Decision) Step {
 		d.lookAgainAt(s.Retry.Next)
 	} else if limit < 0 || s.Retry.Failures <= limit {
 		p := s.plan(plan.Options{By: ByAutoSync, Automatic: true, Changes: true, Reverts: heals, Prune: s.Definition.Prune}, now, d)
-		if d.HeldBack = p.HeldBack; p.Due || unrecorded {
+		switch d.HeldBack = p.HeldBack; {
+		case p.NeedsPerson != "":
+			d.Waiting = p.NeedsPerson + "; sync by hand, or set those values in the source"
+		case p.Due || unrecorded:
 			d.Plan = p
 			return Apply
 		}

@@ -46,14 +46,12 @@ func Cascade(members []Member, appOptions definition.Options) (doomed []Member, 
 }
 
 // InTurns sorts the objects that go with their app into the turns in which they are deleted.
-func InTurns(members []Member, appOptions definition.Options) (turns [][]Member) {
+func InTurns(members []Member, app *definition.App) (turns [][]Member) {
 	doomed := make([]Doomed, len(members))
 	for i, m := range members {
 		annotations := desired.AnnotationsOf(m.Live.JSON)
-		options, _ := annotations.Options(appOptions)
-		// As in Decide, a wave that is not a number counts as 0.
-		wave, _ := annotations.Wave()
-		doomed[i] = Doomed{Live: m.Live, Wave: wave, Last: options.PruneLast}
+		options, _ := annotations.Options(app.Options)
+		doomed[i] = Doomed{Live: m.Live, Wave: annotations.ObjectWave(app.Bare), Last: options.PruneLast}
 	}
 	turnOf := Turns(doomed)
 	sorted := slices.SortedStableFunc(slices.Values(members), func(a, b Member) int {

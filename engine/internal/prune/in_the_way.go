@@ -17,8 +17,7 @@ import (
 // InTheWay says what an object that the source has dropped holds, and a manifest cannot be applied without. It gives "" if nothing.
 // refusal is the server's answer to a dry run of the manifest, and may be nil.
 func InTheWay(old *cluster.Object, m *desired.Manifest, refusal *fault.Error) string {
-	// Deleting the old object is no help if the manifest fails for a reason of another sort.
-	if old.Key.GroupKind() != m.Key.GroupKind() || (refusal != nil && !slices.Contains([]fault.Cause{fault.Validation, fault.Admission, fault.Quota}, refusal.Cause)) {
+	if old.Key.GroupKind() != m.Key.GroupKind() || (refusal != nil && !MayBeBlocked(refusal)) {
 		return ""
 	}
 	if m.Key.Is("", "Service") && allocates(m.JSON) {
@@ -37,6 +36,11 @@ func InTheWay(old *cluster.Object, m *desired.Manifest, refusal *fault.Error) st
 		return "is named in the server's refusal of " + m.Key.String()
 	}
 	return ""
+}
+
+// MayBeBlocked reports whether the server may have refused a write because another object exists. refusal may be nil.
+func MayBeBlocked(refusal *fault.Error) bool {
+	return refusal != nil && slices.Contains([]fault.Cause{fault.Validation, fault.Admission, fault.Quota}, refusal.Cause)
 }
 
 // allocates saves parsing the many Services that leave their ports and addresses to the server.

@@ -34,7 +34,7 @@ func TestTheTurnsOfARemoval(t *testing.T) {
 				members = append(members, prune.Member{Live: fixture.Live(t, spec)})
 			}
 			var words []string
-			for _, turn := range prune.InTurns(members, definition.Options{}) {
+			for _, turn := range prune.InTurns(members, &definition.App{}) {
 				for _, m := range turn {
 					words = append(words, fixture.Reference(m.Live.Key))
 				}
@@ -44,6 +44,20 @@ func TestTheTurnsOfARemoval(t *testing.T) {
 				t.Errorf("\n got %s\nwant %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAWeightOrdersOnlyTheDeletionsOfAnApplication(t *testing.T) {
+	operator, gadget := fixture.Live(t, "Deployment/operator helm.sh/hook-weight=5"), fixture.Live(t, "Gadget/g")
+	for bare, c := range map[bool]struct {
+		wave  int
+		first string
+	}{true: {0, "g"}, false: {5, "operator"}} {
+		wave := prune.Decide(prune.Candidate{App: fixture.App, Bare: bare, Live: operator}).Wave
+		first := prune.InTurns([]prune.Member{{Live: operator}, {Live: gadget}}, &definition.App{Bare: bare})[0][0].Live.Key.Name
+		if wave != c.wave || first != c.first {
+			t.Errorf("with bare=%t a prune has the wave %d, and a removal begins with %s", bare, wave, first)
+		}
 	}
 }
 

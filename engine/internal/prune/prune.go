@@ -61,6 +61,8 @@ type Candidate struct {
 	App api.AppID
 	// AppOptions are the app's sync options. The object's own annotations override them.
 	AppOptions definition.Options
+	// Bare says that the app is a folder or URL on the command line, and no Application.
+	Bare bool
 	// Live is nil if the object does not exist.
 	Live *cluster.Object
 	// Hook says that the source now has it as a hook.
@@ -125,9 +127,7 @@ func Decide(c Candidate) Decision {
 	}
 	s := subject{Candidate: c, annotations: desired.AnnotationsOf(c.Live.JSON)}
 	s.options, _ = s.annotations.Options(c.AppOptions)
-	d := Decision{Answer: Delete, Extraneous: s.annotations.IgnoreExtraneous(), Options: s.options}
-	// A sync refuses a wave that is not a number, so only an edit by hand can cause this error. The wave is then 0.
-	d.Wave, _ = s.annotations.Wave()
+	d := Decision{Answer: Delete, Extraneous: s.annotations.IgnoreExtraneous(), Wave: s.annotations.ObjectWave(c.Bare), Options: s.options}
 	for _, filter := range filters {
 		if answer, reason := filter(s); answer != 0 {
 			d.Answer, d.Reason = answer, reason

@@ -39,8 +39,8 @@ func (a Absence) NotBefore(now time.Time) time.Time {
 	return a.Since.Add(remoteGrace)
 }
 
-// InSync is what the rest of a sync means for one prune.
-type InSync struct {
+// RestOfSync is what the rest of a sync means for one prune.
+type RestOfSync struct {
 	// EmptiesApp says that the source has no objects at all, and the app's policy does not allow that.
 	EmptiesApp bool
 	// NeededBy names a live field that still refers to the object, such as a paused Deployment's ConfigMap.
@@ -52,7 +52,7 @@ type InSync struct {
 // Confirmation is what a person must agree to before a sync deletes an object, or "" if nothing.
 // Its text goes into plan.SharedHash, so it must not be reworded.
 // An automatic sync leaves an object that needs a confirmation.
-func Confirmation(key cluster.Key, d Decision, sync InSync) string {
+func Confirmation(key cluster.Key, d Decision, sync RestOfSync) string {
 	switch {
 	case sync.InTheWay != "" && sync.NeededBy != "":
 		return fmt.Sprintf("Delete %s, which %s still names, first: it %s", key, sync.NeededBy, sync.InTheWay)

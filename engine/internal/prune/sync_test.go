@@ -34,15 +34,15 @@ func TestAnAbsenceIsBelievedOnlyAfterAWhile(t *testing.T) {
 func TestConfirmation(t *testing.T) {
 	for name, c := range map[string]struct {
 		answer prune.Answer
-		sync   prune.InSync
+		sync   prune.RestOfSync
 		want   string
 	}{
-		"an ordinary prune needs none":      {prune.Delete, prune.InSync{}, ""},
-		"an empty source needs one":         {prune.Delete, prune.InSync{EmptiesApp: true}, "Delete every object of the app, since its source is empty"},
-		"the object's own outranks that":    {prune.Confirm, prune.InSync{EmptiesApp: true}, "Delete ConfigMap/shop/a"},
-		"going first is asked as such":      {prune.Confirm, prune.InSync{InTheWay: "holds it"}, "Delete ConfigMap/shop/a first: it holds it"},
-		"and hides no field that names it":  {prune.Delete, prune.InSync{InTheWay: "holds it", NeededBy: "web"}, "Delete ConfigMap/shop/a, which web still names, first: it holds it"},
-		"a field that names it comes first": {prune.Confirm, prune.InSync{EmptiesApp: true, NeededBy: "web"}, "Delete ConfigMap/shop/a, which web still names"},
+		"an ordinary prune needs none":      {prune.Delete, prune.RestOfSync{}, ""},
+		"an empty source needs one":         {prune.Delete, prune.RestOfSync{EmptiesApp: true}, "Delete every object of the app, since its source is empty"},
+		"the object's own outranks that":    {prune.Confirm, prune.RestOfSync{EmptiesApp: true}, "Delete ConfigMap/shop/a"},
+		"going first is asked as such":      {prune.Confirm, prune.RestOfSync{InTheWay: "holds it"}, "Delete ConfigMap/shop/a first: it holds it"},
+		"and hides no field that names it":  {prune.Delete, prune.RestOfSync{InTheWay: "holds it", NeededBy: "web"}, "Delete ConfigMap/shop/a, which web still names, first: it holds it"},
+		"a field that names it comes first": {prune.Confirm, prune.RestOfSync{EmptiesApp: true, NeededBy: "web"}, "Delete ConfigMap/shop/a, which web still names"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := prune.Confirmation(fixture.Key("ConfigMap/a"), prune.Decision{Answer: c.answer}, c.sync); got != c.want {

@@ -222,7 +222,7 @@ func (a *App) gate() policy.Gate {
 		RemoteSign:       first.remoteSign,
 		RecordLost:       a.stored.Lost,
 		SourceBehind:     a.desired != nil && a.desired.Rendered.Stale != nil && a.revisionBehind(a.desired),
-		DefinitionBehind: a.stored.rival.Ahead,
+		DefinitionBehind: a.stored.rival.MayBeNewer,
 	}
 }
 

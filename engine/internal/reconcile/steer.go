@@ -61,7 +61,8 @@ func (s *steerer) Steer(ctx context.Context) {
 	}
 }
 
-// retryStepAfter is how soon a step whose write has failed is tried again. Others may be waiting for an answer, but nobody waits for a share.
+// retryStepAfter is how soon a step whose write has failed is tried again. Most are urgent, since another process waits for them.
+// A replica's request for an app is not: the present holder goes on syncing it.
 func retryStepAfter(step policy.Step, interval time.Duration) time.Duration {
 	switch step {
 	case policy.AskForShare:
@@ -170,7 +171,7 @@ func (s *steerer) do(ctx context.Context, in compare.Inputs, d policy.Decision) 
 func (s *steerer) askUpstream() {
 	a := s.app
 	a.mu.Lock()
-	due, upstream := a.stored.rival.Ahead && !a.stored.rival.Barrier.Raised(), a.defined.origin.Upstream
+	due, upstream := a.stored.rival.MayBeNewer && !a.stored.rival.Barrier.Raised(), a.defined.origin.Upstream
 	a.mu.Unlock()
 	if !due {
 		return
