@@ -5,8 +5,10 @@ import (
 	"os"
 
 	"github.com/reconsole/reconsole/cli"
+	"github.com/reconsole/reconsole/engine"
 )
 
 func main() {
+	engine.UseWorkers()
 	os.Exit(cli.Main())
 }

@@ -28,13 +28,19 @@ const (
 
 var hoard [][]byte
 
-func recurse(depth int) int { return recurse(depth+1) + 1 }
+// recurse needs far more stack than a worker has.
+func recurse(depth int) int {
+	if depth == maxStack {
+		return 0
+	}
+	return recurse(depth+1) + 1
+}
 
 // obey does what its input says, and returns the worker's process ID.
 var obey = NewTask("obey", func(parent *Parent, order string) (string, error) {
 	switch order {
 	case "recurse":
-		recurse(0)
+		return fmt.Sprint(recurse(0)), nil
 	case "hoard":
 		// Memory that is never written to costs the machine nothing.
 		hoard = append(hoard, make([]byte, maxMemory))
