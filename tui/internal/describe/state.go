@@ -74,9 +74,9 @@ func RepeatsConflict(app *engine.App, problem *engine.Problem) bool {
 	})
 }
 
-// External reports whether Argo CD or Flux applies the app. app may be nil.
+// External reports whether something other than reconsole applies the app. app may be nil.
 func External(app *engine.App) bool {
-	return app != nil && (app.Driver == engine.DriverArgoCD || app.Driver == engine.DriverFlux)
+	return app != nil && app.Driver != engine.DriverReconsole
 }
 
 // Unhealthy reports whether an object is degraded or still progressing. resource may be nil.

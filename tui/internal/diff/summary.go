@@ -60,7 +60,7 @@ func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 		fact("revision", ui.Text(themes.Special, text.Revision(app.Revision)))
 	}
 	driver := ui.Text(themes.Text, app.Holder)
-	if app.Driver != engine.DriverReconsole {
+	if describe.External(app) {
 		driver = ui.Separated(ui.Text(themes.Text, string(app.Driver)), driver)
 	}
 	fact("driven by", driver)

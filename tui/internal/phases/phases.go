@@ -115,13 +115,13 @@ func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) 
 		severity, idle = describe.Conflicting, "in conflict"
 	case phase.Problem != nil:
 		severity, idle = describe.Failing, "blocked"
-	case phase.Running && app.Driver != engine.DriverReconsole:
+	case phase.Running && describe.External(app):
 		severity, idle = describe.Progressing, "running"
 	case phase.Running:
 		severity = describe.Progressing
 	case phase.Name == "apply" && app.Pause != nil:
 		severity, idle = describe.Paused, "paused"
-	case app.Driver != engine.DriverReconsole && !phase.LastSuccess.IsZero():
+	case describe.External(app) && !phase.LastSuccess.IsZero():
 		// Argo CD and Flux report their present state, but no single runs.
 		idle = "ok, " + text.Ago(phase.LastSuccess, now)
 	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced && app.NotCompared == nil:
