@@ -19,7 +19,7 @@ import (
 	"github.com/reconsole/reconsole/sources"
 )
 
-// defineAll makes an origin's apps those that are given and those that its sets generate. If a generator fails, the apps stay as they are.
+// defineAll makes an origin's apps those that are given and those that its sets generate. The apps of a set that fails stay as they are.
 // changed is called when the generators may give other apps, until stop is called.
 func (c *Catalog) defineAll(ctx context.Context, from reconcile.Origin, apps []*definition.App, sets []*definition.Set, changed func()) (stop func()) {
 	var stops []func()
@@ -49,10 +49,14 @@ func (c *Catalog) defineAll(ctx context.Context, from reconcile.Origin, apps []*
 		generators.Upstream.ReadAt = time.Time{}
 	}
 	var undefined []sources.Source
-	if err == nil {
-		err = c.define(from, slices.Concat(entries(generators, generated), entries(from, apps)))
-	} else {
+	if err != nil {
 		undefined = repositoriesOf(apps, sets)
+	}
+	// A one-off command needs the whole target. The loop must go on for the other apps.
+	if err == nil || c.loop.Continuous() {
+		if unplaced := c.define(from, slices.Concat(entries(generators, generated), entries(from, apps)), err == nil); unplaced != nil {
+			err, undefined = cmp.Or(err, unplaced), nil
+		}
 	}
 	// A watch covers what the generators read in only one folder on this machine, so folders are also polled.
 	local := slices.ContainsFunc(watched, func(request sources.Request) bool { return sources.IsLocal(request.Sources[0]) })
@@ -101,8 +105,8 @@ func entries(from reconcile.Origin, defs []*definition.App) []entry {
 	return all
 }
 
-// define makes an origin's apps exactly these. One whose destination is unknown does not stop the others.
-func (c *Catalog) define(from reconcile.Origin, all []entry) error {
+// define adds or updates an origin's apps. complete says that it has no others. One whose destination is unknown does not stop the rest.
+func (c *Catalog) define(from reconcile.Origin, all []entry, complete bool) error {
 	specs, namespaces := map[api.AppID]reconcile.Spec{}, map[*reconcile.Cluster]map[string]bool{}
 	var failures []error
 	for _, e := range all {
@@ -129,7 +133,7 @@ func (c *Catalog) define(from reconcile.Origin, all []entry) error {
 		to.Observer.ExpectNamespaces(len(spread))
 	}
 	// After a failure, an app that seems to be gone may be the one that failed.
-	if failures == nil {
+	if complete && failures == nil {
 		c.loop.Apps.OrphanOthers(from.Name, func(id api.AppID) bool { return specs[id].Definition != nil })
 	} else {
 		// The other apps must know this before they start.

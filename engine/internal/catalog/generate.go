@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"slices"
 
@@ -17,19 +19,21 @@ func generatorRequest(repository sources.Source, from reconcile.Origin) sources.
 }
 
 // generate expands ApplicationSets. It needs no cluster, and no kubeconfig. stale says that a cached revision stood in for a server.
+// If a set fails, the apps of the other sets come with its error.
 func (c *Catalog) generate(ctx context.Context, from reconcile.Origin, sets []*definition.Set) (apps []*definition.App, stale bool, err error) {
 	if len(sets) == 0 {
 		return nil, false, c.loop.Apps.AdmitGenerated(from, 0)
 	}
-	warning, err := c.loop.Sources.Read(ctx, generatorsReader(from, sets), func(view *sources.View) (err error) {
-		apps, stale, err = c.expand(ctx, view, from, sets)
-		return err
+	var failure error
+	warning, err := c.loop.Sources.Read(ctx, generatorsReader(from, sets), func(view *sources.View) error {
+		apps, stale, failure = c.expand(ctx, view, from, sets)
+		return failure
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, failure) {
 		return nil, false, err
 	}
 	addWarning(apps, warning)
-	return apps, stale, nil
+	return apps, stale, failure
 }
 
 // generatorsReader names the reader of the generators' files. Where one reads a folder, it is that folder's
@@ -57,17 +61,19 @@ func (c *Catalog) expand(ctx context.Context, view *sources.View, from reconcile
 			return nil, false, err
 		}
 	}
+	var failure error
 	for _, set := range sets {
 		generated, err := set.Generate(ctx, generators)
 		if err != nil {
-			return nil, false, err
+			failure = cmp.Or(failure, err)
+			continue
 		}
 		apps = append(apps, generated...)
 		if err := c.loop.Apps.AdmitGenerated(from, len(apps)); err != nil {
 			return nil, false, err
 		}
 	}
-	return apps, stale, nil
+	return apps, stale, failure
 }
 
 // generatorClusters is what a clusters generator yields: the current context, which comes first, and those that the user has chosen.
