@@ -2,9 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 func (sh *shell) writeChart(folder, template string) {
@@ -35,6 +38,47 @@ func TestEndlessChartsDoNotFillTheQueue(t *testing.T) {
 	runner := sh.start("run", "apps.yaml")
 	sh.awaitData("good", "k", "v")
 	runner.signal(syscall.SIGTERM).exits(0).omits("went over the limit")
+}
+
+func TestASaveEndsAnEndlessRender(t *testing.T) {
+	sh := online(t)
+	sh.writeChart("shop", configMap("a", "k: one"))
+	runner := sh.start("run", "shop", "--auto")
+	sh.awaitData("a", "k", "one")
+	sh.Write("shop/templates/a.yaml", "{{ lookup `v1` `Secret` .Release.Namespace `none` }}{{ range 1000000000000 }}{{ end }}")
+	testenv.Eventually(t, "the endless render's lookup", func() bool {
+		return slices.ContainsFunc(sh.cluster.Requests(t, sh.user), func(r testenv.Request) bool { return r.Resource == "secrets" })
+	})
+	sh.Write("shop/templates/a.yaml", configMap("a", "k: two"))
+	sh.awaitData("a", "k", "two")
+	runner.signal(syscall.SIGTERM).exits(0).omits("went over the limit")
+}
+
+func TestASetThatFailsLeavesTheOtherAppsOfItsTargetRunning(t *testing.T) {
+	sh := online(t)
+	set := func(name, template string) string {
+		return fmt.Sprintf(`---
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: %s}
+spec:
+  goTemplate: true
+  generators: [{list: {elements: [{name: generated}]}}]
+  template:
+    metadata: {name: '%s'}
+    spec: {source: {repoURL: ./generated}, destination: {name: in-cluster}, syncPolicy: {automated: {}}}
+`, name, template)
+	}
+	sh.Write("plain/a.yaml", configMap("plain", "k: v"))
+	sh.Write("generated/a.yaml", configMap("generated", "k: v"))
+	sh.Write("apps.yaml", set("bad", `{{ fail "broken" }}`)+set("good", "{{ .name }}")+sh.application("plain", "{repoURL: ./plain}")+"  syncPolicy: {automated: {}}\n")
+	sh.run(2, "sync", "apps.yaml").says("broken")
+	equal(t, "what a sync by hand has written", sh.data("plain", "k"), "gone")
+
+	runner := sh.start("run", "apps.yaml").await("broken")
+	sh.awaitData("plain", "k", "v")
+	sh.awaitData("generated", "k", "v")
+	runner.signal(syscall.SIGTERM).exits(0)
 }
 
 func TestChildrenWithoutEndAreRefused(t *testing.T) {

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -76,7 +77,11 @@ func (r *reader) read(ctx context.Context) {
 		reading.Request.Progress = r.showProgress
 		// A long render is no hang: it ends at a limit of its own, which says more.
 		ctx := slot.OnDelay(ctx, func() { r.showProgress("still rendering") })
-		if render, err = a.driver.Source.Read(ctx, reading); err == nil {
+		render, err = r.readUntilOutdated(ctx, reading, serving)
+		if errors.Is(err, errOutdated) {
+			// The request that has outdated it is in the queue.
+			return
+		} else if err == nil {
 			if err = r.defineChildren(ctx, render, reading.Request, began); err != nil {
 				render = reading.Last
 			}
@@ -92,6 +97,27 @@ func (r *reader) read(ctx context.Context) {
 	}
 	r.finish(serving, began, render, problem)
 	a.loop.bulk.add(a)
+}
+
+var errOutdated = errors.New("the folder has changed during a slow render")
+
+// readUntilOutdated stops a slow render of a folder once a newer request waits, since that may be the save that mends an endless loop.
+// A repository's render goes on, or a slow chart with frequent commits would never get to its end.
+func (r *reader) readUntilOutdated(ctx context.Context, reading Reading, serving int) (*desired.Render, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	local := slices.ContainsFunc(reading.Request.Sources, sources.IsLocal)
+	render, err := r.app.driver.Source.Read(slot.OnDelay(ctx, func() {
+		r.app.mu.Lock()
+		defer r.app.mu.Unlock()
+		if local && r.requested > serving {
+			cancel(errOutdated)
+		}
+	}), reading)
+	if err != nil && errors.Is(context.Cause(ctx), errOutdated) {
+		return nil, errOutdated
+	}
+	return render, err
 }
 
 // phase is the read phase, with its runs counted for this app.
