@@ -159,3 +159,21 @@ func TestNoWaveWaitsForWhatOnlyALaterOneBrings(t *testing.T) {
 		t.Errorf("the sync gave %v, and wrote %v", err, b.writesTo("configmaps"))
 	}
 }
+
+func TestAUserWhoMayNotReadClassesWaitsForTheRightClaims(t *testing.T) {
+	b := newBench(t)
+	b.Apply(t, "admin", "", manifestOfKind("storage.k8s.io/v1", "StorageClass", b.ns, "provisioner: example.com/disk\nvolumeBindingMode: WaitForFirstConsumer"))
+	b.user = b.RestrictedUser(t, b.ns)
+	b.Grant(t, b.user, b.ns, testenv.Rule("", "*", "*"), testenv.Rule("coordination.k8s.io", "*", "*"))
+	claim := func(name, class string) string {
+		return strings.NewReplacer("name: data", "name: "+name, "spec: {", "spec: {storageClassName: "+class+", ").Replace(claimManifest)
+	}
+	b.commit("shop/late.yaml", claim("late", b.ns), "shop/prompt.yaml", claim("prompt", "standard"))
+	p := b.start(Once, b.shop(""))
+	if p.do(Sync{App: b.id("shop"), Wait: true}); b.text("persistentvolumeclaim/prompt", "spec", "volumeName") == "" {
+		t.Error("the sync did not wait for a claim that is bound at once")
+	}
+	b.reread(p, b.commit("shop/stuck.yaml", claim("stuck", "absent")))
+	_, err := p.try(Sync{App: b.id("shop"), Wait: true, Timeout: time.Second}, false)
+	wantProblem(t, err, fault.Timeout, "stuck")
+}

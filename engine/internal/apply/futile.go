@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,6 +18,9 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/workloads"
 )
+
+// verdictTimeout is how long the volume controller may take to look at a new claim.
+const verdictTimeout = 10 * time.Second
 
 // futile reports whether an object cannot become healthy until the sync has gone past the chosen objects. A wait for it would never end.
 func (w *waiter) futile(ctx context.Context, r *compare.Result, chosen func(*desired.Manifest) bool) bool {
@@ -51,7 +55,9 @@ func (w *waiter) awaitsFirstPod(ctx context.Context, live *cluster.Object) bool 
 	var class storagev1.StorageClass
 	switch {
 	case apierrors.IsForbidden(err):
-		// Someone who may not read the class must go by the claim, for which nothing is being provisioned.
+		if !w.seemsToBindLate(ctx, live) {
+			return false
+		}
 		class.VolumeBindingMode = new(storagev1.VolumeBindingWaitForFirstConsumer)
 	case stored == nil || stored.Decode(&class) != nil || class.VolumeBindingMode == nil:
 		return false
@@ -61,6 +67,30 @@ func (w *waiter) awaitsFirstPod(ctx context.Context, live *cluster.Object) bool 
 	}
 	w.bindsLate[name] = *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 	return w.bindsLate[name]
+}
+
+// seemsToBindLate is for someone who may not read a claim's class. It waits for the volume controller's first word on the claim,
+// since until then any new claim looks as if it awaited a Pod. If no Event can be read, a claim that stays untouched counts as such.
+func (w *waiter) seemsToBindLate(ctx context.Context, claim *cluster.Object) (late bool) {
+	w.poll(ctx, verdictTimeout, func(time.Time) bool {
+		now := w.env.Objects.Result(claim.Key)
+		if late = now != nil && now.Live != nil && health.AwaitsConsumer(now.Live.Content()); !late {
+			return true
+		}
+		events, _ := w.env.Cache.Client.List(ctx, kinds.Event, claim.Key.Namespace, cluster.ListOptions{Fields: "involvedObject.uid=" + claim.UID})
+		has := func(reason string) bool {
+			return slices.ContainsFunc(events, func(object *cluster.Object) bool {
+				var event struct{ Reason string }
+				return object.Decode(&event) == nil && event.Reason == reason
+			})
+		}
+		if has("WaitForFirstConsumer") {
+			return true
+		}
+		late = !has("ProvisioningFailed") && !has("FailedBinding")
+		return !late
+	})
+	return late && ctx.Err() == nil
 }
 
 // backends lists the app's objects whose absence makes an object unhealthy: an autoscaler's target, or what serves an APIService.
