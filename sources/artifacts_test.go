@@ -63,6 +63,20 @@ func TestHelmRepository(t *testing.T) {
 		other.Override(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") }))
 		wantFault(t, newStore(t, Options{}), chart(other.Base, "shop", ""), fault.Other, "not a chart index")
 	})
+	t.Run("a large index is read, and one that fills the memory fails alone", func(t *testing.T) {
+		padded := func(padding string) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				fmt.Fprintf(w, `{"padding":%s,"entries":{"shop":[{"version":"1.2.0","urls":["%s/shop-1.2.0.tgz"]}]}}`, padding, charts.URL)
+			})
+		}
+		other := servers.Serve(t, padded(strings.Repeat("x", 2<<20)))
+		wantValues(t, newStore(t, Options{}), chart(other.Base, "shop", ""), "1.2.0")
+		if testing.Short() {
+			return
+		}
+		other.Override(padded("[" + strings.Repeat("0,", 10<<20) + "0]"))
+		wantFault(t, newStore(t, Options{}), chart(other.Base, "shop", ""), fault.Other, "went over the limit of 1024 MiB of memory")
+	})
 	t.Run("helm repo add gives the login and the certificate authority", func(t *testing.T) {
 		private := servers.NewCharts(t)
 		private.Add("shop", "1.0.0", chartOf("private"))

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/worker"
 	"github.com/reconsole/reconsole/sources/internal/archive"
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/oci"
@@ -50,7 +51,7 @@ func (r *Repo) Resolve(ctx context.Context, target remote.Target, progress func(
 	if r.indexErr != nil {
 		return nil, r.indexErr
 	}
-	chosen, err := r.choose(target)
+	chosen, err := r.choose(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (r *Repo) list(ctx context.Context, progress func(string)) (err error) {
 	}
 	download, err := get.Do(ctx, r.access.client)
 	if err == nil && (r.index == nil || !slices.Equal(download.Content, r.index.Content)) {
-		r.index = &index{charts: map[string][]entry{}}
+		r.index = &index{charts: map[string]listing{}, failures: map[string]*worker.LimitError{}}
 	}
 	if err == nil {
 		r.index.Download = download
@@ -98,9 +99,13 @@ func (r *Repo) list(ctx context.Context, progress func(string)) (err error) {
 	return err
 }
 
-func (r *Repo) choose(target remote.Target) (entry, error) {
-	entries, err := r.index.chart(target.Chart)
+func (r *Repo) choose(ctx context.Context, target remote.Target) (entry, error) {
+	listed, err := r.index.chart(ctx, r.name(), target.Chart)
 	if err != nil {
+		return entry{}, err
+	}
+	entries := listed.Entries
+	if !listed.IsIndex {
 		// This is not a PermanentError. A proxy's error page or a half-written index is temporary.
 		return entry{}, fault.New(fault.Read, fault.Other, "Check that the address is a Helm repository's.", "the index.yaml of %s is not a chart index", r.name())
 	}
@@ -108,8 +113,8 @@ func (r *Repo) choose(target remote.Target) (entry, error) {
 		return entry{}, remote.NotFound("Check the chart's name with helm search repo.", "%s has no chart %q", r.name(), target.Chart)
 	}
 	versions := make([]string, len(entries))
-	for i, listed := range entries {
-		versions[i] = listed.Version
+	for i, one := range entries {
+		versions[i] = one.Version
 	}
 	wanted, found := target.Revision, slices.Contains(versions, target.Revision)
 	if !found {
