@@ -17,7 +17,7 @@ const maxPreviews = 5
 
 // act takes an action through preview, confirmation and commit. With
 // --dry-run it prints the preview, and returns no outcome.
-func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Action) (*engine.Outcome, error) {
+func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Action, progress *report.Progress) (*engine.Outcome, error) {
 	for attempt := 1; ; attempt++ {
 		preview, err := e.Preview(ctx, action)
 		if err != nil {
@@ -30,6 +30,7 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 		if err != nil {
 			return nil, err
 		}
+		progress.Follow(preview.App, e.Snapshot())
 		outcome, err := e.Commit(ctx, preview, confirmed)
 		if !errors.Is(err, engine.ErrPreviewStale) {
 			return outcome, err
@@ -37,6 +38,7 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 		if attempt == maxPreviews {
 			return nil, refuse("Something keeps changing these objects; `reconsole diff` names it.", "%v", err)
 		}
+		progress.Leave(preview.App)
 		s.messages.Line(preview.App.Name, ": the effect has changed; previewing again")
 	}
 }
@@ -166,8 +168,9 @@ func (s *session) appFlags(command *cobra.Command) {
 
 // perform is act with progress and a printed outcome.
 func (s *session) perform(ctx context.Context, e *engine.Engine, action engine.Action) error {
-	stop := follow(e, report.NewProgress(s.messages, e.Snapshot()).Snapshot)
-	outcome, err := s.act(ctx, e, action)
+	progress := report.NewProgress(s.messages)
+	stop := follow(e, progress.Snapshot)
+	outcome, err := s.act(ctx, e, action, progress)
 	stop()
 	if outcome != nil {
 		s.out.Lines(outcome.Summary)

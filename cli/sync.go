@@ -75,7 +75,7 @@ func (r *syncRun) all(ctx context.Context, snapshot *engine.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	r.progress = report.NewProgress(r.messages, snapshot)
+	r.progress = report.NewProgress(r.messages)
 	defer follow(r.engine, r.progress.Snapshot)()
 	// A parent's sync may bring new children, so look again after each round.
 	for ready := r.ready(snapshot); len(ready) > 0; ready = r.ready(snapshot) {
@@ -139,6 +139,7 @@ func (r *syncRun) ready(snapshot *engine.Snapshot) []*engine.App {
 
 func (r *syncRun) one(ctx context.Context, app *engine.App) error {
 	result := r.attempt(ctx, app)
+	defer r.progress.Leave(app.ID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.results[app.ID] = result
@@ -175,6 +176,6 @@ func (r *syncRun) attempt(ctx context.Context, app *engine.App) report.SyncResul
 	}
 	request := r.request
 	request.App, request.Objects = app.ID, r.chosen[app.ID]
-	outcome, err := r.act(ctx, r.engine, request)
+	outcome, err := r.act(ctx, r.engine, request, r.progress)
 	return report.SyncResult{Outcome: outcome, Err: err}
 }

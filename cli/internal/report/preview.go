@@ -2,7 +2,7 @@ package report
 
 import "github.com/reconsole/reconsole/engine"
 
-// Preview prints what an action will do. With details it also prints the objects and the patch.
+// Preview prints what an action will do. With details it also prints the objects and the patch. Deletions are always printed.
 func Preview(p *Printer, preview *engine.Preview, details bool) {
 	p.line(bold.of(preview.Title), plain.of(when(preview.App.Context != "", " on "+preview.App.Context)))
 	for _, note := range preview.Notes {
@@ -16,6 +16,10 @@ func Preview(p *Printer, preview *engine.Preview, details bool) {
 		p.indented("  ", plain, preview.Text)
 	} else {
 		for _, resource := range preview.Resources {
+			if resource.Action == engine.Prune {
+				diffPrinter{Printer: p}.resource(resource)
+				continue
+			}
 			for _, warning := range resource.Warnings {
 				p.line(plain.of("  "), yellow.of("warning: "), plain.of(resource.ID.String(), ": ", warning))
 			}

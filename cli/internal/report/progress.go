@@ -13,10 +13,13 @@ import (
 type Progress struct {
 	to *Printer
 
-	mu         sync.Mutex
-	operations map[engine.AppID]*engine.Operation
-	printed    map[stepID]engine.StepState
+	mu       sync.Mutex
+	followed map[engine.AppID]*followedApp
+	printed  map[stepID]engine.StepState
 }
+
+// followedApp has the operation that an app had before the command acted on it, and the last one seen. Both may be nil.
+type followedApp struct{ earlier, last *engine.Operation }
 
 type stepID struct {
 	app     engine.AppID
@@ -25,16 +28,31 @@ type stepID struct {
 	object  engine.ObjectID
 }
 
-// NewProgress leaves out the operations that had finished by the time of before.
-func NewProgress(to *Printer, before *engine.Snapshot) *Progress {
-	p := &Progress{to: to, operations: map[engine.AppID]*engine.Operation{}, printed: map[stepID]engine.StepState{}}
-	for _, app := range before.Apps {
-		p.operations[app.ID] = app.Operation
-	}
-	return p
+// NewProgress prints nothing until Follow names an app.
+func NewProgress(to *Printer) *Progress {
+	return &Progress{to: to, followed: map[engine.AppID]*followedApp{}, printed: map[stepID]engine.StepState{}}
 }
 
-// Snapshot prints the steps of every app that have moved on since the last call.
+// Follow is called just before a command writes to an app. The operation that the app has in before, finished or not,
+// is not the command's, and is never printed.
+func (p *Progress) Follow(id engine.AppID, before *engine.Snapshot) {
+	followed := &followedApp{}
+	if app := before.App(id); app != nil {
+		followed.earlier = app.Operation
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.followed[id] = followed
+}
+
+// Leave ends Follow, since the app's later operations are not the command's either.
+func (p *Progress) Leave(id engine.AppID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.followed, id)
+}
+
+// Snapshot prints the steps of the followed apps that have moved on since the last call.
 func (p *Progress) Snapshot(snapshot *engine.Snapshot) {
 	for _, app := range snapshot.Apps {
 		p.Operation(app.ID, app.Operation)
@@ -49,10 +67,15 @@ var stepStyles = map[engine.StepState]style{
 func (p *Progress) Operation(app engine.AppID, operation *engine.Operation) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if operation == nil || operation == p.operations[app] {
+	followed := p.followed[app]
+	if followed == nil || operation == nil || operation == followed.last {
 		return
 	}
-	p.operations[app] = operation
+	// A controller's operation is a new value in each snapshot, so it is recognised by its start.
+	if followed.earlier != nil && operation.Started.Equal(followed.earlier.Started) {
+		return
+	}
+	followed.last = operation
 	for _, step := range operation.Steps {
 		id := stepID{app, operation.Started, step.Stage, step.Object}
 		// A late snapshot must not show a finished step as unfinished again.

@@ -145,9 +145,9 @@ func TestPreview(t *testing.T) {
 	checkText(t, map[string]textCase{
 		"in full": {func(p *Printer) { Preview(p, removal, true) },
 			lines("Remove shop on prod", "  The record goes.", "- Deployment/store/web will be deleted", "  a: 1", "  warning: Data is lost.")},
-		"warnings stay in the short form": {func(p *Printer) { Preview(p, removal, false) }, lines("Remove shop on prod", "  The record goes.", "  warning: Data is lost.")},
-		"a yes is needed":                 {func(p *Printer) { Confirmations(p, lines("Delete it."), false) }, lines("  needs a yes: Delete it.")},
-		"a yes was given":                 {func(p *Printer) { Confirmations(p, lines("Delete it."), true) }, lines("  confirmed by --yes: Delete it.")},
+		"the short form has deletions and warnings": {func(p *Printer) { Preview(p, removal, false) }, lines("Remove shop on prod", "  The record goes.", "- Deployment/store/web is no longer in the source", "  warning: Data is lost.")},
+		"a yes is needed": {func(p *Printer) { Confirmations(p, lines("Delete it."), false) }, lines("  needs a yes: Delete it.")},
+		"a yes was given": {func(p *Printer) { Confirmations(p, lines("Delete it."), true) }, lines("  confirmed by --yes: Delete it.")},
 		"offers name their commands": {func(p *Printer) {
 			Offers(p, []engine.Offer{{Label: "Raise", Action: engine.OutOfMemory{Memory: "4Gi"}}, {Label: "Heal", Action: engine.Resume{}}, {Label: "Keep", Action: engine.Keep{}}})
 		}, lines("  - Raise: add --memory 4Gi", "  - Heal: reconsole self-heal on APP", "  - Keep: reconsole keep APP")},
@@ -160,19 +160,33 @@ func TestProgress(t *testing.T) {
 	}
 	through := func(states ...engine.StepState) func(*Printer) {
 		return func(p *Printer) {
-			progress := NewProgress(p, &engine.Snapshot{})
+			progress := NewProgress(p)
+			progress.Follow(shop, &engine.Snapshot{})
 			for _, state := range states {
 				progress.Operation(shop, at(state))
 			}
 		}
 	}
+	after := func(earlier, seen *engine.Operation) func(*Printer) {
+		return func(p *Printer) {
+			progress := NewProgress(p)
+			progress.Follow(shop, &engine.Snapshot{Apps: []*engine.App{{ID: shop, Operation: earlier}}})
+			progress.Operation(shop, seen)
+		}
+	}
 	const waiting, done = "shop: Deployment/store/web waiting (PreSync hook, wave 2)", "shop: Deployment/store/web done (PreSync hook, wave 2)"
 	checkText(t, map[string]textCase{
-		"each change once":          {through(engine.StepPending, engine.StepWaiting, engine.StepWaiting, engine.StepDone), lines(waiting, done)},
-		"a late snapshot is silent": {through(engine.StepDone, engine.StepWaiting), lines(done)},
-		"an earlier sync is silent": {func(p *Printer) {
-			before := &engine.Snapshot{Apps: []*engine.App{{ID: shop, Operation: at(engine.StepDone)}}}
-			NewProgress(p, before).Snapshot(before)
+		"each change once":                  {through(engine.StepPending, engine.StepWaiting, engine.StepWaiting, engine.StepDone), lines(waiting, done)},
+		"a late snapshot is silent":         {through(engine.StepDone, engine.StepWaiting), lines(done)},
+		"an earlier sync is silent":         {after(at(engine.StepDone), at(engine.StepDone)), nil},
+		"so is one that was running":        {after(at(engine.StepWaiting), at(engine.StepDone)), nil},
+		"the next one is printed":           {after(&engine.Operation{Started: now.Add(-time.Minute)}, at(engine.StepDone)), lines(done)},
+		"nothing before the command writes": {func(p *Printer) { NewProgress(p).Operation(shop, at(engine.StepDone)) }, nil},
+		"nothing once it has ended": {func(p *Printer) {
+			progress := NewProgress(p)
+			progress.Follow(shop, &engine.Snapshot{})
+			progress.Leave(shop)
+			progress.Operation(shop, at(engine.StepDone))
 		}, nil},
 	})
 }
