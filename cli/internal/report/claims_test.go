@@ -47,3 +47,25 @@ func TestAnUncomparedAppSaysSo(t *testing.T) {
 			lines("a  (record)", "  What it matches is unknown: the app was not compared.")},
 	})
 }
+
+func TestWhatIsSaidOfAControllersApp(t *testing.T) {
+	stale := syncedApp("shop")
+	stale.SourceStale = true
+	trace := &engine.Problem{Message: strings.Repeat("at\n", 300) + "why"}
+	pruning := &engine.Preview{Title: "Sync", Resources: []*engine.Resource{{ID: webID, Action: engine.Prune}}}
+	for want, show := range map[string]func(*Printer){
+		`"sourceStale": true`:                               func(p *Printer) { _ = StatusJSON(p, &engine.Snapshot{Apps: []*engine.App{stale}}) },
+		"[286 lines left out]":                              func(p *Printer) { Problem(p, "shop", trace) },
+		"- Deployment/store/web is no longer in the source": func(p *Printer) { Preview(p, pruning, false) },
+		"Push it with: git push": func(p *Printer) {
+			Timeline(p, &engine.Timeline{Moments: []engine.Moment{{Text: "Push it with:\ngit push"}}})
+		},
+		"a  (Application)": func(p *Printer) {
+			Rules(p, []engine.RuleStatus{{Summary: "a", Source: engine.RuleFromRecord, Place: "Application"}}, true)
+		},
+	} {
+		if got := printed(show); !strings.Contains(got, want) {
+			t.Errorf("printed\n%swant %q", got, want)
+		}
+	}
+}

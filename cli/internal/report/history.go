@@ -14,7 +14,7 @@ func History(p *Printer, entries []engine.HistoryEntry) {
 	p.table("REVISION SYNCED BY RESULT AUTHOR MESSAGE", mapped(entries, func(e engine.HistoryEntry) []span {
 		return []span{
 			plain.of(text.Revision(e.Revision)), plain.of(text.Ago(e.Time, p.now())), plain.of(e.By),
-			resultStyles[e.Result].of(e.Result), plain.of(e.Author), plain.of(joinPresent("; ", e.Message, e.Detail)),
+			resultStyles[e.Result].of(e.Result), plain.of(e.Author), plain.of(joinPresent("; ", e.Message, text.Unwrap(text.Abridge(e.Detail)))),
 		}
 	}))
 }
@@ -58,7 +58,7 @@ func Timeline(p *Printer, timeline *engine.Timeline) {
 	p.table("TIME WHAT WHO OBJECT DETAIL", mapped(timeline.Moments, func(m engine.Moment) []span {
 		return []span{
 			plain.of(m.Time.Local().Format(time.DateTime)), plain.of(string(m.Kind)), plain.of(m.By),
-			plain.of(joinPresent("/", m.Object.Kind, m.Object.Name)), plain.of(m.Text),
+			plain.of(joinPresent("/", m.Object.Kind, m.Object.Name)), plain.of(text.Unwrap(text.Abridge(m.Text))),
 		}
 	}))
 }

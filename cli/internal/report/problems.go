@@ -7,6 +7,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 )
 
 // Problem prints an error and its remedy. app may be empty.
@@ -15,7 +16,7 @@ func Problem(p *Printer, app string, problem *engine.Problem) {
 	if problem.Phase != "" && problem.Cause != fault.Other {
 		context += fmt.Sprintf("%s failed (%s): ", problem.Phase, problem.Cause)
 	}
-	first, rest, _ := strings.Cut(problem.Error(), "\n")
+	first, rest, _ := strings.Cut(text.Abridge(problem.Error()), "\n")
 	p.line(red.of("error: "), plain.of(context, first))
 	p.indented("  ", plain, rest)
 	p.indented("  ", plain, problem.Remedy)
@@ -28,7 +29,7 @@ func ProblemsJSON(p *Printer, problems []*engine.Problem) error {
 
 // Warning prints one warning about an app.
 func Warning(p *Printer, app, warning string) {
-	p.line(yellow.of("warning: "), plain.of(app, ": ", warning))
+	p.line(yellow.of("warning: "), plain.of(app, ": ", text.Abridge(warning)))
 }
 
 // Warnings prints each warning once, with the names of all the apps that have it.

@@ -1,6 +1,10 @@
 package report
 
-import "github.com/reconsole/reconsole/engine"
+import (
+	"cmp"
+
+	"github.com/reconsole/reconsole/engine"
+)
 
 // Rules prints each ignore rule, where it comes from and what it matches. That is known only if the app was compared.
 func Rules(p *Printer, rules []engine.RuleStatus, compared bool) {
@@ -9,7 +13,7 @@ func Rules(p *Printer, rules []engine.RuleStatus, compared bool) {
 		none = "What it matches is unknown: the app was not compared."
 	}
 	for _, rule := range rules {
-		p.line(bold.of(rule.Summary), faint.of("  (", string(rule.Source), ")"))
+		p.line(bold.of(rule.Summary), faint.of("  (", cmp.Or(rule.Place, string(rule.Source)), ")"))
 		for _, match := range rule.Matches {
 			p.Line("  ", match)
 		}

@@ -34,6 +34,12 @@ func ShowRuleChange(ctx context.Context, app *reconcile.App, p *Proposal, in com
 	}
 }
 
+// RulePlacer is the ability of a driver whose rules are not kept in a definition and a record of ours.
+type RulePlacer interface {
+	// RulePlace gives RuleStatus.Place for the rules of one source.
+	RulePlace(source api.RuleSource) string
+}
+
 // Rules lists every ignore rule that binds an app, with what it matches now.
 func Rules(ctx context.Context, app *reconcile.App) (all []api.RuleStatus, err error) {
 	if err := app.AwaitCurrent(ctx); err != nil {
@@ -45,6 +51,11 @@ func Rules(ctx context.Context, app *reconcile.App) (all []api.RuleStatus, err e
 	}
 	for _, rule := range state.Record.Rules {
 		all = append(all, RuleStatus(ctx, app, rule, api.RuleFromRecord))
+	}
+	if placer, ok := app.Controls().(RulePlacer); ok {
+		for i := range all {
+			all[i].Place = placer.RulePlace(all[i].Source)
+		}
 	}
 	ignored := covered(ctx, app, nil, func(key cluster.Key) bool { return key.Namespace == "" })
 	for _, builtIn := range []struct{ summary, suffix string }{

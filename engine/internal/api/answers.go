@@ -49,6 +49,9 @@ const (
 type RuleStatus struct {
 	Rule   Rule
 	Source RuleSource
+	// Place is set for an app of Argo CD or Flux, and says better than Source where the rule is: in the app's
+	// resource, such as "Application", or in the controller itself, such as "Argo CD".
+	Place string
 	// Summary is the rule on one line, and YAML its entry for an Application's ignoreDifferences.
 	Summary, YAML string
 	// Matches are the fields that it covers, each as "Kind/namespace/name path".

@@ -31,7 +31,7 @@ func (t *Timeline) Markdown() string {
 			object = m.Object.String()
 		}
 		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n",
-			m.Time.UTC().Format(time.DateTime), markdownText(string(m.Kind)), markdownText(m.By), markdownText(object), markdownText(m.Text))
+			m.Time.UTC().Format(time.DateTime), markdownText(string(m.Kind)), markdownText(m.By), markdownText(object), markdownText(text.Unwrap(m.Text)))
 	}
 	if t.Problem != nil {
 		fmt.Fprintf(&out, "\nThe latest entries may be absent: %s\n", markdownText(t.Problem.Error()))

@@ -23,6 +23,7 @@ var _ interface {
 	actions.Historian
 	actions.RuleEditor
 	actions.Supervised
+	actions.RulePlacer
 	remediate.PatchGuard
 	remediate.ObjectGuard
 	remediate.Substituter
@@ -62,6 +63,13 @@ func (c controls) RemoveRule(ctx context.Context, action api.RemoveRule) (*actio
 
 func (c controls) RespectRules(ctx context.Context, action api.RespectRules) (*actions.Proposal, error) {
 	return propose(ctx, c.link, action, rules{c.link}.respect)
+}
+
+func (c controls) RulePlace(source api.RuleSource) string {
+	if source == api.RuleFromRecord {
+		return c.link.key.Kind
+	}
+	return c.link.product()
 }
 
 // propose adds what all actions on an external app have in common. A controller cannot skip the part of

@@ -90,3 +90,16 @@ func TestClassify(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRemedyIsForWhatIsMissing(t *testing.T) {
+	for message, want := range map[string]string{
+		`error getting cluster by server "https://far": rpc error: code = NotFound desc = cluster "https://far" not found`: registerCluster,
+		"there are no clusters with this name: far":                 registerCluster,
+		"Application referencing project shop which does not exist": "Create the AppProject, or correct the Application's project.",
+		"cluster/shop: app path does not exist":                     "Check the source's URL, revision and path.",
+	} {
+		if got := Classify(fault.Read, message).Remedy; got != want {
+			t.Errorf("%q: got %q, want %q", message, got, want)
+		}
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
+const registerCluster = "Register the cluster with Argo CD, or correct the Application's destination."
+
 // A controller reports only text. The first entry of the phase that matches gives the cause.
 var messagePatterns = []struct {
 	phase   fault.Phase
@@ -21,6 +23,9 @@ var messagePatterns = []struct {
 		"Renew the controller's credentials for the repository."},
 	{fault.Read, fault.Network, regexp.MustCompile(`(?i)dial tcp|no such host|connection re|timeout|deadline exceeded|x509`),
 		"Check that the controller can reach the repository."},
+	{fault.Read, fault.NotFound, regexp.MustCompile(`cluster "[^"]*" not found`), registerCluster},
+	{fault.Read, fault.Other, regexp.MustCompile(`there are no clusters with this name`), registerCluster},
+	{fault.Read, fault.NotFound, regexp.MustCompile(`referencing project \S+ which does not exist`), "Create the AppProject, or correct the Application's project."},
 	{fault.Read, fault.NotFound, regexp.MustCompile(`(?i)not found|does not exist|unable to resolve|couldn't find remote ref`), "Check the source's URL, revision and path."},
 	{fault.Observe, fault.RBAC, regexp.MustCompile(`is forbidden`), "Grant the controller's service account what the message names."},
 	{fault.Observe, fault.Unreachable, regexp.MustCompile(`(?i)dial tcp|connection re|i/o timeout`), "Check that the controller can reach the destination cluster."},

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -28,6 +29,9 @@ func showRules(c flows.Console, at flows.Selection) tea.Cmd {
 					{Action: keymap.Copy, Label: "copy YAML", Run: func() tea.Cmd { return flows.Copy(c, rule.YAML) }},
 					{Action: keymap.Open, Label: "details", Run: func() tea.Cmd { return showRule(c, rule) }},
 					{Action: keymap.Remove, Label: "remove", Run: func() tea.Cmd {
+						if rule.Source != engine.RuleFromRecord && rule.Place != "" {
+							return c.Notices().Warn(rule.Place + " applies this rule to every app, so it cannot be removed here.")
+						}
 						if rule.Source != engine.RuleFromRecord {
 							return c.Notices().Warn(fmt.Sprintf("Only a rule in the app's record can be removed here; this is a %s rule.", rule.Source))
 						}
@@ -44,7 +48,7 @@ func showRules(c flows.Console, at flows.Selection) tea.Cmd {
 
 func ruleLines(rule engine.RuleStatus, compared bool, width int) []ui.Line {
 	const shown = 3
-	lead := ui.Text(themes.Special, string(rule.Source)).Pad(12)
+	lead := ui.Text(themes.Special, cmp.Or(rule.Place, string(rule.Source))+" ").Pad(12)
 	lines := ui.Hang(lead, ui.Text(themes.Strong, rule.Summary), width)
 	indent := ui.Spaces(lead.Width())
 	for _, match := range rule.Matches[:min(len(rule.Matches), shown)] {

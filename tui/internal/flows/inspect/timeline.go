@@ -7,6 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/describe"
@@ -44,7 +45,7 @@ func timelineLine(entry engine.Moment) (line ui.Line) {
 	if entry.Object.Name != "" {
 		line = describe.Object(entry.Object).Join(ui.Spaces(1))
 	}
-	if line = line.Add(themes.Text, entry.Text); entry.By != "" {
+	if line = line.Add(themes.Text, text.Unwrap(text.Abridge(entry.Text))); entry.By != "" {
 		line = line.Add(themes.Muted, "  by "+entry.By)
 	}
 	return line
