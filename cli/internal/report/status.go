@@ -62,9 +62,9 @@ func state[T ~string](value T) span {
 	return yellow.of(word)
 }
 
-// syncState is not green if it is only a controller's word.
+// syncState is not green if it is only a controller's word, or rests on the last good revision.
 func syncState(app *engine.App) span {
-	if app.NotCompared != nil && app.Sync == engine.Synced {
+	if (app.NotCompared != nil || app.SourceStale) && app.Sync == engine.Synced {
 		return plain.of(string(app.Sync))
 	}
 	return state(app.Sync)

@@ -170,7 +170,7 @@ func (e *entry) objects() []Row {
 	}
 	rows := make([]Row, len(resources))
 	for i, resource := range resources {
-		rows[i] = Row{e.App, resource, describe.ResourceSeverity(resource)}
+		rows[i] = Row{e.App, resource, describe.ResourceSeverity(e.App, resource)}
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return int(a.severity - b.severity) })
 	e.rows = rows

@@ -133,8 +133,10 @@ func appState(app *engine.App, now time.Time) ui.Line {
 		parts = append(parts, ui.Text(themes.Muted, "says "+app.Driver.Product()))
 	case app.NotCompared != nil:
 		parts = append(parts, ui.Text(themes.Muted, "not compared"))
+	case app.SourceStale:
+		parts = append(parts, ui.Text(themes.Muted, "source down"))
 	}
-	if len(parts) == 0 || app.Health == engine.Degraded || app.NotCompared != nil && app.Health == engine.Progressing {
+	if len(parts) == 0 || app.Health == engine.Degraded || describe.Unchecked(app) && app.Health == engine.Progressing {
 		parts = append(parts, describe.Status(app.Health))
 	}
 	return ui.Separated(parts...)

@@ -25,6 +25,7 @@ func TestTheHeaderSaysLiveOnlyIfEveryClusterIs(t *testing.T) {
 		"a b|connecting|!live":                   {Clusters: []engine.Cluster{up, {Context: "b"}}},
 		"b ✗ unreachable · stale 2m|!live":       {Clusters: []engine.Cluster{up, down}},
 		"a read-only 0 apps ● live":              {Clusters: []engine.Cluster{{Context: "a", Connected: true, ReadOnly: true}}},
+		"○ 2 not compared":                       {Apps: []*engine.App{{Settled: true, SourceStale: true}, {Settled: true, NotCompared: &engine.Problem{}}, {Settled: true}}},
 		"4 apps|1 broken|2 out of sync|1 paused": fixture.Incident().Snapshot(),
 	} {
 		header := Header(flows.State{Snapshot: snapshot, Settings: &config.Config{}, Now: fixture.Now, Width: 160})

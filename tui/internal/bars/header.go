@@ -63,7 +63,7 @@ func appCounts(snapshot *engine.Snapshot) []ui.Line {
 	count(describe.Paused, themes.Special, "paused", func(app *engine.App) bool { return app.Pause != nil })
 	count(describe.Degraded, themes.Bad, "degraded", func(app *engine.App) bool { return app.Health == engine.Degraded })
 	count(describe.Paused, themes.Special, "heal off", func(app *engine.App) bool { return app.Pause == nil && app.SelfHealOff != nil })
-	count(describe.Unknown, themes.Muted, "not compared", func(app *engine.App) bool { return app.Settled && app.NotCompared != nil && app.Loop != engine.Broken })
+	count(describe.Unknown, themes.Muted, "not compared", func(app *engine.App) bool { return app.Settled && describe.Unchecked(app) && app.Loop != engine.Broken })
 	return counts
 }
 

@@ -102,8 +102,11 @@ func HasConflict(resource *engine.Resource) bool {
 	return slices.ContainsFunc(resource.Fields, func(f engine.Field) bool { return f.Fate == engine.FateConflict })
 }
 
-// ResourceSeverity rates one object.
-func ResourceSeverity(resource *engine.Resource) Severity {
+// Unchecked reports whether an app was not compared with its source as that is now. Nothing of it may then claim to match.
+func Unchecked(app *engine.App) bool { return app.NotCompared != nil || app.SourceStale }
+
+// ResourceSeverity rates one object of an app.
+func ResourceSeverity(app *engine.App, resource *engine.Resource) Severity {
 	switch {
 	case resource.Problem != nil:
 		return Failing
@@ -117,7 +120,7 @@ func ResourceSeverity(resource *engine.Resource) Severity {
 		return Paused
 	case resource.Health == engine.Progressing:
 		return Progressing
-	case resource.Sync != engine.Synced || resource.Action == engine.ChangeUnknown:
+	case resource.Sync != engine.Synced || resource.Action == engine.ChangeUnknown || Unchecked(app):
 		return Unknown
 	}
 	return Fine
@@ -137,11 +140,11 @@ func AppSeverity(app *engine.App) Severity {
 		worst = Paused
 	case app.Health == engine.Progressing || Syncing(app):
 		worst = Progressing
-	case app.Sync != engine.Synced || app.NotCompared != nil || app.SourceStale:
+	case app.Sync != engine.Synced || Unchecked(app):
 		worst = Unknown
 	}
 	for _, resource := range app.Resources {
-		worst = min(worst, ResourceSeverity(resource))
+		worst = min(worst, ResourceSeverity(app, resource))
 	}
 	return worst
 }
@@ -158,9 +161,9 @@ func Status[S ~string](status S) ui.Line {
 	return ui.Text(cmp.Or(statusRoles[string(status)], themes.Muted), string(status))
 }
 
-// Sync is an app's sync status. It is not green if it is only a controller's word.
+// Sync is an app's sync status. It is not green if it is only a controller's word, or rests on the last good revision.
 func Sync(app *engine.App) ui.Line {
-	if app.NotCompared != nil && app.Sync == engine.Synced {
+	if Unchecked(app) && app.Sync == engine.Synced {
 		return ui.Text(themes.Muted, string(app.Sync))
 	}
 	return Status(app.Sync)
@@ -171,7 +174,7 @@ func Match(app *engine.App, resource *engine.Resource) ui.Line {
 	switch {
 	case resource.Action == engine.ChangeUnknown:
 		return ui.Text(themes.Muted, "Not compared; "+app.Driver.Product()+" says Synced.")
-	case app.NotCompared != nil || app.SourceStale:
+	case Unchecked(app):
 		return ui.Text(themes.Muted, "Matches the last good revision.")
 	}
 	return ui.Text(themes.Good, "Matches the source.")
@@ -229,7 +232,7 @@ func Problem(problem *engine.Problem, width int) []ui.Line {
 	if len(head) > 0 {
 		lines, lead = ui.Hang(lead, head, width), ui.Spaces(2)
 	}
-	lines = append(lines, ui.Paragraph(lead, themes.Text, problem.Message, width)...)
+	lines = append(lines, ui.Paragraph(lead, themes.Text, text.Abridge(problem.Message), width)...)
 	return append(lines, Remedy(problem.Remedy, width)...)
 }
 
@@ -245,7 +248,7 @@ func Remedy(sentence string, width int) []ui.Line {
 
 // Warning is a sentence that a person should not miss.
 func Warning(sentence string, width int) []ui.Line {
-	return ui.Paragraph(ui.Text(themes.Warn, themes.Warning+" "), themes.Warn, sentence, width)
+	return ui.Paragraph(ui.Text(themes.Warn, themes.Warning+" "), themes.Warn, text.Abridge(sentence), width)
 }
 
 // Commit gives a commit's hash, author, age and subject.

@@ -91,13 +91,13 @@ func (m *Model) Shown() []*engine.Resource {
 	var shown []*engine.Resource
 	if m.subject.App != nil {
 		for _, resource := range m.subject.App.Resources {
-			if len(resource.Fields) > 0 || len(resource.Warnings) > 0 || describe.ResourceSeverity(resource) < describe.Unknown {
+			if len(resource.Fields) > 0 || len(resource.Warnings) > 0 || describe.ResourceSeverity(m.subject.App, resource) < describe.Unknown {
 				shown = append(shown, resource)
 			}
 		}
 	}
 	slices.SortStableFunc(shown, func(a, b *engine.Resource) int {
-		return int(describe.ResourceSeverity(a) - describe.ResourceSeverity(b))
+		return int(describe.ResourceSeverity(m.subject.App, a) - describe.ResourceSeverity(m.subject.App, b))
 	})
 	return shown
 }

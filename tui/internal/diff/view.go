@@ -36,7 +36,7 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	if resource := m.subject.Resource; resource != nil {
 		box.Title = ui.Separated(box.Title, describe.Object(resource.ID))
 		verdict := describe.Status(resource.Sync)
-		if app.NotCompared != nil && resource.Sync == engine.Synced {
+		if describe.Unchecked(app) && resource.Sync == engine.Synced {
 			verdict = ui.Text(themes.Muted, "not compared")
 		}
 		box.Status = ui.Separated(verdict, describe.Status(resource.Health))
@@ -48,7 +48,7 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 }
 
 func (m *Model) heading(resource *engine.Resource, folded bool) ui.Line {
-	name := describe.ResourceSeverity(resource).Glyph().Add(themes.Title, " "+resource.ID.Kind+"/"+resource.ID.Name)
+	name := describe.ResourceSeverity(m.subject.App, resource).Glyph().Add(themes.Title, " "+resource.ID.Kind+"/"+resource.ID.Name)
 	if resource.ID.Namespace != "" && resource.ID.Namespace != m.subject.App.ID.Namespace {
 		name = name.Add(themes.Muted, " in "+resource.ID.Namespace)
 	}

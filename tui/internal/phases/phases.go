@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
@@ -121,10 +122,16 @@ func phaseLine(app *engine.App, phase describe.Phase, now time.Time, width int) 
 		severity = describe.Progressing
 	case phase.Name == "apply" && app.Pause != nil:
 		severity, idle = describe.Paused, "paused"
+	case phase.Name == "diff" && describe.Unchecked(app):
+		severity, idle = describe.Unknown, "not compared"
+	case phase.Name == "read" && app.SourceStale:
+		severity, idle = describe.Unknown, "source down"
+	case phase.Name == "read" && app.NotCompared != nil && (describe.External(app) || app.NotCompared.Phase == fault.Read):
+		severity, idle = describe.Unknown, "not read here"
 	case describe.External(app) && !phase.LastSuccess.IsZero():
 		// Argo CD and Flux report their present state, but no single runs.
 		idle = "ok, " + text.Ago(phase.LastSuccess, now)
-	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced && app.NotCompared == nil:
+	case phase.Name == "apply" && len(phase.Recent) == 0 && app.Sync == engine.Synced && !describe.Unchecked(app):
 		idle = "nothing to do"
 	case len(phase.Recent) == 0:
 		severity = describe.Unknown

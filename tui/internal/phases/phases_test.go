@@ -27,6 +27,14 @@ func TestWhatIsShown(t *testing.T) {
 			a.Resources = []*engine.Resource{fixture.Object("Deployment", "web", fixture.Field("spec replicas", 1, 2, engine.FateConflict))}
 			a.Phases.Apply = engine.Phase{Problem: &engine.Problem{Cause: fault.Conflict, Object: "Deployment/shop/web", Remedy: "Use --force."}}
 		},
+		"○ read not read here|✓ observe|○ diff not compared": func(a *engine.App) {
+			a.Driver, a.NotCompared, a.Phases.Read.Recent, a.Phases.Diff.Recent = engine.DriverArgoCD, &engine.Problem{}, nil, nil
+		},
+		"○ read source down|○ diff not compared": func(a *engine.App) {
+			a.Driver, a.SourceStale, a.Phases.Read.Recent, a.Phases.Diff.Recent = engine.DriverFlux, true, nil, nil
+		},
+		"○ diff|!nothing to do":          func(a *engine.App) { a.SourceStale, a.Phases.Apply = true, engine.Phase{} },
+		"✓ read|○ diff":                  func(a *engine.App) { a.NotCompared = &engine.Problem{Phase: fault.Observe} },
 		"applied none attempted 3f2a91c": func(a *engine.App) { a.LastAppliedRevision = "" },
 		"Sync failed 1m ago · ops|!Synced": func(a *engine.App) {
 			a.Operation = &engine.Operation{By: "ops", Finished: fixture.Ago(time.Minute), Problem: &engine.Problem{}}
