@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,9 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 		if err != nil {
 			return nil, err
 		}
+		if _, syncs := action.(engine.Sync); syncs {
+			dropAppWarnings(preview, e.Snapshot().App(preview.App))
+		}
 		if s.dryRun {
 			return nil, s.printDryRun(preview)
 		}
@@ -41,6 +45,11 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 		progress.Leave(preview.App)
 		s.messages.Line(preview.App.Name, ": the effect has changed; previewing again")
 	}
+}
+
+// dropAppWarnings keeps a preview from repeating what `sync` has printed once for all its apps. app may be nil.
+func dropAppWarnings(preview *engine.Preview, app *engine.App) {
+	preview.Warnings = slices.DeleteFunc(preview.Warnings, func(warning string) bool { return app != nil && slices.Contains(app.Warnings, warning) })
 }
 
 // isSync reports whether an action runs a sync. A sync prints its own progress,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ func editingCommand(s *session, command *cobra.Command, build editBuilder) *cobr
 		case app.Driver == engine.DriverReconsole:
 			err = refuse("Add --self-heal-off to switch it off first, or --yes to write anyway.", "self-heal would revert this, so nothing was written")
 		default:
-			err = refuse("Add --self-heal-off to pause the app first, or --yes to write anyway.", "the app's controller may revert this, so nothing was written")
+			err = refuse("Add --self-heal-off to pause the app first, or --yes to write anyway.", "the app is not paused, so nothing was written: %s", strings.TrimSuffix(strings.Join(preview.Warnings, " "), "."))
 		}
 		return patch, err
 	})

@@ -39,6 +39,14 @@ func (Driver) Reverts(app *foreign.App) string {
 	return "reverted with the next commit"
 }
 
+// Threat follows Reverts.
+func (Driver) Threat(app *foreign.App) string {
+	if app.Healing {
+		return "Argo CD's self-heal reverts this within seconds."
+	}
+	return "Argo CD reverts this when it syncs the next commit."
+}
+
 // Resume lifts skip-reconcile.
 func (Driver) Resume() []foreign.Edit {
 	return []foreign.Edit{foreign.Set(nil, "metadata", "annotations", prefix+"skip-reconcile")}

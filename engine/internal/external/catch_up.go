@@ -40,18 +40,13 @@ func readFailure(state *foreign.App) *fault.Error {
 	return nil
 }
 
-// newestRevision asks the source's server, past our cache and the controller's. It is empty if that fails.
-func (l *link) newestRevision(ctx context.Context) string {
-	last := l.lastRequest.Load()
-	if last == nil {
-		return ""
+// mayExpire reports whether the source's server has just confirmed that the controller has its newest revision.
+func (l *link) mayExpire(hold *foreign.Hold, state *foreign.App, judged *desired.State) bool {
+	if !l.followsSource() {
+		return true
 	}
-	request := *last
-	request.Pins, request.Progress = nil, nil
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
-	defer cancel()
-	newest, _ := desired.Reader{Store: l.app.Loop().Sources}.Head(ctx, request)
-	return newest
+	newest, down, answered := l.newest.Answer(l.app, hold.Until)
+	return answered && !down && !state.Lacks(newest) && (state.RenderInputs.Pins != nil || newest == judged.Head)
 }
 
 // askToRefresh leaves a request alone that is still unanswered, since that may be for a hard refresh.
@@ -75,12 +70,7 @@ func (l *link) nudge(ctx context.Context) {
 }
 
 // catchUp returns once the controller has the revision that was judged, or a newer one that changes nothing.
-// writes says that the judged revision does change something. A fix may then have been merged a moment ago.
-func (l *link) catchUp(ctx context.Context, judged string, writes bool) error {
-	wanted := judged
-	if writes && !l.state().Lacks(judged) {
-		wanted = l.newestRevision(ctx)
-	}
+func (l *link) catchUp(ctx context.Context, wanted string) error {
 	if !l.state().Lacks(wanted) {
 		return nil
 	}
@@ -97,7 +87,7 @@ func (l *link) catchUp(ctx context.Context, judged string, writes bool) error {
 	if failure := readFailure(l.state()); failure != nil && l.state().Lacks(wanted) {
 		return l.notResumed(wanted, "its refresh has failed: "+failure.Message, failure.Remedy)
 	}
-	return l.judgeAgain(ctx, judged)
+	return l.judgeAgain(ctx, wanted)
 }
 
 // judgeAgain checks that the preview still holds for the revision that the controller has after its refresh.
@@ -106,14 +96,14 @@ func (l *link) judgeAgain(ctx context.Context, judged string) error {
 		return nil
 	}
 	l.app.Refresh()
-	pending, unknown, err := pendingWrites(ctx, l.app)
-	switch ours := revisionOf(l.app.State().Desired); {
+	f, err := l.foresee(ctx)
+	switch ours := revisionOf(f.Desired); {
 	case err != nil:
 		return err
-	case unknown == nil && ours == judged:
+	case f.unknown == nil && ours == judged:
 		return l.notResumed(judged, "a refresh has not changed that",
 			"Check that both read the same repository and target. To resume all the same, undo by hand the edits that --dry-run lists.")
-	case unknown != nil || len(pending) > 0 || l.state().Lacks(ours):
+	case f.unknown != nil || len(f.pending) > 0 || l.state().Lacks(ours):
 		return api.ErrPreviewStale
 	}
 	return nil

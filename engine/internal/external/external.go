@@ -21,7 +21,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
-	"github.com/reconsole/reconsole/sources"
 )
 
 // link ties one app to the custom resource that defines it.
@@ -37,8 +36,8 @@ type link struct {
 	status atomic.Pointer[status]
 	// stale is set when the resource, or anything that it refers to, has changed.
 	stale atomic.Bool
-	// lastRequest is what the last read has asked of the app's sources.
-	lastRequest atomic.Pointer[sources.Request]
+	// newest asks the source before an expired hold ends.
+	newest reconcile.NewestCheck
 	// mu is held through a Load. It guards watches, which ends the watch on each object that the last Load has read.
 	mu      sync.Mutex
 	watches map[cluster.Key]func()
@@ -188,7 +187,7 @@ func recordOf(state *foreign.App) *record.Record {
 }
 
 // Steer implements reconcile.Runner. The only thing that it writes is the end of an expired hold, and only if nothing
-// differs from the revision that the controller has.
+// differs from the source's newest revision, and the controller has that.
 func (l *link) Steer(ctx context.Context) {
 	// The lock keeps a Load from running in between, so that state and now belong together.
 	l.mu.Lock()
@@ -215,7 +214,9 @@ func (l *link) Steer(ctx context.Context) {
 		case !hold.Expired(time.Now()):
 			l.app.WakeAt(hold.Until)
 		case state.Quiet && state.Unusable == nil && !now.Lacks(revisionOf(state.Desired)) && !l.app.Home().Client.ReadOnly():
-			if err := (holds{l}).end(ctx, annotation, hold); err != nil {
+			if !l.mayExpire(hold, now.App, state.Desired) {
+				l.app.WakeAt(time.Now().Add(interval))
+			} else if err := (holds{l}).end(ctx, annotation, hold); err != nil {
 				l.app.Log().Error("an expired hold cannot be ended", "error", err)
 				l.app.WakeAt(time.Now().Add(interval))
 			}

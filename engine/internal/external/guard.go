@@ -2,11 +2,13 @@ package external
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/remediate"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -16,7 +18,7 @@ import (
 // neither controller can pause one object, and with only self-heal off the next commit still reverts a patch.
 type guard struct{ holds holds }
 
-func (g guard) GuardPatch(ctx context.Context, patch api.Patch, _ remediate.Prediction, p *actions.Proposal) remediate.Protection {
+func (g guard) GuardPatch(ctx context.Context, patch api.Patch, predicted remediate.Prediction, p *actions.Proposal) remediate.Protection {
 	h := g.holds
 	now, product := h.status.Load(), h.product()
 	if now.InFlightWarning != "" {
@@ -25,6 +27,8 @@ func (g guard) GuardPatch(ctx context.Context, patch api.Patch, _ remediate.Pred
 	}
 	risk := product + " may revert this, at the latest with the next commit."
 	switch {
+	case !h.inferred && now.Automatic && g.differs(ctx, predicted):
+		risk = h.controller.Threat(now.App)
 	case h.inferred || now.Automatic || now.Busy || now.Writing:
 	case now.Pause == nil && now.managedBy != "":
 		risk = product + " does not sync the app by itself now, but " + now.managedBy + " may switch that on again, which would revert this."
@@ -48,6 +52,19 @@ func (g guard) GuardPatch(ctx context.Context, patch api.Patch, _ remediate.Pred
 		p.Offers = []api.Offer{{Label: "Pause the app, then write it", Action: patch}}
 	}
 	return remediate.Protection{}
+}
+
+// differs reports whether a patch is known to put a field out of sync. One that the source does not set, or that a rule ignores, may stay.
+func (g guard) differs(ctx context.Context, edit remediate.Prediction) bool {
+	app := g.holds.app
+	in := app.State().Inputs
+	if in.Desired.Manifest(edit.Live.Key) == nil {
+		return false
+	}
+	r, err := app.Comparer().Predicted(ctx, in, edit.Type, edit.Predicted)
+	return err == nil && slices.ContainsFunc(r.Diff.Fields, func(field diff.Field) bool {
+		return field.Fate.OutOfSync() && slices.ContainsFunc(edit.Changes, func(change diff.Field) bool { return change.ID.Under(field.ID) || field.ID.Under(change.ID) })
+	})
 }
 
 func (g guard) pause(ctx context.Context, reason string, lasting time.Duration) error {

@@ -27,25 +27,31 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 		// The controller will still not sync by itself.
 		return p, nil
 	}
-	pending, unknown, err := pendingWrites(ctx, h.app)
-	showWrites(p, h.app, pending)
-	h.catchUpFirst(p, len(pending) > 0)
-	reverted := len(slices.DeleteFunc(pending, func(r *compare.Result) bool { return !r.Has(diff.Revert) }))
-	if unknown != nil {
-		p.Warnings = append(p.Warnings, unknown.Error())
-		p.Confirmations = append(p.Confirmations, "Resume without knowing what will be written")
-	} else if reverted > 0 {
+	f, err := h.foresee(ctx)
+	if err != nil {
+		return nil, err
+	}
+	showWrites(p, h.app, f.pending)
+	h.catchUpFirst(p, revisionOf(f.Desired), len(f.pending) > 0)
+	p.Warnings = append(p.Warnings, h.caveats(f.Inputs)...)
+	reverted := len(slices.DeleteFunc(f.pending, func(r *compare.Result) bool { return !r.Has(diff.Revert) }))
+	switch {
+	case f.unknown != nil:
+		p.Warnings, p.Confirmations = append(p.Warnings, f.unknown.Error()), append(p.Confirmations, actions.ResumeBlindly)
+	case f.down != nil:
+		p.Warnings, p.Confirmations = append(p.Warnings, actions.SourceDown(f.down)), append(p.Confirmations, actions.ResumeBlindly)
+	case reverted > 0:
 		p.Confirmations = append(p.Confirmations, "Let "+h.product()+" revert the changes made by hand to "+text.Count(reverted, "object"))
 	}
-	return p, err
+	return p, nil
 }
 
 // catchUpFirst keeps a resume from letting the controller apply an older revision than the one that was judged.
-func (h holds) catchUpFirst(p *actions.Proposal, writes bool) {
+func (h holds) catchUpFirst(p *actions.Proposal, judged string, writes bool) {
 	if !h.fetches() {
 		return
 	}
-	state, judged := h.state(), revisionOf(h.app.State().Desired)
+	state := h.state()
 	if writes {
 		p.Hash += judged
 	}
@@ -60,7 +66,7 @@ func (h holds) catchUpFirst(p *actions.Proposal, writes bool) {
 	p.Commit = func(ctx context.Context, confirmed bool) (*api.Outcome, error) {
 		if blind || judged == "" || state.Revision == "" || state.Refresh.Suspended {
 			h.nudge(ctx)
-		} else if err := h.catchUp(ctx, judged, writes); err != nil {
+		} else if err := h.catchUp(ctx, judged); err != nil {
 			return nil, err
 		}
 		return commit(ctx, confirmed)

@@ -25,7 +25,6 @@ func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.
 	case state.PostRenderer == nil:
 		return nil, unreadableApp(s.key)
 	case state.RenderInputs.Stored == nil:
-		s.lastRequest.Store(&r.Request)
 		if render, err = r.Reader.Read(ctx, r.Definition, r.Request, nil); err != nil {
 			return nil, err
 		}

@@ -67,8 +67,10 @@ func (s syncs) sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 		p.Notes = append(p.Notes, "If there is a newer revision than "+text.Revision(s.state().Revision)+", "+s.product()+" is first asked to fetch it, and applies that.")
 	}
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
-		if fetchFirst && s.state().Lacks(s.newestRevision(ctx)) {
-			s.nudge(ctx)
+		if fetchFirst {
+			if newest, _ := s.app.AskSource(ctx); s.state().Lacks(newest) {
+				s.nudge(ctx)
+			}
 		}
 		if err := s.request(ctx, request, false); err != nil {
 			return nil, err
@@ -84,6 +86,12 @@ func (s syncs) sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 func isPrune(r *compare.Result) bool { return r.Action == api.Prune }
 
 func (s syncs) warn(p *actions.Proposal, pending []*compare.Result, in compare.Inputs) {
+	if in.Desired != nil {
+		if down := cmp.Or(in.Desired.Rendered.Stale, readFailure(s.state())); down != nil {
+			p.Warnings = append(p.Warnings, "The source is down, so this is its last good revision: "+down.Message)
+		}
+	}
+	p.Warnings = append(p.Warnings, s.caveats(in)...)
 	if hold := in.Record.Pause; hold != nil {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("%s has paused this app (%s). It stays paused.", hold.By, hold.Reason))
 	}

@@ -23,6 +23,13 @@ func (common) Reverts(app *foreign.App) string {
 	return "the next upgrade reverts it"
 }
 
+func (common) Threat(app *foreign.App) string {
+	if app.Healing {
+		return "Flux reverts this at its next interval, or sooner if the source changes."
+	}
+	return "Flux reverts this with the next upgrade."
+}
+
 func (common) Resume() []foreign.Edit {
 	return []foreign.Edit{foreign.Set(nil, "spec", "suspend")}
 }

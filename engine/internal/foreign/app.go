@@ -51,6 +51,8 @@ type Controls interface {
 	Pausing() string
 	// Reverts says in a few words when the controller undoes an edit by hand. It is empty if that happens at once.
 	Reverts(app *App) string
+	// Threat says in a sentence when an automatic app loses a patch of a field that its source sets.
+	Threat(app *App) string
 	// SelfHeal switches self-heal, and Resume lifts a pause that reconsole did not make.
 	SelfHeal(content map[string]any, on bool) ([]Edit, error)
 	Resume() []Edit

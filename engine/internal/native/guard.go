@@ -89,7 +89,9 @@ func (g guard) AwaitHold(ctx context.Context) error {
 	return g.holds.syncer.Requester().Instruct(ctx, func(*record.Record) {})
 }
 
-func (g guard) DescribeRelease(_ context.Context, key cluster.Key, p *actions.Proposal) (func(context.Context) error, error) {
-	g.holds.describeEnd(p, g.ScopeFor(key))
+func (g guard) DescribeRelease(ctx context.Context, key cluster.Key, p *actions.Proposal) (func(context.Context) error, error) {
+	if err := g.holds.describeEnd(ctx, p, g.ScopeFor(key)); err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context) error { return g.holds.end(ctx, g.ScopeFor(key)) }, nil
 }

@@ -74,20 +74,27 @@ func (h holds) Resume(ctx context.Context, action api.Resume) (*actions.Proposal
 		return p.NothingToDo("It is not held.", "it was not held"), nil
 	}
 	p.Notes = []string{fmt.Sprintf("Held by %s: %s", hold.By, hold.Reason)}
-	h.describeEnd(p, scope)
+	if err := h.describeEnd(ctx, p, scope); err != nil {
+		return nil, err
+	}
 	p.Hash += hold.Since.String()
 	return p.OnCommit(summary, func(ctx context.Context) error { return h.end(ctx, scope) }).AllOrNothing(func(confirmation string) error {
 		return api.Refusal(actions.ConfirmIt, "nothing was resumed, for want of a yes: %s", confirmation)
 	}), nil
 }
 
-// describeEnd adds to a proposal what the loop writes once a hold has ended.
-func (h holds) describeEnd(p *actions.Proposal, scope record.Scope) {
+// describeEnd adds to a proposal what the loop writes once a hold has ended, by the source's newest revision.
+func (h holds) describeEnd(ctx context.Context, p *actions.Proposal, scope record.Scope) error {
+	_, down, err := h.app.AwaitNewest(ctx)
+	if err != nil {
+		return err
+	}
 	planned, unknown := h.syncer.PlanResume(scope)
 	if unknown != nil {
-		p.Warnings, p.Confirmations = []string{unknown.Error()}, []string{"Resume without knowing what will be written"}
-		return
+		p.Warnings, p.Confirmations = []string{unknown.Error()}, []string{actions.ResumeBlindly}
+		return nil
 	}
+	p.Warnings = append(p.Warnings, actions.Caveats(planned.Inputs)...)
 	p.Notes, p.Hash = append(p.Notes, planned.Summary()), planned.Hash()
 	for _, step := range planned.Steps {
 		p.Resources = append(p.Resources, step.Result.Resource(planned.Record))
@@ -95,4 +102,9 @@ func (h holds) describeEnd(p *actions.Proposal, scope record.Scope) {
 	if reverted := planned.Reverted(); reverted > 0 {
 		p.Confirmations = []string{"Revert the changes made by hand to " + text.Count(reverted, "object")}
 	}
+	// The plan's definition has the sync policy that counts, and its record no longer has this hold.
+	if down != nil && planned.Definition.AutoSync && planned.Record.Pause == nil {
+		p.Warnings, p.Confirmations = append(p.Warnings, actions.SourceDown(down)), append(p.Confirmations, actions.ResumeBlindly)
+	}
+	return nil
 }

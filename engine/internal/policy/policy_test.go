@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/plan"
 	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/fault"
 )
 
 // want is a Decision in short. Whatever a row leaves out must be absent from the decision too.
@@ -187,6 +188,7 @@ func TestHolds(t *testing.T) {
 		{"an object's expired pause stays over its hotfix", given{hold(pauseOf("a"), expired), drift}, idle},
 		{"it ends whatever other objects do", given{hold(pauseOf("b"), expired), drift}, ends(pauseOf("b"))},
 		{"ending a hold is left to the holder", given{hold(pause, expired), heldElsewhere}, want{step: AskForShare}},
+		{"no hold ends while the source is down", given{hold(pause, expired), func(s *State) { s.Desired.Rendered.Stale = &fault.Error{} }}, idle},
 		{"no hold ends while the app cannot be compared", given{hold(pause, expired), neverRead}, idle},
 		{"a hold that could not be ended is tried again, and holds up no heal", given{hold(pauseOf("b"), expired), failedToEnd(pauseOf("b")), drift}, want{step: Apply, of: "self-heal a", again: backoff.First}},
 		{"nor does it keep another hold from ending", given{hold(pause, expired), failedToEnd(pause), hold(selfHealOff, expired)}, want{step: EndHold, of: selfHealOff.Name("shop"), again: backoff.First}},

@@ -103,6 +103,10 @@ func endExpiredHold(s *State, now time.Time, d *Decision) Step {
 }
 
 func endsWithoutWrites(s *State, scope record.Scope) bool {
+	if s.Desired.Rendered.Stale != nil {
+		// The source may have a commit that nobody has seen.
+		return false
+	}
 	if scope.Object == nil && !scope.SelfHealOnly && len(s.Desired.ChangedHooks(s.Record)) > 0 {
 		return false
 	}

@@ -1,0 +1,24 @@
+package actions
+
+import (
+	"slices"
+
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+// ResumeBlindly is the confirmation of a resume whose effect cannot be told.
+const ResumeBlindly = "Resume without knowing what will be written"
+
+// Caveats are the warnings of the definition and the render that a diff rests on. A preview of that diff repeats them.
+func Caveats(in compare.Inputs) []string {
+	if in.Desired == nil {
+		return nil
+	}
+	return slices.Concat(in.Definition.Warnings, in.Desired.Rendered.Warnings, in.Desired.Warnings)
+}
+
+// SourceDown is the warning of a resume that was judged without an answer from the source's server.
+func SourceDown(down *fault.Error) string {
+	return "The source is down, so what will be written is not known. This preview is of its last good revision: " + down.Message
+}
