@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/render"
 )
 
@@ -50,6 +51,7 @@ func (s *Store) renderAll(ctx context.Context, fetched *Fetched, got *attempt) (
 		}
 		if p.local != nil {
 			rendered.Revisions[i] = cached.digest
+			rendered.addTools(p.local, cached.Tools)
 			if pin := fetched.request.pin(i); pin != "" && pin != cached.digest {
 				return nil, fault.New(fault.Read, fault.NotFound, "Put the files back as they were, or use a Git source.",
 					"%s is no longer at revision %.12s, and a folder keeps no history", fetched.request.Sources[i].RepoURL, pin)
@@ -83,6 +85,16 @@ func (r *Rendered) add(cached *cachedRender) {
 		})
 	}
 	r.Objects = append(r.Objects, cached.Objects...)
+}
+
+func (r *Rendered) addTools(local *folder.Folder, tools map[string]render.Tool) {
+	for name, tool := range tools {
+		if r.Tools == nil {
+			r.Tools = map[string]string{}
+		}
+		// The key must come back from JSON as it is.
+		r.Tools[strings.ToValidUTF8(local.OnDisk(name), "?")] = string(tool)
+	}
 }
 
 func identity(object *Object) [4]string {

@@ -74,6 +74,9 @@ type Rendered struct {
 	APIGroups []string
 	// Upgrade is set for a chart that was given on the command line, if its hooks depend on .Release.IsUpgrade.
 	Upgrade *Upgrade
+	// Tools has "kustomize", "helm" or "directory" for each local folder whose own files have chosen how it is rendered.
+	// Its keys are absolute paths.
+	Tools map[string]string
 	// Skipped lists the files that are not manifests.
 	Skipped []string
 	// Warnings name options that were not honoured, and the like.

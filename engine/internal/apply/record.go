@@ -62,6 +62,7 @@ func begin(p *plan.Plan, r *record.Record, exists bool, now time.Time) error {
 			list(key)
 		}
 		r.LastAttempted, r.Installing, r.Answers = p.Desired.Revision, p.Installing, lookups.Stored()
+		r.Tools = p.Desired.Tools()
 		r.Unfinished = slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Hook })
 	case changed:
 		r.Answers = lookups.Join(r.Answers)

@@ -61,6 +61,9 @@ func (p *Plan) Warnings() []string {
 	if stale := p.Desired.Rendered.Stale; stale != nil {
 		warnings = append(warnings, "The source is down, so this is its last good revision: "+stale.Message)
 	}
+	if lost := p.Desired.LostTool(p.Record); lost != "" {
+		warnings = append(warnings, lost+".")
+	}
 	if hold := p.Record.Pause; hold != nil && p.Due {
 		warnings = append(warnings, fmt.Sprintf("%s has paused this app (%s). It stays paused.", hold.By, hold.Reason))
 	}

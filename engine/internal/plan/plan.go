@@ -115,7 +115,7 @@ func ByHand(in compare.Inputs, options Options, candidates []*compare.Result, al
 		options.Changes, options.Reverts, options.Prune = true, true, options.Prune || in.Definition.Prune
 	}
 	p := Build(in, options, candidates, all)
-	unrecorded := in.Record.LastAttempted != in.Desired.Revision || in.Record.NeedsSync || in.Record.LastCancel != nil
+	unrecorded := in.Record.LastAttempted != in.Desired.Revision || in.Record.NeedsSync || in.Record.LastCancel != nil || in.Desired.LostTool(in.Record) != ""
 	p.Due = p.Due || len(p.Steps) > 0 || (options.Whole() && unrecorded)
 	return p
 }

@@ -19,6 +19,8 @@ type Gate struct {
 	SourceBehind bool
 	// DefinitionBehind says that another process has synced another definition, which may be the newer one.
 	DefinitionBehind bool
+	// LostTool says which local folder has lost its kustomization or its Chart.yaml since the last sync, or is "".
+	LostTool string
 }
 
 // FirstSyncAllowed reports whether a process may create an app's objects without a person confirming the first sync.
@@ -37,6 +39,8 @@ func (g Gate) Waiting(r *record.Record) string {
 		return "nothing is written until you confirm a first sync, since the cluster may not be local: " + g.RemoteSign
 	case r.LastAttempted == "" && !g.FirstSyncAllowed:
 		return "nothing is written until you confirm a first sync"
+	case g.LostTool != "":
+		return g.LostTool + "; nothing is written until the file is back or you sync by hand"
 	case g.SourceBehind:
 		return "the source is down, and the cached revision is not the one last applied"
 	case g.DefinitionBehind:

@@ -223,7 +223,15 @@ func (a *App) gate() policy.Gate {
 		RecordLost:       a.stored.Lost,
 		SourceBehind:     a.desired != nil && a.desired.Rendered.Stale != nil && a.revisionBehind(a.desired),
 		DefinitionBehind: a.stored.rival.MayBeNewer,
+		LostTool:         a.lostTool(),
 	}
+}
+
+func (a *App) lostTool() string {
+	if a.desired == nil {
+		return ""
+	}
+	return a.desired.LostTool(a.stored.Record)
 }
 
 func (a *App) unusable() *fault.Error {

@@ -156,8 +156,10 @@ func (r *reader) defineChildren(ctx context.Context, render *desired.Render, req
 	a.mu.Lock()
 	own, had, outdated := a.defined.origin, r.stopChildren != nil, a.defined.current != render.Definition
 	own.MayReadLocal = a.defined.mayReadLocal(render.Definition)
+	// The children would sync themselves from a render that waits for a person. So they keep the definitions that they have.
+	waits := a.loop.Continuous() && render.LostTool(a.stored.Record) != ""
 	a.mu.Unlock()
-	if err != nil || (len(apps)+len(sets) == 0 && !had) {
+	if err != nil || waits || (len(apps)+len(sets) == 0 && !had) {
 		return err
 	}
 	if err := a.loop.Apps.admit(brood{parent: a.id}, len(apps)); err != nil {
@@ -203,6 +205,11 @@ func (r *reader) requestLocked() {
 	a.progress.workDue()
 	a.publish()
 	a.loop.reads.add(a)
+}
+
+// heldChildrenBack reports whether the last read may have left the app's children alone for want of a sync that has now begun.
+func (r *reader) heldChildrenBack(before, now *record.Record) bool {
+	return r.render != nil && r.app.loop.Continuous() && r.render.LostTool(before) != "" && r.render.LostTool(now) == ""
 }
 
 func (r *reader) hasBegun() bool { return r.served > 0 || r.running }

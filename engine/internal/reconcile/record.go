@@ -121,7 +121,7 @@ func (a *App) takeRecord(next store.Stored) {
 	if a.defined.origin.Recorded && now.Definition != nil && !reflect.DeepEqual(now.Definition, a.defined.current) {
 		a.defined.current = now.Definition
 		a.definitionChanged()
-	} else if !reflect.DeepEqual(before.Rollback, now.Rollback) && a.reader.hasBegun() {
+	} else if (!reflect.DeepEqual(before.Rollback, now.Rollback) || a.reader.heldChildrenBack(before, now)) && a.reader.hasBegun() {
 		a.reader.requestLocked()
 	}
 	a.publish()

@@ -91,7 +91,8 @@ func (s *steerer) decide(failed setbacks) (compare.Inputs, policy.Decision) {
 		for key := range a.objects.differing {
 			state.Objects = append(state.Objects, a.objects.byKey[key].Object)
 		}
-		state.DefinitionUnstored = state.Held && !failed.definition && (!s.definitionStored(state.Inputs) || state.Desired.HooksUnrecorded(state.Record))
+		state.DefinitionUnstored = state.Held && !failed.definition && (!s.definitionStored(state.Inputs) || state.Desired.HooksUnrecorded(state.Record) ||
+			state.Desired.ToolsUnrecorded(state.Record))
 		state.AnswersUnstored, state.Returned = a.syncs.answersUnstored(state.Inputs), a.objects.anyReturned(state.Record)
 	}
 
@@ -152,6 +153,9 @@ func (s *steerer) do(ctx context.Context, in compare.Inputs, d policy.Decision) 
 		if err := s.holder.EditIfHeld(ctx, func(r *record.Record) bool {
 			if in.Desired.HooksUnrecorded(r) {
 				r.Hooks = in.Desired.HookDigests
+			}
+			if in.Desired.ToolsUnrecorded(r) {
+				r.Tools = in.Desired.Tools()
 			}
 			return true
 		}); err != nil {

@@ -51,6 +51,9 @@ func buildView(a *App, now time.Time) *api.App {
 		view.Revision, view.Commit, view.SourceStale = d.Revision, d.Rendered.Commit, d.Rendered.Stale != nil
 		view.Hooks, view.Skipped = d.HookNotes, d.Rendered.Skipped
 		view.Warnings = slices.Concat(def.Warnings, d.Rendered.Warnings, d.Warnings)
+		if lost := a.lostTool(); lost != "" && a.loop.Continuous() && !a.gate().AutoSync {
+			view.Warnings = append(view.Warnings, lost+"; put the file back, or sync by hand to accept that")
+		}
 		if !def.Bare {
 			view.Warnings = append(view.Warnings, leftBehind(a.home, a.stored.previous...)...)
 		}

@@ -62,6 +62,8 @@ type Record struct {
 	// Hooks has a digest of each hook as of the last sync that succeeded. It is nil, and not empty, if that sync kept none.
 	// It is only ever replaced as a whole.
 	Hooks map[string]string `json:"hooks,omitzero"`
+	// Tools names the tool of each local folder that Kustomize or Helm built for the last sync. It is only ever replaced as a whole.
+	Tools map[string]string `json:"tools,omitempty"`
 	// History is oldest first.
 	History []Entry `json:"history,omitempty"`
 	// Journal has the rest of the timeline, oldest first.

@@ -19,13 +19,13 @@ import (
 )
 
 // Tool is what renders a source.
-type Tool string
+type Tool = toolkit.Tool
 
 // The tools, under the names of their blocks in a source.
 const (
-	Directory Tool = "directory"
-	Kustomize Tool = "kustomize"
-	Helm      Tool = "helm"
+	Directory = toolkit.Directory
+	Kustomize = toolkit.Kustomize
+	Helm      = toolkit.Helm
 )
 
 // job is a run, with the tool that was chosen for it.
@@ -125,9 +125,9 @@ func (j *job) detect() (Tool, error) {
 	case len(chosen) == 1:
 		return chosen[0], nil
 	case j.Source.Chart == "" && len(kustomize.KustomizationsIn(j.Dir)) > 0:
-		return Kustomize, nil
+		return j.Output.Detected(j.Dir, Kustomize), nil
 	case j.Source.Chart != "" || j.Dir.Child(helm.ChartFile).Exists():
-		return Helm, nil
+		return j.Output.Detected(j.Dir, Helm), nil
 	}
-	return Directory, nil
+	return j.Output.Detected(j.Dir, Directory), nil
 }

@@ -87,9 +87,14 @@ func scan(r *toolkit.Run) ([]*folderPart, error) {
 	// A file named sub\a.yaml is read without recurse too. Other programs see it in this folder, and so did earlier releases.
 	recurses, flat := builds || options.Recurse, r.Tree.Packing.Backslashed[r.Dir.Name]
 	enter := func(dir toolkit.Path, _ string) (bool, error) {
-		if !builds || len(kustomize.KustomizationsIn(dir)) == 0 {
+		if !builds {
 			return recurses || slices.ContainsFunc(flat, func(name string) bool { return strings.HasPrefix(name, dir.Name+"/") }), nil
 		}
+		if len(kustomize.KustomizationsIn(dir)) == 0 {
+			r.Output.Detected(dir, toolkit.Directory)
+			return true, nil
+		}
+		r.Output.Detected(dir, toolkit.Kustomize)
 		built, err := kustomize.Render(r, dir)
 		parts = append(parts, &folderPart{kustomization: dir, objects: built})
 		return false, err

@@ -68,6 +68,27 @@ type Output struct {
 	APIGroups []string
 	// ExtraFiles are the absolute paths of local files read outside the trees.
 	ExtraFiles []string
+	// Tools has the tool of each folder whose own files have chosen it, by the folder's name in the tree.
+	Tools map[string]Tool
+}
+
+// Tool is what renders a folder.
+type Tool string
+
+// The tools, under the names of their blocks in a source.
+const (
+	Directory Tool = "directory"
+	Kustomize Tool = "kustomize"
+	Helm      Tool = "helm"
+)
+
+// Detected notes the tool that a folder's files have chosen, and returns it.
+func (o *Output) Detected(dir Path, tool Tool) Tool {
+	if o.Tools == nil {
+		o.Tools = map[string]Tool{}
+	}
+	o.Tools[dir.Name] = tool
+	return tool
 }
 
 // File names a file that a render reads.
