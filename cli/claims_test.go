@@ -53,6 +53,9 @@ func TestOurOwnAppsByName(t *testing.T) {
 	sh.env = append(sh.env, "XDG_STATE_HOME="+t.TempDir())
 	p := sh.run(2, "diff", sh.namespace+"/shop", "-o", "json").says("--allow-local-sources")
 	equal(t, "the cause on another machine", p.at("apps", 0, "notCompared", "cause"), `"withheld"`)
+	sh.run(2, "status", sh.namespace+"/shop").says("/shop --name shop -n " + sh.namespace)
+	sh.run(0, "diff", "shop", "--name", "shop", "-n", sh.namespace)
+	sh.run(0, "diff", sh.namespace+"/shop").prints("Synced")
 }
 
 type fullDisk struct{}

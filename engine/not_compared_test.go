@@ -8,7 +8,7 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-func TestAnAppIsComparedByNameWhereItWasSynced(t *testing.T) {
+func TestAnAppIsComparedByNameWhereItsTargetWasNamed(t *testing.T) {
 	b, dir, private := newBench(t), filepath.Join(t.TempDir(), "shop"), t.TempDir()
 	writeFile(t, filepath.Join(dir, "a.yaml"), configMap("a", "k: v"))
 	writeFile(t, filepath.Join(private, "b.yaml"), configMap("private", "k: v"))
@@ -23,8 +23,10 @@ func TestAnAppIsComparedByNameWhereItWasSynced(t *testing.T) {
 	withheld := func(app *App) bool {
 		return app.Settled && app.NotCompared != nil && app.NotCompared.Cause == fault.Withheld && len(app.Resources) == 1
 	}
-	// Looking at a folder is not syncing it.
-	byFolder := startEngine(t, here(Once, dir))
+	// A target that the record does not have is not remembered.
+	other := here(Once, private)
+	other.Bare.Name = "shop"
+	startEngine(t, other)
 	console := startEngine(t, here(Console, b.ns+"/shop"))
 	app := console.await("shop", "that it is withheld", withheld)
 	if app.Loop != Running || app.Sync != SyncUnknown || app.Health != Healthy || app.Phases.Read.Problem != nil || !strings.Contains(app.Warnings[0], "--allow-local-sources") {
@@ -35,7 +37,8 @@ func TestAnAppIsComparedByNameWhereItWasSynced(t *testing.T) {
 		t.Errorf("it cannot be steered: %v", err)
 	}
 
-	byFolder.do(Sync{App: b.id("shop")})
+	// Naming the record's own target is enough, and takes no sync.
+	startEngine(t, here(Once, dir))
 	console.await("shop", "its comparison", func(app *App) bool { return app.NotCompared == nil && app.Sync == Synced })
 	writeFile(t, filepath.Join(dir, "a.yaml"), configMap("a", "k: edited"))
 	console.awaitFates("shop", "ConfigMap/a .data.k change")
@@ -59,6 +62,22 @@ func TestAnAppIsComparedByNameWhereItWasSynced(t *testing.T) {
 	options.LocalSource, options.ReadOnly = dir, true
 	if app := startEngine(t, options).named("shop"); !withheld(app) {
 		t.Errorf("a working copy lets the record name a values file: %+v", app)
+	}
+}
+
+func TestARemovedAppIsForgotten(t *testing.T) {
+	b, dir := newBench(t), filepath.Join(t.TempDir(), "shop")
+	writeFile(t, filepath.Join(dir, "a.yaml"), configMap("a", "k: v"))
+	options := b.options(Once, dir)
+	p := startEngine(t, options)
+	for _, c := range []struct {
+		action Action
+		files  int
+	}{{Sync{App: b.id("shop")}, 1}, {Remove{App: b.id("shop")}, 0}} {
+		p.do(c.action)
+		if files, _ := filepath.Glob(filepath.Join(options.StateDir, "targets", "*", b.ns, "*")); len(files) != c.files {
+			t.Errorf("after %T this machine keeps %q", c.action, files)
+		}
 	}
 }
 

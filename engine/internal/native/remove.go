@@ -96,7 +96,11 @@ func (m removal) commit(ctx context.Context, turns [][]prune.Member) error {
 	if err := m.syncer.Cascade(ctx, turns); err != nil {
 		return err
 	}
-	return m.syncer.Store().Delete(ctx)
+	if err := m.syncer.Store().Delete(ctx); err != nil {
+		return err
+	}
+	m.app.Forget()
+	return nil
 }
 
 // cascadeWarning lists what deleting a Namespace or a CRD would take with it.

@@ -113,7 +113,7 @@ func (s syncs) propose(ctx context.Context, title string, planned *plan.Plan) *a
 // run carries out a person's plan. If another process holds the app, an ordinary sync is left to that process.
 // Any other sync borrows the app, so that it is made with this person's own rights.
 func (s syncs) run(ctx context.Context, planned *plan.Plan) (*api.Outcome, error) {
-	defer s.syncer.Remember()
+	defer s.app.Remember()
 	if !planned.Due {
 		return s.awaitOnly(ctx, planned)
 	}

@@ -18,7 +18,7 @@ import (
 type defined struct {
 	origin  Origin
 	current *definition.App
-	// remembered is how this machine last synced an app that is known only from its record. It may be nil.
+	// remembered is how the user last named an app that is known only from its record. It may be nil.
 	remembered *remembered.Target
 	// rules are the definition's ignore rules and the record's, compiled.
 	rules []*ignore.Compiled

@@ -9,12 +9,13 @@ import (
 	"github.com/reconsole/reconsole/sources"
 )
 
-// Remembered has the targets that this machine's user has synced.
+// Remembered has the targets that this machine's user has named.
 func (l *Loop) Remembered() remembered.Store { return remembered.Store{Dir: l.Options.StateDir} }
 
-// Remember notes the app's target on this machine, if the user has named it and the record has it. It follows a sync.
-func (s *Syncer) Remember() {
-	a, state := s.app, s.app.State()
+// Remember notes the app's target on this machine, if the user has named it and the record has it.
+// It follows each read, and each write that may have stored the definition.
+func (a *App) Remember() {
+	state := a.State()
 	from, def := state.Origin, state.Definition
 	// Under --allow-local-sources, a child's paths may have been chosen by a remote parent.
 	named := from.Target && from.MayReadLocal && (from.Parent == nil || !a.loop.Options.AllowLocalSources)
@@ -28,6 +29,13 @@ func (s *Syncer) Remember() {
 	// A runner's home is often read-only. Without the note, the app says by name that it was not compared.
 	if err := a.loop.Remembered().Remember(a.home.Client.Context().Server, a.id, remembered.TargetOf(def, file)); err != nil {
 		a.log.Debug("the target is not remembered", "error", err)
+	}
+}
+
+// Forget deletes this machine's note of an app that has been removed.
+func (a *App) Forget() {
+	if err := a.loop.Remembered().Remember(a.home.Client.Context().Server, a.id, nil); err != nil {
+		a.log.Warn("the target is still remembered", "error", err)
 	}
 }
 

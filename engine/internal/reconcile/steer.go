@@ -162,6 +162,7 @@ func (s *steerer) do(ctx context.Context, in compare.Inputs, d policy.Decision) 
 			return err
 		}
 		s.storedDefinition = in.Definition
+		a.Remember()
 		a.loop.priority.add(a)
 	case policy.StoreAnswers:
 		s.storeAnswers(ctx, in.Desired)
@@ -199,6 +200,7 @@ func (s *steerer) takeOver(ctx context.Context) error {
 		return cmp.Or(err, store.ErrHeldElsewhere)
 	}
 	a.log.Info("holding the app")
+	a.Remember()
 	s.catchUp()
 	return nil
 }

@@ -143,7 +143,7 @@ func (s *Syncer) start(p *plan.Plan, done func(*api.Operation)) {
 		// The report has the error too.
 		report, _ := op.Run()
 		if p.Changes {
-			s.Remember()
+			s.app.Remember()
 		}
 		if done != nil {
 			done(report.Operation)

@@ -1,4 +1,4 @@
-// Package remembered keeps, on this machine, the targets that its user has synced. An app that is given by name may
+// Package remembered keeps, on this machine, the targets that its user has named and that match their records. An app that is given by name may
 // then read the local paths that the user named, although its record is somebody else's input.
 //
 // It must store no inline value and no credential, and it must never take a path from a record.
@@ -20,7 +20,7 @@ import (
 
 const format = 1
 
-// Target is how the user last synced one app.
+// Target is how the user last named one app.
 type Target struct {
 	Format int `json:"format"`
 	// Definition is in the form that a record holds.

@@ -125,6 +125,7 @@ func TestWithheld(t *testing.T) {
 		"Git":                   {def: bare(remote, sources.Fallback{})},
 		"a folder that is ours": {def: bare(folder, sources.Fallback{}), trusted: true},
 		"a teammate's folder":   {def: bare(folder, sources.Fallback{}), want: "`reconsole diff store/shop --allow-local-sources --context prod`"},
+		"its target":            {def: bare(folder, sources.Fallback{}), want: "`reconsole diff " + folder + " --name shop -n store --context prod`, which also"},
 		"a local repository":    {def: bare(" FILE:///repo", sources.Fallback{}), want: "--allow-local-sources"},
 		"a teammate's values":   {def: bare(remote, sources.Fallback{ValueFiles: []string{"/v.yaml"}}), want: "--allow-local-sources"},
 		"our --set": {def: withFlags(), remembered: TargetOf(withFlags(), ""), trusted: true,

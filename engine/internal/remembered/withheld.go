@@ -16,7 +16,7 @@ type Recorded struct {
 	ID         api.AppID
 	Definition *definition.App
 	Parent     *api.AppID
-	// Remembered is nil unless this machine has synced the app.
+	// Remembered is nil unless the user has named the app's target on this machine.
 	Remembered *Target
 }
 
@@ -24,17 +24,17 @@ type Recorded struct {
 // It is nil if nothing is withheld.
 func (r Recorded) Withheld(request sources.Request) *fault.Error {
 	if r.Definition.Incomplete {
-		return fault.New(fault.Read, fault.Withheld, r.originalCommand(),
+		return fault.New(fault.Read, fault.Withheld, r.originalCommand()+".",
 			"the record does not hold the whole definition of %s: inline values and logins are never stored", r.ID.Name)
 	}
 	if path := localPath(request.Sources); path != "" && request.Untrusted {
-		return fault.New(fault.Read, fault.Withheld, "If you trust the record, run "+diffCommand(r.ID, r.ID.String(), "--allow-local-sources")+".",
-			"its record names the local path %s, and you have not synced it that way from this machine", path)
+		return fault.New(fault.Read, fault.Withheld, r.originalCommand()+". Or, if you trust the record, run "+diffCommand(r.ID, r.ID.String(), "--allow-local-sources")+".",
+			"its record names the local path %s, which this machine does not remember as a target of yours", path)
 	}
 	return nil
 }
 
-// originalCommand says how to name the app's original target.
+// originalCommand says how to name the app's original target, in a sentence without its full stop.
 func (r Recorded) originalCommand() string {
 	def, known := r.Definition, &Target{}
 	if r.Remembered.Covers(def) {
@@ -42,11 +42,11 @@ func (r Recorded) originalCommand() string {
 	}
 	switch source := def.SourceName(); {
 	case known.File != "":
-		return "Run " + diffCommand(r.ID, known.File, "-n", r.ID.Namespace) + "."
+		return "Run " + diffCommand(r.ID, known.File, "-n", r.ID.Namespace)
 	case r.Parent != nil:
-		return "Its parent has the whole definition: run " + diffCommand(*r.Parent, r.Parent.String()) + "."
+		return "Its parent has the whole definition: run " + diffCommand(*r.Parent, r.Parent.String())
 	case !def.Bare || source == "":
-		return "Run " + diffCommand(r.ID, "FILE", "-n", r.ID.Namespace) + ", where FILE has its Application."
+		return "Run " + diffCommand(r.ID, "FILE", "-n", r.ID.Namespace) + ", where FILE has its Application"
 	default:
 		flags := []string{"--name", r.ID.Name, "-n", r.ID.Namespace}
 		for _, file := range valueFiles(def.Sources) {
@@ -55,7 +55,10 @@ func (r Recorded) originalCommand() string {
 		for _, key := range known.SetKeys {
 			flags = append(flags, "--set", key+"=…")
 		}
-		return "Run " + diffCommand(r.ID, source, flags...) + ", with the --set values or the login that it was synced with."
+		if !def.Incomplete {
+			return "If that is yours, run " + diffCommand(r.ID, source, flags...) + ", which also remembers it"
+		}
+		return "Run " + diffCommand(r.ID, source, flags...) + ", with the --set values or the login that it was synced with"
 	}
 }
 
