@@ -122,8 +122,15 @@ func TestARenamedServiceGetsItsNodePortOnAYes(t *testing.T) {
 	}
 	port := fmt.Sprint(old.Spec.Ports[0].NodePort)
 	b.reread(p, b.commit("shop/service.yaml", service("new", ", nodePort: "+port)))
-	if _, err := p.try(Sync{App: b.id("shop")}, false); err == nil || len(b.deletions()) > 0 {
+	shown, previewed := resourceNamed(p.named("shop"), "Service/new"), resourceNamed(&App{Resources: p.preview(Sync{App: b.id("shop")}).Resources}, "Service/new")
+	outcome, err := p.try(Sync{App: b.id("shop")}, false)
+	if err == nil || len(b.deletions()) > 0 {
 		t.Fatalf("a sync without a yes gave %v, and deleted %v", err, b.deletions())
+	}
+	for where, problem := range map[string]*Problem{"the app": shown.Problem, "the preview": previewed.Problem, "the sync": outcome.Operation.Problem} {
+		if problem == nil || !strings.Contains(problem.Remedy, "/old is no longer in the source, and holds the node port "+port) || !strings.Contains(problem.Remedy, "--prune --yes") {
+			t.Errorf("%s says %#v", where, problem)
+		}
 	}
 	p.do(Sync{App: b.id("shop")})
 	b.wantLive(t, "service/new", `"nodePort":`+port)

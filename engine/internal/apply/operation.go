@@ -237,6 +237,9 @@ func (op *Operation) runStep(ctx context.Context, s *step) {
 	if problem != nil && ctx.Err() != nil && problem.Cause != fault.Timeout {
 		return
 	}
+	if problem != nil && !s.Hook && blocked(problem) {
+		problem = s.Result.NameBlocker(problem, op.env.Objects.All())
+	}
 	op.progress.finish(s, state, message, problem)
 	if err == nil && (state == api.StepDone || s.awaitsDeletion()) {
 		op.env.Log.Info(message, "object", s.Object.String(), "by", op.plan.By)

@@ -87,12 +87,13 @@ func furtherSyncs(action api.Sync, planned *plan.Plan) (offers []api.Offer) {
 func (s syncs) propose(ctx context.Context, title string, planned *plan.Plan) *actions.Proposal {
 	p := actions.New(title, planned.Summary())
 	p.Nothing, p.Hash, p.Confirmations, p.Failure = !planned.Due, planned.Hash(), planned.Confirmations(), planned.ConflictProblem()
+	results := s.app.Results()
 	for _, step := range planned.Steps {
 		if step.Action == api.Prune && prune.HoldsObjects(step.Object) {
 			p.Warnings = append(p.Warnings, cascadeWarning(ctx, s.app, step.Object))
 		}
 		if !step.Hook {
-			p.Resources = append(p.Resources, step.Result.Resource(planned.Record))
+			p.Resources = append(p.Resources, step.Result.ShowBlocker(step.Result.Resource(planned.Record), results))
 		} else if step.Stage != desired.SyncFail {
 			p.Notes = append(p.Notes, fmt.Sprintf("The %s hook %s runs.", step.Stage, step.Object))
 		}

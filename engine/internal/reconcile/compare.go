@@ -199,7 +199,11 @@ func (a *App) Recompare(ctx context.Context, key cluster.Key) *compare.Result {
 func (a *App) storeResult(o *object, r *compare.Result) {
 	previous, now := o.Result, time.Now()
 	if r.Problem != nil && (previous == nil || previous.Problem == nil || *previous.Problem != *r.Problem) {
-		a.report(r.Problem)
+		problem := r.Problem
+		if prune.MayBeBlocked(problem) {
+			problem = r.NameBlocker(problem, a.objects.differingResults())
+		}
+		a.report(problem)
 	}
 	for _, warning := range r.Warnings {
 		if previous == nil || !slices.Contains(previous.Warnings, warning) {

@@ -130,7 +130,8 @@ func (s *objectSet) resources(in compare.Inputs, now time.Time) (views []*api.Re
 			keys = append(keys, m.Key)
 		}
 	}
-	for _, r := range s.differingResults() {
+	differing := s.differingResults()
+	for _, r := range differing {
 		if in.Desired.Manifest(r.Key) == nil {
 			keys = append(keys, r.Key)
 		}
@@ -141,7 +142,7 @@ func (s *objectSet) resources(in compare.Inputs, now time.Time) (views []*api.Re
 		case r == nil:
 			status, overall = worseSync(status, api.SyncUnknown), health.Worse(overall, health.Unknown)
 		case !r.Gone():
-			view := s.byKey[key].resource(in.Record, now)
+			view := r.ShowBlocker(s.byKey[key].resource(in.Record, now), differing)
 			views = append(views, view)
 			status, overall = worseSync(status, view.Sync), health.Worse(overall, health.Status(view.Health))
 		}
