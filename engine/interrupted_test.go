@@ -56,6 +56,18 @@ func TestACancelOutlastsItsHolder(t *testing.T) {
 	}
 }
 
+func TestACancelIsNoFault(t *testing.T) {
+	b := newBench(t)
+	b.stuckShop()
+	p := b.start(Headless, b.shop(automated))
+	p.awaitWaitingFor("PersistentVolumeClaim")
+	p.do(Cancel{App: b.id("shop")})
+	app := p.await("shop", "the cancel", func(app *App) bool { return strings.Contains(app.Waiting, "cancelled") })
+	if app.Loop != Running || app.Phases.Apply.Problem != nil || !app.Operation.Cancelled || app.Operation.Problem == nil {
+		t.Errorf("a cancel leaves\n%s", describeSnapshot(p.Snapshot()))
+	}
+}
+
 func TestACancelOfNothingIsNotOnTheTimeline(t *testing.T) {
 	b := newBench(t)
 	revision := b.commit("shop/a.yaml", configMap("a", "k: v"))

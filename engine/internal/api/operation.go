@@ -11,6 +11,8 @@ type Operation struct {
 	Problem  *Problem
 	// Steps are in the order in which they run.
 	Steps []Step
+	// Cancelled says that Problem is only that a person has stopped the sync.
+	Cancelled bool
 }
 
 // StepState is how far one object has come in a sync.

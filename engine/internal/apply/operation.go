@@ -47,8 +47,8 @@ type Report struct {
 	*api.Operation
 	// Halted says that something stopped it which is no failure of its own, such as a pause or a newer revision.
 	Halted bool
-	// Cancelled says that a person stopped it.
-	Cancelled bool
+	// ToldToStop says that a person cancelled it, even if it had failed by then.
+	ToldToStop bool
 	// OnlyConflicts says that it did all that it could, and left only fields that other managers hold.
 	OnlyConflicts bool
 }
@@ -261,7 +261,7 @@ func (op *Operation) leftUndone() error {
 
 func (op *Operation) report(err error) Report {
 	view := op.View(op.env.Objects.Result)
-	view.Finished, view.Problem = time.Now(), fault.From(err, fault.Apply)
+	view.Finished, view.Problem, view.Cancelled = time.Now(), fault.From(err, fault.Apply), errors.Is(err, ErrCancelled)
 	if errors.Is(err, errTimedOut) {
 		view.Problem = fault.New(fault.Apply, fault.Timeout, "Sync again, with a longer --timeout.", "%v after %s", err, op.plan.Timeout)
 	}
@@ -277,5 +277,5 @@ func (op *Operation) report(err error) Report {
 	onlyConflicts := view.Problem != nil && view.Problem.Cause == fault.Conflict && len(op.plan.Conflicts) > 0 && op.progress.firstFailure() == nil
 	op.mu.Lock()
 	defer op.mu.Unlock()
-	return Report{Operation: view, Halted: isHalt(err), Cancelled: op.cancelled, OnlyConflicts: onlyConflicts}
+	return Report{Operation: view, Halted: isHalt(err), ToldToStop: op.cancelled, OnlyConflicts: onlyConflicts}
 }

@@ -179,16 +179,21 @@ func (s *Syncer) end(p *plan.Plan, report apply.Report) {
 		failure = nil
 	}
 	if len(report.Steps) > 0 || failure != nil {
-		a.syncs.last = report.Operation
-		a.stats.ran(fault.Apply, report.Started, failure)
+		if a.syncs.last = report.Operation; !report.Cancelled {
+			a.stats.ran(fault.Apply, report.Started, failure)
+		}
 	}
 	switch {
+	case report.Cancelled:
+		// A person's decision is no fault of the app's.
+		a.log.Info("the sync was cancelled")
+		a.syncs.retry = policy.AfterFailure(a.syncs.retry, p, true, a.loop.Options.Interval, time.Now())
 	case failure != nil && report.OnlyConflicts:
 		// Trying again would change nothing, and the view shows the conflict.
 		a.syncs.retry, a.conditions[syncFailed] = backoff.Backoff{}, nil
 	case failure != nil:
 		a.report(failure)
-		a.syncs.retry = policy.AfterFailure(a.syncs.retry, p, report.Cancelled, a.loop.Options.Interval, time.Now())
+		a.syncs.retry = policy.AfterFailure(a.syncs.retry, p, report.ToldToStop, a.loop.Options.Interval, time.Now())
 		if p.Changes {
 			a.conditions[syncFailed] = failure
 		}

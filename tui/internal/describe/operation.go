@@ -37,7 +37,9 @@ func Operation(operation *engine.Operation, now time.Time, width, limit int) []u
 	head := ui.Text(themes.Info, "Syncing "+Progress(operation)+" for "+text.Age(now.Sub(operation.Started)))
 	if !operation.Finished.IsZero() {
 		head = ui.Text(themes.Text, "Synced "+text.Ago(operation.Finished, now))
-		if operation.Problem != nil {
+		if operation.Cancelled {
+			head = ui.Text(themes.Text, "Sync cancelled "+text.Ago(operation.Finished, now))
+		} else if operation.Problem != nil {
 			head = ui.Text(themes.Bad, "Sync failed "+text.Ago(operation.Finished, now))
 		}
 	}
