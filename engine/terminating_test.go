@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/reconsole/reconsole/engine/internal/kinds"
@@ -27,6 +28,22 @@ func TestAnObjectThatIsBeingDeletedIsOutOfSyncAndIsMadeAgain(t *testing.T) {
 	if err := result(); err != nil || b.text("configmap/a", "data", "k") != "v" || p.named("shop").Sync != Synced {
 		t.Errorf("the sync gave %v\n%s", err, describeSnapshot(p.Snapshot()))
 	}
+}
+
+func TestTheTimelineTellsOfAPruneThatAFinalizerHolds(t *testing.T) {
+	b := newBench(t)
+	first := b.commit("shop/a.yaml", configMap("a", ""), "shop/slow.yaml", configMap("slow", ""))
+	p := b.start(Headless, b.shop(automated))
+	p.awaitSynced("shop", first)
+	b.Patch(t, "operator", b.ns, "configmap/slow", finalized)
+	b.commit("shop/slow.yaml", "")
+	b.awaitTerminating("configmap/slow")
+	p.await("shop", "the sync's end", func(app *App) bool { return !app.Phases.Apply.Running })
+	timeline, err := b.colleague().start(Once, b.shop("")).Timeline(p.context(), b.id("shop"))
+	if err != nil || !strings.Contains(timeline.Markdown(), "not gone when the sync ended: being deleted, but kept by the finalizer") {
+		t.Errorf("the timeline is %+v (%v)", timeline, err)
+	}
+	b.Patch(t, "operator", b.ns, "configmap/slow", unfinalized)
 }
 
 func TestWhatACommitBringsBackDuringItsPruneIsMade(t *testing.T) {

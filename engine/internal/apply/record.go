@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -84,7 +85,9 @@ type outcome struct {
 	// digests has the objects that now stand for their manifests, and gone those that have left the app.
 	digests map[cluster.Key]string
 	gone    []cluster.Key
-	failure error
+	// deleting tells of the pruned objects that were not gone when the sync ended.
+	deleting *record.Moment
+	failure  error
 	// applied says that the revision counts as applied. A conflict, or a deletion that awaits a yes, does not keep it from that.
 	applied bool
 	at      time.Time
@@ -99,10 +102,24 @@ func (op *Operation) close(ctx context.Context, failure error, applied bool) err
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	o := outcome{failure: failure, applied: applied, at: time.Now()}
+	o.deleting = op.stillDeleting(o.at)
 	if op.plan.Changes {
 		o.digests, o.gone = op.inventory()
 	}
 	return op.env.Holder.EndSync(ctx, func(r *record.Record) bool { return end(op.plan, r, o) })
+}
+
+// stillDeleting is nil if all that was pruned is gone. It is one entry, so that a large prune does not fill the journal.
+func (op *Operation) stillDeleting(now time.Time) *record.Moment {
+	left := slices.DeleteFunc(slices.Clone(op.progress.steps), func(s *step) bool { return !s.awaitsDeletion() })
+	if len(left) == 0 {
+		return nil
+	}
+	moment := &record.Moment{Time: now, Kind: record.Sync, By: op.plan.By, Object: left[0].Object, Text: "not gone when the sync ended: " + left[0].Message}
+	if len(left) > 1 {
+		moment.Text += fmt.Sprintf(" (and %d more not gone)", len(left)-1)
+	}
+	return moment
 }
 
 func (op *Operation) inventory() (digests map[cluster.Key]string, gone []cluster.Key) {
@@ -128,7 +145,9 @@ func (op *Operation) inventory() (digests map[cluster.Key]string, gone []cluster
 // end is the last edit of the record.
 func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
 	before, wasRunning := maps.Clone(r.Inventory), r.Running != nil
-	r.Running = nil
+	if r.Running = nil; o.deleting != nil {
+		r.Journal = record.Bounded(r.Journal, *o.deleting)
+	}
 	for key, applied := range o.digests {
 		r.Inventory[key] = record.Item{Digest: applied}
 	}
