@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 func TestAnAppIsComparedByNameWhereItsTargetWasNamed(t *testing.T) {
@@ -77,6 +78,25 @@ func TestARemovedAppIsForgotten(t *testing.T) {
 		p.do(c.action)
 		if files, _ := filepath.Glob(filepath.Join(options.StateDir, "targets", "*", b.ns, "*")); len(files) != c.files {
 			t.Errorf("after %T this machine keeps %q", c.action, files)
+		}
+	}
+}
+
+func TestAWorkingCopyStandsOnlyForItsOwnRepository(t *testing.T) {
+	b := newBench(t)
+	elsewhere := *b
+	elsewhere.repo = testenv.NewRepo(t)
+	elsewhere.commit("shop/a.yaml", configMap("theirs", ""))
+	b.commit("root/ours.yaml", b.application("ours", "shop", ""), "root/theirs.yaml", elsewhere.application("theirs", "shop", ""), "shop/a.yaml", configMap("pushed", ""))
+	b.repo.Write("shop/a.yaml", configMap("edited", ""))
+	for dir, ours := range map[string]string{b.repo.Dir: "edited", filepath.Join(b.repo.Dir, "root"): "pushed"} {
+		options := b.options(Once, b.file(b.application("root", "root", "")))
+		options.LocalSource, options.ReadOnly = dir, true
+		p := startEngine(t, options)
+		for app, object := range map[string]string{"ours": ours, "theirs": "theirs"} {
+			if resources := p.named(app).Resources; len(resources) != 1 || resources[0].ID.Name != object {
+				t.Errorf("with %s, %s lacks %s:\n%s", dir, app, object, describeSnapshot(p.Snapshot()))
+			}
 		}
 	}
 }

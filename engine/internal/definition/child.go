@@ -25,7 +25,7 @@ func (a *App) ReadApartFrom(parent *App) string {
 			if ours.Chart != "" || sources.IsLocal(ours) || theirs.Chart != "" {
 				continue
 			}
-			same := identity(sources.Source{RepoURL: ours.RepoURL}) == identity(sources.Source{RepoURL: theirs.RepoURL})
+			same := SameRepository(ours.RepoURL, theirs.RepoURL)
 			own, parents := cmp.Or(ours.TargetRevision, "HEAD"), cmp.Or(theirs.TargetRevision, "HEAD")
 			from := "It is read from " + sources.Redact(ours.RepoURL) + " at " + own + ", not from "
 			switch {

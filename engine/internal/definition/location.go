@@ -69,6 +69,11 @@ func identity(source sources.Source) string {
 	return path.Join(location, source.Path, source.Chart)
 }
 
+// SameRepository reports whether two addresses are spellings of one repository.
+func SameRepository(a, b string) bool {
+	return identity(sources.Source{RepoURL: a}) == identity(sources.Source{RepoURL: b})
+}
+
 // SameSource reports whether both apps read the same repositories and paths,
 // whatever their revisions, options and credentials.
 func (a *App) SameSource(other *App) bool {

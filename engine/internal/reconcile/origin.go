@@ -21,6 +21,8 @@ type Origin struct {
 	Parent *api.AppID
 	// ParentDefinition is set while the parent is read as that says, and not from a working copy.
 	ParentDefinition *definition.App
+	// WorkingCopy is the repository whose root --local names. A child reads only that one from there. It is "" if there is none.
+	WorkingCopy string
 	// Target says that it stems from this process's command line. Only such apps are synced automatically.
 	Target bool
 	// Recorded says that the definition is the one in the app's record, and follows that.
@@ -39,6 +41,9 @@ func (o Origin) ofChildren(parent api.AppID, def *definition.App, allowLocal boo
 	})
 	return Origin{Name: childrenOf(parent), Parent: &parent, Target: o.Target, MayReadLocal: allowLocal || (o.MayReadLocal && local)}
 }
+
+// isChild reports whether the app is defined by its parent's render, and was not named itself.
+func (o Origin) isChild() bool { return o.Parent != nil && o.Name == childrenOf(*o.Parent) }
 
 func childrenOf(parent api.AppID) string { return "app " + parent.Context + "/" + parent.String() }
 

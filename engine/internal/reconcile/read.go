@@ -167,8 +167,13 @@ func (r *reader) defineChildren(ctx context.Context, render *desired.Render, req
 		return err
 	}
 	from := own.ofChildren(a.id, render.Definition, a.loop.Options.AllowLocalSources)
-	if a.loop.Options.LocalSource == "" {
+	switch dir := a.loop.Options.LocalSource; {
+	case dir == "":
 		from.ParentDefinition = render.Definition
+	case own.isChild():
+		from.WorkingCopy = own.WorkingCopy
+	default:
+		from.WorkingCopy = desired.RepositoryAt(render.Definition.Sources, dir)
 	}
 	from.Upstream = own.Upstream.through(began, func() { a.loop.Sources.Refresh(request) })
 	if render.Rendered.Stale != nil || outdated {
@@ -191,6 +196,9 @@ func (r *reader) sourceRequest() sources.Request {
 	}
 	if a.stored.overlay != nil {
 		request = a.stored.overlay.Request(def, request)
+	}
+	if from := a.defined.origin; from.isChild() {
+		return desired.ChildFromWorkingCopy(request, from.WorkingCopy, a.loop.Options.LocalSource)
 	}
 	return desired.FromWorkingCopy(request, a.loop.Options.LocalSource)
 }
