@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -41,6 +42,7 @@ func TestRealArgoCD(t *testing.T) {
 		"a pause holds under a set whose parent app manages itself":     argoGrandchild,
 		"our engine refuses its objects, and the namespace infers them": argoIsRespected,
 		"a resume never brings back the commit that it has cached":      argoHasTheFixOnResume,
+		"a resume shows a commit that nobody has polled":                argoResumeShowsAPush,
 		"an app in another namespace renders under its longer name":     argoRendersAway,
 		"a sync past its cached commit is not undone":                   argoHasTheFixOnSync,
 		"a rule lasts on an ApplicationSet child":                       argoRuleOnSetChild,
@@ -447,6 +449,22 @@ func argoHasTheFixOnResume(b argoBench) {
 		b.t.Fatal(err)
 	}
 	b.wantOnly(images, "web:hotfix")
+}
+
+func argoResumeShowsAPush(b argoBench) {
+	b.deployBad()
+	p, resume := b.unpolled(Console, b.app.Namespace+"/"+b.app.Name), Resume{App: b.app}
+	p.do(Pause{App: b.app})
+	harmless := p.preview(resume)
+	b.commit("shop/web.yaml", deployment("web", "web:pushed"))
+	if _, err := p.Commit(p.context(), harmless, true); !errors.Is(err, ErrPreviewStale) {
+		b.t.Fatalf("after a push, committing the old preview gave %v", err)
+	}
+	if got := writtenBy(p.preview(resume)); got != "update web" {
+		b.t.Fatalf("the resume writes %q", got)
+	}
+	p.do(resume)
+	testenv.Eventually(b.t, "the previewed image", func() bool { return strings.Contains(b.shown("deployment/web", "spec"), "web:pushed") })
 }
 
 func argoHasTheFixOnSync(b argoBench) {

@@ -49,7 +49,7 @@ func (s syncs) Sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 		return nil, err
 	}
 	p := s.propose(ctx, "Sync "+s.app.ID().Name, planned)
-	p.Warnings = append(p.Warnings, doubts...)
+	p.Warnings = slices.Concat(p.Warnings, doubts, actions.Caveats(planned.Inputs))
 	if stale := planned.Desired.Rendered.Stale; stale != nil {
 		// The cached revision is applied, but the sync still fails: nobody knows whether the cluster now matches the source.
 		commit := p.Commit

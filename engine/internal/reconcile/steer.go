@@ -27,6 +27,7 @@ type steerer struct {
 	refetchedFor string
 	// soughtPrevious says that the app's previous records have been looked for.
 	soughtPrevious bool
+	resumption     resumption
 }
 
 func (s *steerer) Load(ctx context.Context) { s.store.Load(ctx) }
@@ -45,6 +46,9 @@ func (s *steerer) Steer(ctx context.Context) {
 		in, d := s.decide(failed)
 		if !d.Again.IsZero() {
 			s.app.WakeAt(d.Again)
+		}
+		if s.resumption.lags(s.app, in) && d.Step == policy.Apply {
+			return
 		}
 		err := s.do(ctx, in, d)
 		switch {
@@ -141,7 +145,11 @@ func (s *steerer) do(ctx context.Context, in compare.Inputs, d policy.Decision) 
 	case policy.ServeRequest:
 		s.serve(*in.Record.Request)
 	case policy.EndHold:
-		return s.endHold(ctx, d.Scope, in.Record.Hold(d.Scope))
+		hold := in.Record.Hold(d.Scope)
+		if err := s.resumption.mayExpire(a, in, hold); err != nil {
+			return err
+		}
+		return s.endHold(ctx, d.Scope, hold)
 	case policy.AskForShare:
 		if a.loop.Options.Mode == api.Headless {
 			return s.holder.AskForShare(ctx, in.Record)

@@ -75,6 +75,10 @@ func (b playbook) propose(ctx context.Context) (p *actions.Proposal, err error) 
 	if err != nil {
 		return nil, err
 	}
+	if _, resumes := now.action.(api.Resume); resumes && len(p.Resources)+len(p.Confirmations) > 0 {
+		// The step was called safe by the last poll, and the resume has just asked the source.
+		now.notes = nil
+	}
 	inner := *p
 	p.Title, p.Hash, p.PartialOutcome = b.title+": "+now.label, now.label+p.Hash, true
 	p.Notes, p.Offers = slices.Concat(now.notes, p.Notes), slices.Concat(p.Offers, now.offers)
