@@ -22,6 +22,7 @@ import (
 type cachedRender struct {
 	*render.Output // nil after a failure
 	digest         string
+	formerDigest   string
 	stale          *fault.Error
 	inCluster      bool
 	inputs         map[string]*treeReads // by ref; "" is the source's own tree
@@ -130,18 +131,30 @@ func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSour
 		p.disk.AddPath(name, folder.Itself)
 	}
 	if own.local != nil {
-		p.digest = digestOf(objects)
+		p.digest, p.formerDigest = digestOf(objects), formerDigestOf(objects)
 	}
 }
 
 // digestOf is a local source's revision. It does not depend on which file holds which object.
 func digestOf(objects []*Object) string {
+	return digestWith(objects, func(unstable *Object) []byte { return fmt.Append(nil, unstable.Kind, unstable.Variation.Inputs) })
+}
+
+// formerDigestOf is the revision that earlier releases gave, which missed edits of unstable objects. It is "" if that is digestOf.
+func formerDigestOf(objects []*Object) string {
+	if !slices.ContainsFunc(objects, func(object *Object) bool { return object.Unstable }) {
+		return ""
+	}
+	return digestWith(objects, func(unstable *Object) []byte { return fmt.Append(nil, identity(unstable)) })
+}
+
+// digestWith takes standIn in place of an unstable object's content, or every render would be a new revision.
+func digestWith(objects []*Object, standIn func(unstable *Object) []byte) string {
 	sums := map[string]struct{}{}
 	for _, object := range objects {
 		content := object.JSON
 		if object.Unstable {
-			// Leave out random content, or every render would be a new revision.
-			content = fmt.Append(nil, identity(object))
+			content = standIn(object)
 		}
 		sum := sha256.Sum256(content)
 		sums[string(sum[:])] = struct{}{}

@@ -57,6 +57,7 @@ func (s *Store) renderAll(ctx context.Context, fetched *Fetched, got *attempt) (
 					"%s is no longer at revision %.12s, and a folder keeps no history", fetched.request.Sources[i].RepoURL, pin)
 			}
 		}
+		rendered.FormerRevisions = append(rendered.FormerRevisions, cmp.Or(cached.formerDigest, rendered.Revisions[i]))
 		rendered.add(cached)
 	}
 	return rendered, nil

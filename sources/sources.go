@@ -67,6 +67,8 @@ type Commit = git.Commit
 type Rendered struct {
 	// Revisions has one entry per source; a local folder's is a digest of its objects.
 	Revisions []string
+	// FormerRevisions are Revisions as earlier releases gave them. They differ for a folder with an unstable object.
+	FormerRevisions []string
 	// Commit describes the first Git source's revision, if there is one.
 	Commit  *Commit
 	Objects []*Object

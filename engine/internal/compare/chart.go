@@ -37,6 +37,8 @@ func (r *Result) generatedNote(stored *record.Record) string {
 	switch {
 	case r.Action == api.Create && len(others) > 0 && stored.Definition != nil:
 		return sharing + "; while an older value stays there, only a sync by hand creates it"
+	case r.Action == api.None && m.Unstable && r.Live != nil && !r.Has(diff.Ignored):
+		return "has the generated values of this render; the next render makes new ones, so a refresh or another process may show it as out of sync"
 	case r.Action != api.Update:
 	case m.Unstable && len(others) > 0:
 		return unstable + "; it " + sharing + ", and they change together or not at all"

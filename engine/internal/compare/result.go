@@ -32,7 +32,7 @@ type Inputs struct {
 
 // SupersedesFailure reports whether the source has moved on from a revision that was attempted and never applied.
 func (in Inputs) SupersedesFailure() bool {
-	return in.Record.LastAttempted != in.Record.LastApplied && in.Record.LastAttempted != in.Desired.Revision
+	return in.Record.LastAttempted != in.Record.LastApplied && !in.Desired.Is(in.Record.LastAttempted)
 }
 
 // SyncPolicy is the definition that automatic writes follow. If another process may make them, it is the one in the record.
@@ -60,6 +60,8 @@ type Result struct {
 	Owner string
 	// Caveats say what another controller does with a fate, where the fate alone would mislead.
 	Caveats map[diff.Fate]string
+	// Kept says why the loop may keep a field that its fate would have it write. That is so for generated values.
+	Kept map[fields.ID]string
 	// Warnings are the server's, from its last answer about the object.
 	Warnings []string
 	// Prune is set for an object that only the inventory has.

@@ -18,6 +18,9 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 		Health: api.Health(r.Health.Status), HealthReason: r.Health.Reason, Fields: r.fieldViews(r.Diff.Fields),
 		OwnershipOnly: r.Action == api.None && r.Diff.OwnershipOnly,
 	}
+	for i, field := range r.Diff.Fields {
+		view.Fields[i].Caveat = cmp.Or(view.Fields[i].Caveat, r.Kept[field.ID])
+	}
 	if r.Live != nil {
 		view.UID, view.ResourceVersion = r.Live.UID, r.Live.ResourceVersion
 	}
@@ -48,7 +51,7 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 	return view
 }
 
-// ResourceWith is Resource with only some of the fields.
+// ResourceWith is Resource with only some of the fields, and without a word on what the loop keeps.
 func (r *Result) ResourceWith(stored *record.Record, shown []diff.Field) *api.Resource {
 	view := r.Resource(stored)
 	view.Fields = r.fieldViews(shown)

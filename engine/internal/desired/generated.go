@@ -35,6 +35,11 @@ func (m *Manifest) Generates(value any) bool {
 	return false
 }
 
+// IsGeneratedSecret reports whether this is a Secret with generated values, and no hook. The loop never replaces those values.
+func (m *Manifest) IsGeneratedSecret() bool {
+	return m.Unstable && m.Hook == nil && m.Key.Is("", "Secret")
+}
+
 // checksum matches what sha1sum, sha256sum and sha512sum give, also if it is cut to fit a label.
 var checksum = regexp.MustCompile(`^[0-9a-f]{32,}$`)
 

@@ -44,6 +44,12 @@ type Render struct {
 	Unfilled []*sources.Object
 }
 
+// Is reports whether a stored revision is this one. It may have been stored by an earlier release.
+func (r *Render) Is(revision string) bool {
+	former := r.Rendered.FormerRevisions
+	return revision == r.Revision || former != nil && revision == strings.Join(former, revisionJoiner)
+}
+
 // Reader fetches and renders.
 type Reader struct {
 	Store *sources.Store

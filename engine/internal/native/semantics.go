@@ -24,8 +24,9 @@ type semantics struct{ app *reconcile.App }
 func (semantics) Manager() string                 { return api.FieldManager }
 func (semantics) Adjust(in diff.Input) diff.Input { return in }
 
-// Review refuses an object that another controller or another app has.
+// Review refuses an object that another controller or another app has, and notes the generated values that the loop keeps.
 func (s semantics) Review(ctx context.Context, in compare.Inputs, r *compare.Result) {
+	r.NoteKept(in.Desired)
 	claim := s.controllerClaim(ctx, r)
 	if claim.Problem == nil && (r.Live == nil || r.Live.Record != api.TrackingID(s.app.ID())) {
 		claim = s.appClaim(ctx, in, r)

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
 // A chart may make a password or a CA anew in each render, and put parts of it into several objects.
@@ -24,13 +27,24 @@ const (
 	keepChecksums
 	// keepGenerated leaves all its generated fields, and writes the others.
 	keepGenerated
+	// keepSecret leaves what only a person may write in a Secret, and writes the other fields.
+	keepSecret
 	// leaveAlone does not write it.
 	leaveAlone
 )
 
 // keeps reports whether a differing field is left as it is.
-func (t treatment) keeps(m *desired.Manifest, field diff.Field) bool {
-	return (t == keepGenerated || t == keepChecksums && desired.IsChecksum(field.Desired)) && m.Generates(field.Desired)
+func (t treatment) keeps(r *compare.Result, field diff.Field) bool {
+	switch t {
+	case renew:
+		return false
+	case keepChecksums:
+		return desired.IsChecksum(field.Desired) && r.Manifest.Generates(field.Desired)
+	case keepGenerated:
+		return r.Manifest.Generates(field.Desired)
+	}
+	// An object that is left alone still has a step if it could not be compared. That must not replace a password either.
+	return r.AwaitsPerson(field) != ""
 }
 
 // renewal is what the treatments of one sync rest on.
@@ -70,17 +84,22 @@ func (n renewal) treat(r *compare.Result) treatment {
 		if held {
 			return leaveAlone
 		}
-	case !n.Changes || isSecret(m):
-		// The loop never replaces a generated password.
+	case !n.Changes:
 		return leaveAlone
-	case n.Record.LastApplied == n.Desired.Revision && !slices.ContainsFunc(append(sharing, m), n.changesAnyway):
+	case isSecret(m):
+		// The loop never replaces a generated password.
+		if slices.ContainsFunc(r.WithFate(diff.Change), func(field diff.Field) bool { return r.AwaitsPerson(field) == "" }) {
+			return keepSecret
+		}
+		return leaveAlone
+	case n.Desired.Is(n.Record.LastApplied) && !slices.ContainsFunc(append(sharing, m), n.changesAnyway):
 		// Generated values alone are written once per revision, or the loop would never stop.
 		return leaveAlone
 	case held && r.Recreate:
 		return leaveAlone
 	case held:
 		return keepGenerated
-	case slices.ContainsFunc(n.Desired.Objects, func(other *desired.Manifest) bool { return other.Unstable && isSecret(other) && n.stays(other) }):
+	case slices.ContainsFunc(n.Desired.Objects, func(other *desired.Manifest) bool { return other.IsGeneratedSecret() && n.stays(other) }):
 		return keepChecksums
 	}
 	return renew
@@ -134,6 +153,37 @@ func (p *Plan) runsSharingHook() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Hook && s.HookManifest.Variation.Sharers != nil })
 }
 
+// needsPerson says why the loop must not run a plan, or gives "".
+func (n renewal) needsPerson(p *Plan) string { return cmp.Or(n.splitByHook(p), n.lacksKey(p)) }
+
+// lacksKey says which object of a plan names a generated key that its Secret does not get, or gives "".
+// The loop cannot add such a key, since it may be derived from a password that the Secret keeps.
+func (n renewal) lacksKey(p *Plan) string {
+	for _, r := range n.candidates {
+		if r.Manifest == nil || !r.Manifest.IsGeneratedSecret() {
+			continue
+		}
+		for _, field := range r.AbsentGenerated() {
+			key := fields.LastName(field.Path)
+			for _, s := range p.Steps {
+				if m := s.manifest(); m != nil && s.Action != api.None && m.Key.Namespace == r.Key.Namespace &&
+					bytes.Contains(m.JSON, fmt.Appendf(nil, `"key":%q`, key)) && bytes.Contains(m.JSON, fmt.Appendf(nil, `%q`, r.Key.Name)) {
+					return fmt.Sprintf("%s needs the generated key %s, which auto-sync does not add to %s", s.Object, key, r.Key)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// manifest is nil for a prune.
+func (s *Step) manifest() *desired.Manifest {
+	if s.Hook {
+		return s.HookManifest
+	}
+	return s.Result.Manifest
+}
+
 // splitByHook says which hook of a plan would run with generated values that another object does not get, or gives "".
 // A hook is written whole, so it cannot keep the older values. Nor can it be left out, since it may be a migration.
 func (n renewal) splitByHook(p *Plan) string {
@@ -156,10 +206,7 @@ func (n renewal) warnings(p *Plan) (warnings []string) {
 		}
 	}
 	for _, s := range p.Steps {
-		m := s.HookManifest
-		if m == nil {
-			m = s.Result.Manifest
-		}
+		m := s.manifest()
 		if m == nil || s.Action == api.None || p.treated[s.Object] == keepGenerated && s.Action != api.Create {
 			continue
 		}

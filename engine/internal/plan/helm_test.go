@@ -142,6 +142,10 @@ func TestGeneratedValuesMoveTogetherOrNotAtAll(t *testing.T) {
 		"a new user waits for a person":          {scene: scene{options: auto, record: behind, objects: objects{secret, in("ConfigMap/webhook", ca, unlisted)}}},
 		"a new password does not":                {scene: scene{options: auto, record: behind, objects: objects{secret, in("Secret/db", roll, absent, unlisted)}}, want: "db:"},
 
+		"a Secret gets its other fields": {scene: scene{options: auto, record: current, objects: objects{in("Secret/tls", ca, fixture.Changed), webhook}}, want: "tls:changed"},
+		"but not in a heal":              {scene: scene{options: heal, record: current, objects: objects{in("Secret/tls", ca, fixture.Changed, fixture.Edited), webhook}}},
+		"nor if it must be made again":   {scene: scene{options: auto, record: behind, objects: objects{in("Secret/tls", ca, fixture.Changed, fixture.Recreate), webhook}}},
+
 		"a checksum stays with the Secrets": {scene: scene{options: auto, record: behind, objects: objects{password, in("Deployment/web", checksum, roll, fixture.Changed)}}, want: "web:roll,changed"},
 		"and moves if there is none":        {scene: scene{options: auto, record: behind, objects: objects{in("Deployment/web", checksum)}}, want: "web:checksum"},
 

@@ -50,7 +50,7 @@ func (o Options) Choose(r *compare.Result, field diff.Field) diff.Choice {
 		if field.ID == o.Field {
 			return o.FieldChoice
 		}
-	case o.treated[r.Key].keeps(r.Manifest, field):
+	case o.treated[r.Key].keeps(r, field):
 	case field.Fate == diff.Change:
 		applies = o.Changes
 	case field.Fate == diff.Revert:

@@ -82,7 +82,7 @@ func Build(in compare.Inputs, options Options, candidates []*compare.Result, all
 		p = build(in, options, candidates, all)
 	}
 	if options.Automatic {
-		p.NeedsPerson = n.splitByHook(p)
+		p.NeedsPerson = n.needsPerson(p)
 	} else {
 		p.warnings = slices.Concat(n.warnings(p), p.upgradeWarnings(all))
 	}

@@ -43,7 +43,7 @@ func AfterFailure(retry backoff.Backoff, p *plan.Plan, cancelled bool, interval 
 // cancelInForce is the stored cancel that keeps the loop from syncing the present revision, or nil.
 func (s *State) cancelInForce(now time.Time) *record.Cancel {
 	cancel := s.Record.LastCancel
-	if cancel == nil || cancel.Revision != s.Desired.Revision || *cancel == s.Lifted || !now.Before(cancel.Time.Add(cancelLasts)) {
+	if cancel == nil || !s.Desired.Is(cancel.Revision) || *cancel == s.Lifted || !now.Before(cancel.Time.Add(cancelLasts)) {
 		return nil
 	}
 	return cancel

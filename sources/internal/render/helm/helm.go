@@ -168,6 +168,9 @@ func (rel *release) objects() ([]*toolkit.Object, error) {
 		return nil, err
 	}
 	found.nameSharers()
+	if err := rel.noteInputs(objects); err != nil {
+		return nil, err
+	}
 	return rel.withCRDs(crds, objects), nil
 }
 

@@ -123,6 +123,9 @@ func (b *build) finish(built *resource.Resource, from *toolkit.Object) (*toolkit
 	object.Line = line
 	if from != nil {
 		object.Unstable, object.Variation = from.Unstable, from.Variation
+		if from.Unstable {
+			object.Variation.Inputs = inputsOf(object, from)
+		}
 	}
 	return object, nil
 }

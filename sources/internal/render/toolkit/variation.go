@@ -2,6 +2,7 @@ package toolkit
 
 import (
 	"bytes"
+	"crypto/sha256"
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/manifest"
@@ -15,6 +16,8 @@ type Variation struct {
 	// Sharers name the objects that hold parts of one generated value, this object included. An example is a Secret
 	// with a certificate, and a webhook with that certificate's CA. It is nil if the object shares none.
 	Sharers []string
+	// Inputs is a digest of what an unstable object was rendered from. It is the same in each render of the same files.
+	Inputs [sha256.Size]byte
 	// LookedUp marks a hook of Helm's whose content depends on objects that the chart has found in the cluster.
 	LookedUp bool
 }
