@@ -35,6 +35,10 @@ func TestTheLoopWritesAGeneratedSecretsOtherFields(t *testing.T) {
 	if len(left) != 1 || left[0].Fate != FateChange || left[0].Caveat != "generated anew in each render; only a sync by hand replaces it" {
 		t.Errorf("these still differ: %+v", left)
 	}
+	preview, err := p.Preview(p.context(), Sync{App: b.id("shop")})
+	if err != nil || preview.Resources[0].Fields[0].Caveat != "" {
+		t.Errorf("the preview of a sync by hand is %+v, with the error %v", preview, err)
+	}
 
 	// The password's key is renamed, so the old key has its only copy.
 	renamed := "q: {{ randAlpha 16 }}, user: admin, host: db3"

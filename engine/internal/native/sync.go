@@ -93,7 +93,7 @@ func (s syncs) propose(ctx context.Context, title string, planned *plan.Plan) *a
 			p.Warnings = append(p.Warnings, cascadeWarning(ctx, s.app, step.Object))
 		}
 		if !step.Hook {
-			p.Resources = append(p.Resources, step.Result.ShowBlocker(step.Result.Resource(planned.Record), results))
+			p.Resources = append(p.Resources, step.Result.ShowBlocker(step.Result.ResourceWith(planned.Record, step.Result.Diff.Fields), results))
 		} else if step.Stage != desired.SyncFail {
 			p.Notes = append(p.Notes, fmt.Sprintf("The %s hook %s runs.", step.Stage, step.Object))
 		}
