@@ -24,13 +24,17 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 	if r.Live != nil {
 		view.UID, view.ResourceVersion = r.Live.UID, r.Live.ResourceVersion
 	}
+	if r.Terminating() {
+		view.Deletion = prune.BeingDeleted(r.Live)
+		view.Note = cmp.Or(view.Note, "is "+view.Deletion)
+	}
 	if m := r.Manifest; m != nil {
 		view.File, view.Line, view.Wave = m.File, m.Line, m.Wave
 		if r.Terminating() && r.Action == api.None {
 			view.Action, view.OwnershipOnly = api.Create, false
 		}
 		if r.Terminating() {
-			view.Note = "is " + prune.BeingDeleted(r.Live) + "; the source still has it"
+			view.Note = "is " + view.Deletion + "; the source still has it"
 		}
 		if view.Action == api.Create && r.Problem == nil && stored.Inventory[r.Key].Digest == m.Digest {
 			if r.Live == nil {

@@ -50,7 +50,7 @@ func (o overlay) Request(def *definition.App, request sources.Request) sources.R
 // Report gives the phases and the loop as the controller reports them. If we cannot render the app, that is no failure of the controller's.
 func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 	view.Driver, view.Activity = api.Driver(o.controller.Name()), cmp.Or(o.Activity, view.Activity)
-	view.Operation = operationOf(o.Operation)
+	view.Operation = operationOf(o.Operation, view)
 	view.Warnings = slices.Concat(view.Warnings, o.Warnings, o.holdWarnings())
 	if view.Source == "" && o.Source.Name != "" {
 		view.Source = o.Source.String()
@@ -119,15 +119,25 @@ func (o overlay) holdWarnings() (warnings []string) {
 	return warnings
 }
 
-func operationOf(theirs *foreign.Operation) *api.Operation {
+// operationOf calls an object pruned only once it is gone from view. Argo CD does so as soon as it has sent the deletion.
+func operationOf(theirs *foreign.Operation, view *api.App) *api.Operation {
 	if theirs == nil {
 		return nil
 	}
 	op := &api.Operation{By: theirs.By, Revision: theirs.Revision, Started: theirs.Started, Finished: theirs.Finished, Problem: theirs.Problem}
+	deletions := map[cluster.Key]string{}
+	for _, resource := range view.Resources {
+		if resource.Deletion != "" {
+			deletions[resource.ID] = resource.Deletion
+		}
+	}
 	for _, s := range theirs.Steps {
 		step := api.Step{Object: s.Object, Stage: s.Stage, Hook: s.Hook, Action: api.Update, State: api.StepState(s.State), Message: s.Message}
 		if s.Prune {
 			step.Action = api.Prune
+			if deletion := deletions[s.Object]; deletion != "" && (step.State == api.StepDone || step.State == api.StepWaiting) {
+				step.State, step.Message = api.StepWaiting, deletion
+			}
 		}
 		op.Steps = append(op.Steps, step)
 	}

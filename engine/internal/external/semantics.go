@@ -109,6 +109,8 @@ func (s semantics) Prune(_ context.Context, in compare.Inputs, key cluster.Key, 
 	switch removal := s.state().Removal(live); {
 	case removal.Untracked:
 		return prune.Decision{Answer: prune.Forget}
+	case live.Terminating:
+		return prune.Decision{Answer: prune.Terminating, Reason: "is " + prune.BeingDeleted(live), Extraneous: removal.Extraneous}
 	case removal.Keep:
 		return prune.Decision{Answer: prune.Keep, Reason: removal.Note, Extraneous: removal.Extraneous}
 	default:

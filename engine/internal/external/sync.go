@@ -125,12 +125,12 @@ func (s syncs) await(ctx context.Context, timeout time.Duration) (*api.Outcome, 
 		concluded := len(state.Problems) > 0 || state.Health == string(api.Healthy) || state.Health == string(api.Suspended)
 		return !state.Busy && (s.controller.SyncFailure(state) != nil || current && concluded)
 	})
-	state := s.state()
-	outcome := &api.Outcome{Summary: s.product() + " has synced it", Operation: operationOf(state.Operation)}
+	state, view := s.state(), s.app.View()
+	outcome := &api.Outcome{Summary: s.product() + " has synced it", Operation: operationOf(state.Operation, view)}
 	switch failure := s.controller.SyncFailure(state); {
 	case err != nil:
 		outcome.Summary = s.product() + " has been asked to sync"
-		return outcome, fault.New(fault.Apply, fault.Timeout, "`reconsole status` shows how far it has come.", "%s was not synced and healthy after %s", s.app.ID(), text.Age(timeout))
+		return outcome, fault.New(fault.Apply, fault.Timeout, "`reconsole status` shows how far it has come.", "%s was not synced and healthy after %s%s", s.app.ID(), text.Age(timeout), lingering(view))
 	case failure != nil:
 		outcome.Summary = s.product() + "'s sync has not succeeded"
 		return outcome, failure
@@ -139,6 +139,16 @@ func (s syncs) await(ctx context.Context, timeout time.Duration) (*api.Outcome, 
 		return outcome, state.Problems[0]
 	}
 	return outcome, nil
+}
+
+// lingering continues a sentence with the first of an app's objects that is being deleted, if there is one.
+func lingering(view *api.App) string {
+	for _, resource := range view.Resources {
+		if resource.Deletion != "" {
+			return ": " + resource.ID.String() + " is " + resource.Deletion
+		}
+	}
+	return ""
 }
 
 func (s syncs) rollback(ctx context.Context, action api.Rollback) (*actions.Proposal, error) {
