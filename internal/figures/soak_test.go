@@ -229,13 +229,17 @@ func (s *soak) converge() time.Duration { return s.await(time.Second, s.lagging,
 
 // await waits until whyNot has no answer, and returns the time since began.
 func (s *soak) await(every time.Duration, whyNot func() string, began time.Time) time.Duration {
-	for ticks := time.Tick(every); ; <-ticks {
+	for ticks, told := time.Tick(every), began; ; <-ticks {
 		reason := whyNot()
 		if reason == "" {
 			return time.Since(began).Round(100 * time.Millisecond)
 		}
 		if time.Since(began) > soakPatience {
 			s.t.Fatalf("waited %s, and %s", soakPatience, reason)
+		}
+		if time.Since(told) > 20*time.Second {
+			told = time.Now()
+			s.t.Logf("after %s, %s", told.Sub(began).Round(time.Second), reason)
 		}
 	}
 }
