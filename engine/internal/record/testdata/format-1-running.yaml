@@ -12,6 +12,8 @@ data:
       "lastCancel": {"revision": "2222222", "by": "on-call", "time": "2027-01-05T03:01:00Z"},
       "running": {"revision": "2222222", "by": "ana", "since": "2027-01-05T03:00:00Z", "partial": true},
       "lastAttemptedRevision": "2222222",
+      "hooks": {"Job/shop/migrate": "0011223344556677"},
+      "tools": {"/srv/deploy/shop": "kustomize"},
       "answers": {"version": "v1.34.3", "group metrics.k8s.io": "absent", "lookup Secret/shop/login": "0123456789abcdef"}
     }
   inventory.json: |
