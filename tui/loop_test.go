@@ -154,7 +154,7 @@ spec: {storageClassName: absent, volumeName: absent, accessModes: [ReadWriteOnce
 	c.WaitIn("Phases", "Syncing 0/2")
 	c.Press("X")
 	c.accept()
-	c.WaitIn("Phases", "Sync failed")
+	c.WaitIn("Phases", "Sync cancelled")
 	l.wantValue("<no object>", "configmap/cart")
 }
 
