@@ -41,6 +41,8 @@ type Resource struct {
 	Fields []Field
 	// Note is one sentence on what is special here, such as why it will not be pruned.
 	Note string
+	// Caveat says what happens to a missing object, where Action alone would mislead.
+	Caveat string
 	// Deletion describes an object that has been deleted and is not gone yet, with the finalizers that keep it. Otherwise it is empty.
 	Deletion string
 	// Warnings are those of the server's last answer to a dry run or an apply of the object.

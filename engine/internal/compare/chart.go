@@ -28,14 +28,14 @@ func (r *Result) generatedNote(stored *record.Record) string {
 	newChecksum := slices.ContainsFunc(r.Diff.Fields, func(field diff.Field) bool {
 		return field.Fate == diff.Change && desired.IsChecksum(field.Desired) && (!m.Unstable || m.Generates(field.Desired))
 	})
-	others := slices.DeleteFunc(slices.Clone(m.Variation.Sharers), func(name string) bool { return name == m.Kind+"/"+m.Name })
+	others := r.sharers()
 	if len(others) > namedSharers {
 		others = append(others[:namedSharers], "others")
 	}
 	sharing := "shares a generated value with " + strings.Join(others, ", ")
 	const unstable = "the source renders it differently each time, so self-heal leaves it alone"
 	switch {
-	case r.Action == api.Create && len(others) > 0 && stored.Definition != nil:
+	case r.mayAwaitSharers(stored):
 		return sharing + "; while an older value stays there, only a sync by hand creates it"
 	case r.Action == api.None && m.Unstable && r.Live != nil && !r.Has(diff.Ignored):
 		return "has the generated values of this render; the next render makes new ones, so a refresh or another process may show it as out of sync"
@@ -51,6 +51,17 @@ func (r *Result) generatedNote(stored *record.Record) string {
 			"as when lookup finds the Secret, so the checksum changes once and any Pods restart"
 	}
 	return ""
+}
+
+// sharers names the other objects that have one of the manifest's generated values.
+func (r *Result) sharers() []string {
+	m := r.Manifest
+	return slices.DeleteFunc(slices.Clone(m.Variation.Sharers), func(name string) bool { return name == m.Kind+"/"+m.Name })
+}
+
+// mayAwaitSharers reports whether the object is missing, and another may have older values that a new one would not fit.
+func (r *Result) mayAwaitSharers(stored *record.Record) bool {
+	return r.Manifest != nil && r.Action == api.Create && stored.Definition != nil && len(r.sharers()) > 0
 }
 
 // namedSharers is how many objects a note names.

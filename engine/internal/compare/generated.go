@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/reconsole/reconsole/engine/internal/desired"
@@ -8,7 +9,10 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
-const generatedAnew = "generated anew in each render; "
+const (
+	generatedAnew = "generated anew in each render; "
+	neverHealed   = "not healed, since the object has generated values; a sync reverts it"
+)
 
 // AwaitsPerson says why the loop never writes a differing field of a Secret that has generated values. It is "" if the loop may.
 func (r *Result) AwaitsPerson(field diff.Field) string {
@@ -45,6 +49,9 @@ func (r *Result) NoteKept(d *desired.State) {
 	for _, field := range r.Diff.Fields {
 		if field.Fate == diff.Change || field.Fate == diff.Revert {
 			r.Kept[field.ID] = r.whyKept(d, field)
+		}
+		if field.Fate == diff.Revert {
+			r.Kept[field.ID] = cmp.Or(r.Kept[field.ID], neverHealed)
 		}
 	}
 }

@@ -46,6 +46,9 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 		}
 	}
 	view.Note = cmp.Or(r.generatedNote(stored), view.Note)
+	if view.Action == api.Create && r.mayAwaitSharers(stored) {
+		view.Caveat = "may need a sync by hand, since it shares a generated value"
+	}
 	switch {
 	case view.Action == api.ChangeUnknown:
 		view.Sync = api.SyncUnknown

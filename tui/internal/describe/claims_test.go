@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/themes"
 )
 
 func TestAnObjectIsFineOnlyIfItWasChecked(t *testing.T) {
@@ -25,6 +26,13 @@ func TestAnObjectIsFineOnlyIfItWasChecked(t *testing.T) {
 func TestADeletedObjectIsNotStillToBePruned(t *testing.T) {
 	got := ObjectFate(&engine.App{Prune: true}, &engine.Resource{Action: engine.Prune, Deletion: "being deleted"}).String()
 	if want := "- not in the source: deleted, but not gone yet"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnObjectThatMayWaitIsNotSaidToBeCreated(t *testing.T) {
+	got := ObjectFate(&engine.App{AutoSync: true}, &engine.Resource{Action: engine.Create, Caveat: "may need a sync by hand"}).String()
+	if want := themes.Warning + " may need a sync by hand"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -107,6 +107,8 @@ func ObjectFate(app *engine.App, resource *engine.Resource) ui.Line {
 	switch {
 	case resource.Action == engine.Create && resource.Problem != nil:
 		return ui.Text(themes.Added, "+ created once the error is fixed")
+	case resource.Action == engine.Create && resource.Caveat != "":
+		return ui.Text(themes.Warn, themes.Warning+" "+resource.Caveat)
 	case resource.Action == engine.Create:
 		return ui.Text(themes.Added, "+ "+changeWords(app, resource, "creates", "created"))
 	case resource.Action == engine.Prune && resource.Deletion != "":
