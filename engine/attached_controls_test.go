@@ -119,9 +119,21 @@ func ruleUnderASet(b *bench) {
 		b.t.Errorf("removing the rule left\n%s\nwant\n%s", state(), before)
 	}
 
+	undo := func() {
+		testenv.Eventually(b.t, "the rule", func() bool { return b.shown(ref, "spec", "ignoreDifferences") != "<nil>" })
+		b.argoWrites("ruled", "spec: {ignoreDifferences: null}")
+	}
 	result := p.begin(AddRules{App: id, Rules: []Rule{rule}}, true)
-	testenv.Eventually(b.t, "the rule", func() bool { return b.shown(ref, "spec", "ignoreDifferences") != "<nil>" })
-	b.argoWrites("ruled", "spec: {ignoreDifferences: null}")
+	undo()
+	if err := <-result; err != nil {
+		b.t.Errorf("a rule that was undone once gave %v", err)
+	}
+	b.wantShown("/data/k", ref, "spec", "ignoreDifferences")
+	p.do(RemoveRule{App: id, Rule: rule})
+
+	result = p.begin(AddRules{App: id, Rules: []Rule{rule}}, true)
+	undo()
+	undo()
 	if err := <-result; err == nil || !strings.Contains(err.Error(), "has not held") || state() != before {
 		b.t.Errorf("a rule that was undone gave %v, and left %s", err, state())
 	}

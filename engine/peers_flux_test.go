@@ -26,6 +26,7 @@ func TestRealFlux(t *testing.T) {
 		"overrides, substitutions, rules and marks give the fates":       fluxFatesComeTrue,
 		"a pause holds under a parent, also one that declares it active": fluxChild,
 		"its failures have their phases and causes":                      fluxFails,
+		"a pause holds under a parent that is applying":                  fluxPauseUnderABusyParent,
 		"a rule lasts under a parent, and each form of rule binds":       fluxRules,
 	}
 	for _, folder := range []string{
@@ -257,8 +258,7 @@ func fluxRules(b fluxBench) {
 	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/shop"
 	b.commit("shop/a.yaml", configMap("a", "k: one, ruled: x"), "shop/whole.yaml", configMap("whole", "k: one"), "root/shop.yaml",
 		b.manifest("shop", "shop", "1h", `ignore: [{paths: [""], target: {name: whole}}]`))
-	b.pack()
-	b.Apply(b.t, "installer", b.ns, b.manifest("root", "root", "2s", ""))
+	b.busyParent()
 	b.awaitValue("1h", ref, "spec", "interval")
 	b.open(b.ns, "shop")
 	b.seeSynced()
@@ -275,4 +275,27 @@ func fluxRules(b fluxBench) {
 		}
 	})
 	b.wantShown("hot", "configmap/whole", "data", "k")
+}
+
+// busyParent makes a Kustomization of the folder root. It has so much to apply that it is nearly always in a
+// reconciliation, which knows nothing of a new exemption.
+func (b fluxBench) busyParent() {
+	var others []string
+	for i := range 60 {
+		others = append(others, configMap(fmt.Sprint("other-", i), "k: one"))
+	}
+	b.commit("root/others.yaml", strings.Join(others, "\n---\n"))
+	b.pack()
+	b.Apply(b.t, "installer", b.ns, b.manifest("root", "root", "100ms", ""))
+}
+
+func fluxPauseUnderABusyParent(b fluxBench) {
+	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/shop"
+	b.commit("shop/a.yaml", configMap("a", "k: one"), "root/shop.yaml", b.manifest("shop", "shop", "1h", "suspend: false"))
+	b.busyParent()
+	b.awaitValue("1h", ref, "spec", "interval")
+	b.open(b.ns, "shop")
+	b.seeSynced()
+	b.do(Pause{App: b.app})
+	b.throughout(6*time.Second, "it is suspended", func() bool { return b.shown(ref, "spec", "suspend") == "true" })
 }

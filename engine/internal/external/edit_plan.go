@@ -81,7 +81,7 @@ func (p *editPlan) show(proposal *actions.Proposal, own []foreign.Edit, afterwar
 	}
 }
 
-// write makes the edits and reads them back. If a parent has undone one, it takes back all that rests on them.
+// write makes the edits and reads them back. If a parent keeps undoing one, it takes back all that rests on them.
 func (p *editPlan) write(ctx context.Context, by record.Hold) error {
 	hold := foreign.Hold{Hold: by, Edits: slices.Concat(p.exemptions, p.own)}
 	edits, mark := slices.Clone(p.edits), annotate(p.annotation, hold.Encode())
@@ -94,9 +94,12 @@ func (p *editPlan) write(ctx context.Context, by record.Hold) error {
 		_ = p.undoAll(context.WithoutCancel(ctx), p.annotation, p.withoutEarlier(p.exemptions))
 		return err
 	}
-	held, err := p.readBack(ctx, p.hasParent || len(p.unprotected) > 0, p.exemptions, func(content map[string]any) bool {
-		return hold.Expired(time.Now()) || allInEffect(edits, content)
-	})
+	holds := func(content map[string]any) bool { return hold.Expired(time.Now()) || allInEffect(edits, content) }
+	held, err := p.readBack(ctx, p.hasParent || len(p.unprotected) > 0, p.exemptions, holds)
+	// A sync that a parent began before its exemption undoes the edits once. That sync has ended by now.
+	if !held && err == nil && p.stillExempt(ctx) && p.editor.apply(ctx, p.key, false, edits...) == nil {
+		held, err = p.readBack(ctx, true, p.exemptions, holds)
+	}
 	if held || err != nil {
 		return err
 	}

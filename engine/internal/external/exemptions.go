@@ -115,12 +115,37 @@ func (l *link) otherExemptions(except string) []foreign.Edit {
 func (l *link) awaitParentApps(ctx context.Context, edits []foreign.Edit) {
 	deadline := time.Now().Add(terminationTimeout)
 	for _, edit := range edits {
-		for d := controllers.For(edit.Object); d != nil && edit.Object != l.key && time.Now().Before(deadline); {
-			_, parent, err := l.editor.fetch(ctx, edit.Object)
-			if err != nil || !d.Read(parent, noLookup).Busy {
+		key := l.exempted(ctx, edit)
+		for d := controllers.For(key); d != nil && key != l.key && time.Now().Before(deadline); {
+			_, parent, err := l.editor.fetch(ctx, key)
+			if err != nil {
+				break
+			}
+			if state := d.Read(parent, noLookup); !state.Busy && !state.Writing {
 				break
 			}
 			await.Sleep(ctx, parentPoll)
 		}
 	}
+}
+
+// exempted names the parent that an exemption stops. One that is made on the app's own resource stops that resource's owner.
+func (l *link) exempted(ctx context.Context, exemption foreign.Edit) cluster.Key {
+	if exemption.Object != l.key {
+		return exemption.Object
+	}
+	if _, live, err := l.editor.fetch(ctx, l.key); err == nil {
+		if owner, found := l.app.Home().Controllers.OwnerOf(ctx, l.key, live); found {
+			return owner.Key
+		}
+	}
+	return l.key
+}
+
+// stillExempt reports whether there are exemptions, and nobody has taken one back.
+func (p *editPlan) stillExempt(ctx context.Context) bool {
+	return len(p.exemptions) > 0 && !slices.ContainsFunc(p.exemptions, func(edit foreign.Edit) bool {
+		_, live, err := p.editor.fetch(ctx, edit.Object)
+		return err != nil || !edit.InEffect(live.Content())
+	})
 }

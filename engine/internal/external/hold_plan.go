@@ -8,6 +8,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
 )
@@ -64,6 +65,8 @@ func (p *holdPlan) commit(ctx context.Context, reason string, lasting time.Durat
 		return err
 	}
 	if p.Load(ctx); p.annotation != foreign.PauseAnnotation {
+		// A comparison that began a moment before still follows the old policy, and would heal a hotfix that came at once.
+		await.Sleep(ctx, statusDelay)
 		return nil
 	}
 	return holds{p.link}.awaitSyncEnd(ctx)
