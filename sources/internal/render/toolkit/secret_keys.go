@@ -6,12 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// secretKey is what the API server allows in the key of a Secret's value. The names of its fields fit that too.
+var fluxVariable = regexp.MustCompile(`\$\{\w+(:?[-=][-.\w]*)?\}`)
+
+// isSecretKey reports whether the API server allows the key for a Secret's value. The names of its fields fit that too.
 // Flux fills in a variable such as ${USER} only after the render.
-var secretKey = regexp.MustCompile(`^([-.\w]|\$\{\w+(:?[-=][-.\w]*)?\}){1,253}$`)
+func isSecretKey(key string) bool {
+	return len(validation.IsConfigMapKey(fluxVariable.ReplaceAllString(key, "x"))) == 0
+}
 
 // checkSecretKeys refuses a Secret with a key that no cluster would take. Such a key often has its value in it, as in
 // {password:hunter2}, and keys are shown everywhere. So the error gives only its line.
@@ -38,7 +44,7 @@ func malformedKey(value any, path []string) []string {
 	entries, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		below := append(slices.Clip(path), key)
-		if !secretKey.MatchString(key) {
+		if !isSecretKey(key) {
 			return below
 		}
 		if found := malformedKey(entries[key], below); found != nil {
