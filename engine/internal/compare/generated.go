@@ -47,11 +47,11 @@ func (r *Result) NoteKept(d *desired.State) {
 	}
 	r.Kept = map[fields.ID]string{}
 	for _, field := range r.Diff.Fields {
-		if field.Fate == diff.Change || field.Fate == diff.Revert {
+		switch field.Fate {
+		case diff.Change:
 			r.Kept[field.ID] = r.whyKept(d, field)
-		}
-		if field.Fate == diff.Revert {
-			r.Kept[field.ID] = cmp.Or(r.Kept[field.ID], neverHealed)
+		case diff.Revert:
+			r.Kept[field.ID] = cmp.Or(r.whyKept(d, field), neverHealed)
 		}
 	}
 }

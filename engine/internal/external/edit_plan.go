@@ -94,11 +94,11 @@ func (p *editPlan) write(ctx context.Context, by record.Hold) error {
 		_ = p.undoAll(context.WithoutCancel(ctx), p.annotation, p.withoutEarlier(p.exemptions))
 		return err
 	}
-	holds := func(content map[string]any) bool { return hold.Expired(time.Now()) || allInEffect(edits, content) }
-	held, err := p.readBack(ctx, p.hasParent || len(p.unprotected) > 0, p.exemptions, holds)
+	inEffect := func(content map[string]any) bool { return hold.Expired(time.Now()) || allInEffect(edits, content) }
+	held, err := p.readBack(ctx, p.hasParent || len(p.unprotected) > 0, p.exemptions, inEffect)
 	// A sync that a parent began before its exemption undoes the edits once. That sync has ended by now.
 	if !held && err == nil && p.stillExempt(ctx) && p.editor.apply(ctx, p.key, false, edits...) == nil {
-		held, err = p.readBack(ctx, true, p.exemptions, holds)
+		held, err = p.readBack(ctx, true, p.exemptions, inEffect)
 	}
 	if held || err != nil {
 		return err
