@@ -41,6 +41,7 @@ func (f *flags) globalFlags(root *cobra.Command) {
 	set.StringVar(&f.options.Rules.ExplicitPath, "kubeconfig", "", "the kubeconfig `file`; kubectl's other connection flags work too")
 	set.BoolVar(&f.options.AllowLocalSources, "allow-local-sources", false, "let a definition found in the cluster read local files")
 	set.BoolVar(&f.options.RepositorySecrets, "use-repository-secrets", false, "fetch with the logins in Argo CD's and Flux's repository Secrets")
+	set.BoolVar(&f.options.SOPS, "sops", false, "decrypt sealed values with your own sops program and keys")
 	set.BoolVar(&f.options.ReadOnly, "read-only", false, "forbid every write")
 	choiceFlag(root, set, &f.colour, "color", "", "when to use colour", "auto", "always", "never")
 	_ = root.RegisterFlagCompletionFunc("context", f.completeContexts)

@@ -59,6 +59,18 @@ const (
 	DriverReconsole = api.DriverReconsole
 	DriverArgoCD    = api.DriverArgoCD
 	DriverFlux      = api.DriverFlux
+	DriverHelm      = api.DriverHelm
+	DriverNone      = api.DriverNone
+)
+
+// Baseline says what an app's live objects are compared with.
+type Baseline = api.Baseline
+
+// The baselines.
+const (
+	BaselineSource  = api.BaselineSource
+	BaselineApplied = api.BaselineApplied
+	BaselineNone    = api.BaselineNone
 )
 
 // SyncStatus says whether the cluster matches the source.
@@ -141,6 +153,7 @@ const (
 	FateConflict = api.FateConflict
 	FateStay     = api.FateStay
 	FateIgnored  = api.FateIgnored
+	FateUnknown  = api.FateUnknown
 )
 
 // Field is one difference.

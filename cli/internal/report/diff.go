@@ -39,8 +39,8 @@ func DiffHeading(p *Printer, app *engine.App) {
 		subject = app.Commit.Subject
 	}
 	details := joinPresent("  ", joinPresent(" ", text.Revision(app.Revision), subject), appNote(app, p.now()))
-	gap, verdict := plain.of("  "), state(app.Sync)
-	if app.NotCompared != nil {
+	gap, verdict := plain.of("  "), syncState(app)
+	if app.NotCompared != nil && app.Baseline != engine.BaselineApplied {
 		verdict = state(engine.SyncUnknown)
 	}
 	p.line(bold.of(app.ID.String()), gap, verdict, gap, state(app.Health), plain.of(when(details != "", "  "+details)))
@@ -70,6 +70,7 @@ var changeLooks = map[engine.Change]struct {
 
 var fateStyles = map[engine.Fate]style{
 	engine.FateChange: green, engine.FateRevert: yellow, engine.FateConflict: magenta, engine.FateStay: cyan, engine.FateIgnored: faint,
+	engine.FateUnknown: yellow,
 }
 
 // diffPrinter prints objects with their differing fields.
@@ -82,7 +83,7 @@ type diffPrinter struct {
 }
 
 func (p diffPrinter) resource(r *engine.Resource) {
-	if r.Action == engine.None && len(r.Fields) == 0 && r.Problem == nil && r.Note == "" && len(r.Warnings) == 0 && !r.OwnershipOnly {
+	if r.Action == engine.None && len(r.Fields) == 0 && r.Problem == nil && r.Note == "" && len(r.Warnings)+len(r.Unknown) == 0 && !r.OwnershipOnly {
 		return
 	}
 	look := changeLooks[r.Action]
@@ -93,10 +94,15 @@ func (p diffPrinter) resource(r *engine.Resource) {
 		look.word = "in sync; a sync changes its ownership only"
 	case r.Action == engine.None && r.Sync == engine.OutOfSync:
 		look = changeLooks[engine.Update]
+	case r.Action == engine.None && len(r.Unknown) > 0:
+		look.sign, look.word = "?", "is partly compared"
 	}
 	details := joinPresent(", ", location(r.File, r.Line), when(r.Method == engine.Local, "local diff"))
 	p.line(look.style.of(look.sign, " "), bold.of(r.ID.String()), plain.of(" ", look.word), faint.of(when(details != "", "  ("+details+")")))
 	p.indented("    ", plain, joinPresent("\n", r.Note, holdNote("paused", r.Pause, p.now())))
+	if len(r.Unknown) > 0 {
+		p.indented("    ", plain, "not compared: "+strings.Join(r.Unknown, ", "))
+	}
 	if r.Problem != nil {
 		p.indented("    ", red, string(r.Problem.Cause)+": "+r.Problem.Message)
 	}
@@ -121,7 +127,7 @@ func (p diffPrinter) field(f engine.Field, origin engine.Origin) {
 	p.line(plain.of("    ", f.Path, "  "), fateStyles[f.Fate].of(string(f.Fate)), plain.of(when(who != "", "  "+who)))
 	live, desired := displayValues(f.Live, f.Desired)
 	switch f.Fate {
-	case engine.FateStay:
+	case engine.FateStay, engine.FateUnknown:
 		p.indented(valueIndent+"  ", cyan, live)
 	case engine.FateIgnored:
 		printValues(p.Printer, live, desired, faint, faint)

@@ -22,9 +22,12 @@ type appJSON struct {
 	Parent                string                    `json:"parent,omitempty"`
 	Driver                engine.Driver             `json:"driver"`
 	Source                string                    `json:"source"`
+	Destination           string                    `json:"destination"`
 	SourceStale           bool                      `json:"sourceStale,omitempty"`
 	Sync                  engine.SyncStatus         `json:"sync"`
 	NotCompared           *problemJSON              `json:"notCompared,omitempty"`
+	Baseline              engine.Baseline           `json:"baseline"`
+	Partial               bool                      `json:"partial"`
 	Health                engine.Health             `json:"health"`
 	Loop                  engine.Loop               `json:"loop"`
 	AutoSync              bool                      `json:"autoSync"`
@@ -83,6 +86,7 @@ type resourceJSON struct {
 	Line          int               `json:"line,omitempty"`
 	Error         *problemJSON      `json:"error"`
 	Fields        []fieldJSON       `json:"fields"`
+	Unknown       []string          `json:"unknown,omitempty"`
 }
 
 type fieldJSON struct {
@@ -161,6 +165,7 @@ func newApp(app *engine.App) appJSON {
 	converted := appJSON{
 		Name: app.ID.Name, Namespace: app.ID.Namespace, Context: app.ID.Context, Driver: app.Driver,
 		Source: app.Source, SourceStale: app.SourceStale, Sync: app.Sync, NotCompared: newProblem(app.NotCompared), Health: app.Health, Loop: app.Loop,
+		Destination: app.Destination, Baseline: app.Baseline, Partial: app.Partial(),
 		AutoSync: app.AutoSync, SelfHeal: app.SelfHeal, Prune: app.Prune,
 		Pause: newHold(app.Pause), SelfHealOff: newHold(app.SelfHealOff),
 		SafeToResume: app.SafeToResume(), Waiting: app.Waiting, Holder: app.Holder, Orphaned: app.Orphaned,
@@ -195,7 +200,7 @@ func newResource(r *engine.Resource) resourceJSON {
 	return resourceJSON{
 		ObjectID: r.ID, Sync: r.Sync, Action: r.Action, Method: r.Method, OwnershipOnly: r.OwnershipOnly,
 		Health: r.Health, HealthReason: r.HealthReason, Note: r.Note, Warnings: r.Warnings, Pause: newHold(r.Pause), File: r.File, Line: r.Line,
-		Error: newProblem(r.Problem), Fields: mapped(r.Fields, newField),
+		Error: newProblem(r.Problem), Fields: mapped(r.Fields, newField), Unknown: r.Unknown,
 	}
 }
 

@@ -135,7 +135,7 @@ func Uncompared(snapshot *engine.Snapshot) []SharedProblem {
 	for _, app := range snapshot.Apps {
 		switch {
 		case len(AppProblems(app)) > 0:
-		case app.NotCompared != nil:
+		case app.NotCompared != nil && app.Baseline != engine.BaselineApplied:
 			grouped.add(app, "not compared, so it is unknown what differs")
 		case app.SourceStale:
 			grouped.add(app, "the source is down, so only its last good revision was compared")

@@ -62,14 +62,6 @@ func state[T ~string](value T) span {
 	return yellow.of(word)
 }
 
-// syncState is not green if it is only a controller's word, or rests on the last good revision.
-func syncState(app *engine.App) span {
-	if (app.NotCompared != nil || app.SourceStale) && app.Sync == engine.Synced {
-		return plain.of(string(app.Sync))
-	}
-	return state(app.Sync)
-}
-
 // liveRevision is the one that the cluster has. Unless the app is in sync, that is the last one applied, as after a rollback.
 func liveRevision(app *engine.App) string {
 	if app.Sync == engine.Synced {
@@ -82,14 +74,6 @@ func liveRevision(app *engine.App) string {
 func sourceNote(app *engine.App) string {
 	shown := app.Revision == liveRevision(app) || app.Revision == app.LastAttemptedRevision
 	return when(app.Revision != "" && !shown, "the source is at "+text.Revision(app.Revision))
-}
-
-// comparisonNote says that an app was not compared, and whose word its state is.
-func comparisonNote(app *engine.App) string {
-	if app.NotCompared == nil {
-		return ""
-	}
-	return joinPresent("; ", "not compared", app.Verdict())
 }
 
 // appNote says in one line why an app is not simply following its source.

@@ -53,6 +53,10 @@ type Options struct {
 	LocalSource string
 	// RepositorySecrets fetches the sources of Argo CD's and Flux's apps with the logins in those controllers' Secrets.
 	RepositorySecrets bool
+	// SOPS decrypts sealed values with the user's own sops program and keys.
+	SOPS bool
+	// All adds Helm's releases and the workloads of no app to the apps that a one-off command finds without a target.
+	All bool
 
 	// Interval is how often remote sources are polled. Zero means 30 seconds.
 	Interval time.Duration

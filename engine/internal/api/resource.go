@@ -39,6 +39,8 @@ type Resource struct {
 	Problem       *Problem
 	// Fields are the differing ones, of an object that exists.
 	Fields []Field
+	// Unknown has the paths of the values that could not be compared, such as sealed ones.
+	Unknown []string
 	// Note is one sentence on what is special here, such as why it will not be pruned.
 	Note string
 	// Caveat says what happens to a missing object, where Action alone would mislead.
@@ -64,6 +66,8 @@ const (
 	FateConflict Fate = "conflict"
 	FateStay     Fate = "stay"
 	FateIgnored  Fate = "ignored"
+	// FateUnknown is that of a field which someone has set by hand, where there is nothing to compare it with.
+	FateUnknown Fate = "unknown"
 )
 
 // Field is one difference.

@@ -71,6 +71,9 @@ const (
 	DriverReconsole Driver = "reconsole"
 	DriverArgoCD    Driver = "argocd"
 	DriverFlux      Driver = "flux"
+	// DriverHelm is a release that no HelmRelease owns, and DriverNone the workloads of a namespace that no app has.
+	DriverHelm Driver = "helm"
+	DriverNone Driver = "none"
 )
 
 // Product is the driver's name in a sentence.
@@ -80,6 +83,8 @@ func (d Driver) Product() string {
 		return "Argo CD"
 	case DriverFlux:
 		return "Flux"
+	case DriverHelm:
+		return "Helm"
 	}
 	return string(d)
 }
@@ -122,6 +127,8 @@ const (
 type App struct {
 	ID     AppID
 	Driver Driver
+	// Destination is the context that has the app's objects. It differs from ID.Context for an app that a hub deploys to a spoke.
+	Destination string
 	// Parent is the app that renders this one's definition.
 	Parent *AppID
 	Labels map[string]string
@@ -141,6 +148,9 @@ type App struct {
 	// NotCompared says why the app was not compared with its source, and is nil if it was.
 	// While it is set, Sync is unknown or only the word of the app's controller; see Verdict.
 	NotCompared *Problem
+	// Baseline is what the objects are compared with. Applied names a BaselineApplied, as in "Helm's release 3".
+	Baseline Baseline
+	Applied  string
 
 	// AutoSync, SelfHeal and Prune are the policy; SelfHeal is false while SelfHealOff is set.
 	AutoSync, SelfHeal, Prune bool
@@ -225,5 +235,5 @@ type Phase struct {
 // SafeToResume reports whether the app is held although the cluster matches its source, so that ending the hold reverts nothing.
 func (a *App) SafeToResume() bool {
 	held := a.Pause != nil || a.SelfHealOff != nil || slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Pause != nil })
-	return held && a.Sync == Synced && a.NotCompared == nil && !a.SourceStale && !a.ControllerBehind
+	return held && a.Sync == Synced && a.NotCompared == nil && a.Baseline != BaselineApplied && !a.SourceStale && !a.ControllerBehind
 }

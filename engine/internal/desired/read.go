@@ -29,6 +29,8 @@ type Render struct {
 	Head string
 	// Lookups is set if the render asked the cluster anything.
 	Lookups *Lookups
+	// Applied is set if the objects are not the source's, but those that were last applied. It names them, as in "Helm's release 3".
+	Applied string
 
 	// The fields below are set by a driver's post-renderer.
 

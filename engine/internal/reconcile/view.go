@@ -33,7 +33,7 @@ func buildView(a *App, now time.Time) *api.App {
 	in, from := a.inputs(), a.defined.origin
 	def, r, automated := in.Definition, in.Record, in.SyncPolicy(a.stored.heldElsewhere)
 	view := &api.App{
-		ID: a.id, Driver: api.DriverReconsole, Parent: from.Parent, Labels: def.Labels, Source: def.SourceName(),
+		ID: a.id, Driver: api.DriverReconsole, Destination: a.destination.Name, Parent: from.Parent, Labels: def.Labels, Source: def.SourceName(),
 		Settled: a.progress.settled, Activity: a.progress.activity, Waiting: a.syncs.waiting, Orphaned: a.defined.orphaned,
 		AutoSync: automated.AutoSync, SelfHeal: automated.SelfHeal && r.SelfHealOff == nil, Prune: automated.Prune,
 		Pause: api.HoldOf(r.Pause, now), SelfHealOff: api.HoldOf(r.SelfHealOff, now),
@@ -69,6 +69,7 @@ func buildView(a *App, now time.Time) *api.App {
 		view.Resources, view.Sync = append(view.Resources, compare.ChangedHook(m)), api.OutOfSync
 	}
 	view.NotCompared = a.unusable()
+	view.Baseline, view.Applied = baselineOf(a, view.NotCompared)
 	ours := Comparison{Unusable: view.NotCompared != nil, RecordProblem: a.conditions[recordUnusable]}
 	if ours.Unusable {
 		if view.Sync = api.SyncUnknown; len(view.Resources) == 0 || ours.RecordProblem != nil && in.Desired == nil {
@@ -84,6 +85,16 @@ func buildView(a *App, now time.Time) *api.App {
 		view.Warnings = slices.Concat([]string{strings.TrimSpace("There is no diff: " + why.Error() + ". " + why.Remedy)}, view.Warnings)
 	}
 	return view
+}
+
+func baselineOf(a *App, notCompared *fault.Error) (_ api.Baseline, applied string) {
+	switch {
+	case notCompared != nil:
+		return api.BaselineNone, ""
+	case a.desired.Applied != "":
+		return api.BaselineApplied, a.desired.Applied
+	}
+	return api.BaselineSource, ""
 }
 
 // addProblems gives each phase its first problem, and the loop its state.

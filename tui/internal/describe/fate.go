@@ -69,6 +69,8 @@ func untouched(field *engine.Field) ui.Line {
 	switch {
 	case field.Fate == engine.FateStay:
 		return ui.Text(themes.Special, "= stays: not in the source")
+	case field.Fate == engine.FateUnknown:
+		return ui.Text(themes.Warn, "? set by hand; not compared")
 	case field.Fate == engine.FateIgnored:
 		return ui.Text(themes.Muted, themes.Idle+" ignored by a rule")
 	case field.Autoscaler != "":

@@ -120,7 +120,7 @@ func ResourceSeverity(app *engine.App, resource *engine.Resource) Severity {
 		return Paused
 	case resource.Health == engine.Progressing:
 		return Progressing
-	case resource.Sync != engine.Synced || resource.Action == engine.ChangeUnknown || Unchecked(app):
+	case resource.Sync != engine.Synced || resource.Action == engine.ChangeUnknown || Unchecked(app) || len(resource.Unknown) > 0:
 		return Unknown
 	}
 	return Fine
@@ -161,23 +161,12 @@ func Status[S ~string](status S) ui.Line {
 	return ui.Text(cmp.Or(statusRoles[string(status)], themes.Muted), string(status))
 }
 
-// Sync is an app's sync status. It is not green if it is only a controller's word, or rests on the last good revision.
+// Sync is an app's sync status. It is not green if it is only a controller's word, rests on the last good revision, or leaves values out.
 func Sync(app *engine.App) ui.Line {
-	if Unchecked(app) && app.Sync == engine.Synced {
+	if (Unchecked(app) || app.Partial()) && app.Sync == engine.Synced {
 		return ui.Text(themes.Muted, string(app.Sync))
 	}
 	return Status(app.Sync)
-}
-
-// Match says of an object without differences what that rests on.
-func Match(app *engine.App, resource *engine.Resource) ui.Line {
-	switch {
-	case resource.Action == engine.ChangeUnknown:
-		return ui.Text(themes.Muted, "Not compared; "+app.Driver.Product()+" says Synced.")
-	case Unchecked(app):
-		return ui.Text(themes.Muted, "Matches the last good revision.")
-	}
-	return ui.Text(themes.Good, "Matches the source.")
 }
 
 // Object names an object within its app.

@@ -91,7 +91,7 @@ func (m *Model) Shown() []*engine.Resource {
 	var shown []*engine.Resource
 	if m.subject.App != nil {
 		for _, resource := range m.subject.App.Resources {
-			if len(resource.Fields) > 0 || len(resource.Warnings) > 0 || describe.ResourceSeverity(m.subject.App, resource) < describe.Unknown {
+			if len(resource.Fields) > 0 || len(resource.Warnings)+len(resource.Unknown) > 0 || describe.ResourceSeverity(m.subject.App, resource) < describe.Unknown {
 				shown = append(shown, resource)
 			}
 		}
@@ -111,7 +111,7 @@ func (m *Model) rebuild() {
 	}
 	if app != nil {
 		top = append(top, banners(app, shown, m.now, width)...)
-		if len(shown) == 0 || awaitsSource(app) || (app.Sync == engine.Synced || app.Verdict() != "") && m.subject.Resource == nil {
+		if len(shown) == 0 || awaitsSource(app) || (app.Sync == engine.Synced || app.NotCompared != nil && describe.External(app)) && m.subject.Resource == nil {
 			top = append(top, syncLine(app))
 		}
 	}
@@ -185,7 +185,7 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 // byFate gives the fields' positions, with those that need a decision first.
 func byFate(fields []engine.Field) []int {
 	var order []int
-	for _, fate := range []engine.Fate{engine.FateConflict, engine.FateRevert, engine.FateChange, engine.FateStay, engine.FateIgnored} {
+	for _, fate := range []engine.Fate{engine.FateConflict, engine.FateRevert, engine.FateChange, engine.FateUnknown, engine.FateStay, engine.FateIgnored} {
 		for i := range fields {
 			if fields[i].Fate == fate {
 				order = append(order, i)

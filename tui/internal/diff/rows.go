@@ -94,7 +94,7 @@ func (f format) fieldRows(resource *engine.Resource, field *engine.Field) []*row
 	add(true, managers, func(at *drawing) ui.Line {
 		return f.annotated(sign(liveOp(field)).Add(themes.Muted, "live   ").Join(liveValue), who(at))
 	})
-	if field.Fate != engine.FateStay {
+	if liveOp(field) != textdiff.Equal {
 		add(true, desiredValue.String(), func(at *drawing) ui.Line {
 			return f.annotated(sign(textdiff.Insert).Add(themes.Muted, "source ").Join(desiredValue), where(at, f.width-f.notes()))
 		})
@@ -111,9 +111,9 @@ func fits(value string, room int) bool {
 	return len(value) <= 4*room && !strings.Contains(value, "\n") && ui.Text(themes.Text, value).Width() <= room
 }
 
-// liveOp is the sign of the live value. A value that stays gets no minus sign.
+// liveOp is the sign of the live value. A value that stays, or may stay, gets no minus sign.
 func liveOp(field *engine.Field) textdiff.Op {
-	if field.Fate == engine.FateStay {
+	if field.Fate == engine.FateStay || field.Fate == engine.FateUnknown {
 		return textdiff.Equal
 	}
 	return textdiff.Delete

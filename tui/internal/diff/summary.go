@@ -59,6 +59,9 @@ func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 	} else {
 		fact("revision", ui.Text(themes.Special, text.Revision(app.Revision)))
 	}
+	if app.Settled && app.Baseline != "" {
+		fact("baseline", ui.Text(themes.Text, describe.Baseline(app)))
+	}
 	driver := ui.Text(themes.Text, app.Holder)
 	if describe.External(app) {
 		driver = ui.Separated(ui.Text(themes.Text, string(app.Driver)), driver)
@@ -82,10 +85,14 @@ func syncLine(app *engine.App) ui.Line {
 		return ui.Text(themes.Info, themes.Busy+" "+app.Activity+themes.Ellipsis)
 	case compared && app.Sync == engine.Synced && app.SourceStale:
 		return ui.Text(themes.Muted, themes.Idle+" The cluster matches the last good revision.")
+	case compared && app.Sync == engine.Synced && app.Partial():
+		return ui.Text(themes.Muted, themes.Idle+" What could be compared matches "+describe.Baseline(app)+".")
 	case compared && app.Sync == engine.Synced:
-		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches the source: %s.", themes.OK, text.Count(len(app.Resources), "object")))
+		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches %s: %s.", themes.OK, describe.Baseline(app), text.Count(len(app.Resources), "object")))
 	case !app.Settled:
 		return ui.Text(themes.Muted, themes.Busy+" Comparing the source with the cluster"+themes.Ellipsis+" "+app.Activity)
+	case app.Baseline == engine.BaselineApplied && !compared:
+		return ui.Separated(ui.Text(themes.Muted, themes.Idle+" Compared only with "+app.Applied), ui.Text(themes.Muted, app.Verdict()))
 	case app.Verdict() != "":
 		return ui.Text(themes.Muted, themes.Idle+" Not compared; "+app.Verdict()+".")
 	case !compared:
@@ -117,6 +124,9 @@ func objectNotes(resource *engine.Resource, now time.Time, width int) []ui.Line 
 		lines = append(lines, ui.Paragraph(describe.Status(resource.Health).Add(themes.Muted, ": "), themes.Text, resource.HealthReason, width)...)
 	}
 	lines = append(lines, ui.Paragraph(nil, themes.Muted, resource.Note, width)...)
+	if len(resource.Unknown) > 0 {
+		lines = append(lines, ui.Paragraph(ui.Text(themes.Muted, "? "), themes.Muted, "not compared: "+strings.Join(resource.Unknown, ", "), width)...)
+	}
 	for i, line := range lines {
 		lines[i] = ui.Spaces(indent).Join(line)
 	}

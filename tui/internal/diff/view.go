@@ -33,10 +33,17 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	}
 	box.Title = ui.Text(themes.Text, app.ID.Name)
 	box.Status = ui.Separated(describe.Sync(app), describe.Status(app.Health))
+	if app.Baseline == engine.BaselineApplied {
+		box.Title = ui.Separated(box.Title, ui.Text(themes.Muted, "against "+app.Applied))
+	}
 	if resource := m.subject.Resource; resource != nil {
 		box.Title = ui.Separated(box.Title, describe.Object(resource.ID))
 		verdict := describe.Status(resource.Sync)
-		if describe.Unchecked(app) && resource.Sync == engine.Synced {
+		switch {
+		case resource.Sync != engine.Synced:
+		case len(resource.Unknown) > 0 || app.NotCompared != nil && app.Baseline == engine.BaselineApplied:
+			verdict = ui.Text(themes.Muted, "partly compared")
+		case describe.Unchecked(app):
 			verdict = ui.Text(themes.Muted, "not compared")
 		}
 		box.Status = ui.Separated(verdict, describe.Status(resource.Health))
