@@ -23,6 +23,8 @@ type ObserverOptions struct {
 	StateChanged func()
 	// WatchFor is how long one watch runs. One that the server does not end on time has stalled.
 	WatchFor time.Duration
+	// Only narrows every list and watch.
+	Only ListOptions
 }
 
 // Observer keeps live objects current through informers that all its users share. It keeps only the objects that are

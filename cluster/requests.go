@@ -33,6 +33,8 @@ type DeleteOptions struct {
 // ListOptions narrow a list.
 type ListOptions struct {
 	Labels, Fields string
+	// MetadataOnly has the server send nothing of an object but its metadata.
+	MetadataOnly bool
 }
 
 func (c *Client) request(verb string, t Type, namespace, name string) *rest.Request {
@@ -145,7 +147,11 @@ func (c *Client) List(ctx context.Context, t Type, namespace string, options Lis
 	return objects, err
 }
 
-func (o ListOptions) narrow(request *rest.Request) *rest.Request {
+// narrow applies the options to a request. partial is the kind that the server answers with under MetadataOnly.
+func (o ListOptions) narrow(request *rest.Request, partial string) *rest.Request {
+	if o.MetadataOnly {
+		request.SetHeader("Accept", "application/json;as="+partial+";v=v1;g=meta.k8s.io")
+	}
 	if o.Labels != "" {
 		request.Param("labelSelector", o.Labels)
 	}
@@ -160,7 +166,7 @@ func (o ListOptions) narrow(request *rest.Request) *rest.Request {
 func (c *Client) list(ctx context.Context, t Type, namespace string, options ListOptions, each func(*Object)) (string, error) {
 	var page metav1.ListMeta
 	for {
-		request := options.narrow(c.request("GET", t, namespace, "")).Param("limit", "2000")
+		request := options.narrow(c.request("GET", t, namespace, ""), "PartialObjectMetadataList").Param("limit", "2000")
 		if page.Continue != "" {
 			request.Param("continue", page.Continue)
 		}
