@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
-	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
@@ -17,21 +16,9 @@ func (e *Engine) History(ctx context.Context, id AppID) ([]HistoryEntry, error) 
 }
 
 // Compare renders two revisions of the tracked history and lists the objects that differ, hooks included.
+// For an app that Helm installs, from and to are release numbers, and the values are compared too.
 func (e *Engine) Compare(ctx context.Context, id AppID, from, to string) ([]Difference, error) {
-	return withApp(e, id, func(app *reconcile.App) ([]Difference, error) {
-		var states []*desired.State
-		for _, revision := range []string{from, to} {
-			if revision == "" {
-				return nil, api.Refusal("`reconsole history` lists the revisions.", "a revision is empty")
-			}
-			in, err := app.InputsAt(ctx, revision)
-			if err != nil {
-				return nil, err
-			}
-			states = append(states, in.Desired)
-		}
-		return desired.Differences(states[0], states[1])
-	})
+	return withApp(e, id, func(app *reconcile.App) ([]Difference, error) { return actions.Compare(ctx, app, from, to) })
 }
 
 // Manifest gives an object as YAML, as it is live or as the source has it, with a Secret's values masked.

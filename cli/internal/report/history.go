@@ -11,16 +11,29 @@ var resultStyles = map[string]style{"Succeeded": green, "Failed": red}
 
 // History prints a table of the revisions that were synced.
 func History(p *Printer, entries []engine.HistoryEntry) {
+	if len(entries) > 0 && entries[0].Release > 0 {
+		p.table("RELEASE CHART DEPLOYED BY RESULT MESSAGE", mapped(entries, func(e engine.HistoryEntry) []span {
+			return []span{
+				plain.of(e.Name()), plain.of(e.Revision), plain.of(text.Ago(e.Time, p.now())), plain.of(e.By), resultStyles[e.Result].of(e.Result), plain.of(entryMessage(e)),
+			}
+		}))
+		return
+	}
 	p.table("REVISION SYNCED BY RESULT AUTHOR MESSAGE", mapped(entries, func(e engine.HistoryEntry) []span {
 		return []span{
 			plain.of(text.Revision(e.Revision)), plain.of(text.Ago(e.Time, p.now())), plain.of(e.By),
-			resultStyles[e.Result].of(e.Result), plain.of(e.Author), plain.of(joinPresent("; ", e.Message, text.Unwrap(text.Abridge(e.Detail)))),
+			resultStyles[e.Result].of(e.Result), plain.of(e.Author), plain.of(entryMessage(e)),
 		}
 	}))
 }
 
+func entryMessage(e engine.HistoryEntry) string {
+	return joinPresent("; ", e.Message, text.Unwrap(text.Abridge(e.Detail)))
+}
+
 type historyJSON struct {
 	Revision string     `json:"revision"`
+	Release  int        `json:"release,omitempty"`
 	Time     *time.Time `json:"time"`
 	By       string     `json:"by"`
 	Result   string     `json:"result"`
@@ -32,7 +45,7 @@ type historyJSON struct {
 // HistoryJSON prints the revisions that were synced.
 func HistoryJSON(p *Printer, entries []engine.HistoryEntry) error {
 	return printList(p, "history", mapped(entries, func(e engine.HistoryEntry) historyJSON {
-		return historyJSON{e.Revision, instant(e.Time), e.By, e.Result, e.Detail, e.Author, e.Message}
+		return historyJSON{e.Revision, e.Release, instant(e.Time), e.By, e.Result, e.Detail, e.Author, e.Message}
 	}))
 }
 
@@ -41,7 +54,7 @@ var diffLineStyles = map[byte]style{'+': green, '-': red, '@': faint}
 // Comparison prints how two revisions render differently.
 func Comparison(p *Printer, differences []engine.Difference) {
 	for _, difference := range differences {
-		p.line(bold.of(difference.Object.String()), plain.of("  ", string(difference.Action)))
+		p.line(bold.of(difference.Title()), plain.of("  ", string(difference.Action)))
 		for _, line := range difference.Lines {
 			p.line(diffLineStyles[line[0]].of(line))
 		}

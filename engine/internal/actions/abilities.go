@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 )
@@ -31,6 +32,12 @@ type Pauser interface {
 // Historian has a history of syncs, and can go back to one of them.
 type Historian interface {
 	Rollback(context.Context, api.Rollback) (*Proposal, error)
+}
+
+// Released is an app that Helm may have installed. Its history is then that of Helm's stored releases.
+type Released interface {
+	// StoredRelease says where in the app's destination the release is stored. found is false if the app has none.
+	StoredRelease() (name helmstore.Name, found bool)
 }
 
 // RuleEditor stores ignore rules.
@@ -98,6 +105,12 @@ func with[Ability any, A api.Action](ctx context.Context, app *reconcile.App, ac
 
 // History lists an app's syncs, newest first.
 func History(ctx context.Context, app *reconcile.App) (history []api.HistoryEntry, err error) {
+	if releases, has := releasesOf(app); has {
+		// Someone who may not read Helm's Secrets still gets what the app's controller reports.
+		if history, err = releases.history(ctx); err == nil || len(app.State().Record.History) == 0 {
+			return history, err
+		}
+	}
 	if _, has := app.Controls().(Historian); !has {
 		return nil, app.Controls().Refuse(ctx, api.Rollback{App: app.ID()})
 	}
@@ -106,7 +119,9 @@ func History(ctx context.Context, app *reconcile.App) (history []api.HistoryEntr
 		return nil, err
 	}
 	for _, entry := range slices.Backward(stored.History) {
-		history = append(history, api.HistoryEntry(entry))
+		history = append(history, api.HistoryEntry{
+			Revision: entry.Revision, Author: entry.Author, Message: entry.Message, By: entry.By, Time: entry.Time, Result: entry.Result, Detail: entry.Detail,
+		})
 	}
 	return history, nil
 }

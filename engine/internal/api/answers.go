@@ -2,6 +2,7 @@ package api
 
 import (
 	"os/exec"
+	"strconv"
 	"time"
 
 	"github.com/reconsole/reconsole/sources"
@@ -63,12 +64,22 @@ type RuleStatus struct {
 // HistoryEntry is one sync of a revision.
 type HistoryEntry struct {
 	Revision string
-	Author   string
-	Message  string
-	By       string
-	Time     time.Time
+	// Release is the number that `helm history` shows, for an app that Helm installs. Revision is then the chart's version.
+	Release int
+	Author  string
+	Message string
+	By      string
+	Time    time.Time
 	// Result is Succeeded, Failed or RolledBack; Detail gives a failure's message.
 	Result, Detail string
+}
+
+// Name is what Compare and Rollback take for this entry: its release number if it has one, and otherwise its revision.
+func (e HistoryEntry) Name() string {
+	if e.Release > 0 {
+		return strconv.Itoa(e.Release)
+	}
+	return e.Revision
 }
 
 // RenderedApp is an app's desired state, with Secret values in the clear.
@@ -82,10 +93,20 @@ type RenderedApp struct {
 // Difference is how one object differs between two revisions.
 type Difference struct {
 	Object ObjectID `json:"object"`
+	// Values marks the difference in the values of two Helm releases. It has no Object.
+	Values bool `json:"values,omitempty"`
 	// Action is Create, Update or Prune.
 	Action Change `json:"action"`
 	// Lines are the changed lines of its YAML with their context, each after "+ ", "- " or two spaces. A Secret's values are masked.
 	Lines []string `json:"lines"`
+}
+
+// Title names what differs.
+func (d Difference) Title() string {
+	if d.Values {
+		return "Values"
+	}
+	return d.Object.String()
 }
 
 // Login is one interactive run of a kubeconfig's credential plugin.

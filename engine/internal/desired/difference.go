@@ -19,7 +19,11 @@ const contextLines = 3
 
 // Differences lists the objects, hooks included, that differ between two revisions. A Secret's values are masked.
 func Differences(from, to *State) ([]api.Difference, error) {
-	before, after := from.contents(), to.contents()
+	return DifferencesOf(from.contents(), to.contents())
+}
+
+// DifferencesOf is Differences for two sets of parsed manifests. It changes them.
+func DifferencesOf(before, after map[cluster.Key]map[string]any) ([]api.Difference, error) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	var differences []api.Difference
@@ -54,12 +58,19 @@ func compareManifests(key cluster.Key, before, after map[string]any) (api.Differ
 		return api.Difference{Action: api.None}, nil
 	}
 	mask.Pair(key, before, after)
+	var err error
+	difference.Lines, err = ChangedLines(before, after)
+	return difference, err
+}
+
+// ChangedLines compares two documents as YAML, and gives the lines of an api.Difference. It masks nothing.
+func ChangedLines(before, after map[string]any) (lines []string, err error) {
 	var texts [2]string
 	for i, content := range []map[string]any{before, after} {
-		if content != nil {
+		if len(content) > 0 {
 			encoded, err := manifest.MarshalYAML(content)
 			if err != nil {
-				return difference, err
+				return nil, err
 			}
 			texts[i] = string(encoded)
 		}
@@ -67,10 +78,10 @@ func compareManifests(key cluster.Key, before, after map[string]any) (api.Differ
 	signs := map[textdiff.Op]string{textdiff.Equal: "  ", textdiff.Delete: "- ", textdiff.Insert: "+ "}
 	for _, edit := range textdiff.Fold(textdiff.Lines(strings.TrimSuffix(texts[0], "\n"), strings.TrimSuffix(texts[1], "\n")), contextLines) {
 		if edit.Op == textdiff.Gap {
-			difference.Lines = append(difference.Lines, fmt.Sprintf("@@ %d unchanged", edit.Skipped))
+			lines = append(lines, fmt.Sprintf("@@ %d unchanged", edit.Skipped))
 		} else {
-			difference.Lines = append(difference.Lines, signs[edit.Op]+edit.Text)
+			lines = append(lines, signs[edit.Op]+edit.Text)
 		}
 	}
-	return difference, nil
+	return lines, nil
 }

@@ -28,7 +28,7 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 		func(entries []engine.HistoryEntry, reload func() tea.Cmd) (rows []dialog.Row) {
 			for i, entry := range entries {
 				rollBack := dialog.Choice{Action: keymap.Open, Label: "roll back to this", Run: func() tea.Cmd {
-					return write.ProposeThen(c, engine.Rollback{App: at.App.ID, Revision: entry.Revision}, reload)
+					return write.ProposeThen(c, engine.Rollback{App: at.App.ID, Revision: entry.Name()}, reload)
 				}}
 				rows = append(rows, dialog.Row{Line: historyLine(entry, c.State().Now, c.State().Width-4), Do: []dialog.Choice{rollBack, compareChoice(c, at.App.ID, entries, i)}})
 				for _, line := range ui.Paragraph(ui.Spaces(2), themes.Muted, entry.Detail, c.State().Width-4) {
@@ -44,27 +44,35 @@ func historyLine(entry engine.HistoryEntry, now time.Time, width int) ui.Line {
 	if !known {
 		severity = describe.Paused
 	}
-	subject, _, _ := strings.Cut(entry.Message, "\n")
-	left := severity.Glyph().Add(themes.Special, " "+text.Revision(entry.Revision)).Pad(11).
+	left := severity.Glyph().Add(themes.Special, " "+text.Revision(entry.Name())).Pad(11).
 		Add(themes.Text, entry.Result).Pad(22).Add(themes.Muted, text.Ago(entry.Time, now)).Pad(31).
-		Join(ui.Separated(ui.Text(themes.Text, subject), ui.Text(themes.Muted, entry.Author)))
+		Join(ui.Separated(ui.Text(themes.Text, subjectOf(entry)), ui.Text(themes.Muted, entry.Author)))
 	return ui.Spread(left, ui.Text(themes.Muted, "by "+entry.By).Truncate(width/4), width)
+}
+
+// subjectOf is an entry's message on one line. That of a release begins with its chart's version.
+func subjectOf(entry engine.HistoryEntry) string {
+	subject, _, _ := strings.Cut(entry.Message, "\n")
+	if entry.Release > 0 && entry.Revision != "" {
+		return strings.TrimSpace("chart " + entry.Revision + "  " + subject)
+	}
+	return subject
 }
 
 // compareChoice offers to compare one revision of the history with any other. The next older one comes first.
 func compareChoice(c flows.Console, app engine.AppID, history []engine.HistoryEntry, chosen int) dialog.Choice {
 	return dialog.Choice{Action: keymap.SideBySide, Label: "compare", Run: func() tea.Cmd {
-		revision := history[chosen].Revision
+		revision := history[chosen].Name()
 		menu, listed := &dialog.Menu{Title: "Compare " + text.Revision(revision) + " with"}, map[string]bool{revision: true}
 		for step := range history {
 			i := (chosen + step) % len(history)
 			other := history[i]
-			if listed[other.Revision] {
+			if listed[other.Name()] {
 				continue
 			}
-			listed[other.Revision] = true
-			menu.Items = append(menu.Items, dialog.Item{Label: text.Revision(other.Revision), Detail: other.Message, Run: func() tea.Cmd {
-				return showComparison(c, app, history[max(i, chosen)].Revision, history[min(i, chosen)].Revision)
+			listed[other.Name()] = true
+			menu.Items = append(menu.Items, dialog.Item{Label: text.Revision(other.Name()), Detail: subjectOf(other), Run: func() tea.Cmd {
+				return showComparison(c, app, history[max(i, chosen)].Name(), history[min(i, chosen)].Name())
 			}})
 		}
 		if len(menu.Items) == 0 {
@@ -83,7 +91,7 @@ func showComparison(c flows.Console, app engine.AppID, from, to string) tea.Cmd 
 		},
 		func(differences []engine.Difference, _ func() tea.Cmd) (rows []dialog.Row) {
 			for _, difference := range differences {
-				rows = append(rows, dialog.Row{Line: ui.Text(themes.Strong, difference.Object.String()).Add(themes.Info, "  "+string(difference.Action))})
+				rows = append(rows, dialog.Row{Line: ui.Text(themes.Strong, difference.Title()).Add(themes.Info, "  "+string(difference.Action))})
 				for _, line := range difference.Lines {
 					rows = append(rows, dialog.Row{Line: ui.Text(roles[line[0]], line)})
 				}

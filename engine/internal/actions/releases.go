@@ -1,0 +1,208 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/engine/internal/helmstore"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/manifest"
+)
+
+// describedReleases is how many revisions a history downloads. Older ones show only what their labels say.
+const describedReleases = 20
+
+// releases are the stored releases of an app that is Released.
+type releases struct {
+	client *cluster.Client
+	name   helmstore.Name
+	// confidential are the values that the app's driver knows to be secret.
+	confidential []string
+}
+
+func releasesOf(app *reconcile.App) (r releases, has bool) {
+	released, has := app.Controls().(Released)
+	if !has {
+		return r, false
+	}
+	if knows, is := released.(interface{ Confidential() []string }); is {
+		r.confidential = knows.Confidential()
+	}
+	r.client = app.Destination().Client
+	r.name, has = released.StoredRelease()
+	return r, has
+}
+
+func (r releases) history(ctx context.Context) ([]api.HistoryEntry, error) {
+	revisions, err := helmstore.List(ctx, r.client, r.name)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]api.HistoryEntry, len(revisions))
+	var downloads errgroup.Group
+	downloads.SetLimit(4)
+	for i, revision := range revisions {
+		entries[i] = api.HistoryEntry{Release: revision.Number, By: cmp.Or(revision.Writer, "helm"), Time: revision.Created, Result: resultOf(revision.Status)}
+		if i < describedReleases {
+			downloads.Go(func() error {
+				r.describe(ctx, &entries[i])
+				return ctx.Err()
+			})
+		}
+	}
+	return entries, downloads.Wait()
+}
+
+func resultOf(status helmstore.Status) string {
+	switch status {
+	case helmstore.Deployed, helmstore.Superseded:
+		return "Succeeded"
+	case helmstore.Failed:
+		return "Failed"
+	case helmstore.Uninstalled:
+		return "Uninstalled"
+	}
+	return "Pending"
+}
+
+// describe adds what only the release itself says. One that cannot be read costs the history only that.
+func (r releases) describe(ctx context.Context, entry *api.HistoryEntry) {
+	release, err := helmstore.Get(ctx, r.client, r.name, entry.Release)
+	var masker helmstore.Masker
+	if err == nil {
+		entry.Revision, entry.Time = release.ChartVersion, release.Deployed
+		masker, err = helmstore.NewMasker(r.confidential, release)
+	}
+	switch {
+	case err != nil:
+		entry.Detail = err.Error()
+	case release.HasFailed():
+		entry.Result, entry.Detail = "Failed", masker.Scrub(release.Description)
+	default:
+		entry.Message = release.Description
+	}
+}
+
+// get downloads the release that a person has named by its number.
+func (r releases) get(ctx context.Context, number string) (*helmstore.Release, error) {
+	parsed, err := ReleaseNumber(number)
+	if err != nil {
+		return nil, err
+	}
+	return helmstore.Get(ctx, r.client, r.name, parsed)
+}
+
+// ReleaseNumber parses the number of a Helm release.
+func ReleaseNumber(given string) (int, error) {
+	number, err := strconv.Atoi(given)
+	if err != nil || number < 1 {
+		return 0, api.Refusal("`reconsole history` lists the releases.", "%q is no release number", given)
+	}
+	return number, nil
+}
+
+func (r releases) compare(ctx context.Context, from, to string) ([]api.Difference, error) {
+	before, err := r.get(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := r.get(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	masker, err := helmstore.NewMasker(r.confidential, before, after)
+	if err != nil {
+		return nil, err
+	}
+	var contents [2]map[cluster.Key]map[string]any
+	for i, release := range []*helmstore.Release{before, after} {
+		if contents[i], err = r.contents(ctx, release); err != nil {
+			return nil, err
+		}
+	}
+	differences, err := desired.DifferencesOf(contents[0], contents[1])
+	if err != nil {
+		return nil, err
+	}
+	if lines, err := desired.ChangedLines(masker.Pair(before.Values, after.Values)); err != nil || !before.SameValues(after) {
+		return append([]api.Difference{{Values: true, Action: api.Update, Lines: lines}}, differences...), err
+	}
+	return differences, nil
+}
+
+func (r releases) contents(ctx context.Context, release *helmstore.Release) (map[cluster.Key]map[string]any, error) {
+	objects, err := release.WithHooks()
+	if err != nil {
+		return nil, err
+	}
+	contents := map[cluster.Key]map[string]any{}
+	for _, object := range objects {
+		kind := schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind()
+		m := desired.Manifest{Object: object, Key: kinds.Key(kind, cmp.Or(object.Namespace, release.Namespace), object.Name)}
+		switch served, err := r.client.Type(ctx, kind.WithVersion("")); {
+		case err == nil && !served.Namespaced:
+			m.Key.Namespace = ""
+		case err != nil && !diagnose.UnknownKind(err):
+			return nil, diagnose.API(err, fault.Observe, m.Key, "")
+		}
+		contents[m.DisplayKey()] = m.Content()
+	}
+	return contents, nil
+}
+
+// Compare lists what differs between two entries of an app's history.
+func Compare(ctx context.Context, app *reconcile.App, from, to string) ([]api.Difference, error) {
+	if releases, has := releasesOf(app); has {
+		return releases.compare(ctx, from, to)
+	}
+	var states []*desired.State
+	for _, revision := range []string{from, to} {
+		if revision == "" {
+			return nil, api.Refusal("`reconsole history` lists the revisions.", "a revision is empty")
+		}
+		in, err := app.InputsAt(ctx, revision)
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, in.Desired)
+	}
+	return desired.Differences(states[0], states[1])
+}
+
+// Values gives the values that were given for a release, as masked YAML. An empty number means the newest release.
+func Values(ctx context.Context, app *reconcile.App, number string) (string, error) {
+	r, has := releasesOf(app)
+	if !has {
+		return "", api.Refusal("An app's own values are in its source.", "%s has no release that Helm has stored", app.ID())
+	}
+	if number == "" {
+		revisions, err := helmstore.List(ctx, r.client, r.name)
+		if err != nil {
+			return "", err
+		}
+		if len(revisions) == 0 {
+			return "", api.Refusal("`helm list` shows what is installed.", "Helm has no release %s", r.name)
+		}
+		number = strconv.Itoa(revisions[0].Number)
+	}
+	release, err := r.get(ctx, number)
+	if err != nil {
+		return "", err
+	}
+	masker, err := helmstore.NewMasker(r.confidential, release)
+	if err != nil {
+		return "", err
+	}
+	encoded, err := manifest.MarshalYAML(masker.Values(release.Values))
+	return string(encoded), err
+}
