@@ -42,12 +42,15 @@ type Found struct {
 	Render func(context.Context) (api.RenderedApp, error)
 	// LivesApart says that the namespace in its ID is that of its definition, and not of its objects.
 	LivesApart bool
+	// longName is the name with its suffix, which an optional app answers to whether or not it needs it.
+	longName string
 }
 
 // Catalog keeps a loop's apps current.
 type Catalog struct {
 	loop      *reconcile.Loop
 	providers []Provider
+	optional  []OptionalProvider
 	// newDriver makes the driver of an app that a target or a parent defines.
 	newDriver func(*reconcile.App) reconcile.Driver
 }

@@ -39,6 +39,19 @@ func TestWhichAppANameMeans(t *testing.T) {
 	}
 }
 
+func TestAnOptionalAppAnswersToItsSuffixedName(t *testing.T) {
+	apps := map[api.AppID]Found{
+		{Namespace: "prod", Name: "shop"}: {}, {Namespace: "prod", Name: "shop.helm"}: {longName: "shop.helm"}, {Namespace: "prod", Name: "db"}: {longName: "db.helm"},
+	}
+	for name, want := range map[string]string{
+		"shop": "[prod/shop]", "shop.helm": "[prod/shop.helm]", "db": "[prod/db]", "db.helm": "[prod/db]", "prod/db.helm": "[prod/db]", "dev/db.helm": "[]",
+	} {
+		if ids, _ := (lookup{namespace: "default"}).named(apps, name); fmt.Sprint(ids) != want {
+			t.Errorf("%s means %v", name, ids)
+		}
+	}
+}
+
 // failsWith reports whether an error has a text. No text stands for no error.
 func failsWith(err error, text string) bool {
 	if err == nil {

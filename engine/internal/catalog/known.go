@@ -22,24 +22,40 @@ func (c *Catalog) Known(ctx context.Context) ([]api.AppID, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.list(ctx, connected, []string{""})
+	found, err := c.find(ctx, connected, []string{""})
 	return api.SortedIDs(found), err
 }
 
-// list asks every provider. An error comes with the apps that could be found.
-func (c *Catalog) list(ctx context.Context, in *reconcile.Cluster, names []string) (found map[api.AppID]Found, err error) {
+// find asks the providers, and the optional ones as far as names call for that. An error comes with the apps that could be found.
+func (c *Catalog) find(ctx context.Context, in *reconcile.Cluster, names []string) (map[api.AppID]Found, error) {
+	found, failures := c.list(ctx, in, names)
+	failures = c.addOptional(ctx, c.optionalIn(in, nil), names, found, failures)
+	return found, worthTelling(failures, found)
+}
+
+// list asks the providers whose apps are not optional.
+func (c *Catalog) list(ctx context.Context, in *reconcile.Cluster, names []string) (found map[api.AppID]Found, failures []error) {
 	found = map[api.AppID]Found{}
-	var failures []error
 	for _, p := range c.providers {
 		failures = append(failures, p.List(ctx, in, names, found))
 	}
+	return found, failures
+}
+
+// worthTelling picks the first failure that matters, given what has been found.
+func worthTelling(failures []error, found map[api.AppID]Found) error {
 	for _, failure := range failures {
 		// Someone who may read only Argo CD's apps, for example, has no use for an error about our records.
-		if failure != nil && (len(found) == 0 || fault.From(failure, fault.Observe).Cause != fault.RBAC) {
-			return found, failure
+		if failure != nil && len(found) == 0 || isOutage(failure) {
+			return failure
 		}
 	}
-	return found, nil
+	return nil
+}
+
+// isOutage tells a listing that has failed from one that has succeeded or is not allowed.
+func isOutage(err error) bool {
+	return err != nil && fault.From(err, fault.Observe).Cause != fault.RBAC
 }
 
 // followKnown shows the named apps of a cluster, or with "" all of them. It shows later ones too, as they appear.
@@ -48,6 +64,7 @@ func (c *Catalog) followKnown(in *reconcile.Cluster, names ...string) {
 	for _, p := range c.providers {
 		p.Watch(in, signal)
 	}
+	optional := c.optionalIn(in, signal)
 	watchForInstallations := sync.OnceFunc(func() {
 		for _, p := range c.providers {
 			if installable, is := p.(Installable); is {
@@ -57,7 +74,7 @@ func (c *Catalog) followKnown(in *reconcile.Cluster, names ...string) {
 	})
 	c.loop.Origins.Loading()
 	c.loop.Go(func() {
-		err := c.showKnown(in, names)
+		err := c.showKnown(in, optional, names)
 		c.loop.Origins.Loaded()
 		for c.loop.Continuous() {
 			var retry <-chan time.Time
@@ -72,22 +89,26 @@ func (c *Catalog) followKnown(in *reconcile.Cluster, names ...string) {
 			case <-changed:
 			case <-retry:
 			}
-			err = c.showKnown(in, names)
+			err = c.showKnown(in, optional, names)
 		}
 	})
 }
 
-func (c *Catalog) showKnown(in *reconcile.Cluster, names []string) (err error) {
+func (c *Catalog) showKnown(in *reconcile.Cluster, optional []*optionalApps, names []string) (err error) {
 	defer func() { c.loop.Origins.Report(KnownOrigin(in), err) }()
-	found, err := c.list(c.loop.Context(), in, names)
-	if err != nil && len(found) == 0 {
-		return err
-	}
+	found, failures := c.list(c.loop.Context(), in, names)
+	// These apps do not wait for the optional ones. What fails here is tried again below.
+	_ = c.showNamed(in, found, names)
+	failures = c.addOptional(c.loop.Context(), optional, names, found, failures)
+	return cmp.Or(worthTelling(failures, found), c.showNamed(in, found, names))
+}
+
+func (c *Catalog) showNamed(in *reconcile.Cluster, found map[api.AppID]Found, names []string) (err error) {
 	for _, name := range names {
 		ids, missing := c.lookup(in).named(found, name)
 		err = cmp.Or(err, missing)
 		for _, id := range ids {
-			if c.loop.Apps.Get(id) == nil {
+			if c.loop.Apps.Keeper(id) == nil {
 				err = cmp.Or(err, found[id].Show())
 			}
 		}
@@ -113,12 +134,15 @@ func (l lookup) named(apps map[api.AppID]Found, name string) ([]api.AppID, error
 	if name == "" {
 		return ids, nil
 	}
-	ids = slices.DeleteFunc(ids, func(id api.AppID) bool { return id.Name != name && id.String() != name })
+	ids = slices.DeleteFunc(ids, func(id api.AppID) bool {
+		long := api.AppID{Namespace: id.Namespace, Name: cmp.Or(apps[id].longName, id.Name)}
+		return !slices.Contains([]string{id.Name, id.String(), long.Name, long.String()}, name)
+	})
 	if i := slices.IndexFunc(ids, func(id api.AppID) bool { return id.Namespace == l.namespace }); i >= 0 {
 		return ids[i : i+1], nil
 	}
 	// With -n staging, nothing may happen to the app of that name in production.
-	if l.explicit && len(ids) > 0 && ids[0].Name == name {
+	if l.explicit && len(ids) > 0 && !strings.Contains(name, "/") {
 		other := ids[0]
 		if ids = slices.DeleteFunc(ids, func(id api.AppID) bool { return !apps[id].LivesApart }); len(ids) == 0 {
 			return nil, fault.New(fault.Read, fault.NotFound, "If you mean "+other.String()+", write that.", "the namespace %s has no app %s", l.namespace, name)

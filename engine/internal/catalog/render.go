@@ -55,7 +55,7 @@ func (c *Catalog) renderKnown(ctx context.Context, name string) (api.RenderedApp
 	if err != nil {
 		return api.RenderedApp{}, fault.New(fault.Read, fault.NotFound, "Check the path.", "%s is neither a file, a folder nor a URL, and there is no cluster to ask for an app of that name", name)
 	}
-	found, err := c.list(ctx, connected, []string{name})
+	found, err := c.find(ctx, connected, []string{name})
 	ids, missing := c.lookup(connected).named(found, name)
 	if missing != nil {
 		return api.RenderedApp{}, cmp.Or(err, missing)

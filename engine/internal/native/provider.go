@@ -48,7 +48,7 @@ func (p Provider) List(ctx context.Context, c *reconcile.Cluster, names []string
 func (p Provider) Watch(c *reconcile.Cluster, changed func()) {
 	c.Listen(func(key cluster.Key) {
 		// An app that is shown already follows its own record.
-		if store.NamesRecord(key) && p.Loop.Apps.Get(api.AppOfRecord(c.Name, key)) == nil {
+		if store.NamesRecord(key) && p.Loop.Apps.Keeper(api.AppOfRecord(c.Name, key)) == nil {
 			changed()
 		}
 	})

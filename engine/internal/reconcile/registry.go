@@ -17,11 +17,15 @@ type Registry struct {
 
 	mu   sync.Mutex
 	byID map[api.AppID]*App
+	// borrowed has, for each app that is to give way to any other of its ID, what to call then.
+	borrowed map[api.AppID]func()
 	// sorted is made on demand.
 	sorted []*App
 }
 
-func newRegistry(l *Loop) *Registry { return &Registry{loop: l, byID: map[api.AppID]*App{}} }
+func newRegistry(l *Loop) *Registry {
+	return &Registry{loop: l, byID: map[api.AppID]*App{}, borrowed: map[api.AppID]func(){}}
+}
 
 // Get returns an app, or nil.
 func (r *Registry) Get(id api.AppID) *App {
@@ -48,18 +52,54 @@ func (r *Registry) All() []*App {
 	return r.sorted
 }
 
-// Add makes and starts an app. If one with that ID exists, it returns that one as it is.
+// Keeper is Get without the apps that have only borrowed their ID.
+func (r *Registry) Keeper(id api.AppID) *App {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.borrowed[id] != nil {
+		return nil
+	}
+	return r.byID[id]
+}
+
+// Add makes and starts an app. If one with that ID exists, it returns that one as it is, unless the ID is only borrowed.
 func (r *Registry) Add(spec Spec) (a *App, added bool) {
 	r.mu.Lock()
-	if a = r.byID[spec.ID]; a == nil {
-		a, added = newApp(r.loop, spec), true
-		r.byID[spec.ID], r.sorted = a, nil
+	before, displaced := r.byID[spec.ID], r.borrowed[spec.ID]
+	if before != nil && displaced == nil {
+		r.mu.Unlock()
+		return before, false
 	}
+	delete(r.borrowed, spec.ID)
+	a = r.insert(spec)
 	r.mu.Unlock()
-	if added {
-		a.start()
+	if before != nil {
+		before.stop()
+		displaced()
 	}
-	return a, added
+	a.start()
+	return a, true
+}
+
+// Borrow makes and starts an app, or returns nil if its ID is taken. Once Add wants that ID, the app is dropped and displaced is called.
+func (r *Registry) Borrow(spec Spec, displaced func()) *App {
+	r.mu.Lock()
+	if r.byID[spec.ID] != nil {
+		r.mu.Unlock()
+		return nil
+	}
+	r.borrowed[spec.ID] = displaced
+	a := r.insert(spec)
+	r.mu.Unlock()
+	a.start()
+	return a
+}
+
+// insert is called with the lock held.
+func (r *Registry) insert(spec Spec) *App {
+	a := newApp(r.loop, spec)
+	r.byID[spec.ID], r.sorted = a, nil
+	return a
 }
 
 // Define adds an app, or gives it a new definition.
@@ -84,6 +124,7 @@ func (r *Registry) Drop(a *App) {
 	r.mu.Lock()
 	if r.byID[a.id] == a {
 		delete(r.byID, a.id)
+		delete(r.borrowed, a.id)
 		r.sorted = nil
 	}
 	r.mu.Unlock()
