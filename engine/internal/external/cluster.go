@@ -93,7 +93,7 @@ func (a *clusterApps) idOf(key cluster.Key, taken map[api.AppID]catalog.Found) a
 	}
 	id := api.AppID{Context: a.cluster.Name, Namespace: cmp.Or(key.Namespace, a.cluster.Namespace()), Name: key.Name}
 	_, clash := taken[id]
-	if shown := a.loop.Apps.Get(id); shown != nil {
+	if shown := a.loop.Apps.Keeper(id); shown != nil {
 		// The app that is shown may be this very one, if it has been attached this moment.
 		clash = shown.State().Origin.Name != originOf(key)
 	}
