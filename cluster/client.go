@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +39,8 @@ type Client struct {
 	// remoteSign is what the kubeconfig tells RemoteSign.
 	remoteSign string
 
+	// config is for connections that leave HTTP, such as a port-forward.
+	config    *rest.Config
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	throttle  *throttle
@@ -49,6 +52,8 @@ type Client struct {
 	version    refreshed[string]
 	user       refreshed[string]
 	patchesAll refreshed[bool]
+	// forwarded has each ServicePort that only a port-forward has reached.
+	forwarded sync.Map
 }
 
 // Connect makes a client for a context.
@@ -59,6 +64,7 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 	}
 	client := &Client{
 		context:    target,
+		config:     config,
 		readOnly:   options.ReadOnly,
 		loopback:   isLoopback(config.Host),
 		timeout:    defaultRequestTimeout,

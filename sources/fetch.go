@@ -128,7 +128,7 @@ func (s *Store) fetch(ctx context.Context, request Request, source Source) (*fet
 	if !fs.ValidPath(inner) {
 		return nil, fault.New(fault.Read, fault.Other, "Give a path inside the source.", "the path %q leaves %s", source.Path, Redact(source.RepoURL))
 	}
-	p, err := s.open(ctx, request, source, inner != ".")
+	p, err := openOrArtifact(ctx, s, request, source, inner != ".")
 	if err != nil {
 		return nil, err
 	}
@@ -233,7 +233,7 @@ func (s *Store) openRoot(ctx context.Context, request Request) (*fetchedSource, 
 func (s *Store) Refresh(request Request) {
 	refs := s.app(request).forget()
 	for i, source := range request.Sources {
-		if !IsLocal(source) && request.permits(source) {
+		if request.hasServer(source) {
 			refs = append(refs, remoteRefOf(source), remoteRefOf(request.pinned(i)))
 		}
 	}

@@ -83,7 +83,7 @@ func (p *fetchedSource) blame(ctx context.Context, file string, line int) (*Comm
 // newest first: at most limit commits, if that is positive. It is empty without a Git source.
 func (s *Store) Log(ctx context.Context, request Request, limit int) ([]Commit, error) {
 	for _, source := range request.Sources {
-		if IsLocal(source) || remoteRefOf(source).kind != gitRepository {
+		if a := request.artifactFor(source); IsLocal(source) || remoteRefOf(source).kind != gitRepository || a != nil && a.Only {
 			continue
 		}
 		p, err := s.open(ctx, request, source, true)
@@ -104,7 +104,7 @@ func (s *Store) InHistory(ctx context.Context, request Request, sourceIndex int,
 		return "", noSource(request)
 	}
 	source := request.Sources[sourceIndex]
-	p, err := s.open(ctx, request, source, true)
+	p, err := openOrArtifact(ctx, s, request, source, true)
 	if err != nil {
 		return "", err
 	}

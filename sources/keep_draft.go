@@ -100,6 +100,9 @@ func openOnDisk(name string) (editedFile, error) {
 
 func (d *draft) openInTree(file render.File) (_ render.File, found editedFile, err error) {
 	p, source := d.trees[file.Ref], d.sourceOf(file.Ref)
+	if p.packing.Artifact {
+		return file, found, fmt.Errorf("%s is read from Flux's artifact and not from a repository, so edit it where it comes from", file.Path)
+	}
 	if p.local == nil && p.repo == nil {
 		return file, found, fmt.Errorf("%s is neither a Git repository nor a folder, so it cannot be edited", Redact(source.RepoURL))
 	}

@@ -48,6 +48,8 @@ type Request struct {
 	// Pins, when set, gives a revision per source to use in place of its
 	// targetRevision; an empty entry pins nothing.
 	Pins []string
+	// Artifact, when set, is the first source as its controller has packed it.
+	Artifact *Artifact
 	// Untrusted marks a definition that is somebody else's input: it may read no
 	// local file, neither as a path nor as file://, nor through anything it names.
 	Untrusted bool

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/internal/crash"
+	"github.com/reconsole/reconsole/sources/internal/artifact"
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/remote"
@@ -36,6 +37,7 @@ type Store struct {
 	stopped  chan struct{}
 	// slots bounds the renders that run at once.
 	slots            chan struct{}
+	artifacts        *artifact.Cache
 	folders          folder.Watcher
 	guard            folder.Guard
 	refuseUnfinished bool
@@ -67,6 +69,7 @@ func NewStore(options Options) *Store {
 
 		refuseUnfinished: options.RefuseUnfinished,
 	}
+	s.artifacts = artifact.NewCache(s.env)
 	go s.run()
 	return s
 }

@@ -91,7 +91,7 @@ func (w *watch) subscribe() {
 		case !w.request.permits(source):
 		case IsLocal(source):
 			interest.AddPath(filepath.Join(source.RepoURL, source.Path), depth)
-		default:
+		case w.request.hasServer(source):
 			remotes = append(remotes, remoteRefOf(source), remoteRefOf(w.request.pinned(i)))
 		}
 		w.addValueFiles(interest, source)

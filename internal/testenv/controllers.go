@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // ArgoNamespace is where StartArgoCD installs Argo CD.
@@ -113,8 +115,45 @@ spec: {sourceRepos: ["*"], sourceNamespaces: ["*"], destinations: [{server: "*",
 // StartFlux runs one of Flux's controllers until the test ends. Its CRDs must be installed.
 func (c *Cluster) StartFlux(t testing.TB, program string) {
 	t.Helper()
-	run(t, filepath.Base(program), program, []string{"KUBECONFIG=" + c.User(t, "default").Kubeconfig, "RUNTIME_NAMESPACE=default"},
-		"--metrics-addr", local(freePort(t)), "--health-addr", local(freePort(t)), "--concurrent", "8", "--log-level", "error")
+	c.startFlux(t, program, nil)
+}
+
+func (c *Cluster) startFlux(t testing.TB, program string, env []string, args ...string) {
+	t.Helper()
+	run(t, filepath.Base(program), program, append(env, "KUBECONFIG="+c.User(t, "default").Kubeconfig, "RUNTIME_NAMESPACE=default"),
+		append(args, "--metrics-addr", local(freePort(t)), "--health-addr", local(freePort(t)), "--concurrent", "8", "--log-level", "error")...)
+}
+
+// StartFluxWithSources runs source-controller behind its usual Service, and the other controllers as its clients.
+func (c *Cluster) StartFluxWithSources(t testing.TB, sourceController string, others ...string) {
+	t.Helper()
+	port := freePort(t)
+	c.Apply(t, "installer", "", `{apiVersion: v1, kind: Namespace, metadata: {name: flux-system}}`)
+	c.startFlux(t, sourceController, nil, "--storage-path", t.TempDir(), "--storage-addr", local(port),
+		"--storage-adv-addr", c.Expose(t, "flux-system", "source-controller", port))
+	for _, program := range others {
+		c.startFlux(t, program, []string{"SOURCE_CONTROLLER_LOCALHOST=" + local(port)}, "--requeue-dependency", "1s")
+	}
+}
+
+// Expose gives a loopback port a Pod, and a Service on port 80, so that a port-forward reaches it. It returns the Service's host name.
+func (c *Cluster) Expose(t testing.TB, namespace, name, port string) string {
+	t.Helper()
+	c.Apply(t, "installer", namespace, fmt.Sprintf(`apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}, annotations: {sandbox.reconsole.dev/forward-to: %[2]q}}
+    spec: {containers: [{name: server, image: %[1]s, ports: [{name: http, containerPort: 9090}]}]}
+---
+{apiVersion: v1, kind: Service, metadata: {name: %[1]s}, spec: {selector: {app: %[1]s}, ports: [{port: 80, targetPort: http}]}}`, name, port))
+	Eventually(t, "the Pod of "+name+" is ready", func() bool {
+		deployment, err := c.Client.AppsV1().Deployments(namespace).Get(t.Context(), name, metav1.GetOptions{})
+		return err == nil && deployment.Status.ReadyReplicas > 0
+	})
+	return name + "." + namespace + ".svc.cluster.local."
 }
 
 const loopback = "127.0.0.1"

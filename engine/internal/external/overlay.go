@@ -22,12 +22,13 @@ type overlay struct {
 	*status
 	key        cluster.Key
 	controller foreign.Driver
+	home       *cluster.Client
 	// local says that a working copy is compared, of which the controller knows nothing.
 	local bool
 }
 
 func (l *link) overlay() overlay {
-	return overlay{l.status.Load(), l.key, l.controller, l.apps.loop.Options.LocalSource != ""}
+	return overlay{l.status.Load(), l.key, l.controller, l.apps.cluster.Client, l.apps.loop.Options.LocalSource != ""}
 }
 
 // withoutLookups is a cluster as Argo CD shows it to a chart: with its capabilities, and without its objects.
@@ -40,7 +41,7 @@ func (withoutLookups) Lookup(context.Context, string, string, string, string) (m
 func (o overlay) Request(def *definition.App, request sources.Request) sources.Request {
 	request.App, request.Namespace = cmp.Or(o.RenderInputs.Name, o.key.Name), cmp.Or(def.Destination.Namespace, "default")
 	request.Pins, request.Cluster = o.RenderInputs.Pins, withoutLookups{request.Cluster}
-	request.Sources = slices.Clone(request.Sources)
+	request.Sources, request.Artifact = slices.Clone(request.Sources), artifactIn(o.home, o.RenderInputs.Artifact)
 	for i, address := range o.RenderInputs.URLs {
 		request.Sources[i].RepoURL = address
 	}

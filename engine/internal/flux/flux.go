@@ -223,7 +223,7 @@ type source struct {
 		URL, Type      string
 		Suspend        bool
 		Ref            struct{ Branch, Tag, Name, Commit string }
-		Ignore         *string
+		Ignore         string
 		SecretRef      struct{ Name string }
 		Include        []json.RawMessage
 		SparseCheckout []string
@@ -231,7 +231,7 @@ type source struct {
 	}
 	Status struct {
 		status
-		Artifact struct{ Revision string }
+		Artifact struct{ Revision, URL, Digest string }
 	}
 }
 

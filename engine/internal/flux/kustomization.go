@@ -91,26 +91,20 @@ func (r *resource) defineSource(app *foreign.App, from *source) {
 	}
 	named, _, _ := strings.Cut(from.Status.Artifact.Revision, "@")
 	app.Definition.Sources = []sources.Source{{
-		RepoURL: from.Spec.URL, Path: strings.TrimPrefix(spec.Path, "./"), Kustomize: options,
+		RepoURL: cmp.Or(from.Spec.URL, app.Source.String()), Path: strings.TrimPrefix(spec.Path, "./"), Kustomize: options,
 		TargetRevision: cmp.Or(ref.Commit, ref.Name, ref.Tag, ref.Branch, digestOf(named)),
 		Fallback: &sources.Fallback{
-			Flux: true, Filtered: from.Spec.Ignore != nil, Sparse: from.Spec.SparseCheckout, Layer: from.Spec.LayerSelector.MediaType,
+			Flux: true, Ignore: from.Spec.Ignore, BuildMetadata: spec.BuildMetadata, Sparse: from.Spec.SparseCheckout, Layer: from.Spec.LayerSelector.MediaType,
 		},
 	}}
-	app.Revision = digestOf(from.Status.Artifact.Revision)
 	if name := from.Spec.SecretRef.Name; name != "" {
 		app.Secrets.Namespace, app.Secrets.Fields = app.Source.Namespace, "metadata.name="+name
 	}
-	app.RenderInputs.Pins = []string{app.Revision}
-	switch {
-	case app.Source.Kind != "GitRepository" && app.Source.Kind != "OCIRepository":
-		setNoDiff(app, fault.New(fault.Read, fault.Other, "", "a source of kind %s is not supported", app.Source.Kind))
-	case len(from.Spec.Include)+len(spec.BuildMetadata) > 0:
-		setNoDiff(app, fault.New(fault.Diff, fault.Other, "", "a source's include and a Kustomization's buildMetadata are not supported"))
-	case from.Spec.LayerSelector.Operation == "copy":
-		setNoDiff(app, fault.New(fault.Diff, fault.Other, "Set its layerSelector's operation to extract.", "%s keeps its layer packed, so it has no manifests", app.Source))
-	case app.Revision == "":
-		setNoDiff(app, fault.New(fault.Read, fault.NotFound, "", "%s has fetched nothing yet", app.Source))
+	if artifact, problem := useArtifact(app, app.Source, from); problem != nil {
+		setNoDiff(app, problem)
+	} else if from.Spec.LayerSelector.Operation == "copy" {
+		// The layer itself is the artifact, and Flux has left out none of its files.
+		artifact.Only = true
 	}
 }
 

@@ -205,10 +205,6 @@ func TestAKustomizationIsRenderedAtTheFetchedRevision(t *testing.T) {
 		"an OCI digest":          {oci, sourceOf("OCIRepository", "", "artifact: {revision: 'v1@sha256:ab'}"), "v1", "sha256:ab", ""},
 		"nothing fetched":        {source: sourceOf("GitRepository", "", ""), noDiff: "read/not-found"},
 		"a source that is gone":  {spec: "sourceRef: {kind: GitRepository, name: repo, namespace: other}", source: sourceOf("GitRepository", "", fetched), noDiff: "read/not-found"},
-		"a Bucket":               {spec: "sourceRef: {kind: Bucket, name: repo}", source: sourceOf("Bucket", "", fetched), noDiff: "read/other"},
-		"an include":             {source: sourceOf("GitRepository", "include: [{}]", fetched), noDiff: "diff/other"},
-		"a layer that is copied": {spec: oci, source: sourceOf("OCIRepository", "layerSelector: {operation: copy}", fetched), noDiff: "diff/other"},
-		"buildMetadata":          {spec: "buildMetadata: [originAnnotations]", source: sourceOf("GitRepository", "", fetched), noDiff: "diff/other"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := fixture{spec: c.spec}.read(t, c.source)

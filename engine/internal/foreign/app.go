@@ -178,6 +178,8 @@ type RenderInputs struct {
 	Name string
 	// Pins are the revisions that the controller has fetched.
 	Pins []string
+	// Artifact, when set, has the first source's files at its pin.
+	Artifact *Artifact
 	// URLs, when set, replace the sources' URLs. They contain the controller's logins.
 	URLs []string
 	// Stored holds manifests that need no rendering.

@@ -32,10 +32,13 @@ type Fallback struct {
 	Recurse    bool     `json:"recurse,omitempty"`
 	ValueFiles []string `json:"valueFiles,omitempty"` // absolute local paths, from --values
 	Set        []string `json:"set,omitempty"`        // Helm's --set syntax
-	// Flux builds the folder as a Kustomization of Flux's does, with or without a kustomization
-	// file. Filtered says that Flux leaves some of the source's files out.
-	Flux     bool `json:"flux,omitempty"`
+	// Flux builds the folder as a Kustomization of Flux's does, with or without a kustomization file.
+	Flux bool `json:"flux,omitempty"`
+	// Deprecated: Filtered has no effect. Give the patterns in Ignore.
 	Filtered bool `json:"filtered,omitempty"`
+	// Ignore is the spec.ignore of Flux's source, and BuildMetadata that of its Kustomization.
+	Ignore        string   `json:"ignore,omitempty"`
+	BuildMetadata []string `json:"buildMetadata,omitempty"`
 	// Sparse is a GitRepository's sparseCheckout, and Layer the media type of an OCIRepository's layerSelector.
 	Sparse []string `json:"sparse,omitempty"`
 	Layer  string   `json:"layer,omitempty"`

@@ -32,6 +32,8 @@ type Tree struct {
 type Packing struct {
 	// Chart says that the root is a chart as `helm package` has made it.
 	Chart bool
+	// Artifact says that a controller has packed the files, and so has left out those that it ignores.
+	Artifact bool
 	// Backslashed lists, for a folder, the files that only a backslash in their names has put into its subfolders.
 	Backslashed map[string][]string
 }

@@ -38,14 +38,17 @@ type containerLog struct {
 	open  bool // more may come
 }
 
-// serveLogs answers the part of the kubelet's API behind kubectl logs.
-func (n *Node) serveLogs(ctx context.Context, listener net.Listener, complaints io.Writer) {
+// serve answers the parts of the kubelet's API behind kubectl logs and port-forward.
+func (n *Node) serve(ctx context.Context, listener net.Listener, complaints io.Writer) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.handleLogs)
+	routes.HandleFunc("/portForward/{namespace}/{pod}", n.handleForward)
 	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "the sandbox's node is simulated: it serves logs, but no container runs on it", http.StatusBadRequest)
 	})
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(complaints, "", log.LstdFlags)}
+	// The context has the node's logger, which the port-forward library writes to.
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	context.AfterFunc(ctx, func() { server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		server.ErrorLog.Print(err)

@@ -81,7 +81,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(options.Log)))
 	ctx, n.cancel = context.WithCancel(klog.NewContext(context.Background(), logger))
 	n.startLoops(ctx)
-	n.workers.Go(func() { n.serveLogs(ctx, tls.NewListener(listener, options.TLS), options.Log) })
+	n.workers.Go(func() { n.serve(ctx, tls.NewListener(listener, options.TLS), options.Log) })
 	return n, nil
 }
 

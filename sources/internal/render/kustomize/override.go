@@ -23,6 +23,9 @@ func (b *build) override(l *layer) error {
 	l.NamePrefix = cmp.Or(options.NamePrefix, l.NamePrefix)
 	l.NameSuffix = cmp.Or(options.NameSuffix, l.NameSuffix)
 	l.Namespace = cmp.Or(options.Namespace, l.Namespace)
+	if wanted := toolkit.OrZero(b.Source.Fallback).BuildMetadata; len(wanted) > 0 {
+		l.BuildMetadata = wanted
+	}
 	for _, image := range options.Images {
 		l.setImage(b.Expand(image))
 	}
