@@ -166,10 +166,12 @@ func runningCommand(s *session, command *cobra.Command, build actionBuilder, run
 	return command
 }
 
-// appFlags adds the flags that let APP be a bare target. It leaves out --name if the command already has its own.
+// appFlags adds the flags that let APP be a bare target, or be followed into another cluster.
+// It leaves out --name if the command already has its own.
 func (s *session) appFlags(command *cobra.Command) {
 	command.ValidArgsFunction = s.completeApp
 	s.valueFlags(command)
+	s.contextsFlag(command)
 	if command.Flags().Lookup("name") == nil {
 		s.nameFlag(command)
 	}

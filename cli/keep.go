@@ -30,6 +30,7 @@ The exit status is 2 if a change cannot be kept, even when the others were. With
 	set.BoolVar(&keep.Push, "push", false, "push the branch to the source's repository")
 	s.actionFlags(command)
 	s.bareFlags(command)
+	s.contextsFlag(command)
 	command.ValidArgsFunction = s.completeApp
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		ctx := command.Context()

@@ -103,6 +103,7 @@ func (m *model) show(snapshot *engine.Snapshot) tea.Cmd {
 	m.snapshot = snapshot
 	m.panes.apps.Show(snapshot)
 	write.AnnounceSafeToResume(m, before)
+	contexts.AnnounceOffer(m, before)
 	contexts.AnnounceExpiredLogin(m, before)
 	return m.awaitSnapshot()
 }

@@ -92,22 +92,33 @@ func (p *panes) shownObject() (*engine.Resource, *engine.Field) {
 // follow points the other panes at the selected row, and loads what they lack. It runs after every message.
 func (p *panes) follow(c flows.Console, diffWidth int) tea.Cmd {
 	state, row := c.State(), p.apps.Selected()
-	subject := diff.Subject{App: row.App, Resource: row.Resource, Tree: p.pods.Tree(row.App), Problems: slices.Clone(state.Snapshot.Problems)}
-	for _, cluster := range state.Snapshot.Clusters {
-		if cluster.Problem != nil && (row.App == nil || row.App.ID.Context == cluster.Context) {
-			subject.Problems = append(subject.Problems, cluster.Problem)
-		}
-	}
+	subject := diff.Subject{App: row.App, Resource: row.Resource, Tree: p.pods.Tree(row.App), Problems: problemsAround(state.Snapshot, row.App)}
 	p.diff.Show(subject, diffWidth-2, state.Now)
 	p.phases.Show(row.App)
 	object, field := p.shownObject()
 	if object != nil {
-		context := row.App.ID.Context
+		context := state.DestinationOf(row.App)
 		p.owners.Show(context, state.Cluster(context).Problem == nil, object, field)
 	} else {
 		p.owners.Show("", false, nil, nil)
 	}
 	return tea.Batch(p.loadOwners(c), p.loadOrigin(c), p.pods.Follow(c, row.App, object))
+}
+
+// problemsAround are those of no app, without the outages of clusters that this app has nothing to do with. app may be nil.
+func problemsAround(snapshot *engine.Snapshot, app *engine.App) []*engine.Problem {
+	problems, own := slices.Clone(snapshot.Problems), []*engine.Problem{}
+	for _, cluster := range snapshot.Clusters {
+		switch {
+		case cluster.Problem == nil:
+		case app == nil || app.ID.Context == cluster.Context:
+			own = append(own, cluster.Problem)
+		default:
+			// The header names that cluster. An app whose objects are there says itself why it has no diff.
+			problems = slices.DeleteFunc(problems, func(problem *engine.Problem) bool { return problem.Cause == cluster.Problem.Cause })
+		}
+	}
+	return append(problems, own...)
 }
 
 // readTimeout ends a request that a server never answers. A pane sends one request at a time, so it would wait for ever.

@@ -57,7 +57,7 @@ type Command struct {
 }
 
 // Placeholders are the names that a Command's arguments may hold as ${name}.
-var Placeholders = []string{"context", "app", "namespace", "group", "kind", "name", "path", "revision"}
+var Placeholders = []string{"context", "hub", "app", "namespace", "group", "kind", "name", "path", "revision"}
 
 var placeholder = regexp.MustCompile(`\$\{([^}]*)\}`)
 

@@ -1,10 +1,16 @@
 package report
 
-import "github.com/reconsole/reconsole/engine"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/reconsole/reconsole/engine"
+)
 
 // Preview prints what an action will do. With details it also prints the objects and the patch. Deletions are always printed.
 func Preview(p *Printer, preview *engine.Preview, details bool) {
-	p.line(bold.of(preview.Title), plain.of(when(preview.App.Context != "", " on "+preview.App.Context)))
+	contexts := cmp.Or(strings.Join(preview.Contexts, " and "), preview.App.Context)
+	p.line(bold.of(preview.Title), plain.of(when(contexts != "", " on "+contexts)))
 	for _, note := range preview.Notes {
 		p.indented("  ", plain, note)
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
@@ -14,15 +15,19 @@ func Status(p *Printer, snapshot *engine.Snapshot) {
 		return
 	}
 	several, now := len(snapshot.Clusters) > 1, p.now()
-	p.table(when(several, "CONTEXT ")+"NAMESPACE NAME DRIVER SYNC HEALTH LOOP REVISION NOTE", mapped(snapshot.Apps, func(app *engine.App) []span {
-		row := []span{
-			plain.of(app.ID.Namespace), plain.of(app.ID.Name), plain.of(string(app.Driver)), syncState(app), state(app.Health), state(app.Loop),
-			plain.of(cmp.Or(text.Revision(liveRevision(app)), "-")), plain.of(joinPresent("; ", appNote(app, now), sourceNote(app))),
-		}
+	// CONTEXT is where an app is defined and steered. CLUSTER is shown only if some app has its objects elsewhere.
+	spokes := slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return app.Cluster() != app.ID.Context })
+	heading := when(several, "CONTEXT ") + "NAMESPACE NAME DRIVER SYNC HEALTH LOOP REVISION " + when(spokes, "CLUSTER ") + "NOTE"
+	p.table(heading, mapped(snapshot.Apps, func(app *engine.App) (row []span) {
 		if several {
-			return append([]span{plain.of(app.ID.Context)}, row...)
+			row = append(row, plain.of(app.ID.Context))
 		}
-		return row
+		row = append(row, plain.of(app.ID.Namespace), plain.of(app.ID.Name), plain.of(string(app.Driver)), syncState(app), state(app.Health), state(app.Loop),
+			plain.of(cmp.Or(text.Revision(liveRevision(app)), "-")))
+		if spokes {
+			row = append(row, plain.of(app.Cluster()))
+		}
+		return append(row, plain.of(joinPresent("; ", appNote(app, now), sourceNote(app))))
 	}))
 	if len(snapshot.Apps) > 1 {
 		return

@@ -36,16 +36,27 @@ func (r Runner) Preview(ctx context.Context, action api.Action) (*api.Preview, e
 		return nil, err
 	}
 	p.Action, p.App, p.Warnings = action, app.ID(), append(p.Warnings, unchecked()...)
+	plain, _ := api.Unwrap(action)
+	for _, c := range clustersOf(app, plain) {
+		p.Contexts = append(p.Contexts, c.Name)
+	}
 	return api.WithHash(p.Preview, p.Hash), nil
 }
 
 func (r Runner) propose(ctx context.Context, action api.Action) (*reconcile.App, *Proposal, error) {
 	plain, id := api.Unwrap(action)
 	app, err := r.Loop.Apps.Find(id)
+	if err == nil {
+		err = checkReach(app, plain)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	p, err := r.Propose(ctx, app, plain)
+	if err == nil {
+		// An app may be followed into another cluster between the preview and the commit.
+		p.Hash += " in " + app.Destination().Name
+	}
 	return app, p, err
 }
 
@@ -84,8 +95,9 @@ func note(ctx context.Context, app *reconcile.App, began time.Time, entry timeli
 // CheckWritable refuses an action on a read-only cluster, or on an app whose record cannot be used.
 // It does not wait for the source, since a pause must work while that hangs.
 func CheckWritable(ctx context.Context, app *reconcile.App) error {
-	if app.Home().Client.ReadOnly() {
-		return api.Refusal("Start reconsole without --read-only, or lift it in this context's settings.", "%v", cluster.ErrReadOnly)
+	// Where the app has two clusters, the Runner has checked those that the action changes.
+	if app.Home().Client.ReadOnly() && !onSpoke(app) {
+		return api.Refusal(liftReadOnly, "%v", cluster.ErrReadOnly)
 	}
 	if _, err := app.LoadRecord(ctx); err != nil {
 		return err

@@ -14,6 +14,8 @@ var ErrPreviewStale = errors.New("the effect has changed since the preview")
 type Preview struct {
 	Action Action
 	App    AppID
+	// Contexts are those whose clusters the action changes: the app's own, its Destination, or both in that order.
+	Contexts []string
 	// Title names the action and its target, such as "Sync shop".
 	Title string
 	// Notes say what will happen, a sentence each.

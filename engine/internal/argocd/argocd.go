@@ -97,15 +97,6 @@ func IsAtHome(resource *cluster.Object) bool {
 	return decode(resource.JSON).home(resource.Key) == resource.Key.Namespace
 }
 
-// InCluster looks for the objects of an app whose destination is given by name.
-func (Driver) InCluster(resource *cluster.Object, lookup foreign.Lookup) bool {
-	a := decode(resource.JSON)
-	if !a.inCluster() {
-		a.detectLocalDestination(resource.Key, readSettings(a.home(resource.Key), lookup).tracking, lookup)
-	}
-	return a.inCluster()
-}
-
 // Inventory is empty for an app whose destination is another server.
 func (Driver) Inventory(resource *cluster.Object) []cluster.Key {
 	var keys []cluster.Key
@@ -147,10 +138,8 @@ type application struct {
 		}
 		IgnoreDifferences []ignore.Rule
 	}
-	// localDestination is set when a destination that is given by name turns out to be this cluster.
-	localDestination bool
-	Operation        *operation
-	Status           struct {
+	Operation *operation
+	Status    struct {
 		ControllerNamespace string
 		ReconciledAt        time.Time
 		SourceType          string
@@ -245,27 +234,18 @@ func (a *application) skipped() bool {
 
 func (a *application) inCluster() bool {
 	to := a.Spec.Destination
-	return a.localDestination || to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
+	return to.Name == "in-cluster" || (to.Name == "" && (to.Server == "" || strings.HasPrefix(to.Server, "https://kubernetes.default.svc")))
 }
 
-// detectLocalDestination finds out whether a named destination is this cluster, by looking for a few of the app's
-// objects here. Argo CD keeps the name's server in a Secret, which reconsole does not read without permission.
-func (a *application) detectLocalDestination(app cluster.Key, ours tracking, lookup foreign.Lookup) {
-	tries := 3
+// objects has the app's objects, each with its sync status.
+func (a *application) objects() map[cluster.Key]string {
+	objects := map[cluster.Key]string{}
 	for _, listed := range a.Status.Resources {
-		if a.inCluster() || a.Spec.Destination.Name == "" || tries == 0 {
-			return
-		}
-		if listed.Hook || listed.Namespace == "" || listed.Is("", "Secret") {
-			continue
-		}
-		tries--
-		if object, _ := lookup(listed.Key); object != nil {
-			meta := foreign.MetadataOf(object)
-			owner, marked := Driver{}.TrackedBy(listed.Key, meta)
-			a.localDestination = marked && instanceOf(owner, "") == instanceOf(app, a.home(app)) && !ours.isAnothers(meta)
+		if !listed.Hook {
+			objects[listed.Key] = listed.Status
 		}
 	}
+	return objects
 }
 
 func (a *application) hasSourcesOf(deployed deployment) bool {

@@ -42,7 +42,6 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 	}
 	app.Secrets.Namespace, app.Secrets.Labels = home, prefix+"secret-type in (repository,repo-creds)"
 	app.Pods.Namespace, app.Pods.Labels = home, config.pods
-	a.detectLocalDestination(resource.Key, config.tracking, lookup)
 	a.define(app, restored)
 	a.report(app)
 	a.setDeadline(app, config)
@@ -57,11 +56,7 @@ func (a *application) report(app *foreign.App) {
 	status := a.Status
 	app.ReconciledAt = status.ReconciledAt
 	app.Sync, app.Health, app.Revision = status.Sync.Status, status.Health.Status, status.Sync.joined()
-	for _, listed := range status.Resources {
-		if !listed.Hook && a.inCluster() {
-			app.Objects[listed.Key] = listed.Status
-		}
-	}
+	app.Objects = a.objects()
 	for _, deployed := range status.History {
 		app.LastApplied = deployed.joined()
 		app.History = append(app.History, record.Entry{Revision: app.LastApplied, By: deployed.InitiatedBy.String(), Time: deployed.DeployedAt, Result: "Succeeded"})

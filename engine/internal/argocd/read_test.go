@@ -217,13 +217,12 @@ func TestWhetherTheDestinationIsThisCluster(t *testing.T) {
 		"a name, with none of the app's found": {"name: eu", nil, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			app := resource{spec: "destination: {" + c.destination + "}", status: resources}.read(t, c.others...)
-			objects, missing := "map[]", "[observe/unreachable]"
-			if c.here {
-				objects, missing = "map[Service/prod/web:Synced]", "[]"
+			app := resource{spec: "destination: {" + c.destination + "}", status: resources}
+			if here := (Driver{}).InCluster(app.object(t), kubetest.Lookup(t, c.others...)); here != c.here {
+				t.Errorf("got %t", here)
 			}
-			if fmt.Sprint(app.Objects) != objects || fmt.Sprint(kubetest.Causes(app.RenderInputs.Missing)) != missing {
-				t.Errorf("the objects are %v, and there is no diff because of %v", app.Objects, app.RenderInputs.Missing)
+			if objects := fmt.Sprint(app.read(t).Objects); objects != "map[Service/prod/web:Synced]" {
+				t.Errorf("the objects are %s", objects)
 			}
 		})
 	}
@@ -236,13 +235,13 @@ func TestWhetherTheDestinationIsThisCluster(t *testing.T) {
 
 func TestLookingForTheDestinationReadsThreeObjectsAndNoSecret(t *testing.T) {
 	var asked []string
-	Driver{}.Read(resource{spec: "destination: {name: eu}", status: `resources: [{kind: Secret, namespace: prod, name: secret}, {kind: Namespace, name: prod},
+	Driver{}.InCluster(resource{spec: "destination: {name: eu}", status: `resources: [{kind: Secret, namespace: prod, name: secret}, {kind: Namespace, name: prod},
   {kind: Service, namespace: prod, name: a}, {kind: Service, namespace: prod, name: b}, {kind: Service, namespace: prod, name: c}, {kind: Service, namespace: prod, name: d}]`}.object(t),
 		func(key cluster.Key) (*cluster.Object, error) {
 			asked = append(asked, key.Name)
 			return nil, nil
 		})
-	kubetest.WantYAML(t, asked, "[argocd-cm, a, b, c]")
+	kubetest.WantYAML(t, asked, "[a, b, c]")
 }
 
 func TestGlobalIgnoreRules(t *testing.T) {

@@ -2,6 +2,7 @@ package external
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -104,31 +105,66 @@ func (a *clusterApps) idOf(key cluster.Key, taken map[api.AppID]catalog.Found) a
 }
 
 // attach shows the app of a resource, unless it is shown already, and returns its link. That is nil if another app has taken the ID.
-func (a *clusterApps) attach(id api.AppID, key cluster.Key, inferred, mayReadLocal bool) *link {
+// resource is nil for an app that is inferred.
+func (a *clusterApps) attach(id api.AppID, key cluster.Key, resource *cluster.Object, mayReadLocal bool) *link {
+	to := a.cluster
+	if open, _ := a.loop.Clusters.Contexts(); resource != nil && len(open) > 1 {
+		// If the context cannot be used, the app's first Load says so.
+		to, _ = a.clusterOf(a.place(a.loop.Context(), resource))
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.links[key] != nil {
 		return a.links[key]
 	}
-	l := &link{key: key, controller: controllers.For(key), apps: a, inferred: inferred, watches: map[cluster.Key]func(){}}
-	l.editor = editor{cache: a.cluster.Cache, product: l.product()}
-	l.status.Store(&status{App: &foreign.App{}})
-	l.stale.Store(true)
-	if _, added := a.loop.Apps.Add(reconcile.Spec{
-		ID: id, Home: a.cluster, Destination: a.cluster, Origin: reconcile.Origin{Name: originOf(key), MayReadLocal: mayReadLocal},
-		Definition: &definition.App{Name: id.Name}, NewDriver: l.newDriver,
-	}); added {
+	l := a.newLink(key, to)
+	l.inferred = resource == nil
+	if _, added := a.loop.Apps.Add(l.spec(id, to, mayReadLocal)); added {
 		a.links[key] = l
 	}
 	return a.links[key]
 }
 
+func (a *clusterApps) newLink(key cluster.Key, to *reconcile.Cluster) *link {
+	l := &link{key: key, controller: controllers.For(key), apps: a, watches: map[cluster.Key]func(){}}
+	l.editor = editor{cache: a.cluster.Cache, product: l.product()}
+	if to != a.cluster {
+		l.spoke = newSpokeReads(to, func() { l.inBackground(l.LoadDestination) })
+	}
+	l.status.Store(&status{App: &foreign.App{}})
+	l.stale.Store(true)
+	return l
+}
+
+func (l *link) spec(id api.AppID, to *reconcile.Cluster, mayReadLocal bool) reconcile.Spec {
+	return reconcile.Spec{
+		ID: id, Home: l.apps.cluster, Destination: to, Origin: reconcile.Origin{Name: originOf(l.key), MayReadLocal: mayReadLocal},
+		Definition: &definition.App{Name: id.Name}, NewDriver: l.newDriver,
+	}
+}
+
+// move shows an app anew with its objects in another cluster. Nothing that was observed in the old one is carried over.
+func (a *clusterApps) move(old *link, to *reconcile.Cluster) {
+	l := a.newLink(old.key, to)
+	spec := l.spec(old.app.ID(), to, old.app.State().Origin.MayReadLocal)
+	a.mu.Lock()
+	if a.loop.Apps.Replace(old.app, spec) {
+		a.links[l.key] = l
+	}
+	a.mu.Unlock()
+	old.close()
+}
+
+func (a *clusterApps) allLinks() []*link {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.links))
+}
+
 // detach forgets an app whose resource is gone.
 func (a *clusterApps) detach(l *link) {
 	a.loop.Apps.Drop(l.app)
-	l.mu.Lock()
-	l.watchOnly(nil)
-	l.mu.Unlock()
+	l.close()
 	a.mu.Lock()
 	if a.links[l.key] == l {
 		delete(a.links, l.key)

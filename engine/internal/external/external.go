@@ -20,6 +20,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -32,6 +33,8 @@ type link struct {
 	editor     editor
 	// inferred marks an app whose resource cannot be read. It is known only from its objects' tracking metadata.
 	inferred bool
+	// spoke is nil if the app's objects are looked for in the cluster that has its resource.
+	spoke *spokeReads
 
 	status atomic.Pointer[status]
 	// stale is set when the resource, or anything that it refers to, has changed.
@@ -41,6 +44,7 @@ type link struct {
 	// mu is held through a Load. It guards watches, which ends the watch on each object that the last Load has read.
 	mu      sync.Mutex
 	watches map[cluster.Key]func()
+	closed  bool
 }
 
 // status is what the last Load has found. It is never changed.
@@ -48,6 +52,7 @@ type status struct {
 	*foreign.App
 	// managedBy names what would undo a change to the resource: a parent app or an ApplicationSet.
 	managedBy string
+	where     whereabouts
 	deleted   bool
 	loadedAt  time.Time
 }
@@ -55,7 +60,7 @@ type status struct {
 // newDriver is the Spec.NewDriver of the link's app.
 func (l *link) newDriver(app *reconcile.App) reconcile.Driver {
 	l.app = app
-	d := reconcile.Driver{Runner: l, Source: source{l}, Semantics: semantics{l}, Overlay: l.overlay(), ObserveAtOnce: true}
+	d := reconcile.Driver{Runner: l, Source: source{l}, Semantics: semantics{l}, Overlay: l.followedOverlay(), ObserveAtOnce: true}
 	if l.inferred {
 		d.Controls = inferredControls{guard{holds{l}}}
 	} else {
@@ -71,14 +76,35 @@ func (l *link) product() string { return l.controller.Product() }
 // reload has the app's resource read again before the next comparison.
 func (l *link) reload() {
 	l.stale.Store(true)
+	if l.spoke != nil {
+		// The spoke's workers may all be waiting for it. What the controller says must not wait too.
+		l.inBackground(l.Load)
+	}
 	l.app.Requeue(0)
+}
+
+func (l *link) inBackground(work func(context.Context)) {
+	go func() {
+		defer crash.Guard()
+		work(l.apps.loop.Context())
+	}()
+}
+
+// close ends the link's watches for good.
+func (l *link) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	if l.watchOnly(nil); l.spoke != nil {
+		l.spoke.close()
+	}
 }
 
 // Load implements reconcile.Runner.
 func (l *link) Load(ctx context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.stale.Swap(false) {
+	if l.closed || !l.stale.Swap(false) {
 		return
 	}
 	if l.inferred {
@@ -95,7 +121,7 @@ func (l *link) Load(ctx context.Context) {
 	resource, err := lookup(l.key)
 	var parent *api.AppID
 	if resource != nil {
-		next.App = l.controller.Read(resource, lookup)
+		next.App, next.where = l.follow(ctx, resource, lookup)
 		next.managedBy, parent = l.findManager(ctx, resource)
 		l.apps.lookups.addLogins(ctx, next.App)
 		l.apps.lookups.explainStall(ctx, next.App)
@@ -116,14 +142,23 @@ func (l *link) Load(ctx context.Context) {
 }
 
 // readAndWatch reads an object, and has the app loaded again when that changes. The caller holds mu.
-func (l *link) readAndWatch(ctx context.Context, key cluster.Key) (object *cluster.Object, err error) {
+func (l *link) readAndWatch(ctx context.Context, key cluster.Key) (*cluster.Object, error) {
 	home := l.app.Home()
 	if l.watches[key] == nil {
 		l.watches[key] = home.Watch(key, l.reload)
 	}
-	served, err := home.Client.Type(ctx, key.GroupKind().WithVersion(""))
+	object, problem := observed(ctx, home, key)
+	if problem != nil {
+		return nil, problem
+	}
+	return object, nil
+}
+
+// observed reads an object that is being watched. It is nil if it does not exist, or if its kind does not.
+func observed(ctx context.Context, c *reconcile.Cluster, key cluster.Key) (object *cluster.Object, _ *fault.Error) {
+	served, err := c.Client.Type(ctx, key.GroupKind().WithVersion(""))
 	if err == nil {
-		object, err = home.Observer.Get(ctx, served, key)
+		object, err = c.Observer.Get(ctx, served, key)
 	}
 	if err != nil && !diagnose.UnknownKind(err) {
 		return nil, diagnose.API(err, fault.Observe, key, served.Plural)
@@ -158,7 +193,7 @@ func (l *link) findManager(ctx context.Context, resource *cluster.Object) (manag
 func (l *link) mirror(next *status, parent *api.AppID) {
 	earlier := l.status.Swap(next)
 	m := reconcile.Mirror{
-		Definition: next.Definition, Record: recordOf(next.App), Parent: parent, Overlay: l.overlay(),
+		Definition: next.Definition, Record: recordOf(next.App), Parent: parent, Overlay: l.followedOverlay(),
 		RendersOtherwise: !reflect.DeepEqual(earlier.RenderInputs, next.RenderInputs),
 		FatesChanged:     earlier.LastApplied != next.LastApplied || earlier.Automatic != next.Automatic || earlier.Healing != next.Healing,
 	}
@@ -195,6 +230,10 @@ func (l *link) Steer(ctx context.Context) {
 	l.mu.Unlock()
 	if now.deleted {
 		l.apps.detach(l)
+		return
+	}
+	if to := now.where.moveTo; to != nil {
+		l.apps.move(l, to)
 		return
 	}
 	if again := now.Due; !again.IsZero() {

@@ -28,7 +28,24 @@ type Provider struct {
 
 // NewProvider makes the provider of a loop.
 func NewProvider(loop *reconcile.Loop) *Provider {
-	return &Provider{loop: loop, clusters: map[*reconcile.Cluster]*clusterApps{}}
+	p := &Provider{loop: loop, clusters: map[*reconcile.Cluster]*clusterApps{}}
+	loop.Clusters.OnSpokeOpened(func() {
+		for _, l := range p.remoteLinks() {
+			l.reload()
+		}
+	})
+	return p
+}
+
+// remoteLinks are those of all the apps that may deploy to another cluster than their own.
+func (p *Provider) remoteLinks() (links []*link) {
+	p.mu.Lock()
+	clusters := slices.Collect(maps.Values(p.clusters))
+	p.mu.Unlock()
+	for _, apps := range clusters {
+		links = append(links, apps.allLinks()...)
+	}
+	return slices.DeleteFunc(links, func(l *link) bool { return l.status.Load().where.local })
 }
 
 func (p *Provider) in(c *reconcile.Cluster) *clusterApps {
@@ -50,7 +67,7 @@ func (p *Provider) List(ctx context.Context, c *reconcile.Cluster, names []strin
 	for _, key := range keys {
 		id := apps.idOf(key, found)
 		attach := func() *link {
-			return apps.attach(id, key, listing.Resources[key] == nil, p.loop.Options.AllowLocalSources)
+			return apps.attach(id, key, listing.Resources[key], p.loop.Options.AllowLocalSources)
 		}
 		found[id] = catalog.Found{
 			LivesApart: true,
@@ -95,7 +112,7 @@ func (p *Provider) Claim(from reconcile.Origin, def *definition.App) bool {
 		live := argocd.Driver{}.Read(resources[key], noLookup).Definition
 		if def.Namespace != "" || live.Destination.Namespace == def.Destination.Namespace {
 			// Someone else may have written the live Application. It may read local files only if it has the same source as the user's definition.
-			apps.attach(apps.idOf(key, nil), key, false, p.loop.Options.AllowLocalSources || (from.MayReadLocal && def.SameSource(live)))
+			apps.attach(apps.idOf(key, nil), key, resources[key], p.loop.Options.AllowLocalSources || (from.MayReadLocal && def.SameSource(live)))
 			return true
 		}
 	}

@@ -47,7 +47,12 @@ func (c common) TrackedBy(_ cluster.Key, meta foreign.Metadata) (cluster.Key, bo
 }
 
 // Inventory is empty for an app that is deployed to another cluster.
-func (common) Inventory(object *cluster.Object) []cluster.Key { return decode(object.JSON).inventory() }
+func (common) Inventory(object *cluster.Object) []cluster.Key {
+	if r := decode(object.JSON); r.Spec.KubeConfig == nil {
+		return r.inventory()
+	}
+	return nil
+}
 
 // InCluster needs no lookup: only an app with a kubeConfig has its objects elsewhere.
 func (common) InCluster(object *cluster.Object, _ foreign.Lookup) bool {
@@ -60,7 +65,7 @@ type resource struct {
 	Spec     struct {
 		Suspend           bool
 		Interval, Timeout string
-		KubeConfig        *struct{}
+		KubeConfig        *kubeConfig
 		TargetNamespace   string
 		kustomizationSpec
 		releaseSpec
@@ -118,7 +123,7 @@ func (s status) condition(name string) condition {
 func (r *resource) inventory() []cluster.Key {
 	var keys []cluster.Key
 	for _, entry := range r.Status.Inventory.Entries {
-		if parts := strings.Split(entry.ID, "_"); len(parts) >= 4 && r.Spec.KubeConfig == nil {
+		if parts := strings.Split(entry.ID, "_"); len(parts) >= 4 {
 			last := len(parts) - 1
 			name := strings.ReplaceAll(strings.Join(parts[1:last-1], "_"), "__", ":")
 			keys = append(keys, cluster.Key{Namespace: parts[0], Name: name, Group: parts[last-1], Kind: parts[last]})
@@ -143,9 +148,6 @@ func (c common) read(object *cluster.Object) (app *foreign.App, r, restored *res
 	app.LastAttempted, app.LastApplied = digestOf(r.Status.LastAttemptedRevision), digestOf(r.Status.LastAppliedRevision)
 	app.Revision, app.RenderInputs.Hookless = app.LastAttempted, true
 	app.Pods.Namespace, app.Pods.Labels = c.Home(), "app="+c.controller
-	if r.Spec.KubeConfig != nil {
-		app.RenderInputs.Missing = fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.", "its objects are in another cluster")
-	}
 	for _, key := range r.inventory() {
 		app.Objects[key] = ""
 	}

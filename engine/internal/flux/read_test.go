@@ -173,8 +173,9 @@ func TestInventory(t *testing.T) {
 	kubetest.WantYAML(t, Kustomizations().Inventory(fixture{status: entries}.object(t)), `[
   {group: apps, kind: Deployment, namespace: prod, name: web}, {group: '', kind: Namespace, namespace: '', name: prod},
   {group: rbac, kind: ClusterRole, namespace: '', name: 'system:view'}, {group: rbac, kind: Role, namespace: prod, name: a_b}]`)
-	if app := (fixture{spec: "kubeConfig: {}", status: entries}).read(t); len(app.Objects) > 0 || whyNoDiff(app) != "observe/unreachable" {
-		t.Errorf("an app for another cluster has %v and %q", app.Objects, whyNoDiff(app))
+	remote := fixture{spec: "kubeConfig: {}", status: entries}
+	if here, objects := Kustomizations().Inventory(remote.object(t)), remote.read(t).Objects; len(here) > 0 || len(objects) != 4 {
+		t.Errorf("an app for another cluster has %v here, and %v in all", here, objects)
 	}
 }
 

@@ -28,15 +28,39 @@ func (in *Inspector) events(ctx context.Context, key cluster.Key) ([]api.Event, 
 	// cluster-scoped objects. Those are left out, unless they are the very thing that was asked for.
 	about, needed := objectNames{}, map[string]bool{}
 	root.Walk(func(node *api.Node, _ int) {
-		if about.add(node.ID); node.ID.Kind != "" && node.ID.Namespace != "" {
+		if node.ID.Kind == "" {
+			return
+		}
+		if about.add(node.ID); node.ID.Namespace != "" {
 			needed[node.ID.Namespace] = true
 		}
 	})
-	needed[root.ID.Namespace] = needed[root.ID.Namespace] || len(needed) == 0 || root.ID.Kind != ""
-	if resource := in.subject.Resource; key == (cluster.Key{}) && resource != (cluster.Key{}) {
-		about.add(resource)
+	atHome, homeNeeded := about, needed
+	if in.home != in {
+		atHome, homeNeeded = objectNames{}, map[string]bool{}
 	}
-	var events []api.Event
+	if root.ID.Kind != "" {
+		needed[root.ID.Namespace] = true
+	} else {
+		homeNeeded[root.ID.Namespace] = homeNeeded[root.ID.Namespace] || len(needed) == 0
+		if atHome.add(root.ID); in.subject.Resource != (cluster.Key{}) {
+			atHome.add(in.subject.Resource)
+		}
+	}
+	events, err := in.eventsAbout(ctx, about, needed)
+	if err == nil && in.home != in {
+		var ofResource []api.Event
+		ofResource, err = in.home.eventsAbout(ctx, atHome, homeNeeded)
+		events = append(events, ofResource...)
+	}
+	slices.SortFunc(events, func(a, b api.Event) int {
+		return cmp.Or(a.Time.Compare(b.Time), a.Object.Compare(b.Object), strings.Compare(a.UID, b.UID))
+	})
+	return events, err
+}
+
+// eventsAbout fails only if the Events of a needed namespace cannot be read.
+func (in *Inspector) eventsAbout(ctx context.Context, about objectNames, needed map[string]bool) (events []api.Event, _ error) {
 	for namespace := range about {
 		found := in.list(ctx, listingKey{kinds.Event.GroupKind(), cmp.Or(namespace, metav1.NamespaceDefault)})
 		if found.problem != nil && needed[namespace] {
@@ -48,9 +72,6 @@ func (in *Inspector) events(ctx context.Context, key cluster.Key) ([]api.Event, 
 			}
 		}
 	}
-	slices.SortFunc(events, func(a, b api.Event) int {
-		return cmp.Or(a.Time.Compare(b.Time), a.Object.Compare(b.Object), strings.Compare(a.UID, b.UID))
-	})
 	return events, nil
 }
 

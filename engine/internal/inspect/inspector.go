@@ -5,6 +5,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,9 +35,9 @@ type Objects interface {
 // Subject is the app that is inspected.
 type Subject struct {
 	ID api.AppID
-	// Cache is that of the cluster which has the app's objects.
-	Cache   *clustercache.Cache
-	Objects Objects
+	// Cache is that of the cluster which has the app's objects, and Home of the one which has its Resource and its controller.
+	Cache, Home *clustercache.Cache
+	Objects     Objects
 	// Changes signals any change of the app.
 	Changes *await.Signal
 	// Resource stands for the app itself in Events: its record, or its custom resource. It is zero if that cannot be read.
@@ -49,6 +50,8 @@ type Subject struct {
 // Inspector lists objects for one subject. It is for one goroutine.
 type Inspector struct {
 	subject Subject
+	// home lists in the subject's Home. It is this very inspector unless the objects are in another cluster.
+	home *Inspector
 	// observer is set only by Watch. Without it, each listing is a request.
 	observer *cluster.Observer
 	listings map[listingKey]listing
@@ -86,9 +89,14 @@ func Watch[T any](ctx context.Context, subject Subject, look Look[T], see func(T
 	var changes await.Signal
 	changed, _ := changes.Subscribe()
 	in := newInspector(subject)
-	in.observer = subject.Cache.NewObserver(ctx, func(cluster.Key) { changes.Notify() }, changes.Notify)
+	both := slices.Compact([]*Inspector{in, in.home})
+	for _, each := range both {
+		each.observer = each.subject.Cache.NewObserver(ctx, func(cluster.Key) { changes.Notify() }, changes.Notify)
+	}
 	for ctx.Err() == nil {
-		in.reset()
+		for _, each := range both {
+			each.reset()
+		}
 		if found, err := look(ctx, in); ctx.Err() == nil {
 			see(found, err)
 		}
@@ -104,7 +112,16 @@ func Watch[T any](ctx context.Context, subject Subject, look Look[T], see func(T
 func newInspector(subject Subject) *Inspector {
 	in := &Inspector{subject: subject, tables: map[listingKey]*table{}}
 	in.reset()
+	if in.home = in; subject.Home != nil && subject.Home.Name != subject.Cache.Name {
+		in.home = newInspector(subject.AtHome())
+	}
 	return in
+}
+
+// AtHome is the subject for a look at the app's controller.
+func (s Subject) AtHome() Subject {
+	s.Cache = s.Home
+	return s
 }
 
 func (in *Inspector) reset() {

@@ -18,7 +18,7 @@ func Timeline(ctx context.Context, in *Inspector) (*api.Timeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	events, problem := in.recordEvents(ctx)
+	events, problem := in.home.recordEvents(ctx)
 	entries := timeline.Merge(subject.ID, stored, subject.Journal, timeline.FromEvents(subject.ID, events), subject.Objects.View().Commit)
 	return &api.Timeline{App: subject.ID, Moments: entries, Problem: problem}, nil
 }

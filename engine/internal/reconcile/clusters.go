@@ -23,12 +23,14 @@ type Cluster struct {
 	limits    *apply.Limits
 	firstSync atomic.Pointer[firstSync]
 	// unread counts the apps whose sources may have moved on from what they last rendered.
-	unread atomic.Int64
+	unread  atomic.Int64
+	contact atomic.Pointer[contact]
 }
 
 // Clusters connects to contexts on first use.
 type Clusters struct {
-	loop *Loop
+	loop   *Loop
+	spokes spokes
 
 	mu     sync.Mutex
 	config *cluster.Config

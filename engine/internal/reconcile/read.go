@@ -59,6 +59,9 @@ func (r *reader) read(ctx context.Context) {
 	a := r.app
 	// A rollback in the record decides what to read. If the record is out of reach, the comparison says so.
 	a.driver.Runner.Load(ctx)
+	if loader, is := a.driver.Runner.(DestinationLoader); is {
+		loader.LoadDestination(ctx)
+	}
 	a.Remember()
 	a.recall()
 	a.mu.Lock()

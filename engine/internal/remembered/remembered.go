@@ -1,5 +1,6 @@
 // Package remembered keeps, on this machine, the targets that its user has named and that match their records. An app that is given by name may
-// then read the local paths that the user named, although its record is somebody else's input.
+// then read the local paths that the user named, although its record is somebody else's input. It also keeps the
+// contexts that the user has opened as a hub's spokes.
 //
 // It must store no inline value and no credential, and it must never take a path from a record.
 package remembered
@@ -80,12 +81,18 @@ type Store struct {
 	Dir string
 }
 
-func (s Store) path(server string, id api.AppID) (path string, err error) {
+// folder names the place, among those of one topic, for the cluster at a server.
+func (s Store) folder(topic, server string) (path string, err error) {
 	if s.Dir == "" {
 		s.Dir, err = userdir.State()
 	}
 	// A cluster is known by its server, since a context's name may change or be used again.
-	return filepath.Join(s.Dir, "targets", digest.Short([]byte(strings.TrimSuffix(server, "/"))), id.Namespace, id.Name+".json"), err
+	return filepath.Join(s.Dir, topic, digest.Short([]byte(strings.TrimSuffix(server, "/")))), err
+}
+
+func (s Store) path(server string, id api.AppID) (string, error) {
+	folder, err := s.folder("targets", server)
+	return filepath.Join(folder, id.Namespace, id.Name+".json"), err
 }
 
 // Recall returns what was remembered of an app in the cluster at server, or nil.
@@ -109,6 +116,11 @@ func (s Store) Remember(server string, id api.AppID, t *Target) error {
 	}
 	// A definition always encodes.
 	content, _ := json.MarshalIndent(t, "", "  ")
+	return replace(path, content)
+}
+
+// replace writes a file whole or not at all.
+func replace(path string, content []byte) error {
 	content = append(content, '\n')
 	if before, _ := os.ReadFile(path); bytes.Equal(before, content) {
 		return nil

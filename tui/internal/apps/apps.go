@@ -107,7 +107,7 @@ var orders = []order{
 	{"worst first", func(a, b *entry) int { return int(a.severity - b.severity) }},
 	{"by name", func(_, _ *entry) int { return 0 }},
 	{"by namespace", func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(a.App.ID.Context, b.App.ID.Context), cmp.Compare(a.App.ID.Namespace, b.App.ID.Namespace))
+		return cmp.Or(cmp.Compare(a.App.Cluster(), b.App.Cluster()), cmp.Compare(a.App.ID.Namespace, b.App.ID.Namespace))
 	}},
 	{"last applied first", func(a, b *entry) int { return b.App.Phases.Apply.LastSuccess.Compare(a.App.Phases.Apply.LastSuccess) }},
 }

@@ -46,7 +46,9 @@ func (t term) matchesApp(app *engine.App) bool {
 		return ui.Contains(app.ID.Name, t.value)
 	case "ns", "namespace":
 		return ui.Contains(app.ID.Namespace, t.value)
-	case "cluster", "context":
+	case "cluster":
+		return ui.Contains(app.Cluster(), t.value)
+	case "context":
 		return ui.Contains(app.ID.Context, t.value)
 	case "status":
 		return slices.ContainsFunc(statuses(app), t.starts)

@@ -12,7 +12,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// columns hold the widths of the list, and say whether a name needs its context or namespace to be unique.
+// columns hold the widths of the list, and say whether a name needs its cluster or namespace to be unique.
 type columns struct {
 	name, place int
 	contexts    bool
@@ -24,7 +24,7 @@ func measure(snapshot *engine.Snapshot) columns {
 	for _, app := range snapshot.Apps {
 		_, seen := c.duplicated[app.ID.Name]
 		c.duplicated[app.ID.Name] = seen
-		c.contexts = c.contexts || app.ID.Context != snapshot.Apps[0].ID.Context
+		c.contexts = c.contexts || app.Cluster() != snapshot.Apps[0].Cluster() || app.Cluster() != app.ID.Context
 	}
 	for _, app := range snapshot.Apps {
 		c.name = max(c.name, len(app.ID.Name)+len(c.suffix(app)))
@@ -36,7 +36,7 @@ func measure(snapshot *engine.Snapshot) columns {
 func (c columns) suffix(app *engine.App) string {
 	switch {
 	case c.contexts:
-		return " @" + app.ID.Context
+		return " @" + app.Cluster()
 	case c.duplicated[app.ID.Name]:
 		return " " + app.ID.Namespace
 	}

@@ -42,6 +42,9 @@ func FooterActions(focus layout.Pane, snapshot *engine.Snapshot, at flows.Select
 
 // remedies are the actions for what is wrong with the selected app. They come first, so that a narrow footer keeps them.
 func remedies(snapshot *engine.Snapshot, at flows.Selection) []keymap.Action {
+	if spoke := at.App.Unfollowed; spoke != nil && spoke.Context != "" {
+		return []keymap.Action{keymap.OpenCluster}
+	}
 	if _, failing := describe.Failure(at.App); failing && describe.ExpiredLogin(snapshot) == nil {
 		actions := []keymap.Action{keymap.CancelSync, keymap.Edit, keymap.History, keymap.Refresh}
 		if set := at.Object; set != nil && set.ID.Is("apps", "StatefulSet") && set.Problem != nil && set.Problem.Cause == fault.Immutable {

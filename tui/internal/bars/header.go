@@ -22,13 +22,17 @@ func Header(state flows.State) ui.Line {
 	freshness := connection(snapshot, state.Now).Join(ui.Spaces(1))
 	room := state.Width - freshness.Width() - 2
 	var contexts ui.Line
-	for _, cluster := range snapshot.Clusters {
-		share := max(room/len(snapshot.Clusters)-14, 12)
+	named := namedClusters(state)
+	for _, cluster := range named {
+		share := max(room/len(named)-14, 12)
 		name := ui.Text(themes.Text, cmp.Or(cluster.Context, cluster.Server, "no context")).TruncateLeft(share)
 		contexts = contexts.Join(ui.Spaces(1), ui.Badge(state.Settings.Context(cluster.Context).Color, name.String()))
 		if cluster.ReadOnly {
 			contexts = contexts.Add(themes.Warn, " read-only")
 		}
+	}
+	if more := len(snapshot.Clusters) - len(named); more > 0 {
+		contexts = contexts.Add(themes.Muted, fmt.Sprintf(" +%d", more))
 	}
 	if len(contexts) == 0 && state.Launch.ReadOnly {
 		contexts = ui.Text(themes.Warn, " read-only")
@@ -39,6 +43,18 @@ func Header(state flows.State) ui.Line {
 		left = contexts
 	}
 	return ui.Spread(left.Join(ui.Spaces(2), ui.Hints(room-left.Width()-2, counts...)), freshness, state.Width)
+}
+
+// namedClusters are those that the header has room for. Of a fleet, they are the connected one and those of the selected app.
+func namedClusters(state flows.State) []engine.Cluster {
+	const most = 3
+	all := state.Snapshot.Clusters
+	if len(all) <= most {
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(c engine.Cluster) bool {
+		return !slices.Contains([]string{all[0].Context, state.ContextOf(state.App), state.DestinationOf(state.App)}, c.Context)
+	})
 }
 
 func appCounts(snapshot *engine.Snapshot) []ui.Line {
@@ -85,10 +101,12 @@ func connection(snapshot *engine.Snapshot, now time.Time) ui.Line {
 			return state
 		}
 	}
-	switch {
+	switch waiting := slices.IndexFunc(clusters, func(c engine.Cluster) bool { return !c.Connected }); {
 	case len(clusters) == 0 && !snapshot.Loading:
 		return ui.Text(themes.Bad, themes.Failed+" no cluster")
-	case len(clusters) == 0 || slices.ContainsFunc(clusters, func(c engine.Cluster) bool { return !c.Connected }):
+	case waiting > 0:
+		return ui.Text(themes.Muted, clusters[waiting].Context+" "+themes.Busy+" connecting")
+	case len(clusters) == 0 || waiting == 0:
 		return ui.Text(themes.Muted, themes.Busy+" connecting")
 	}
 	return ui.Text(themes.Good, themes.Differs+" live")

@@ -82,11 +82,18 @@ func Connected(c Console, _ Selection) string {
 	return Unless(c.State().Session != nil, "the console is still starting")
 }
 
-// Writable needs a context that is not read-only. It only explains the refusal
-// early: the cluster client would refuse the write in any case.
+// Writable needs the context in which the app is steered not to be read-only. It only explains the refusal
+// early: the engine would refuse the write in any case.
 func Writable(c Console, at Selection) string {
-	state := c.State()
-	context := state.ContextOf(at.App)
+	return writable(c.State(), c.State().ContextOf(at.App))
+}
+
+// ObjectsWritable is Writable for the context that has the app's objects.
+func ObjectsWritable(c Console, at Selection) string {
+	return writable(c.State(), c.State().DestinationOf(at.App))
+}
+
+func writable(state State, context string) string {
 	readOnly := state.Launch.ReadOnly || state.Cluster(context).ReadOnly || state.Settings.Context(context).ReadOnly
 	return Unless(!readOnly, "the console is read-only in "+cmp.Or(context, "this cluster"))
 }

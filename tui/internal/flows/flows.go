@@ -69,6 +69,14 @@ func (s State) ContextOf(app *engine.App) string {
 	return ""
 }
 
+// DestinationOf is the context that has an app's objects. If none that is open has them, it is ContextOf.
+func (s State) DestinationOf(app *engine.App) string {
+	if app != nil && app.Destination != "" {
+		return app.Destination
+	}
+	return s.ContextOf(app)
+}
+
 // Cluster is the state of a context's connection. It is blank for a context that is not open.
 func (s State) Cluster(context string) engine.Cluster {
 	for _, cluster := range s.Snapshot.Clusters {

@@ -24,6 +24,9 @@ type Engine interface {
 	Subscribe() (changed <-chan struct{}, stop func())
 	Refresh(engine.AppID)
 	Login(kubeContext string) (*engine.Login, error)
+	OpenSpoke(kubeContext string) error
+	ForgetSpoke(kubeContext string) error
+	Spokes() []string
 
 	Preview(context.Context, engine.Action) (*engine.Preview, error)
 	Commit(ctx context.Context, preview *engine.Preview, confirmed bool) (*engine.Outcome, error)

@@ -1,5 +1,5 @@
 // Package contexts holds the flows that change the connection: switching or adding a
-// kubeconfig context, and logging in again. It must not carry a target or a
+// kubeconfig context, opening a spoke, and logging in again. It must not carry a target or a
 // credential from one context to another.
 package contexts
 
@@ -19,8 +19,9 @@ import (
 // Commands gives the commands of this package.
 func Commands() flows.Commands {
 	return flows.Commands{
-		keymap.Contexts: flows.When(chooseContext, flows.Connected, noCommit),
-		keymap.Login:    flows.When(login, flows.Connected, loginNeeded),
+		keymap.Contexts:    flows.When(chooseContext, flows.Connected, noCommit),
+		keymap.OpenCluster: {Run: openSpoke, Needs: []flows.Need{flows.AnApp, anOffer}, Label: openLabel},
+		keymap.Login:       flows.When(login, flows.Connected, loginNeeded),
 	}
 }
 
@@ -54,6 +55,9 @@ func chooseContext(c flows.Console, _ flows.Selection) tea.Cmd {
 			Label: verb + name, Disabled: flows.Unless(len(options.Targets) == 0, "only without a TARGET"),
 			Run: func() tea.Cmd { return c.Connect(options) },
 		})
+	}
+	for _, name := range s.Engine.Spokes() {
+		menu.Items = append(menu.Items, forgetItem(c, name))
 	}
 	return c.Dialogs().Open(menu)
 }

@@ -38,7 +38,7 @@ func login(c flows.Console, _ flows.Selection) tea.Cmd {
 			known := c.State().Snapshot.Apps
 			return flows.Load(c, func(_ context.Context, e session.Engine) (bool, error) {
 				for _, app := range known {
-					if app.ID.Context == name {
+					if app.ID.Context == name || app.Destination == name {
 						e.Refresh(app.ID)
 					}
 				}
@@ -51,6 +51,10 @@ func login(c flows.Console, _ flows.Selection) tea.Cmd {
 // AnnounceExpiredLogin names the login key if a cluster refuses the login now, and none did in the snapshot before.
 func AnnounceExpiredLogin(c flows.Console, before *engine.Snapshot) {
 	if state := c.State(); describe.ExpiredLogin(before) == nil && describe.ExpiredLogin(state.Snapshot) != nil {
-		c.Notices().Warn("The cluster refuses the login. " + state.Key(keymap.Login) + " logs in again.")
+		cluster := "The cluster"
+		if len(state.Snapshot.Clusters) > 1 {
+			cluster += " " + describe.ExpiredLogin(state.Snapshot).Context
+		}
+		c.Notices().Warn(cluster + " refuses the login. " + state.Key(keymap.Login) + " logs in again.")
 	}
 }

@@ -40,7 +40,7 @@ func Menu(c flows.Console, at flows.Selection, shown []*engine.Resource) tea.Cmd
 	if at.Object != nil {
 		id := at.Object.ID
 		name := strings.TrimSuffix(strings.ToLower(id.Kind)+"."+id.Group, ".") + "/" + id.Name
-		flags := connectionFlags(state, at.App.ID.Context, id.Namespace)
+		flags := connectionFlags(state, state.DestinationOf(at.App), id.Namespace)
 		add("owners command", text.ShellLine(append([]string{"reconsole", "owners", name}, flags...)...))
 		add("kubectl command", text.ShellLine(append([]string{"kubectl", "get", name, "-o", "yaml"}, flags...)...))
 	}
@@ -59,9 +59,9 @@ func rawValue(value any) string {
 func appCommand(state flows.State, verb string, app *engine.App) string {
 	options := state.Session.Options
 	if len(options.Targets) != 1 || len(state.Snapshot.Apps) != 1 || strings.Contains(options.Targets[0], "@") {
-		return text.ShellLine(slices.Concat([]string{"reconsole", verb, app.ID.String()}, sourceFlags(options), connectionFlags(state, app.ID.Context, ""))...)
+		return text.ShellLine(slices.Concat([]string{"reconsole", verb, app.ID.String()}, sourceFlags(options), spokeFlags(app), connectionFlags(state, app.ID.Context, ""))...)
 	}
-	words := append([]string{"reconsole", verb, options.Targets[0]}, sourceFlags(options)...)
+	words := slices.Concat([]string{"reconsole", verb, options.Targets[0]}, sourceFlags(options), spokeFlags(app))
 	if options.Bare.Name != "" {
 		words = append(words, "--name", options.Bare.Name)
 	}
@@ -72,6 +72,14 @@ func appCommand(state flows.State, verb string, app *engine.App) string {
 		words = append(words, "--set", value)
 	}
 	return text.ShellLine(append(words, connectionFlags(state, app.ID.Context, options.Overrides.Context.Namespace)...)...)
+}
+
+// spokeFlags make a command follow the app as the console does. A command does not know the spokes that a console remembers.
+func spokeFlags(app *engine.App) []string {
+	if app.Destination == "" || app.Destination == app.ID.Context {
+		return nil
+	}
+	return []string{"--contexts", app.Destination}
 }
 
 func sourceFlags(options engine.Options) (flags []string) {

@@ -35,19 +35,20 @@ func customCommand(ctx context.Context, custom config.Command) flows.Command {
 	}
 	command := flows.When(func(c flows.Console, at flows.Selection) tea.Cmd { return runCustom(ctx, c, custom, at) }, flows.Connected, usable)
 	if custom.Writes {
-		command.Needs = append(command.Needs, flows.Writable)
+		command.Needs = append(command.Needs, flows.Writable, flows.ObjectsWritable)
 	}
 	return command
 }
 
 // placeholder gives the selection's value for one of config.Placeholders.
 func placeholder(state flows.State, at flows.Selection, name string) string {
-	values := map[string]string{"context": state.ContextOf(at.App), "path": at.Path}
+	values := map[string]string{"context": state.ContextOf(at.App), "hub": state.ContextOf(at.App), "path": at.Path}
 	if at.App != nil {
 		values["app"], values["namespace"], values["revision"] = at.App.ID.Name, at.App.ID.Namespace, at.App.Revision
 	}
 	if at.Object != nil {
 		id := at.Object.ID
+		values["context"] = state.DestinationOf(at.App)
 		values["group"], values["kind"], values["name"] = id.Group, id.Kind, id.Name
 		values["namespace"] = cmp.Or(id.Namespace, values["namespace"])
 	}

@@ -87,16 +87,21 @@ func (p *proposal) runningSync(id engine.AppID) *engine.Operation {
 }
 
 // show moves the dialog to a stage, and tells it every context that the writes go to.
-// Each preview names its own context, so the list is complete only once they are loaded.
+// Each preview names its own contexts, so the list is complete only once they are loaded.
 func (p *proposal) show(stage dialog.Stage, notice string) {
 	state := p.console.State()
 	var names []string
-	for _, target := range p.pinned {
-		names = append(names, target.App.ID.Context)
-	}
 	for _, write := range p.writes {
-		if write.Preview != nil && write.Preview.App.Name != "" {
-			names = append(names, write.Preview.App.Context)
+		switch preview := write.Preview; {
+		case preview != nil && preview.Contexts != nil:
+			names = append(names, preview.Contexts...)
+		case preview != nil && preview.App.Name != "":
+			names = append(names, preview.App.Context)
+		}
+	}
+	for _, target := range p.pinned {
+		if names == nil || state.DestinationOf(target.App) == target.App.ID.Context {
+			names = append(names, state.DestinationOf(target.App))
 		}
 	}
 	if len(names) == 0 {
