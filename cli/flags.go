@@ -77,7 +77,7 @@ func (f *flags) loopFlags(command *cobra.Command) {
 }
 
 func (f *flags) contextsFlag(command *cobra.Command) {
-	command.Flags().StringSliceVar(&f.options.Contexts, "contexts", nil, "further kubeconfig `contexts`: their apps are shown without a TARGET, and an ApplicationSet's clusters generator yields them")
+	command.Flags().StringSliceVar(&f.options.Contexts, "contexts", nil, "further kubeconfig `contexts`: apps are followed into them, their own are shown without a TARGET, and a clusters generator yields them")
 	_ = command.RegisterFlagCompletionFunc("contexts", f.completeContexts)
 }
 

@@ -69,15 +69,16 @@ func (e *Engine) Logs(ctx context.Context, id AppID, key ObjectID, options LogOp
 	if err != nil {
 		return err
 	}
-	pods := inspect.PodsBelow(key)
+	subject, pods := app.Subject(), inspect.PodsBelow(key)
 	if options.Controller {
+		subject = subject.AtHome()
 		if pods, err = actions.ControllerPods(ctx, app); err != nil {
 			return err
 		}
 	}
 	ctx, cancel := e.loop.Bind(ctx)
 	defer cancel()
-	return inspect.Logs(ctx, app.Subject(), pods, options, see)
+	return inspect.Logs(ctx, subject, pods, options, see)
 }
 
 func lookOnce[T any](ctx context.Context, e *Engine, id AppID, look inspect.Look[T]) (T, error) {

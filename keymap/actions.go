@@ -30,6 +30,7 @@ const (
 	Mark        Action = "mark"
 	MarkAll     Action = "mark-all"
 	Manager     Action = "manager"
+	OpenCluster Action = "open-cluster"
 	Contexts    Action = "contexts"
 
 	Zoom        Action = "zoom"
@@ -120,6 +121,7 @@ var defaults = []Binding{
 	bind(groupFind, MarkAll, "mark all", "Mark every app that is shown, or none", "ctrl+a"),
 	bind(groupFind, Manager, "manager", "Show one manager's fields in Owners", "m"),
 	bind(groupFind, Contexts, "contexts", "Switch context, or show several", "C"),
+	bind(groupFind, OpenCluster, "open cluster", "Follow the app into the context that it deploys to, and remember that", "+"),
 
 	bind(groupMove, Up, "up", "Move up", "k", "up"),
 	bind(groupMove, Down, "down", "Move down", "j", "down"),

@@ -128,7 +128,9 @@ type App struct {
 	ID     AppID
 	Driver Driver
 	// Destination is the context that has the app's objects. It differs from ID.Context for an app that a hub deploys to a spoke.
+	// It is empty while Unfollowed is set: no open context has the objects then.
 	Destination string
+	Unfollowed  *Spoke
 	// Parent is the app that renders this one's definition.
 	Parent *AppID
 	Labels map[string]string

@@ -62,10 +62,7 @@ func (a *application) dropWhatIsArgos(app *foreign.App, content map[string]any) 
 
 // whyNoDiff is nil if we can render the app as Argo CD does.
 func (a *application) whyNoDiff() *fault.Error {
-	switch to, unknown := a.Spec.Destination, a.unknownSourceKey(); {
-	case !a.inCluster():
-		return fault.New(fault.Observe, fault.Unreachable, "Connect to that cluster for their health and owners.",
-			"its objects are in the cluster %s", cmp.Or(to.Name, to.Server))
+	switch unknown := a.unknownSourceKey(); {
 	case a.Spec.SourceHydrator != nil:
 		return fault.New(fault.Diff, fault.Render, "", "spec.sourceHydrator is not supported")
 	case a.usesPlugin():

@@ -39,7 +39,9 @@ type Driver interface {
 	// really in this cluster, which may take lookups to find out.
 	Inventory(resource *cluster.Object) []cluster.Key
 	InCluster(resource *cluster.Object, lookup Lookup) bool
+	// Read gives the app's objects whichever cluster has them.
 	Read(resource *cluster.Object, lookup Lookup) *App
+	Locator
 	Controls
 }
 

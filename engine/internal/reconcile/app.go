@@ -98,7 +98,7 @@ func (a *App) Changes() *await.Signal { return &a.changes }
 // Subject is the app as the package inspect needs it.
 func (a *App) Subject() inspect.Subject {
 	return inspect.Subject{
-		ID: a.id, Cache: a.destination.Cache, Objects: a, Changes: &a.changes, Resource: a.driver.Resource,
+		ID: a.id, Cache: a.destination.Cache, Home: a.home.Cache, Objects: a, Changes: &a.changes, Resource: a.driver.Resource,
 		Record: a.LoadRecord, Journal: &a.timeline.Journal,
 	}
 }

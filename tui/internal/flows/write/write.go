@@ -27,9 +27,9 @@ func Commands() flows.Commands {
 		keymap.SelfHeal:    {Run: selfHeal.toggleTargets, Needs: []flows.Need{someTargets}, Label: selfHeal.label},
 		keymap.Ignore:      flows.When(ignore, aField, flows.Writable),
 		keymap.Fix:         flows.When(fix, somethingToFix, flows.Writable),
-		keymap.Patch:       flows.When(patchMenu(lastEdit), flows.AnObject, flows.Writable),
+		keymap.Patch:       flows.When(patchMenu(lastEdit), flows.AnObject, flows.ObjectsWritable),
 		keymap.Keep:        flows.When(keep, aLiveChange, flows.Writable),
-		keymap.Playbook:    flows.When(playbookMenu, flows.AnObject, flows.Writable),
+		keymap.Playbook:    flows.When(playbookMenu, flows.AnObject, flows.Writable, flows.ObjectsWritable),
 		keymap.Remove:      flows.When(remove, flows.AnApp, flows.Writable, notExternal("delete the resource of an Argo CD or Flux app where it is defined")),
 	}
 }
