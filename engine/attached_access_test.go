@@ -34,16 +34,17 @@ stringData: {url: %q, username: argo, password: sesame}`, guarded.URL))
 	b.argoApp("private", "")
 	b.argoApplies("private", "a", `"k":"old"`)
 	b.argoLists("private", revision, "a")
+	b.Patch(t, "kubectl-edit", b.ns, "configmap/a", "data: {added: x}")
 
 	options := b.options(Once, b.ns+"/private")
-	startEngine(t, options).awaitFates("private", "ConfigMap/a unknown")
+	startEngine(t, options).awaitFates("private", "ConfigMap/a .data.added stay")
 	for _, request := range b.Requests(t, b.user) {
 		if request.Resource == "secrets" {
 			t.Errorf("unasked: %s", request)
 		}
 	}
 	options.RepositorySecrets = true
-	app := startEngine(t, options).awaitFates("private", "ConfigMap/a .data.k change")
+	app := startEngine(t, options).awaitFates("private", "ConfigMap/a .data.k change", "ConfigMap/a .data.added stay")
 	if shown := fmt.Sprintf("%+v", app); strings.Contains(shown, "sesame") {
 		t.Errorf("the password shows: %s", shown)
 	}

@@ -30,7 +30,7 @@ func argoStatus(b *bench) {
 	app := await("its own verdict", func(app *App) bool {
 		return app.Settled && app.Sync == Synced && resourceNamed(app, "ConfigMap/a").Health == Healthy
 	})
-	if app.Loop != Running || app.LastAppliedRevision != "abc" || app.Parent == nil || app.Parent.Name != "root" || !strings.HasPrefix(app.Warnings[0], "There is no diff") {
+	if app.Loop != Running || app.LastAppliedRevision != "abc" || app.Parent == nil || app.Parent.Name != "root" || !strings.HasPrefix(app.Warnings[0], "Only changes by hand are shown") {
 		t.Errorf("the app is %+v", app)
 	}
 	if history, err := p.History(p.context(), app.ID); err != nil || len(history) != 1 || history[0].By != "auto-sync" {

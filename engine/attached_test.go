@@ -39,6 +39,10 @@ func TestAttached(t *testing.T) {
 		"a wait for Argo CD ends in that very sync's result":            argoWait,
 		"a named destination may be this cluster":                       namedDestination,
 		"without a comparison, the verdict is Argo CD's own":            verdictOnly,
+		"last-applied-configuration stands in for a plugin":             lastAppliedStandsIn,
+		"without any baseline, hand edits still show":                   handEditsWithoutABaseline,
+		"Flux's artifact stands in for a private repository":            artifactStandsIn,
+		"an ExternalArtifact is rendered":                               externalArtifact,
 		"keep leaves Flux's variables alone":                            fluxKeep,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
 		"a resume waits until Argo CD has the fix":                      argoResumeRefreshes,
@@ -227,7 +231,7 @@ func unreadableOwner(b *bench) {
 	b.wantShown("theirs", "configmap/a", "data")
 
 	p := b.start(Console)
-	app := p.awaitFates("hidden", "ConfigMap/a unknown")
+	app := p.wantBaseline("hidden", BaselineApplied, false)
 	if app.Driver != DriverArgoCD || app.Sync != SyncUnknown || app.Health != Healthy || !strings.Contains(app.Warnings[0], "Ask for list, watch and patch on applications.argoproj.io") {
 		t.Errorf("the inferred app is %+v", app)
 	}
@@ -237,7 +241,7 @@ func unreadableOwner(b *bench) {
 	}
 
 	b.argoApplies("hidden", "b", `"k":"theirs"`)
-	p.awaitFates("hidden", "ConfigMap/a unknown", "ConfigMap/b unknown")
+	p.await("hidden", "its second object", func(app *App) bool { return len(app.Resources) == 2 })
 	b.Apply(t, "argocd-controller", b.ns, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {app.kubernetes.io/instance: by-label}}}")
 	p.awaitFates("by-label", "ConfigMap/c unknown")
 	b.Apply(t, "argocd-controller", b.ns, "{apiVersion: v1, kind: ConfigMap, metadata: {name: d, labels: {app.kubernetes.io/instance: release, argocd.argoproj.io/instance: by-own-label}}}")

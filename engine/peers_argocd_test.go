@@ -389,9 +389,9 @@ func argoIsRespected(b argoBench) {
 	b.user = b.RestrictedUser(b.t, b.ns)
 	b.Grant(b.t, b.user, b.ns, testenv.Rule("", "*", "*"))
 	p := b.start(Console)
-	p.awaitFates(b.ns, "ConfigMap/a unknown")
+	p.wantBaseline(b.ns, BaselineApplied, false)
 	b.push("shop/b.yaml", configMap("b", "k: theirs"))
-	p.awaitFates(b.ns, "ConfigMap/a unknown", "ConfigMap/b unknown")
+	p.await(b.ns, "its second object", func(app *App) bool { return len(app.Resources) == 2 })
 }
 
 // watchImages returns a function that lists each image that the Deployment web has had since this call.

@@ -48,6 +48,9 @@ func FieldOffers(id api.AppID, r *compare.Result, path string) []api.Offer {
 	switch {
 	case field.Fate == diff.Ignored:
 		return nil
+	case r.Manifest == nil:
+		// Without the source there is no value to set.
+		return []api.Offer{ignoring}
 	case field.Fate == diff.Stay:
 		offers = []api.Offer{settle("Remove it", api.Drop)}
 	case field.Fate != diff.Conflict:

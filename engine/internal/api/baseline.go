@@ -17,5 +17,7 @@ const (
 
 // Partial reports whether the app has a baseline that leaves some values or objects out of the comparison.
 func (a *App) Partial() bool {
-	return a.Baseline != BaselineNone && slices.ContainsFunc(a.Resources, func(r *Resource) bool { return len(r.Unknown) > 0 })
+	return a.Baseline != BaselineNone && slices.ContainsFunc(a.Resources, func(r *Resource) bool {
+		return len(r.Unknown) > 0 || a.NotCompared != nil && r.Action == ChangeUnknown
+	})
 }

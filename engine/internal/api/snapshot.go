@@ -148,7 +148,7 @@ type App struct {
 	Health   Health
 	Loop     Loop
 	// NotCompared says why the app was not compared with its source, and is nil if it was.
-	// While it is set, Sync is unknown or only the word of the app's controller; see Verdict.
+	// While it is set, Sync is unknown or only the word of the app's controller, unless a change by hand is known; see Verdict.
 	NotCompared *Problem
 	// Baseline is what the objects are compared with. Applied names a BaselineApplied, as in "Helm's release 3".
 	Baseline Baseline
@@ -198,7 +198,9 @@ func (a *App) Resource(id ObjectID) *Resource {
 
 // Verdict is what the controller says of an app that was not compared, such as "Argo CD says Synced". Otherwise it is empty.
 func (a *App) Verdict() string {
-	if a.NotCompared == nil || a.Sync == SyncUnknown {
+	// A change by hand since the last apply is our own finding.
+	ours := a.Baseline == BaselineApplied && slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Action == Update })
+	if a.NotCompared == nil || a.Sync == SyncUnknown || ours {
 		return ""
 	}
 	verdict := a.Driver.Product() + " says " + string(a.Sync)

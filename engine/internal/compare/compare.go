@@ -90,7 +90,7 @@ func (c *Comparer) compareOnce(ctx context.Context, in Inputs, key cluster.Key, 
 		}
 		return r.fail(diagnose.API(err, fault.Observe, key, r.Type.Plural))
 	case in.Desired == nil:
-		return r.fail(nil)
+		return c.withoutSource(ctx, in, r, content, previous)
 	case r.Manifest == nil:
 		r.Prune = c.Semantics.Prune(ctx, in, key, r.Live)
 		r.Action, r.Note = r.Prune.Action(), r.Prune.Reason

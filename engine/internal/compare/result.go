@@ -23,6 +23,8 @@ type Inputs struct {
 	Definition *definition.App
 	// Desired is nil until the source has been read.
 	Desired *desired.State
+	// NoSource says that Desired is nil because the source cannot be had, and not because it is still being read.
+	NoSource bool
 	// Record is record.None if the app has none.
 	Record *record.Record
 	Rules  []*ignore.Compiled

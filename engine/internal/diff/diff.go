@@ -28,6 +28,7 @@ const (
 	Conflict Fate = "conflict"
 	Stay     Fate = "stay"
 	Ignored  Fate = "ignored"
+	Unknown  Fate = "unknown"
 )
 
 // OutOfSync reports whether a field with this fate makes its object out of sync.

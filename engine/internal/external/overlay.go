@@ -65,7 +65,7 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 		return
 	}
 	if ours.Unusable {
-		o.withoutDiff(view)
+		o.withoutSource(view)
 	} else if view.ControllerBehind = o.Lacks(view.Revision); view.ControllerBehind {
 		view.Warnings = append(view.Warnings, o.controller.Product()+" has last compared "+text.Revision(o.Revision)+"; this diff is of "+text.Revision(view.Revision)+".")
 	}
@@ -93,21 +93,6 @@ func (o overlay) phases(unreadable *fault.Error) (phases api.Phases, loop api.Lo
 		fail(o.Stalled, api.Stuck)
 	}
 	return phases, loop
-}
-
-// withoutDiff falls back on the controller's own sync statuses.
-func (o overlay) withoutDiff(view *api.App) {
-	view.Revision, view.Sync = o.Revision, api.SyncUnknown
-	if o.Sync != "" && !o.Suspended {
-		view.Sync = api.SyncStatus(o.Sync)
-	}
-	for i, ours := range view.Resources {
-		if theirs := o.Objects[ours.ID]; theirs != "" {
-			// Earlier snapshots share the resource, so it is copied.
-			changed := *ours
-			changed.Sync, view.Resources[i] = api.SyncStatus(theirs), &changed
-		}
-	}
 }
 
 func (o overlay) holdWarnings() (warnings []string) {

@@ -18,6 +18,9 @@ type semantics struct{ *link }
 
 func (s semantics) Manager() string { return s.controller.Managers()[0] }
 
+// Managers implements compare.SeveralManagers.
+func (s semantics) Managers() []string { return s.controller.Managers() }
+
 func (s semantics) Adjust(in diff.Input) diff.Input {
 	state := s.state()
 	semantics := state.Prepare(in.Key, in.Desired, in.Live)

@@ -211,7 +211,7 @@ func (a *App) publish() {
 func (a *App) inputs() compare.Inputs {
 	r := a.stored.Record
 	creating := a.gate().Open(r) && r.Pause == nil && !a.stored.heldElsewhere && a.desired != nil && len(a.desired.Hooks) == 0
-	return compare.Inputs{Definition: a.defined.current, Desired: a.desired, Record: r, Rules: a.defined.rules, Creating: creating}
+	return compare.Inputs{Definition: a.defined.current, Desired: a.desired, NoSource: a.desired == nil && a.conditions.noDiff() != nil, Record: r, Rules: a.defined.rules, Creating: creating}
 }
 
 func (a *App) gate() policy.Gate {

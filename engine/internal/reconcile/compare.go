@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/backoff"
 	"github.com/reconsole/reconsole/engine/internal/compare"
@@ -58,6 +59,10 @@ func compareDirty(ctx context.Context, a *App) {
 	}
 
 	a.mu.Lock()
+	if !a.progress.settled && a.inputs().NoSource {
+		// The objects may have been observed before the read had failed.
+		a.objects.markAllDirty()
+	}
 	r.dirty = a.objects.takeDirty()
 	a.mu.Unlock()
 	var group errgroup.Group
@@ -210,7 +215,7 @@ func (a *App) storeResult(o *object, r *compare.Result) {
 			a.log.Warn(warning, "object", r.Key.String())
 		}
 	}
-	if r.Manifest != nil {
+	if r.Manifest != nil || a.desired == nil && r.Action != api.ChangeUnknown {
 		o.noteChanges(a.timeline, r, a.syncs.running != nil, now)
 	}
 	a.objects.store(o, r)

@@ -69,7 +69,7 @@ func buildView(a *App, now time.Time) *api.App {
 		view.Resources, view.Sync = append(view.Resources, compare.ChangedHook(m)), api.OutOfSync
 	}
 	view.NotCompared = a.unusable()
-	view.Baseline, view.Applied = baselineOf(a, view.NotCompared)
+	view.Baseline, view.Applied = baselineOf(in, view)
 	ours := Comparison{Unusable: view.NotCompared != nil, RecordProblem: a.conditions[recordUnusable]}
 	if ours.Unusable {
 		if view.Sync = api.SyncUnknown; len(view.Resources) == 0 || ours.RecordProblem != nil && in.Desired == nil {
@@ -82,17 +82,23 @@ func buildView(a *App, now time.Time) *api.App {
 	}
 	// The reason for having no diff is always shown: as a phase's failure, or else here.
 	if why := a.conditions.noDiff(); why != nil && api.PhaseOf(&view.Phases, why.Phase).Problem != why {
-		view.Warnings = slices.Concat([]string{strings.TrimSpace("There is no diff: " + why.Error() + ". " + why.Remedy)}, view.Warnings)
+		lead := "There is no diff: "
+		if view.Baseline == api.BaselineApplied {
+			lead = "Only changes by hand are shown, and not those of the source: "
+		}
+		view.Warnings = slices.Concat([]string{strings.TrimSpace(lead + why.Error() + ". " + why.Remedy)}, view.Warnings)
 	}
 	return view
 }
 
-func baselineOf(a *App, notCompared *fault.Error) (_ api.Baseline, applied string) {
+func baselineOf(in compare.Inputs, view *api.App) (_ api.Baseline, applied string) {
 	switch {
-	case notCompared != nil:
+	case in.NoSource && slices.ContainsFunc(view.Resources, func(r *api.Resource) bool { return r.Action != api.ChangeUnknown }):
+		return api.BaselineApplied, compare.LastApplied
+	case view.NotCompared != nil:
 		return api.BaselineNone, ""
-	case a.desired.Applied != "":
-		return api.BaselineApplied, a.desired.Applied
+	case in.Desired.Applied != "":
+		return api.BaselineApplied, in.Desired.Applied
 	}
 	return api.BaselineSource, ""
 }

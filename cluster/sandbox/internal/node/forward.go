@@ -34,10 +34,11 @@ func (n *Node) handleForward(w http.ResponseWriter, r *http.Request) {
 // standIn is a port on loopback. It takes the connections to every port of its Pod.
 type standIn uint64
 
+// PortForward returns no error, since the library would print it across the console. The client sees its connection end.
 func (s standIn) PortForward(ctx context.Context, _, _ string, _ int32, stream io.ReadWriteCloser) error {
 	connection, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprintf("%s:%d", hostIP, s))
 	if err != nil {
-		return err
+		return nil //nolint:nilerr // See above.
 	}
 	defer connection.Close()
 	go func() {
@@ -45,6 +46,6 @@ func (s standIn) PortForward(ctx context.Context, _, _ string, _ int32, stream i
 		_, _ = io.Copy(connection, stream)
 		_ = connection.(*net.TCPConn).CloseWrite()
 	}()
-	_, err = io.Copy(stream, connection)
-	return err
+	_, _ = io.Copy(stream, connection)
+	return nil
 }

@@ -47,8 +47,6 @@ func (n *Node) serve(ctx context.Context, listener net.Listener, complaints io.W
 		http.Error(w, "the sandbox's node is simulated: it serves logs, but no container runs on it", http.StatusBadRequest)
 	})
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(complaints, "", log.LstdFlags)}
-	// The context has the node's logger, which the port-forward library writes to.
-	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	context.AfterFunc(ctx, func() { server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		server.ErrorLog.Print(err)
