@@ -89,6 +89,8 @@ func (s *Store) Fetch(ctx context.Context, request Request) (*Fetched, error) {
 		return nil, noSource(request)
 	}
 	fetched := &Fetched{request: request, begun: time.Now()}
+	// The artifact does not stand for a remote base that a render goes on to fetch, even one in the same repository.
+	fetched.request.Artifact = nil
 	for i := range request.Sources {
 		p, err := s.fetch(ctx, request, request.pinned(i))
 		if err != nil {

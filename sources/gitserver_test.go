@@ -182,6 +182,21 @@ func TestGitOverSSH(t *testing.T) {
 		testRevisions(t, server.URL, first)
 		wantFault(t, newStore(t, Options{}), at(server.URL+"-gone", ""), fault.NotFound, "does not appear")
 	})
+	t.Run("a controller's key and host keys need nothing in the home folder", func(t *testing.T) {
+		newHome(t)
+		withoutGit(t)
+		locked, err := ssh.MarshalPrivateKeyWithPassphrase(server.Key, "", []byte("sesame"))
+		must(t, err)
+		r, s := at(server.URL, first), newStore(t, Options{})
+		r.Sources[0].SSHKey = SSHKey{Private: string(pem.EncodeToMemory(locked)), Passphrase: "wrong"}
+		wantFault(t, s, r, fault.Credentials, "repository's Secret")
+		r.Sources[0].SSHKey.Passphrase = "sesame"
+		wantFault(t, s, r, fault.Credentials, "not in known_hosts")
+		r.Sources[0].SSHKey.KnownHosts = server.KnownHosts
+		if got := get(t, s, r).Revisions[0]; got != first {
+			t.Errorf("read %s, want %s", got, first)
+		}
+	})
 	t.Run("the ssh config gives host, port, user and key", func(t *testing.T) {
 		dir := trusting(t)
 		must(t, os.Rename(dir+"id_ed25519", dir+"deploy"))

@@ -30,6 +30,7 @@ const (
 type trackerKey struct {
 	kind kind
 	url  string
+	key  SSHKey
 }
 
 // remoteRef names a revision, or a chart version, on a server.
@@ -40,7 +41,7 @@ type remoteRef struct {
 
 func remoteRefOf(source Source) remoteRef {
 	at := remoteRef{
-		trackerKey: trackerKey{url: strings.TrimRight(strings.TrimSpace(source.RepoURL), "/")},
+		trackerKey: trackerKey{url: strings.TrimRight(strings.TrimSpace(source.RepoURL), "/"), key: source.SSHKey},
 		target:     remote.Target{Revision: strings.TrimSpace(source.TargetRevision)},
 	}
 	if at.target.Revision == "HEAD" {
@@ -107,7 +108,11 @@ func (s *Store) connect(key trackerKey) (remote.Remote, error) {
 	case webFile:
 		return webfile.New(s.env, key.url)
 	}
-	return git.New(s.env, key.url, s.submodule)
+	repo, err := git.New(s.env, key.url, s.submodule)
+	if err == nil {
+		repo.UseKey(key.key)
+	}
+	return repo, err
 }
 
 // submodule fetches a submodule's commit. It does not check Untrusted, because package git lets only a local

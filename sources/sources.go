@@ -22,6 +22,7 @@ type (
 	Kustomize = spec.Kustomize
 	Directory = spec.Directory
 	Fallback  = spec.Fallback
+	SSHKey    = spec.SSHKey
 )
 
 // Options configure a Store.

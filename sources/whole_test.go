@@ -117,6 +117,7 @@ func TestSparseCheckout(t *testing.T) {
 	for _, address := range []string{repo.URL, repo.Dir} {
 		wantValues(t, s, with(request(Source{RepoURL: address}), Fallback{Flux: true, Sparse: []string{"./apps/shop", "infra/"}}), "a b d")
 		wantValues(t, s, with(request(Source{RepoURL: address}), Fallback{Flux: true}), "a b c d top")
+		wantValues(t, s, with(request(Source{RepoURL: address}), Fallback{Flux: true, Ignore: "/*\n!/infra"}), "d")
 	}
 	wantFault(t, s, with(request(Source{RepoURL: repo.URL, Path: "infra"}), Fallback{Flux: true, Sparse: []string{"apps"}}), fault.NotFound, "infra")
 }

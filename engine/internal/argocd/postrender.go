@@ -14,7 +14,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
-	"github.com/reconsole/reconsole/sources"
 )
 
 // postRenderer repeats what Argo CD does to one app's objects after rendering them.
@@ -23,10 +22,7 @@ type postRenderer struct {
 	instance, namespace string
 	options             []string
 	tracking
-}
-
-func (postRenderer) Finish(objects []*sources.Object) ([]*sources.Object, []string, error) {
-	return objects, nil, nil
+	exclusions
 }
 
 func (postRenderer) Rules(cluster.Key, map[string]any) []*ignore.Compiled { return nil }

@@ -48,6 +48,9 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 	app.Warnings = slices.Concat(app.Warnings, config.warnings, a.caveats())
 
 	renderer := postRenderer{instance: instanceOf(resource.Key, home), namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
+	if renderer.exclusions = config.exclusions.in(a.Spec.Destination.Server); a.inCluster() {
+		renderer.exclusions = config.exclusions.in(localServer)
+	}
 	app.PostRenderer, app.RenderInputs.Name, app.RenderInputs.Fingerprint = renderer, renderer.instance, fmt.Sprint(renderer)
 	return app
 }

@@ -20,7 +20,8 @@ import (
 // settings are what argocd-cm says.
 type settings struct {
 	tracking
-	rules []ignore.Rule
+	rules      []ignore.Rule
+	exclusions exclusions
 	// interval is the longest time between two comparisons of an app, jitter included. It is zero if Argo CD does not
 	// poll.
 	interval time.Duration
@@ -86,6 +87,9 @@ func readSettings(namespace string, lookup foreign.Lookup) settings {
 		if subject, ok := strings.CutPrefix(name, "resource.customizations.ignoreDifferences."); ok {
 			s.addRule(strings.Replace(subject, "_", "/", 1), data[name])
 		}
+	}
+	if err := cmp.Or(yaml.Unmarshal([]byte(data["resource.exclusions"]), &s.exclusions.excluded), yaml.Unmarshal([]byte(data["resource.inclusions"]), &s.exclusions.included)); err != nil {
+		s.warnings = append(s.warnings, "resource.exclusions or resource.inclusions in argocd-cm cannot be used: "+err.Error())
 	}
 	var nested map[string]struct {
 		Rule string `json:"ignoreDifferences"`

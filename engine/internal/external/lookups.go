@@ -64,7 +64,7 @@ func (l *lookups) list(ctx context.Context, kind string, selection foreign.Selec
 	return answer.objects, answer.err
 }
 
-// addLogins gives the app's repository URLs the controller's own logins, where the user has asked for that.
+// addLogins gives the app's sources the controller's own logins, where the user has asked for that.
 func (l *lookups) addLogins(ctx context.Context, state *foreign.App) {
 	if !l.options.RepositorySecrets || l.options.LocalSource != "" || state.Secrets.Namespace == "" {
 		return
@@ -74,8 +74,26 @@ func (l *lookups) addLogins(ctx context.Context, state *foreign.App) {
 		state.Warnings = append(state.Warnings, "The controller's repository Secrets cannot be read: "+err.Error())
 	}
 	for _, source := range state.Definition.Sources {
-		state.RenderInputs.URLs = append(state.RenderInputs.URLs, state.WithLogin(source.RepoURL, secrets))
+		login := state.LoginFor(source.RepoURL, secrets)
+		if login.SSH.Private != "" && login.SSH.KnownHosts == "" {
+			login.SSH.KnownHosts = l.knownHosts(ctx, state.Secrets.Namespace)
+		}
+		state.RenderInputs.Logins = append(state.RenderInputs.Logins, login)
 	}
+}
+
+// knownHosts reads the host keys that Argo CD keeps apart from its Secrets. Without them, only the user's own are trusted.
+func (l *lookups) knownHosts(ctx context.Context, namespace string) string {
+	var config struct {
+		Data struct {
+			Hosts string `json:"ssh_known_hosts"`
+		}
+	}
+	found, _ := l.list(ctx, "ConfigMap", foreign.Selection{Namespace: namespace, ListOptions: cluster.ListOptions{Fields: "metadata.name=argocd-ssh-known-hosts-cm"}})
+	for _, object := range found {
+		_ = object.Decode(&config)
+	}
+	return config.Data.Hosts
 }
 
 // explainStall describes the controller's Pods if it is overdue with an app. That is skipped if the Pods cannot be read.

@@ -42,8 +42,8 @@ func (o overlay) Request(def *definition.App, request sources.Request) sources.R
 	request.App, request.Namespace = cmp.Or(o.RenderInputs.Name, o.key.Name), cmp.Or(def.Destination.Namespace, "default")
 	request.Pins, request.Cluster = o.RenderInputs.Pins, withoutLookups{request.Cluster}
 	request.Sources, request.Artifact = slices.Clone(request.Sources), artifactIn(o.home, o.RenderInputs.Artifact)
-	for i, address := range o.RenderInputs.URLs {
-		request.Sources[i].RepoURL = address
+	for i, login := range o.RenderInputs.Logins {
+		request.Sources[i].RepoURL, request.Sources[i].SSHKey = login.URL, login.SSH
 	}
 	return request
 }

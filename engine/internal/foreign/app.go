@@ -182,8 +182,8 @@ type RenderInputs struct {
 	Pins []string
 	// Artifact, when set, has the first source's files at its pin.
 	Artifact *Artifact
-	// URLs, when set, replace the sources' URLs. They contain the controller's logins.
-	URLs []string
+	// Logins, when set, are the controller's own, one for each source.
+	Logins []Login
 	// Stored holds manifests that need no rendering.
 	Stored []byte
 	// Variables, unless nil, are substituted after rendering. StrictVariables says that an unset one is known to fail that.

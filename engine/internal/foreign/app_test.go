@@ -59,7 +59,7 @@ func TestWhichSecretGivesARepositoryItsLogin(t *testing.T) {
 		if c.user != "" {
 			want = strings.Replace(want, "//", "//"+c.user+":"+c.user+"@", 1)
 		}
-		if got := app.WithLogin(c.url, c.secrets); got != want {
+		if got := app.LoginFor(c.url, c.secrets).URL; got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}

@@ -12,6 +12,12 @@ import (
 
 const maxGlobLength = 4096
 
+// MatchesGlob reports whether a name matches a pattern in Argo CD's syntax. As there, a malformed pattern matches nothing.
+func MatchesGlob(pattern, name string) bool {
+	compiled, err := compileGlob("pattern", pattern)
+	return pattern == name || err == nil && compiled.MatchString(name)
+}
+
 // compileGlob turns a pattern in Argo CD's syntax into a regular expression. The glob library only parses it: its own
 // matcher panics on some patterns, such as Pod{,}.
 func compileGlob(field, pattern string) (*regexp.Regexp, error) {

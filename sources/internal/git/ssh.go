@@ -24,7 +24,11 @@ func (p *streamPeer) openSSH(ctx context.Context, hangUp context.CancelCauseFunc
 	if err != nil {
 		return nil, err
 	}
-	known, err := knownhosts.NewDB(slices.DeleteFunc(host.knownHosts, func(file string) bool { return !exists(file) })...)
+	given, err := signersOf(p.key)
+	if err != nil {
+		return nil, err
+	}
+	known, err := trustedHosts(host.knownHosts, p.key.KnownHosts)
 	if err != nil {
 		return nil, fault.New(fault.Read, fault.Credentials, "Repair or remove that line.", "cannot read known_hosts: %s", remote.Scrub(err.Error()))
 	}
@@ -34,7 +38,7 @@ func (p *streamPeer) openSSH(ctx context.Context, hangUp context.CancelCauseFunc
 	}
 	keys, locked := host.keys(ctx)
 	config := &ssh.ClientConfig{
-		User: host.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(keys...)},
+		User: host.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(append(given, keys...)...)},
 		HostKeyCallback: known.HostKeyCallback(),
 		// Ask only for the key types in known_hosts. A server with several keys might otherwise present one
 		// that is not listed.

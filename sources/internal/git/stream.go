@@ -13,12 +13,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 
 	"github.com/reconsole/reconsole/sources/internal/remote"
+	"github.com/reconsole/reconsole/sources/internal/spec"
 )
 
 // streamPeer talks to upload-pack over SSH or Git's own protocol.
 type streamPeer struct {
 	env     remote.Env
 	address address
+	key     spec.SSHKey
 }
 
 // stream is a running upload-pack.

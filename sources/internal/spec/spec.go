@@ -25,7 +25,12 @@ type Source struct {
 	// Fallback holds the flags of a target given on the command line. They apply to whichever tool is
 	// detected, and do not choose one.
 	Fallback *Fallback `json:"reconsoleFallback,omitempty"`
+	// SSHKey is offered before the user's own keys. It is never stored.
+	SSHKey SSHKey `json:"-"`
 }
+
+// SSHKey is a private key in PEM, with the lines of known_hosts that go with it.
+type SSHKey struct{ Private, Passphrase, KnownHosts string }
 
 // Fallback holds options that do not decide the tool.
 type Fallback struct {
