@@ -14,8 +14,8 @@ func historyCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "history APP [--diff FROM TO]",
 		Short:   "List the revisions that were synced",
-		Long:    "List the revisions that were synced, newest first, with author, message and result.\nWith --diff, show how any two revisions of the tracked history render differently. A Secret's values are masked.",
-		Example: "  reconsole history shop\n  reconsole history shop --diff 3f2a91c 8be04d7",
+		Long:    "List the revisions that were synced, newest first, with author, message and result.\nWith --diff, show how any two revisions of the tracked history render differently. A Secret's values are masked.\nFor an app that Helm installs, FROM and TO are release numbers, and the values are compared too.",
+		Example: "  reconsole history shop\n  reconsole history shop --diff 3f2a91c 8be04d7\n  reconsole history podinfo --diff 2 3",
 		Args: func(command *cobra.Command, args []string) error {
 			if compare {
 				return arguments("APP", "FROM", "TO")(command, args)
@@ -66,8 +66,8 @@ func rollbackCommand(s *session) *cobra.Command {
 	return actionCommand(s, &cobra.Command{
 		Use:     "rollback APP REVISION",
 		Short:   "Go back to an earlier revision",
-		Long:    "Sync a revision from the app's history. The rollback holds: auto-sync waits for a revision newer than the bad one.",
-		Example: "  reconsole rollback shop 3f2a91c",
+		Long:    "Sync a revision from the app's history. The rollback holds: auto-sync waits for a revision newer than the bad one.\nFor a Helm release, REVISION is a release number, and Helm's own rollback does the work.",
+		Example: "  reconsole rollback shop 3f2a91c\n  reconsole rollback podinfo 2 --dry-run",
 		Args:    arguments("APP", "REVISION"),
 	}, func(_ context.Context, _ *engine.Engine, app *engine.App, args []string) (engine.Action, error) {
 		return engine.Rollback{App: app.ID, Revision: args[0]}, nil

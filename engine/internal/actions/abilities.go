@@ -40,6 +40,11 @@ type Released interface {
 	StoredRelease() (name helmstore.Name, found bool)
 }
 
+// Adopter takes a release over from Helm.
+type Adopter interface {
+	Adopt(context.Context, api.Adopt) (*Proposal, error)
+}
+
 // RuleEditor stores ignore rules.
 type RuleEditor interface {
 	AddRules(context.Context, api.AddRules) (*Proposal, error)
@@ -79,6 +84,8 @@ func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*Propo
 		return with(ctx, app, action, Pauser.Resume)
 	case api.Rollback:
 		return with(ctx, app, action, Historian.Rollback)
+	case api.Adopt:
+		return with(ctx, app, action, Adopter.Adopt)
 	case api.AddRules:
 		return with(ctx, app, action, RuleEditor.AddRules)
 	case api.RemoveRule:

@@ -53,6 +53,11 @@ func (p *Proposal) AllOrNothing(refusal func(confirmation string) error) *Propos
 // ConfirmIt is the remedy for an action that was refused for want of a yes.
 const ConfirmIt = "Confirm it; on the command line, with --yes."
 
+// WantOfYes is the usual refusal for AllOrNothing.
+func WantOfYes(confirmation string) error {
+	return api.Refusal(ConfirmIt, "nothing was written, for want of a yes: %s", confirmation)
+}
+
 // Achieved is the outcome to report for what Commit has returned.
 func (p *Proposal) Achieved(outcome *api.Outcome, err error) *api.Outcome {
 	// A sync's outcome lists what became of each object, also when it has failed.

@@ -52,7 +52,7 @@ func (r releases) history(ctx context.Context) ([]api.HistoryEntry, error) {
 	var downloads errgroup.Group
 	downloads.SetLimit(4)
 	for i, revision := range revisions {
-		entries[i] = api.HistoryEntry{Release: revision.Number, By: cmp.Or(revision.Writer, "helm"), Time: revision.Created, Result: resultOf(revision.Status)}
+		entries[i] = api.HistoryEntry{Release: revision.Number, By: cmp.Or(revision.Writer, "helm"), Time: revision.Created, Result: revision.Status.Result()}
 		if i < describedReleases {
 			downloads.Go(func() error {
 				r.describe(ctx, &entries[i])
@@ -61,18 +61,6 @@ func (r releases) history(ctx context.Context) ([]api.HistoryEntry, error) {
 		}
 	}
 	return entries, downloads.Wait()
-}
-
-func resultOf(status helmstore.Status) string {
-	switch status {
-	case helmstore.Deployed, helmstore.Superseded:
-		return "Succeeded"
-	case helmstore.Failed:
-		return "Failed"
-	case helmstore.Uninstalled:
-		return "Uninstalled"
-	}
-	return "Pending"
 }
 
 // describe adds what only the release itself says. One that cannot be read costs the history only that.
@@ -183,7 +171,7 @@ func Compare(ctx context.Context, app *reconcile.App, from, to string) ([]api.Di
 func Values(ctx context.Context, app *reconcile.App, number string) (string, error) {
 	r, has := releasesOf(app)
 	if !has {
-		return "", api.Refusal("An app's own values are in its source.", "%s has no release that Helm has stored", app.ID())
+		return "", api.Refusal("Its values are in its source. A plain Helm release of the same name is "+app.ID().Name+".helm.", "%s has no release that Helm has stored", app.ID())
 	}
 	if number == "" {
 		revisions, err := helmstore.List(ctx, r.client, r.name)
@@ -205,4 +193,25 @@ func Values(ctx context.Context, app *reconcile.App, number string) (string, err
 	}
 	encoded, err := manifest.MarshalYAML(masker.Values(release.Values))
 	return string(encoded), err
+}
+
+// InstalledRelease lists the revisions of a release that is to be written. It refuses one that a HelmRelease owns.
+func InstalledRelease(ctx context.Context, c *reconcile.Cluster, name helmstore.Name) (helmstore.History, error) {
+	if owner, owned := c.Controllers.List(name.Namespace).HelmReleases()[name]; owned {
+		return nil, api.Refusal("Steer that app instead. To move the release here, suspend the HelmRelease and then delete it: Flux then leaves the release installed.",
+			"%s owns the release %s, and two writers would fight", owner, name)
+	}
+	history, err := helmstore.List(ctx, c.Client, name)
+	if err == nil && !history.Installed() {
+		err = fault.New(fault.Read, fault.NotFound, "`helm list --all-namespaces` shows what is installed. Name it as NAMESPACE/NAME.", "Helm has no release %s", name)
+	}
+	return history, err
+}
+
+// FluxMayOwn is the confirmation that a write of a release needs if Flux has made it. Otherwise it is nil.
+func FluxMayOwn(history helmstore.History) []string {
+	if history[0].Writer != helmstore.FluxManager {
+		return nil
+	}
+	return []string{"Write a release that Flux has made; its HelmRelease is not found here, but may be unreadable or in another cluster"}
 }

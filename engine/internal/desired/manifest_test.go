@@ -123,7 +123,7 @@ func TestDifferences(t *testing.T) {
 			got, err := desired.Differences(fixture.State(t, definition.App{}, c.from...), fixture.State(t, definition.App{}, c.to...))
 			kubetest.Must(t, err)
 			if len(got) != min(len(c.lines), 1) || (len(got) == 1 && (got[0].Action != c.action || !slices.Equal(got[0].Lines, c.lines))) {
-				t.Errorf("got %q", got)
+				t.Errorf("got %+v", got)
 			}
 		})
 	}

@@ -1,7 +1,7 @@
 // Package helmstore reads what Helm stores of a release: one Secret for each revision.
 //
 // Revisions are listed by those Secrets' labels, and only the ones that are asked for are downloaded.
-// It must not write, and it knows nothing of apps.
+// It knows nothing of apps, and writes nothing but the label that retires a release.
 package helmstore
 
 import (
@@ -54,15 +54,27 @@ type Status string
 
 // The statuses that are told apart. The others are those of an action under way.
 const (
-	Deployed    Status = "deployed"
-	Superseded  Status = "superseded"
-	Failed      Status = "failed"
-	Uninstalled Status = "uninstalled"
+	Deployed     Status = "deployed"
+	Superseded   Status = "superseded"
+	Failed       Status = "failed"
+	Uninstalled  Status = "uninstalled"
+	Uninstalling Status = "uninstalling"
 )
 
 // Pending reports whether Helm has begun an action and not recorded its end.
-func (s Status) Pending() bool {
-	return strings.HasPrefix(string(s), "pending-") || s == "uninstalling"
+func (s Status) Pending() bool { return strings.HasPrefix(string(s), "pending-") || s == Uninstalling }
+
+// Result is the status in the words of a history.
+func (s Status) Result() string {
+	switch s {
+	case Deployed, Superseded:
+		return "Succeeded"
+	case Failed:
+		return "Failed"
+	case Uninstalled:
+		return "Uninstalled"
+	}
+	return "Pending"
 }
 
 // Revision is what the metadata of a release's Secret says.
@@ -96,7 +108,7 @@ func RevisionOf(secret *cluster.Object) (revision Revision, stores bool) {
 	revision = Revision{Release: name, Number: number, Status: Status(metadata.Labels["status"]), Created: metadata.CreationTimestamp, Secret: secret}
 	for _, entry := range metadata.ManagedFields {
 		if entry.FieldsV1.Data != nil {
-			revision.Writer = entry.Manager
+			revision.Writer = strings.ToLower(entry.Manager)
 		}
 	}
 	return revision, true

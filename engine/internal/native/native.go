@@ -23,7 +23,7 @@ func NewDriver(app *reconcile.App) reconcile.Driver {
 	r := rules{app, syncer.Requester()}
 	return reconcile.Driver{
 		Resource: api.RecordKey(app.ID()), Runner: syncer.Runner(), Source: source{}, Semantics: semantics{app},
-		Controls: controls{s, h, r, guard{h}, history{s}, ownership{s, r}, removal{app, syncer}},
+		Controls: controls{s, h, r, guard{h}, history{s}, ownership{s, r}, removal{app, syncer}, adoptions{s}},
 	}
 }
 
@@ -36,6 +36,7 @@ type controls struct {
 	history
 	ownership
 	removal
+	adoptions
 }
 
 var _ interface {
@@ -46,6 +47,7 @@ var _ interface {
 	actions.RuleEditor
 	actions.OwnershipEditor
 	actions.Remover
+	actions.Adopter
 	remediate.PatchGuard
 	remediate.ObjectGuard
 } = controls{}

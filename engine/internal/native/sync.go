@@ -63,6 +63,7 @@ func (s syncs) Sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 		p.Warnings = append(p.Warnings, s.syncer.LeftBehind()...)
 	}
 	p.Offers = furtherSyncs(action, planned)
+	warnOfReleases(ctx, s.app, p)
 	return p, nil
 }
 

@@ -31,6 +31,8 @@ const (
 	keepSecret
 	// leaveAlone does not write it.
 	leaveAlone
+	// keepAll writes only its ownership. An adoption treats every object so.
+	keepAll
 )
 
 // keeps reports whether a differing field is left as it is.
@@ -38,6 +40,8 @@ func (t treatment) keeps(r *compare.Result, field diff.Field) bool {
 	switch t {
 	case renew:
 		return false
+	case keepAll:
+		return true
 	case keepChecksums:
 		return desired.IsChecksum(field.Desired) && r.Manifest.Generates(field.Desired)
 	case keepGenerated:

@@ -30,7 +30,11 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 				rollBack := dialog.Choice{Action: keymap.Open, Label: "roll back to this", Run: func() tea.Cmd {
 					return write.ProposeThen(c, engine.Rollback{App: at.App.ID, Revision: entry.Name()}, reload)
 				}}
-				rows = append(rows, dialog.Row{Line: historyLine(entry, c.State().Now, c.State().Width-4), Do: []dialog.Choice{rollBack, compareChoice(c, at.App.ID, entries, i)}})
+				choices := []dialog.Choice{rollBack, compareChoice(c, at.App.ID, entries, i)}
+				if entry.Release > 0 {
+					choices = append(choices, dialog.Choice{Action: keymap.Values, Label: "values", Run: func() tea.Cmd { return showValues(c, at.App.ID, entry.Name()) }})
+				}
+				rows = append(rows, dialog.Row{Line: historyLine(entry, c.State().Now, c.State().Width-4), Do: choices})
 				for _, line := range ui.Paragraph(ui.Spaces(2), themes.Muted, entry.Detail, c.State().Width-4) {
 					rows = append(rows, dialog.Row{Line: line, Follows: true})
 				}

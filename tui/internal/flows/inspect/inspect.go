@@ -22,6 +22,7 @@ func Commands() flows.Commands {
 		keymap.LiveYAML:    flows.When(showYAML(true), flows.AnObject),
 		keymap.DesiredYAML: flows.When(showYAML(false), flows.AnObject),
 		keymap.History:     flows.When(showHistory, flows.AnApp),
+		keymap.Values:      flows.When(showNewestValues, flows.AnApp),
 		keymap.Timeline:    flows.When(showTimeline, flows.AnApp),
 		keymap.Tree:        flows.When(onSubject(showTree), flows.AnApp),
 		keymap.Events:      flows.When(onSubject(showEvents), flows.AnApp),

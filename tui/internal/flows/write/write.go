@@ -30,6 +30,7 @@ func Commands() flows.Commands {
 		keymap.Patch:       flows.When(patchMenu(lastEdit), flows.AnObject, flows.ObjectsWritable),
 		keymap.Keep:        flows.When(keep, aLiveChange, flows.Writable),
 		keymap.Playbook:    flows.When(playbookMenu, flows.AnObject, flows.Writable, flows.ObjectsWritable),
+		keymap.Adopt:       flows.When(adopt, flows.AnApp, flows.Writable, aRelease),
 		keymap.Remove:      flows.When(remove, flows.AnApp, flows.Writable, notExternal("delete the resource of an Argo CD or Flux app where it is defined")),
 	}
 }

@@ -1,4 +1,4 @@
-package external
+package desired
 
 import (
 	"strings"
@@ -23,7 +23,7 @@ func TestLastOfEach(t *testing.T) {
 		"hooks":                        {[]*sources.Object{object("before", "batch/v1", "", "a", hook), first, object("after", "batch/v1", "", "a", hook)}, "before first after"},
 		"generated names":              {[]*sources.Object{object("one", "batch/v1", "", "", ""), object("two", "batch/v1", "", "", "")}, "one two"},
 	} {
-		kept, warnings := lastOfEach(c.objects, "prod")
+		kept, warnings := LastOfEach(c.objects, "prod")
 		var files []string
 		for _, object := range kept {
 			files = append(files, object.File)

@@ -1,4 +1,4 @@
-package external
+package desired
 
 import (
 	"cmp"
@@ -8,14 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconsole/reconsole/cluster"
-	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/sources"
 )
 
-// lastOfEach keeps the last of the manifests that name one object, as Argo CD and Helm do, and warns of the others.
+// LastOfEach keeps the last of the manifests that name one object, as Argo CD and Helm do, and warns of the others.
 // namespace is that of the objects that name none. A hook is no repeat of anything.
-func lastOfEach(objects []*sources.Object, namespace string) (kept []*sources.Object, warnings []string) {
-	isHook := func(object *sources.Object) bool { return desired.AnnotationsOf(object.JSON).Hook() != nil }
+func LastOfEach(objects []*sources.Object, namespace string) (kept []*sources.Object, warnings []string) {
+	isHook := func(object *sources.Object) bool { return AnnotationsOf(object.JSON).Hook() != nil }
 	later := map[cluster.Key][]*sources.Object{}
 	for _, object := range slices.Backward(objects) {
 		key := cluster.Key{
