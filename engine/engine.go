@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/catalog"
 	"github.com/reconsole/reconsole/engine/internal/external"
+	"github.com/reconsole/reconsole/engine/internal/helm"
 	"github.com/reconsole/reconsole/engine/internal/monitor"
 	"github.com/reconsole/reconsole/engine/internal/native"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
@@ -31,8 +32,8 @@ func New(options Options) *Engine {
 	loop := reconcile.NewLoop(options)
 	return &Engine{
 		loop:    loop,
-		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, external.NewProvider(loop)),
-		actions: actions.Runner{Loop: loop, Propose: remediate.Propose},
+		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, external.NewProvider(loop)).WithOptional(helm.NewProvider(loop)),
+		actions: actions.Runner{Loop: loop, Propose: helm.Adoptions{Start: startLoop, Others: remediate.Propose}.Propose},
 	}
 }
 

@@ -44,6 +44,7 @@ const (
 	Events      Action = "events"
 	Logs        Action = "logs"
 	Timeline    Action = "timeline"
+	Values      Action = "values"
 	Rules       Action = "rules"
 	Copy        Action = "copy"
 	Edit        Action = "edit"
@@ -61,6 +62,7 @@ const (
 	Patch       Action = "patch"
 	Keep        Action = "keep"
 	Playbook    Action = "playbook"
+	Adopt       Action = "adopt"
 
 	Palette  Action = "commands"
 	Help     Action = "help"
@@ -94,12 +96,14 @@ var defaults = []Binding{
 	bind(groupChange, Patch, "patch", "Scale, restart or edit this object, or delete a Pod", "P"),
 	bind(groupChange, Keep, "keep in Git", "Write live changes back to the source", "w"),
 	bind(groupChange, Playbook, "playbooks", "Mend a workload's memory, volume or claim templates", "b"),
+	bind(groupChange, Adopt, "adopt", "Move a Helm release to reconsole", "A"),
 	bind(groupChange, Remove, "remove", "Remove the app, with or without its objects", "ctrl+d"),
 
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),
 	bind(groupInspect, LiveYAML, "yaml", "Show the live object as YAML", "y"),
 	bind(groupInspect, DesiredYAML, "desired yaml", "Show the desired object as YAML", "Y"),
 	bind(groupInspect, History, "history", "Show the history, compare revisions, and roll back", "H"),
+	bind(groupInspect, Values, "values", "Show the values of a Helm release", "V"),
 	bind(groupInspect, Timeline, "timeline", "Show what happened to the app, and who did it", "t"),
 	bind(groupInspect, Tree, "tree", "Show the app or object down to its Pods", "T"),
 	bind(groupInspect, Events, "events", "Show the Events of the app or object", "E"),

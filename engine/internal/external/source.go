@@ -51,7 +51,7 @@ func (s source) PostRender(render *desired.Render) error {
 	if state.RenderInputs.Variables != nil {
 		render.Unfilled = rendered.Objects
 	} else {
-		finished, repeats = lastOfEach(finished, render.Namespace)
+		finished, repeats = desired.LastOfEach(finished, render.Namespace)
 	}
 	rendered.Objects, rendered.Warnings = finished, slices.Concat(rendered.Warnings, warnings, repeats)
 	render.NoChildren, render.NoHooks, render.LaxWaves = true, state.RenderInputs.Hookless, true

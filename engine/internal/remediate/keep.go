@@ -24,6 +24,9 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		return nil, state.Unusable
 	}
 	d := state.Desired
+	if d.Applied != "" {
+		return nil, api.Refusal("Make the change where its values or manifests are kept.", "%s is compared with %s, so there is no source to edit", app.ID(), d.Applied)
+	}
 	chosen, err := chooseChanges(k, app.Results())
 	if err != nil {
 		return nil, err

@@ -210,7 +210,8 @@ func (w *patcher) commit(ctx context.Context, app *reconcile.App, patch api.Patc
 		return partial, err
 	}
 	outcome := &api.Outcome{Summary: summary}
-	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && app.State().Desired.Manifest(patch.Object) != nil {
+	d := app.State().Desired
+	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && d.Manifest(patch.Object) != nil && d.Applied == "" {
 		outcome.Next = []api.Offer{{Label: "Keep it in Git", Action: api.Keep{App: patch.App, Object: &patch.Object}}}
 	}
 	return outcome, nil

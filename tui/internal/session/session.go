@@ -39,6 +39,7 @@ type Engine interface {
 	Manifest(ctx context.Context, app engine.AppID, object engine.ObjectID, live bool) (string, error)
 	Origin(ctx context.Context, app engine.AppID, object engine.ObjectID, path string) (engine.Origin, error)
 	History(context.Context, engine.AppID) ([]engine.HistoryEntry, error)
+	Values(ctx context.Context, app engine.AppID, release string) (string, error)
 	Compare(ctx context.Context, app engine.AppID, from, to string) ([]engine.Difference, error)
 	Tree(context.Context, engine.AppID, engine.ObjectID) (*engine.Node, error)
 
