@@ -116,8 +116,10 @@ func (p *cachedRender) finish(output *render.Output, index int, own *fetchedSour
 	for _, object := range objects {
 		object.Source, object.File = index, own.displayName(object.File)
 	}
-	for i, name := range output.Skipped {
-		output.Skipped[i] = own.displayName(name)
+	for _, names := range [][]string{output.Skipped, output.Sealed} {
+		for i, name := range names {
+			names[i] = own.displayName(name)
+		}
 	}
 	for i, warning := range output.Warnings {
 		output.Warnings[i] = own.fixPaths(warning)
@@ -152,7 +154,7 @@ func formerDigestOf(objects []*Object) string {
 func digestWith(objects []*Object, standIn func(unstable *Object) []byte) string {
 	sums := map[string]struct{}{}
 	for _, object := range objects {
-		content := object.JSON
+		content := object.Public()
 		if object.Unstable {
 			content = standIn(object)
 		}

@@ -30,7 +30,7 @@ func (s *Store) newJob(fetched *Fetched, index int, trees map[string]*fetchedSou
 	j := &job{reads: map[*fetchedSource]*tree.Reads{}, Input: render.Input{
 		Source: request.Sources[index], Refs: map[string]*tree.Tree{},
 		App: request.App, Namespace: request.Namespace, Project: request.Project,
-		Cluster: request.Cluster, Untrusted: request.Untrusted, RunTime: s.runTime,
+		Cluster: request.Cluster, Untrusted: request.Untrusted, RunTime: s.runTime, Decrypt: s.decrypt,
 	}}
 	for ref, p := range trees {
 		if ref == "" {

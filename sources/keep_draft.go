@@ -142,7 +142,8 @@ func (d *draft) Input(edits plan.Edits) render.Input {
 		trees[ref] = &overlaid
 	}
 	in := d.store.newJob(d.fetched, d.index, trees).Input
-	in.Trial.Local = d.localValues(files)
+	// With stand-ins, no edit can come to hold a decrypted value.
+	in.Trial.Local, in.Decrypt = d.localValues(files), nil
 	return in
 }
 

@@ -66,6 +66,7 @@ func (s *Store) renderAll(ctx context.Context, fetched *Fetched, got *attempt) (
 // add merges one source's output. If two sources give the same object, the later source wins.
 func (r *Rendered) add(cached *cachedRender) {
 	r.Skipped = append(r.Skipped, cached.Skipped...)
+	r.Sealed = append(r.Sealed, cached.Sealed...)
 	r.Warnings = append(r.Warnings, cached.Warnings...)
 	r.Stale = cmp.Or(r.Stale, cached.stale)
 	r.APIGroups = append(r.APIGroups, cached.APIGroups...)

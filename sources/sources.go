@@ -38,6 +38,8 @@ type Options struct {
 	// RefuseUnfinished makes Render and Read fail while Git is stopped halfway in a folder that they read, as
 	// in a rebase. Otherwise Render only warns. Set it if the result may be applied.
 	RefuseUnfinished bool
+	// SOPS has the sops program in PATH decrypt what a render reads, with the keys of this process. Otherwise those values are unknown.
+	SOPS bool
 }
 
 // Request asks for one app's desired state.
@@ -86,6 +88,8 @@ type Rendered struct {
 	Skipped []string
 	// Warnings name options that were not honoured, and the like.
 	Warnings []string
+	// Sealed lists the files with values that were not decrypted. The objects have stand-ins for those, and must not be applied.
+	Sealed []string
 	// Stale is set when the newest revision could not be fetched and the last good one is used. It says why.
 	Stale *fault.Error
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/folder"
 	"github.com/reconsole/reconsole/sources/internal/remote"
+	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
+	"github.com/reconsole/reconsole/sources/internal/sops"
 )
 
 const (
@@ -41,6 +43,8 @@ type Store struct {
 	folders          folder.Watcher
 	guard            folder.Guard
 	refuseUnfinished bool
+	// decrypt is nil unless the user has allowed it.
+	decrypt toolkit.Decrypter
 	// runTime, when set, replaces the limit on one evaluation of a chart or a Jsonnet file.
 	runTime time.Duration
 
@@ -70,6 +74,9 @@ func NewStore(options Options) *Store {
 		refuseUnfinished: options.RefuseUnfinished,
 	}
 	s.artifacts = artifact.NewCache(s.env)
+	if options.SOPS {
+		s.decrypt = sops.Decrypt
+	}
 	go s.run()
 	return s
 }

@@ -8,6 +8,7 @@ package render
 import (
 	"context"
 
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/render/directory"
 	"github.com/reconsole/reconsole/sources/internal/render/helm"
@@ -45,8 +46,9 @@ func (j *job) output(target) (*Output, error) {
 		err = j.CheckSet(objects)
 	}
 	if err != nil {
-		return nil, err
+		return nil, j.explainSeals(fault.From(err, fault.Diff))
 	}
+	j.traceSeals(objects)
 	j.Output.Objects = objects
 	return j.Output, nil
 }

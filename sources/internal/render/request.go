@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/worker"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 	"github.com/reconsole/reconsole/sources/internal/tree"
@@ -18,12 +19,12 @@ import (
 
 // request is an Input on its way to a worker. Files, fetches and the cluster stay with the parent, which answers for them.
 type request struct {
-	// Input lacks its trees, Cluster and Fetch.
+	// Input lacks its trees, Cluster, Fetch and Decrypt.
 	Input Input
 	// Trees has the source's own tree under "", and the others under their refs.
-	Trees                map[string]sharedTree
-	HasCluster, CanFetch bool
-	Target               target
+	Trees                            map[string]sharedTree
+	HasCluster, CanFetch, CanDecrypt bool
+	Target                           target
 }
 
 // sharedTree is a tree whose FS the parent keeps.
@@ -44,6 +45,8 @@ const (
 	askFetch        worker.Question[string, sharedTree]     = "fetch"
 	askLocalFolder  worker.Question[string, worker.Root]    = "local folder"
 	askCapabilities worker.Question[struct{}, capabilities] = "capabilities"
+	// askDecrypt takes a sealed.File in JSON.
+	askDecrypt worker.Question[string, []byte] = "decrypt"
 	// askLookup gives the object in JSON.
 	askLookup worker.Question[lookup, []byte] = "lookup"
 )
@@ -56,11 +59,11 @@ func share(in Input, on target) (request, []worker.Answer) {
 		shared.Tree.FS = nil
 		return shared
 	}
-	asked := request{Input: in, Trees: map[string]sharedTree{"": shareTree(in.Tree)}, HasCluster: in.Cluster != nil, CanFetch: in.Fetch != nil, Target: on}
+	asked := request{Input: in, Trees: map[string]sharedTree{"": shareTree(in.Tree)}, HasCluster: in.Cluster != nil, CanFetch: in.Fetch != nil, CanDecrypt: in.Decrypt != nil, Target: on}
 	for ref, t := range in.Refs {
 		asked.Trees[ref] = shareTree(t)
 	}
-	asked.Input.Tree, asked.Input.Refs, asked.Input.Cluster, asked.Input.Fetch = nil, nil, nil, nil
+	asked.Input.Tree, asked.Input.Refs, asked.Input.Cluster, asked.Input.Fetch, asked.Input.Decrypt = nil, nil, nil, nil, nil
 
 	return asked, append(files.Answers(),
 		worker.AnswerByFetching(askFetch, func(ctx context.Context, encoded string) (sharedTree, error) {
@@ -73,6 +76,13 @@ func share(in Input, on target) (request, []worker.Answer) {
 				return sharedTree{}, err
 			}
 			return shareTree(fetched), nil
+		}),
+		worker.AnswerByFetching(askDecrypt, func(ctx context.Context, encoded string) ([]byte, error) {
+			var file sealed.File
+			if err := json.Unmarshal([]byte(encoded), &file); err != nil {
+				return nil, err
+			}
+			return in.Decrypt(ctx, file)
 		}),
 		askLocalFolder.AnswerWith(func(_ context.Context, dir string) (worker.Root, error) {
 			if in.Untrusted {
@@ -122,6 +132,12 @@ func (r request) input(parent *worker.Parent) Input {
 				return nil, err
 			}
 			return shared.in(parent), nil
+		}
+	}
+	if r.CanDecrypt {
+		in.Decrypt = func(_ context.Context, file sealed.File) ([]byte, error) {
+			encoded, _ := json.Marshal(file) // It is plain data.
+			return askDecrypt.Ask(parent, string(encoded))
 		}
 	}
 	// The parent keeps the time. Evaluate would leave the program running in a worker that is then used again.

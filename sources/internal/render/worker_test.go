@@ -127,7 +127,7 @@ func TestAWorkerGivesWhatTheProcessWould(t *testing.T) {
 
 // A field that gob drops would be lost only where there are workers, and in silence.
 func TestEveryFieldReachesTheOtherProcess(t *testing.T) {
-	answeredByParent := map[string]bool{"Cluster": true, "Fetch": true, "FS": true}
+	answeredByParent := map[string]bool{"Cluster": true, "Fetch": true, "Decrypt": true, "FS": true}
 	seen := map[reflect.Type]bool{}
 	var check func(path string, of reflect.Type)
 	check = func(path string, of reflect.Type) {

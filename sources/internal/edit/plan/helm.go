@@ -42,14 +42,21 @@ func (p *planner) templateLine() int {
 func (p *planner) writeValues(settings []edit.Change) (Edits, error) {
 	file, above := &render.File{Path: p.layout.Defaults}, p.layout.Layers
 	for i, layer := range p.layout.Layers {
-		if layer.File != nil {
+		if layer.File != nil && !layer.Sealed {
 			file, above = layer.File, p.layout.Layers[i+1:]
 		}
 	}
 	for _, layer := range slices.Backward(above) {
-		if slices.ContainsFunc(settings, func(setting edit.Change) bool { return sets(layer, setting) }) {
+		switch {
+		case !slices.ContainsFunc(settings, func(setting edit.Change) bool { return sets(layer, setting) }):
+		case layer.Sealed:
+			return nil, advice(settings, "with `sops "+layer.Name+"`: that file sets it, and any other edit would break its MAC")
+		default:
 			return nil, advice(settings, "in "+layer.Name+", which overrides every values file")
 		}
+	}
+	if len(above) == len(p.layout.Layers) && slices.ContainsFunc(above, func(layer helm.Values) bool { return layer.Sealed }) {
+		return nil, advice(settings, "with sops, or in a new values file: the app's own are all encrypted")
 	}
 	if len(above) > 0 && len(above) == len(p.layout.Layers) {
 		return nil, advice(settings, "beside "+above[len(above)-1].Name+": the app has no values file of its own")

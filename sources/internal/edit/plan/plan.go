@@ -89,6 +89,9 @@ func (p *planner) permitted() error {
 	if len(path) == 0 {
 		return errors.New("only fields can be kept, not whole objects")
 	}
+	if err := p.checkNotSealed(); err != nil {
+		return err
+	}
 	if !p.object.IsSecret() {
 		return nil
 	}
@@ -121,6 +124,9 @@ func (p *planner) firstProven(candidates proposals, otherwise error) (Edits, err
 func (p *planner) edited(file render.File, document int, changes ...edit.Change) (Edits, error) {
 	file, data, err := p.Open(file)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkMAC(file, data, document, changes); err != nil {
 		return nil, err
 	}
 	made := func(apply func(string, []byte, int, edit.Change) ([]byte, error)) (text []byte, err error) {

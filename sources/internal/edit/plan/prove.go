@@ -19,6 +19,8 @@ type renderResult struct {
 	objects map[string]*render.Object
 	// unstable holds the fields that differ between two renders anyway, as ID and path.
 	unstable map[string]bool
+	// sealed are the files that SOPS has encrypted.
+	sealed []string
 }
 
 func renderAll(ctx context.Context, in render.Input) (*renderResult, error) {
@@ -26,7 +28,7 @@ func renderAll(ctx context.Context, in render.Input) (*renderResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &renderResult{objects: map[string]*render.Object{}, unstable: map[string]bool{}}
+	r := &renderResult{objects: map[string]*render.Object{}, unstable: map[string]bool{}, sealed: out.Sealed}
 	named := map[string]int{}
 	for _, object := range out.Objects {
 		named[object.ID()]++

@@ -5,6 +5,7 @@
 package directory
 
 import (
+	"cmp"
 	"path"
 	"runtime"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/render/helm"
 	"github.com/reconsole/reconsole/sources/internal/render/jsonnet"
 	"github.com/reconsole/reconsole/sources/internal/render/kustomize"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
@@ -46,6 +48,9 @@ func RenderFile(r *toolkit.Run, file toolkit.Path) ([]*toolkit.Object, error) {
 		return nil, err
 	}
 	documents, err := manifest.Parse(file.String(), data)
+	if err == nil {
+		documents, err = r.OpenDocuments(file, data, documents)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +114,19 @@ func scan(r *toolkit.Run) ([]*folderPart, error) {
 		if part.objects, data, part.err = readFile(r, file); part.err != nil || data == nil {
 			return part.err
 		}
-		parsing.Go(func() error {
+		parse := func() error {
 			defer toolkit.Recover(&part.err)
-			part.objects, part.err = manifestsIn(file, data)
+			part.objects, part.err = manifestsIn(r, file, data)
 			return nil
-		})
+		}
+		if data, _, part.err = manifest.Decode(part.file, data); part.err != nil {
+			return part.err
+		}
+		if sealed.In(data) {
+			// Opening it changes the run, which is not safe for concurrent use.
+			return cmp.Or(parse(), part.err)
+		}
+		parsing.Go(parse)
 		return nil
 	})
 	_ = parsing.Wait()

@@ -40,7 +40,6 @@ func TestDirectoryRefusesHalfAManifest(t *testing.T) {
 		"missing separator":  {rendertest.ConfigMap("a") + rendertest.ConfigMap("b"), "x.yaml:7: duplicate key"},
 		"numeric name":       {rendertest.ConfigMap("123"), "x.yaml:4: metadata.name is not text"},
 		"unquoted secret":    {rendertest.Secret + "  pin: 1234\n", "x.yaml:7: Secret/login: stringData.pin is not text"},
-		"encrypted":          {rendertest.ConfigMap("a") + "data:\n  a: " + rendertest.Sealed, "x.yaml:1: ConfigMap/a: the content is encrypted with SOPS"},
 		"declared elsewhere": {"\n" + rendertest.ConfigMap("good"), "x.yaml:2: ConfigMap/good: also declared at good.yaml:1"},
 		"syntax":             {rendertest.Secret + " oops: " + rendertest.Password, "x.yaml:7: invalid YAML"},
 	} {

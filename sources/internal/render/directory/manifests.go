@@ -13,10 +13,9 @@ import (
 const skipMarker = "+argocd:skip-file-rendering"
 
 // manifestsIn returns the objects of a file in the folder, or none if the file is not meant to be a manifest.
-func manifestsIn(file toolkit.Path, data []byte) ([]*toolkit.Object, error) {
-	content, _, err := manifest.Decode(file.String(), data)
-	if err != nil || bytes.Contains(content, []byte(skipMarker)) {
-		return nil, err
+func manifestsIn(r *toolkit.Run, file toolkit.Path, content []byte) ([]*toolkit.Object, error) {
+	if bytes.Contains(content, []byte(skipMarker)) {
+		return nil, nil
 	}
 	documents, err := manifest.Parse(file.String(), content)
 	if err != nil {
@@ -27,6 +26,9 @@ func manifestsIn(file toolkit.Path, data []byte) ([]*toolkit.Object, error) {
 	}
 	if !holdsManifest(file, documents) {
 		return nil, nil
+	}
+	if documents, err = r.OpenDocuments(file, content, documents); err != nil {
+		return nil, err
 	}
 	return toolkit.ObjectsIn(file.String(), documents)
 }

@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/ignore"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 )
@@ -66,7 +67,7 @@ func (rel *release) chartFiles(dir toolkit.Path) ([]*archive.BufferedFile, error
 	for i, file := range files {
 		data, err := rel.Read(paths[i])
 		if err == nil {
-			file.Data, err = cleanChartFile(paths[i], file.Name, data)
+			file.Data, err = rel.cleanChartFile(paths[i], file.Name, data)
 		}
 		if err != nil {
 			return nil, err
@@ -101,7 +102,7 @@ var inSubchart = regexp.MustCompile(`^(charts/[^/]+/)*`)
 // cleanChartFile decodes the files that Helm parses. It also checks the settings files, because Helm's own
 // errors have no line. Any other file is data for .Files and may be binary, so it only loses a UTF-8
 // byte-order mark, as it does in Helm.
-func cleanChartFile(file toolkit.Path, relative string, data []byte) ([]byte, error) {
+func (rel *release) cleanChartFile(file toolkit.Path, relative string, data []byte) ([]byte, error) {
 	inChart := inSubchart.ReplaceAllString(relative, "")
 	isSetting := slices.Contains([]string{ChartFile, "Chart.lock", ValuesFile, "values.schema.json"}, inChart)
 	if !isSetting && !strings.HasPrefix(inChart, "templates/") {
@@ -111,8 +112,12 @@ func cleanChartFile(file toolkit.Path, relative string, data []byte) ([]byte, er
 	if err != nil || !isSetting {
 		return data, err
 	}
-	if toolkit.HasCiphertext(data) {
-		return nil, toolkit.Encrypted().At(file.String(), 0)
+	if inChart == ValuesFile && sealed.In(data) {
+		values, err := openValues(rel.Run, file, data)
+		if err != nil {
+			return nil, err
+		}
+		return manifest.MarshalJSON(values.Content())
 	}
 	_, err = manifest.ParseLenient(file.String(), data)
 	return data, err

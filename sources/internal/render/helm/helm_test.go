@@ -164,7 +164,6 @@ func TestHelmErrorsHaveAPlace(t *testing.T) {
 		"unknown function": {`{{ nonsense }}`, nil, `web/templates/a.yaml:5: function "nonsense" not defined`},
 		"broken output":    {"a: " + rendertest.Password, nil, "web/templates/a.yaml: invalid YAML: mapping values are not allowed in this context (line 5 of its output)"},
 		"broken values":    {"{}", rendertest.Files{"web/values.yaml": "a: 1\n\tb: 2\n"}, "web/values.yaml:2: invalid YAML"},
-		"encrypted values": {"{}", rendertest.Files{"web/values.yaml": "a: " + rendertest.Sealed}, "web/values.yaml: the content is encrypted"},
 		"newer Kubernetes": {"{}", rendertest.Files{"web/Chart.yaml": rendertest.ChartHeader + "kubeVersion: '>=9.0'"}, "web/Chart.yaml: the chart needs Kubernetes >=9.0"},
 		"schema": {"{}", rendertest.Files{"web/values.yaml": "a: 1\nkey: " + rendertest.Password, "web/values.schema.json": `{"properties": {"key": {"pattern": "^x"}}}`},
 			"web/values.yaml:2: value .key does not meet the chart's schema"},

@@ -22,6 +22,10 @@ import (
 // validate checks the values against each chart's schema. Helm's own check
 // would follow $ref to any URL or local file, and quote values in its errors.
 func (rel *release) validate() error {
+	if rel.Guessed() {
+		// A stand-in fits no pattern.
+		return nil
+	}
 	values, err := rel.effectiveValues()
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 )
@@ -24,6 +25,8 @@ type Values struct {
 	Name string
 	// File is set for a file that belongs to the app.
 	File *toolkit.File
+	// Sealed says that SOPS has encrypted the file.
+	Sealed bool
 
 	globbed   bool
 	documents []manifest.Document
@@ -68,11 +71,19 @@ func ParseValues(name string, data []byte) (Values, error) {
 
 // ReadValues reads a values file.
 func ReadValues(r *toolkit.Run, file toolkit.Path) (Values, error) {
-	data, err := r.ReadUnencrypted(file)
+	data, err := r.Read(file)
 	if err != nil {
 		return Values{}, err
 	}
-	return ParseValues(file.String(), data)
+	return openValues(r, file, data)
+}
+
+func openValues(r *toolkit.Run, file toolkit.Path, data []byte) (Values, error) {
+	values, err := ParseValues(file.String(), data)
+	if values.Sealed = sealed.In(data); err == nil && values.Sealed {
+		values.documents, err = r.OpenDocuments(file, data, values.documents)
+	}
+	return values, err
 }
 
 // valuesLayers lists the app's values from the lowest precedence to the highest.
@@ -136,11 +147,11 @@ func (rel *release) parameters(options spec.Helm) ([]Values, error) {
 		}
 	}
 	for _, parameter := range options.FileParameters {
-		file, _, err := rel.findValues(parameter.Path)
+		file, _, err := rel.findValues(withoutSecretsScheme(parameter.Path))
 		if err != nil {
 			return nil, err
 		}
-		data, err := rel.ReadUnencrypted(file)
+		data, err := rel.ReadOpened(file)
 		if err != nil {
 			return nil, err
 		}
@@ -150,6 +161,14 @@ func (rel *release) parameters(options spec.Helm) ([]Values, error) {
 	}
 	return layers, nil
 }
+
+var (
+	// secretsScheme is what helm-secrets puts before a file's path. The key that it may name is the controller's, and is never read.
+	secretsScheme = regexp.MustCompile(`^secrets(://\??|\+(age|gpg)-import(-kubernetes)?://\??[^?]+\?)(sops!)?`)
+	valsReference = regexp.MustCompile(`\bref\+\w+://`)
+)
+
+func withoutSecretsScheme(name string) string { return secretsScheme.ReplaceAllString(name, "") }
 
 // findValues resolves a path beside the chart, from the root, in another source's $ref, or a URL.
 // The File is nil for a URL.
@@ -162,7 +181,7 @@ func (rel *release) findValues(name string) (toolkit.Path, *toolkit.File, error)
 		return file, nil, err
 	case strings.Contains(name, "://"):
 		scheme, _, _ := strings.Cut(name, "://")
-		return toolkit.Path{}, nil, toolkit.Failure("Use a plain file.", "values from %s:// need a Helm plugin, and reconsole runs no plugins and decrypts no SOPS", scheme)
+		return toolkit.Path{}, nil, toolkit.Failure("Use a file of the source, which SOPS may have encrypted.", "values from %s:// need a Helm plugin, and reconsole runs no plugins", scheme)
 	case isRef && !strings.Contains(ref, "ARGOCD_"):
 		other := rel.Refs[ref]
 		if other == nil {
@@ -198,7 +217,9 @@ func (rel *release) listedValues(options spec.Helm) ([]Values, error) {
 }
 
 func (rel *release) valueFiles(name string, mayBeMissing bool) ([]Values, error) {
-	pattern, own, err := rel.findValues(name)
+	plain := withoutSecretsScheme(name)
+	mayBeMissing = mayBeMissing || plain != name && strings.Contains(name, "://?")
+	pattern, own, err := rel.findValues(plain)
 	if err != nil {
 		return nil, err
 	}
@@ -215,6 +236,9 @@ func (rel *release) valueFiles(name string, mayBeMissing bool) ([]Values, error)
 	for i, file := range files {
 		if layers[i], err = ReadValues(rel.Run, file); err != nil {
 			return nil, err
+		}
+		if plain != name && slices.ContainsFunc(layers[i].documents, func(document manifest.Document) bool { return valsReference.Match(document.JSON) }) {
+			return nil, toolkit.Failure("Encrypt the values with SOPS instead.", "the values refer to a secret store through vals, which reconsole does not run").At(file.String(), 0)
 		}
 		if layers[i].globbed = file.Name != pattern.Name; own != nil {
 			layers[i].File = &toolkit.File{Ref: own.Ref, Path: file.Name}

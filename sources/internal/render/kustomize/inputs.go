@@ -86,11 +86,14 @@ func (b *build) loadResource(l *layer, name *string) error {
 // prepare checks a YAML or JSON file, and serves it as UTF-8 with plain --- separators. Kustomize silently
 // drops documents that are separated in other ways.
 func (b *build) prepare(file toolkit.Path) ([]manifest.Document, error) {
-	data, err := b.ReadUnencrypted(file)
+	data, err := b.Read(file)
 	if err != nil {
 		return nil, err
 	}
 	documents, err := manifest.Parse(file.String(), data)
+	if err == nil {
+		documents, err = b.OpenDocuments(file, data, documents)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +133,12 @@ func (b *build) loadGenerators(l *layer) error {
 				File: l.file.String(), Line: l.document.LineOf(field...)}
 			b.declared = append(b.declared, declaration{object, b.served(l.file)})
 		}
-		return l.at(b.loadPairs(l, &generator.KvPairSources), field)
+		read := b.Read
+		if kind == "Secret" {
+			// A ConfigMap gets an encrypted file as it is, as under Flux. Its workload may decrypt it.
+			read = b.ReadOpened
+		}
+		return l.at(b.loadPairs(l, &generator.KvPairSources, read), field)
 	}
 	for i := range l.ConfigMapGenerator {
 		if err := load("ConfigMap", entry("configMapGenerator", i), &l.ConfigMapGenerator[i].GeneratorArgs); err != nil {
@@ -145,7 +153,7 @@ func (b *build) loadGenerators(l *layer) error {
 	return nil
 }
 
-func (b *build) loadPairs(l *layer, pairs *types.KvPairSources) error {
+func (b *build) loadPairs(l *layer, pairs *types.KvPairSources, read func(toolkit.Path) ([]byte, error)) error {
 	for _, literal := range pairs.LiteralSources {
 		if strings.Index(literal, "=") < 1 {
 			return toolkit.Failure("Write each as KEY=value.", "a literal has no key")
@@ -156,13 +164,13 @@ func (b *build) loadPairs(l *layer, pairs *types.KvPairSources) error {
 		if !keyed {
 			key, name = path.Base(source), source
 		}
-		if _, err := b.loadFile(l, &name); err != nil {
+		if _, err := b.loadFile(l, &name, read); err != nil {
 			return err
 		}
 		pairs.FileSources[i] = key + "=" + name
 	}
 	for i := range pairs.EnvSources {
-		file, err := b.loadFile(l, &pairs.EnvSources[i])
+		file, err := b.loadFile(l, &pairs.EnvSources[i], read)
 		if err != nil {
 			return err
 		}
@@ -174,13 +182,13 @@ func (b *build) loadPairs(l *layer, pairs *types.KvPairSources) error {
 	return nil
 }
 
-// loadFile serves a file as it is.
-func (b *build) loadFile(l *layer, name *string) (toolkit.Path, error) {
+// loadFile serves a file without parsing it.
+func (b *build) loadFile(l *layer, name *string, read func(toolkit.Path) ([]byte, error)) (toolkit.Path, error) {
 	file, err := b.find(l, name)
 	if err != nil {
 		return file, err
 	}
-	b.prepared[b.served(file)], err = b.ReadUnencrypted(file)
+	b.prepared[b.served(file)], err = read(file)
 	return file, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
@@ -194,6 +195,9 @@ func scalar(document manifest.Document, path ...string) string {
 	}
 	if node == nil || node.ShortTag() == "!!null" {
 		return ""
+	}
+	if sealed.In([]byte(node.Value)) {
+		return manifest.StringAt(document.Value, path...)
 	}
 	return node.Value
 }

@@ -66,8 +66,7 @@ func TestKustomizeErrorsHaveAPlace(t *testing.T) {
 		"twice declared":   {"", rendertest.Files{"base/web.yaml": rendertest.Secret + "---\n" + rendertest.Secret}, "base/web.yaml:8: Secret/login: also declared at base/web.yaml:1"},
 		"cycle":            {"", rendertest.Files{"base/kustomization.yaml": "resources: [../app]"}, "base/kustomization.yaml:1: app includes itself"},
 		"outside the root": {"configMapGenerator:\n- {name: a, files: [../../x]}\n", nil, `app/kustomization.yaml:3: "../../x" leaves`},
-		"encrypted input":  {"secretGenerator:\n- {name: a, envs: [a.env]}\n", rendertest.Files{"app/a.env": "A=" + rendertest.Sealed}, "app/a.env: the content is encrypted with SOPS"},
-		"plugin":           {"generators: [g.yaml]\n", rendertest.Files{"app/g.yaml": "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}}"}, `app/kustomization.yaml:2: "ksops" is a Kustomize plugin`},
+		"plugin":           {"generators: [g.yaml]\n", rendertest.Files{"app/g.yaml": "{apiVersion: example.com/v1, kind: Vault, metadata: {name: a}}"}, `app/kustomization.yaml:2: "Vault" is a Kustomize plugin`},
 		"plugin with a URL": {"transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: \"http://\"}']\n", nil,
 			"app/kustomization.yaml:2: the PatchTransformer reads a URL"},
 	} {

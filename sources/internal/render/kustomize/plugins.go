@@ -11,16 +11,21 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
-// loadPlugins admits the configurations of Kustomize's built-in plugins, and no others.
+// loadPlugins admits the configurations of Kustomize's built-in plugins, and the generator ksops.
 func (b *build) loadPlugins(l *layer) error {
 	for _, list := range []struct {
 		field   string
-		entries []string
-	}{{"generators", l.Generators}, {"transformers", l.Transformers}, {"validators", l.Validators}} {
-		for i := range list.entries {
-			configurations, err := b.pluginConfigurations(l, list.entries[i])
+		entries *[]string // ksops may add transformers.
+	}{{"generators", &l.Generators}, {"transformers", &l.Transformers}, {"validators", &l.Validators}} {
+		entries := *list.entries
+		for i := range entries {
+			configurations, err := b.pluginConfigurations(l, entries[i])
 			var checked []string
 			for _, configuration := range configurations {
+				if err == nil && list.field == "generators" && isKsops(configuration) {
+					err = b.loadKsops(l, configuration, entry(list.field, i))
+					continue
+				}
 				if err == nil {
 					err = checkPlugin(configuration)
 				}
@@ -31,8 +36,8 @@ func (b *build) loadPlugins(l *layer) error {
 				return l.at(err, entry(list.field, i))
 			}
 			// Kustomize gets exactly what was checked.
-			list.entries[i] = fmt.Sprintf("./.%s-%d.yaml", list.field, i)
-			b.prepared[b.served(l.dir.Child(list.entries[i]))] = []byte(strings.Join(checked, "\n---\n"))
+			entries[i] = fmt.Sprintf("./.%s-%d.yaml", list.field, i)
+			b.prepared[b.served(l.dir.Child(entries[i]))] = []byte(strings.Join(checked, "\n---\n"))
 		}
 	}
 	return nil

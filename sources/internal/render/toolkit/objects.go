@@ -1,8 +1,6 @@
 package toolkit
 
 import (
-	"bytes"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"regexp"
@@ -26,6 +24,8 @@ type Object struct {
 	// Unstable marks an object that came out differently from two renders of one input.
 	Unstable  bool
 	Variation Variation
+	// Secrecy is nil unless a value comes from a secret, such as a file that is encrypted with SOPS.
+	Secrecy *Secrecy
 }
 
 // ObjectsIn returns the objects of a file's documents, all of which must be manifests.
@@ -82,7 +82,7 @@ func NewObject(file string, document manifest.Document) (*Object, error) {
 		// This cannot fail: the list that holds the item has been marshalled.
 		object.JSON, _ = manifest.MarshalJSON(document.Value)
 	}
-	for _, check := range []func(*Object, any) ([]string, *fault.Error){checkClear, checkIdentity, checkSecretKeys, checkSecret} {
+	for _, check := range []func(*Object, any) ([]string, *fault.Error){checkIdentity, checkSecretKeys, checkSecret} {
 		if path, err := check(object, document.Value); err != nil {
 			if object.Kind != "" && object.Name != "" {
 				err.Object = object.title()
@@ -129,35 +129,12 @@ func checkSecret(object *Object, value any) ([]string, *fault.Error) {
 			return []string{section}, Failure("List its entries as key: value.", "%s is not a map", section)
 		}
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			entry, isText := entries[key].(string)
-			if entries[key] != nil && !isText {
+			if _, isText := entries[key].(string); entries[key] != nil && !isText {
 				return []string{section, key}, Failure("Quote the value.", "%s.%s is not text", section, key)
-			}
-			if decoded, _ := base64.StdEncoding.DecodeString(entry); HasCiphertext(decoded) {
-				return []string{section, key}, Encrypted()
 			}
 		}
 	}
 	return nil, nil
-}
-
-func checkClear(object *Object, _ any) ([]string, *fault.Error) {
-	if HasCiphertext(object.JSON) {
-		return nil, Encrypted()
-	}
-	return nil, nil
-}
-
-var ciphertext = regexp.MustCompile(`ENC\[AES256_GCM,data:[\w+/=]*,iv:[\w+/=]+,tag:`)
-
-// HasCiphertext reports whether data holds a value that is encrypted with SOPS.
-func HasCiphertext(data []byte) bool {
-	return bytes.Contains(data, []byte("ENC[AES256_GCM,")) && ciphertext.Match(data)
-}
-
-// Encrypted is the error for content that is encrypted with SOPS.
-func Encrypted() *fault.Error {
-	return Failure("Decrypt it before reconsole reads it, or leave it out of this app.", "the content is encrypted with SOPS, which reconsole does not decrypt")
 }
 
 // IsSecret reports whether the object is a core Secret.

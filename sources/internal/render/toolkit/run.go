@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 )
 
@@ -35,6 +36,7 @@ type Run struct {
 	CanMove bool
 	// OpenLocal, in a worker, has the parent read the files outside the trees.
 	OpenLocal func(dir string) fs.FS
+	Seals     Seals
 
 	ctx context.Context
 	// bytesRead counts towards maxBytesRead.
@@ -89,8 +91,8 @@ func (r *Run) Read(file Path) ([]byte, error) {
 // ReadUnencrypted is like Read, but refuses a file that is encrypted with SOPS.
 func (r *Run) ReadUnencrypted(file Path) ([]byte, error) {
 	data, err := r.Read(file)
-	if err == nil && HasCiphertext(data) {
-		return nil, Encrypted().At(file.String(), 0)
+	if err == nil && sealed.In(data) {
+		return nil, Failure("Move the secret values to a manifest, a values file or a file of a secretGenerator.", "the content is encrypted with SOPS, which is not supported for such a file").At(file.String(), 0)
 	}
 	return data, err
 }

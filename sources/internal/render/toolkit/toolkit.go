@@ -26,7 +26,9 @@ type Input struct {
 	// Fetch gets remote bases, chart dependencies and values files. If it is nil, a source that needs one
 	// fails.
 	Fetch tree.Fetcher
-	Trial Trial
+	// Decrypt opens the files that are encrypted with SOPS. If it is nil, their values are unknown.
+	Decrypt Decrypter
+	Trial   Trial
 	// RunTime is the time limit on one evaluation of a chart or a Jsonnet file. Zero means a minute.
 	RunTime time.Duration
 }
@@ -59,6 +61,8 @@ type Output struct {
 	Skipped []string
 	// Warnings name options that were not honoured, and the like.
 	Warnings []string
+	// Sealed lists the files with values that were not decrypted. The objects must then not be applied.
+	Sealed []string
 	// Volatile says that the output must not be cached. It depends on more than the trees' files: on the
 	// cluster's objects, the revision, a further fetch or a local file.
 	Volatile bool

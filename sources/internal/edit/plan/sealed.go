@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/edit"
+	"github.com/reconsole/reconsole/sources/internal/render"
+	"github.com/reconsole/reconsole/sources/internal/render/sealed"
+)
+
+// checkNotSealed refuses a field that has a sealed value in it, or is part of one. Any edit would put that in the clear.
+func (p *planner) checkNotSealed() error {
+	content := p.object.Value()
+	field := manifest.Pointer(content, p.change.Path)
+	for _, place := range p.object.Secrecy.Places() {
+		secret := manifest.Pointer(content, place)
+		if shared := min(len(field), len(secret)); slices.Equal(field[:shared], secret[:shared]) {
+			return fmt.Errorf("it has a value that is encrypted with SOPS: change that with `sops %s`", p.before.sealedFile(p.object))
+		}
+	}
+	return nil
+}
+
+// sealedFile names the file from which an object has its sealed values, if only one can be.
+func (r *renderResult) sealedFile(object *render.Object) string {
+	switch {
+	case slices.Contains(r.sealed, object.File):
+		return object.File
+	case len(r.sealed) == 1:
+		return r.sealed[0]
+	}
+	return "FILE"
+}
+
+// checkMAC refuses an edit that sops would take for tampering. A file's MAC also covers its clear values, unless it has
+// mac_only_encrypted. Even then, a new key may be one that sops expects to be encrypted.
+func checkMAC(file render.File, data []byte, document int, changes []edit.Change) error {
+	if !sealed.In(data) {
+		return nil
+	}
+	documents, _ := manifest.ParseLenient(file.Path, data)
+	if !slices.ContainsFunc(documents, func(d manifest.Document) bool { return sealed.IsDocument(d.Value) }) {
+		return nil
+	}
+	content := documents[min(document, len(documents)-1)].Value
+	onlyEncrypted, _ := manifest.Get(content, manifest.Fields(sealed.MetadataKey, "mac_only_encrypted"))
+	if onlyEncrypted == true && !slices.ContainsFunc(changes, func(change edit.Change) bool {
+		old, _ := manifest.Get(content, change.Path)
+		return change.Remove || !isScalar(old) || !isScalar(change.Value) || sealed.In(fmt.Append(nil, old))
+	}) {
+		return nil
+	}
+	return fmt.Errorf("%s is encrypted with SOPS, and an edit would break its MAC: change it with `sops %s`", file.Path, file.Path)
+}
+
+func isScalar(value any) bool {
+	switch value.(type) {
+	case nil, map[string]any, []any:
+		return false
+	}
+	return true
+}
