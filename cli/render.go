@@ -11,7 +11,7 @@ func renderCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "render TARGET...",
 		Short: "Print the desired objects",
-		Long:  "Print the desired objects. This needs no cluster, and is the one command that shows Secret values.",
+		Long:  "Print the desired objects. This needs no cluster, and is the one command that shows Secret values. It masks those that --sops has decrypted.",
 		Example: `  reconsole render ./overlays/prod
   reconsole render ./chart --values prod.yaml --set replicaCount=3`,
 		Args: someTargets,

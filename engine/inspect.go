@@ -29,7 +29,7 @@ func (e *Engine) Owners(ctx context.Context, kubeContext string, key ObjectID) (
 	if err != nil {
 		return nil, err
 	}
-	return inspect.Owners(ctx, c.Cache, key)
+	return inspect.Owners(ctx, c.Cache, key, e.stencilOf(key))
 }
 
 // Tree gives an object and all that it owns, down to Pods. The zero ObjectID
@@ -45,22 +45,22 @@ func (e *Engine) WatchTree(ctx context.Context, id AppID, key ObjectID, see func
 
 // Events lists the Events of everything in an object's Tree, oldest first. The zero ObjectID stands for the app.
 func (e *Engine) Events(ctx context.Context, id AppID, key ObjectID) ([]Event, error) {
-	return lookOnce(ctx, e, id, inspect.Events(key))
+	return lookOnce(ctx, e, id, e.events(id, key))
 }
 
 // WatchEvents shows see the Events, now and after each change, until ctx ends.
 func (e *Engine) WatchEvents(ctx context.Context, id AppID, key ObjectID, see func([]Event, error)) {
-	watch(ctx, e, id, inspect.Events(key), see)
+	watch(ctx, e, id, e.events(id, key), see)
 }
 
 // Timeline joins the app's record, its Events and what this process has seen.
 func (e *Engine) Timeline(ctx context.Context, id AppID) (*Timeline, error) {
-	return lookOnce(ctx, e, id, inspect.Timeline)
+	return lookOnce(ctx, e, id, e.timeline(id))
 }
 
 // WatchTimeline shows see the Timeline, now and after each change, until ctx ends.
 func (e *Engine) WatchTimeline(ctx context.Context, id AppID, see func(*Timeline, error)) {
-	watch(ctx, e, id, inspect.Timeline, see)
+	watch(ctx, e, id, e.timeline(id), see)
 }
 
 // Logs hands each line of the Pods in an object's Tree to see, one call at a time. The zero ObjectID stands for the app.
@@ -78,7 +78,11 @@ func (e *Engine) Logs(ctx context.Context, id AppID, key ObjectID, options LogOp
 	}
 	ctx, cancel := e.loop.Bind(ctx)
 	defer cancel()
-	return inspect.Logs(ctx, subject, pods, options, see)
+	secrets := e.secretsOf(id)
+	return inspect.Logs(ctx, subject, pods, options, func(line LogLine) {
+		line.Text = secrets.Scrub(line.Text)
+		see(line)
+	})
 }
 
 func lookOnce[T any](ctx context.Context, e *Engine, id AppID, look inspect.Look[T]) (T, error) {

@@ -112,18 +112,17 @@ func TestAChildOfACheckoutSaysThatItIsReadElsewhere(t *testing.T) {
 
 // verdictOnly covers the apps of Argo CD that cannot be compared.
 func verdictOnly(b *bench) {
-	sealed := configMap("sealed", `k: "ENC[AES256_GCM,data:Zm9v,iv:Zm9v,tag:Zm9v,type:str]"`)
-	revision := b.commit("sealed/a.yaml", sealed)
+	revision := b.commit("broken/a.yaml", "kind: ConfigMap\n")
 	for name, patch := range map[string]string{
-		"sealed": "{}", "gone": "spec: {source: {repoURL: '" + b.repo.URL + "/absent'}}", "spoke": "spec: {destination: {server: 'https://spoke.example'}}",
+		"broken": "{}", "gone": "spec: {source: {repoURL: '" + b.repo.URL + "/absent'}}", "spoke": "spec: {destination: {server: 'https://spoke.example'}}",
 	} {
 		b.argoApp(name, automated)
 		b.argoWrites(name, patch)
 		b.argoApplies(name, name, `"k":"v"`)
 		b.argoLists(name, revision, name)
 	}
-	p := b.attach("sealed", "gone", "spoke")
-	for name, verdict := range map[string]string{"sealed": "Argo CD says Synced", "gone": "Argo CD says Synced", "spoke": "Argo CD says Synced and Healthy"} {
+	p := b.attach("broken", "gone", "spoke")
+	for name, verdict := range map[string]string{"broken": "Argo CD says Synced", "gone": "Argo CD says Synced", "spoke": "Argo CD says Synced and Healthy"} {
 		app := *p.named(name)
 		if app.Pause = (&Hold{}); app.NotCompared == nil || app.Verdict() != verdict || app.SafeToResume() {
 			b.t.Errorf("%s is %+v", name, app)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -15,7 +16,11 @@ func Caveats(in compare.Inputs) []string {
 	if in.Desired == nil {
 		return nil
 	}
-	return slices.Concat(in.Definition.Warnings, in.Desired.Rendered.Warnings, in.Desired.Warnings)
+	caveats := slices.Concat(in.Definition.Warnings, in.Desired.Rendered.Warnings, in.Desired.Warnings)
+	if unknown := desired.Unknown(in.Desired.Rendered); unknown != nil {
+		caveats = append(caveats, "Not all was compared: "+unknown.Message+".")
+	}
+	return caveats
 }
 
 // SourceDown is the warning of a resume that was judged without an answer from the source's server.

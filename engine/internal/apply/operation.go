@@ -110,6 +110,10 @@ func (op *Operation) View(resultOf func(cluster.Key) *compare.Result) *api.Opera
 // Run carries the plan out. It returns an error only if it never began, such as store.ErrHeldElsewhere or ErrHeldBack.
 func (op *Operation) Run() (Report, error) {
 	defer op.Halt(nil)
+	// Those who plan check this too. No stand-in may reach the cluster if one of them forgets.
+	if problem := op.plan.SealedProblem(); problem != nil {
+		return op.report(problem), problem
+	}
 	ctx := op.ctx
 	release, err := op.env.Limits.takeSlot(ctx, op.plan.Automatic, op.progress)
 	if err != nil {

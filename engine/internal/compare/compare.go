@@ -94,6 +94,7 @@ func (c *Comparer) compareOnce(ctx context.Context, in Inputs, key cluster.Key, 
 	case r.Manifest == nil:
 		r.Prune = c.Semantics.Prune(ctx, in, key, r.Live)
 		r.Action, r.Note = r.Prune.Action(), r.Prune.Reason
+		r.spareIfSealed(in.Desired)
 		return r
 	}
 	r.Fingerprint = c.fingerprint(ctx, in, r, content)

@@ -40,18 +40,25 @@ func (c *Comparer) Explain(ctx context.Context, in Inputs, r *Result, err error,
 }
 
 // secretValues are what the server's messages about the object must not show.
-func (r *Result) secretValues() []string {
-	if !r.Key.Is("", "Secret") {
+func (r *Result) secretValues() (values []string) {
+	isSecret := r.Key.Is("", "Secret")
+	if !isSecret && (r.Manifest == nil || r.Manifest.Secrecy == nil) {
 		return nil
 	}
-	var secrets []map[string]any
+	var versions []map[string]any
 	if r.Manifest != nil {
-		secrets = append(secrets, r.Manifest.Content())
+		versions = append(versions, r.Manifest.Content())
 	}
 	if r.Live != nil {
-		secrets = append(secrets, r.Live.Content())
+		versions = append(versions, r.Live.Content())
 	}
-	return diff.SecretValues(secrets...)
+	if isSecret {
+		values = diff.SecretValues(versions...)
+	}
+	for _, content := range versions {
+		values = append(values, r.Stencil().Secrets(content)...)
+	}
+	return values
 }
 
 // warnings are the server's latest about the object, without a Secret's values.

@@ -25,43 +25,54 @@ import (
 
 // Prepare takes an object and its manifest apart, ready for a diff or a write.
 func (c *Comparer) Prepare(ctx context.Context, in Inputs, r *Result) (*diff.Comparison, error) {
-	return c.prepare(ctx, in, r, nil, time.Time{})
+	comparison, _, err := c.prepare(ctx, in, r, nil, time.Time{})
+	return comparison, err
 }
 
 // prepare uses a schema that is no older than since. content is the parsed live object, or nil to parse it again.
-func (c *Comparer) prepare(ctx context.Context, in Inputs, r *Result, content map[string]any, since time.Time) (*diff.Comparison, error) {
+func (c *Comparer) prepare(ctx context.Context, in Inputs, r *Result, content map[string]any, since time.Time) (_ *diff.Comparison, sealed unknowns, _ error) {
 	published, err := c.Cache.Client.Schema(ctx, r.Type.GroupVersionKind, since)
 	if err != nil && !errors.Is(err, cluster.ErrNoSchema) {
-		return nil, diagnose.API(err, fault.Observe, r.Key, r.Type.Plural)
+		return nil, sealed, diagnose.API(err, fault.Observe, r.Key, r.Type.Plural)
 	}
 	f, applied := r.Fingerprint, in.Record.Inventory[r.Key].Digest
-	return diff.Prepare(c.Semantics.Adjust(diff.Input{
-		Key: r.Key, Type: r.Type, Schema: published, Desired: r.Manifest.Content(), Live: r.Live, Content: content,
+	manifest := r.Manifest.Content()
+	if r.Manifest.HasUnknown() {
+		if content == nil && r.Live != nil {
+			content = r.Live.Content()
+		}
+		sealed = takeLive(r.Key, manifest, content, r.Manifest.Secrecy.Unknown, fields.ShapeOf(published))
+	}
+	comparison, err := diff.Prepare(c.Semantics.Adjust(diff.Input{
+		Key: r.Key, Type: r.Type, Schema: published, Desired: manifest, Live: r.Live, Content: content,
 		Manager: api.FieldManager, Record: api.TrackingID(c.App), Replaced: f.replaced, Relabel: r.Diff.Relabel, Rules: in.Rules,
 		Revised: applied != "" && applied != r.Manifest.Digest, Unstable: r.Manifest.Unstable,
 		Autoscaled: f.Autoscaler != "", AutoscalersUnknown: f.autoscalersUnknown, IncludeWebhooks: f.webhooks,
 	}))
+	return comparison, sealed, err
 }
 
 // PrepareValid is Prepare for a manifest that must also fit its schema.
 func (c *Comparer) PrepareValid(ctx context.Context, in Inputs, r *Result) (*diff.Comparison, *fault.Error) {
-	return c.prepareValid(ctx, in, r, nil)
+	comparison, _, problem := c.prepareValid(ctx, in, r, nil)
+	return comparison, problem
 }
 
-func (c *Comparer) prepareValid(ctx context.Context, in Inputs, r *Result, content map[string]any) (*diff.Comparison, *fault.Error) {
+func (c *Comparer) prepareValid(ctx context.Context, in Inputs, r *Result, content map[string]any) (*diff.Comparison, unknowns, *fault.Error) {
 	var violation *fields.Violation
 	// A violation is checked again with a fresh schema, since the CRD may just have gained the field.
 	for _, since := range []time.Time{{}, time.Now().Add(-backoff.First)} {
-		comparison, err := c.prepare(ctx, in, r, content, since)
+		comparison, sealed, err := c.prepare(ctx, in, r, content, since)
 		if err != nil {
-			return nil, c.Explain(ctx, in, r, err, fault.Diff)
+			return nil, sealed, c.Explain(ctx, in, r, err, fault.Diff)
 		}
-		if violation = fields.Check(comparison.Desired, comparison.Shape()); violation == nil {
-			return comparison, nil
+		// A stand-in may have the wrong type.
+		if violation = fields.Check(comparison.Desired, comparison.Shape()); violation == nil || sealed.guessed {
+			return comparison, sealed, nil
 		}
 	}
 	problem := &fault.Error{Phase: fault.Diff, Cause: fault.Schema, Object: r.Key.String(), Message: violation.Message, Remedy: violation.Remedy}
-	return nil, c.locate(ctx, in, r.Manifest, problem, violation.Location)
+	return nil, unknowns{}, c.locate(ctx, in, r.Manifest, problem, violation.Location)
 }
 
 // find diffs an object that the source has. always makes a dry run even if nothing has changed since the last apply.
@@ -70,12 +81,16 @@ func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[s
 	if r.Live != nil {
 		found.Action = api.ChangeUnknown
 	}
-	if r.Live == nil && r.Fingerprint.creating && in.Record.Inventory[r.Key].Digest == "" {
+	if r.Live == nil && r.Fingerprint.creating && !r.Manifest.HasUnknown() && in.Record.Inventory[r.Key].Digest == "" {
 		return found
 	}
-	comparison, problem := c.prepareValid(ctx, in, r, content)
-	if found.Problem = problem; problem != nil {
+	comparison, sealed, problem := c.prepareValid(ctx, in, r, content)
+	if found.Problem, found.Unknown = problem, sealed.spelt(); problem != nil {
 		return found
+	}
+	if found.Note = sealed.handEdit(r.Live); sealed.guessed {
+		// The server could refuse a stand-in, and its webhooks must not see one.
+		found.Method = api.Local
 	}
 	if shape := comparison.Shape(); c.Cache.Client.SubstitutesSchemas() && !shape.Custom() && shape.BuiltIn() == "" {
 		found.Note = "has no schema that can be read, so its lists are compared whole"
@@ -105,6 +120,9 @@ func (c *Comparer) find(ctx context.Context, in Inputs, r *Result, content map[s
 			return found
 		}
 	}
+	sealed.blameHandEdits(found.Diff.Fields)
+	// Whether the last apply had today's sealed values is unknown too.
+	found.Diff.OwnershipOnly = found.Diff.OwnershipOnly && found.Unknown == nil
 	if path := found.Diff.Immutable; path != nil && (found.Problem == nil || found.Problem.Cause == fault.Validation) {
 		found.Problem = c.Explain(ctx, in, r, fmt.Errorf("%s is immutable: the source has dropped it, but the server keeps it", path), fault.Diff)
 	}

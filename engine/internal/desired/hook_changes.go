@@ -24,7 +24,7 @@ func (d *State) digestHooks(app api.AppID) {
 		if !m.Hook.RunsOn(Upgrade) {
 			continue
 		}
-		name, content := m.DisplayKey().String(), m.JSON
+		name, content := m.DisplayKey().String(), m.Public()
 		if m.Unstable || m.Variation.LookedUp || d.HookDigests[name] == varies {
 			d.HookDigests[name] = varies
 			continue

@@ -67,10 +67,14 @@ func (m *Manifest) Expires() bool {
 func inventoryDigest(m *Manifest) string {
 	if !m.Key.Is("", "Secret") {
 		if m.Unstable {
-			return generatedMark + digest.Short(m.JSON)
+			return generatedMark + digest.Short(m.Public())
 		}
-		return digest.Short(m.JSON)
+		return digest.Short(m.Public())
 	}
+	return secretDigest(m)
+}
+
+func secretDigest(m *Manifest) string {
 	var secret struct{ Data, StringData map[string]json.RawMessage }
 	_ = json.Unmarshal(m.JSON, &secret)
 	keys := append(slices.Sorted(maps.Keys(secret.Data)), slices.Sorted(maps.Keys(secret.StringData))...)

@@ -26,6 +26,8 @@ type State struct {
 	Objects, Hooks []*Manifest
 	// Copies are the hooks that have an ordinary object's name. That object is applied in their place.
 	Copies []*Manifest
+	// Unnamed are the objects whose names are sealed, and that the inventory does not tell. Their keys have a * for what is unknown.
+	Unnamed []*Manifest
 	// HookDigests is what the record stores of the hooks once a sync has succeeded.
 	HookDigests map[string]string
 	// Unmanaged has the keys of all hooks, also those that never run. They are never pruned.
@@ -36,7 +38,7 @@ type State struct {
 	Scaled    map[cluster.Key]string
 	HookNotes []string
 	Warnings  []string
-	// GuessedScope says that some kind was not served, so the keys must be worked out again later.
+	// GuessedScope says that some kind was not served, or that a name is sealed. So the keys must be worked out again later.
 	GuessedScope bool
 }
 
@@ -55,6 +57,7 @@ func Resolve(ctx context.Context, r *Render, scope Scope) (*State, error) {
 		CRDs: map[schema.GroupKind]cluster.Key{}, Scaled: map[cluster.Key]string{},
 	}
 	ownKinds := d.readCRDs()
+	var sealed []*Manifest
 	for _, object := range slices.Concat(r.Rendered.Objects, r.upgradeHooks()) {
 		if r.isChild(object) {
 			continue
@@ -63,11 +66,15 @@ func Resolve(ctx context.Context, r *Render, scope Scope) (*State, error) {
 		if err != nil {
 			return nil, err
 		}
-		m := &Manifest{Object: object, Key: key}
+		if m := (&Manifest{Object: object, Key: key}); m.nameIsSealed() && AnnotationsOf(m.JSON).Hook() == nil {
+			sealed = append(sealed, m)
+		} else if err := d.add(m); err != nil {
+			return nil, m.blame(err)
+		}
+	}
+	for _, m := range d.identify(sealed, scope.Inventory) {
 		if err := d.add(m); err != nil {
-			problem := *fault.From(err, fault.Diff)
-			problem.Object = m.DisplayKey().String()
-			return nil, problem.At(object.File, object.Line)
+			return nil, m.blame(err)
 		}
 	}
 	if own := api.RecordKey(scope.App); d.ByKey[own] != nil {
@@ -81,6 +88,12 @@ func Resolve(ctx context.Context, r *Render, scope Scope) (*State, error) {
 	slices.SortStableFunc(d.Hooks, applyOrder)
 	d.digestHooks(scope.App)
 	return d, nil
+}
+
+func (m *Manifest) blame(err error) error {
+	problem := *fault.From(err, fault.Diff)
+	problem.Object = m.DisplayKey().String()
+	return problem.At(m.File, m.Line)
 }
 
 // Update is Resolve for an app that has an earlier state, which may be nil. It keeps the earlier manifests where it can,

@@ -45,13 +45,14 @@ func (r postRenderer) hasSetting(object map[string]any, name, value string) bool
 type kustomizationPostRenderer struct {
 	postRenderer
 	prunes bool
+	secret secretVariables
 }
 
 func (r kustomizationPostRenderer) Finish(objects []*sources.Object) (finished []*sources.Object, warnings []string, err error) {
 	if r.inputs.Variables == nil {
 		return objects, nil, nil
 	}
-	s := substitution{Objects: map[int]*sources.Object{}, Variables: r.inputs.Variables, Strict: r.inputs.StrictVariables}
+	s := substitution{Objects: map[int]*sources.Object{}, Variables: r.inputs.Variables, Strict: r.inputs.StrictVariables, Secret: r.secret}
 	for i, object := range objects {
 		if strings.Contains(string(object.JSON), "$") && !r.hasSetting(object.Value(), "substitute", "disabled") {
 			s.Objects[i] = object

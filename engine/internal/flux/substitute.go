@@ -21,6 +21,7 @@ type substitution struct {
 	Objects   map[int]*sources.Object
 	Variables map[string]string
 	Strict    bool
+	Secret    secretVariables
 }
 
 type substituted struct {
@@ -58,9 +59,29 @@ func (s substitution) run() (done substituted, err error) {
 	return done, nil
 }
 
-// substitute works on YAML, as Flux does, so that a value may turn out to be a number. Unless strict is set, an unset
-// variable is empty.
+// substitute fills the variables in, and marks the values that depend on a secret one. It finds those by filling in
+// other values.
 func (s substitution) substitute(object *sources.Object, strict bool) (*sources.Object, error) {
+	used := map[sources.Mark][]string{}
+	filled, err := filler{s, func(sources.Mark) bool { return false }, used}.fill(object, strict)
+	if err != nil {
+		return nil, err
+	}
+	for mark, values := range used {
+		varied := filler{s, func(other sources.Mark) bool { return other == mark }, map[sources.Mark][]string{}}
+		if other, err := varied.fill(object, strict); err == nil {
+			filled.Trace(other, mark)
+		} else {
+			filled.Search(values, mark)
+		}
+	}
+	filled.Remember(used[sources.Hidden])
+	return filled, nil
+}
+
+// fill works on YAML, as Flux does, so that a value may turn out to be a number. Unless strict is set, an unset
+// variable is empty.
+func (f filler) fill(object *sources.Object, strict bool) (*sources.Object, error) {
 	fail := func(remedy, format string, args ...any) (*sources.Object, error) {
 		return nil, fault.New(fault.Diff, fault.Render, remedy, format, args...).At(object.File, object.Line)
 	}
@@ -69,7 +90,7 @@ func (s substitution) substitute(object *sources.Object, strict bool) (*sources.
 		return nil, err
 	}
 	text, err := envsubst.Eval(string(document), func(name string) (string, bool) {
-		value, set := s.Variables[name]
+		value, set := f.value(name)
 		return strings.ReplaceAll(value, "\n", ""), set || !strict
 	})
 	if err != nil {

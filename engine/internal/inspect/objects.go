@@ -28,7 +28,7 @@ func Find(ctx context.Context, cache *clustercache.Cache, kind, name string) (cl
 }
 
 // Owners says who owns each field of any object.
-func Owners(ctx context.Context, cache *clustercache.Cache, key cluster.Key) (*api.Ownership, error) {
+func Owners(ctx context.Context, cache *clustercache.Cache, key cluster.Key, secrets mask.Stencil) (*api.Ownership, error) {
 	served, object, err := cache.Live(ctx, key)
 	if err != nil {
 		return nil, err
@@ -51,14 +51,14 @@ func Owners(ctx context.Context, cache *clustercache.Cache, key cluster.Key) (*a
 	for _, leaf := range fields.Flatten(object.Content(), shape, diff.IsPlumbing).Leaves {
 		ownership.Fields = append(ownership.Fields, api.OwnedField{
 			Path: leaf.Path.String(), Segments: fields.Segments(leaf.Path),
-			Value: mask.Value(key, leaf.Path, leaf.Value, mask.Live), Owners: compare.Owners(claims.On(leaf.Path)),
+			Value: mask.Value(key, leaf.Path, secrets.Value(leaf.Path, leaf.Value, mask.Live), mask.Live), Owners: compare.Owners(claims.On(leaf.Path)),
 		})
 	}
 	return ownership, nil
 }
 
 // LiveYAML gives a live object as YAML, without its bookkeeping and with a Secret's values masked.
-func LiveYAML(ctx context.Context, cache *clustercache.Cache, key cluster.Key) (string, error) {
+func LiveYAML(ctx context.Context, cache *clustercache.Cache, key cluster.Key, secrets mask.Stencil) (string, error) {
 	_, object, err := cache.Live(ctx, key)
 	if err != nil {
 		return "", err
@@ -66,7 +66,7 @@ func LiveYAML(ctx context.Context, cache *clustercache.Cache, key cluster.Key) (
 	content := object.Content()
 	fields.Remove(content, fields.Named("metadata", "managedFields"))
 	fields.Remove(content, fields.Named("metadata", "annotations", cluster.AnnotationApplied))
-	return YAML(key, content)
+	return YAML(key, secrets.Object(content))
 }
 
 // YAML masks an object's content in place, and encodes it.

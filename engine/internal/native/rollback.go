@@ -35,6 +35,9 @@ func (h history) Rollback(ctx context.Context, action api.Rollback) (*actions.Pr
 	in.Record = in.Record.Clone()
 	in.Record.Rollback = rollback
 	planned := plan.Rollback(in, rollback.By, compareAll(ctx, app, in))
+	if problem := planned.SealedProblem(); problem != nil {
+		return nil, problem
+	}
 
 	p := h.syncs.propose(ctx, "Roll "+app.ID().Name+" back to "+text.Revision(rollback.To), planned)
 	p.Nothing, p.Hash = false, p.Hash+rollback.From

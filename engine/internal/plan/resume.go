@@ -5,6 +5,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -20,6 +21,9 @@ func Resume(in compare.Inputs, scope record.Scope, differing []*compare.Result, 
 		Automatic: true, Prune: in.Definition.Prune, Reverts: in.Definition.SelfHeal && in.Record.SelfHealOff == nil,
 		// The source's changes go through while self-heal is off, so switching it on adds none.
 		Changes: !scope.SelfHealOnly || scope.Object != nil,
+	}
+	if problem := desired.Sealed(in.Desired.Rendered); problem != nil && in.Definition.AutoSync {
+		return nil, problem
 	}
 	var candidates []*compare.Result
 	for _, r := range differing {

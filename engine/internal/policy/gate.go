@@ -21,6 +21,8 @@ type Gate struct {
 	DefinitionBehind bool
 	// LostTool says which local folder has lost its kustomization or its Chart.yaml since the last sync, or is "".
 	LostTool string
+	// Sealed says that the source has values which this process has not decrypted.
+	Sealed bool
 }
 
 // FirstSyncAllowed reports whether a process may create an app's objects without a person confirming the first sync.
@@ -33,6 +35,8 @@ func (g Gate) Waiting(r *record.Record) string {
 	switch {
 	case !g.AutoSync:
 		return ""
+	case g.Sealed:
+		return "its source is encrypted with SOPS, so this process neither syncs nor heals it; start it with --sops"
 	case g.RecordLost || r.NeedsSync:
 		return "its record was deleted, and any pause or ignore rule with it; a sync by hand resumes it"
 	case r.LastAttempted == "" && g.RemoteSign != "":
@@ -51,3 +55,6 @@ func (g Gate) Waiting(r *record.Record) string {
 
 // Open reports whether automatic writes are allowed, pauses aside.
 func (g Gate) Open(r *record.Record) bool { return g.AutoSync && g.Waiting(r) == "" }
+
+// Holds reports whether this process stays the app's holder between syncs. It leaves a sealed app to one that can decrypt it.
+func (g Gate) Holds() bool { return g.AutoSync && !g.Sealed }

@@ -60,7 +60,7 @@ func renderAgain(s *State, now time.Time, d *Decision) Step {
 }
 
 func releaseUnlessAutomated(s *State, _ time.Time, _ *Decision) Step {
-	if s.Held && !s.Gate.AutoSync {
+	if s.Held && !s.Gate.Holds() {
 		return Release
 	}
 	return ""

@@ -224,6 +224,7 @@ func (a *App) gate() policy.Gate {
 		SourceBehind:     a.desired != nil && a.desired.Rendered.Stale != nil && a.revisionBehind(a.desired),
 		DefinitionBehind: a.stored.rival.MayBeNewer,
 		LostTool:         a.lostTool(),
+		Sealed:           a.desired != nil && len(a.desired.Rendered.Sealed) > 0,
 	}
 }
 

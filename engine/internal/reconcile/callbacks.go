@@ -25,7 +25,7 @@ func (v storeView) Defined() store.Defined {
 	a := v.app
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return store.Defined{Definition: a.defined.current, Parent: a.defined.origin.Parent, Target: a.defined.origin.Target, AutoSync: a.gate().AutoSync}
+	return store.Defined{Definition: a.defined.current, Parent: a.defined.origin.Parent, Target: a.defined.origin.Target, AutoSync: a.gate().Holds()}
 }
 
 func (v storeView) RecordChanged(next store.Stored) {

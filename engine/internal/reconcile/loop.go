@@ -66,7 +66,7 @@ func NewLoop(options api.Options) *Loop {
 	options.Interval = cmp.Or(options.Interval, defaultInterval)
 	l := &Loop{
 		Options: options, Log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		Sources:   sources.NewStore(sources.Options{CacheDir: options.CacheDir, Interval: options.Interval, RefuseUnfinished: !options.ReadOnly}),
+		Sources:   sources.NewStore(sources.Options{CacheDir: options.CacheDir, Interval: options.Interval, RefuseUnfinished: !options.ReadOnly, SOPS: options.SOPS}),
 		HangAfter: max(3*options.Interval, shortestHang), Durations: newDurations(),
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())

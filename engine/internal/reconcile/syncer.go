@@ -66,7 +66,11 @@ func (s *Syncer) Plan(options plan.Options) (*plan.Plan, error) {
 	if problem := a.unusable(); problem != nil {
 		return nil, problem
 	}
-	return plan.ByHand(a.inputs(), options, a.objects.differingResults(), &a.objects), nil
+	p := plan.ByHand(a.inputs(), options, a.objects.differingResults(), &a.objects)
+	if problem := p.SealedProblem(); problem != nil {
+		return nil, problem
+	}
+	return p, nil
 }
 
 // PlanResume is what the loop would write if a hold ended now. The error says why that cannot be known.

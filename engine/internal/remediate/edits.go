@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 )
 
 // edit is an api.Edit, ready to be made.
@@ -175,6 +176,17 @@ func (r rewrite) change(content map[string]any) error {
 			return api.Refusal("Leave it as it is. If you did, the object has been replaced: start again.", "%s is not that of the live object", name)
 		}
 	}
+	// The editor was shown masks for the values that come from secrets.
+	edited, ok := mask.Restore(after, before, content)
+	shown, unchanged := mask.Restore(before, before, content)
+	if !unchanged {
+		return api.Refusal("Start again from the live object.", "someone else has changed a masked value, or its list, since you began to edit")
+	}
+	if !ok {
+		return api.Refusal("Leave each "+mask.Live+" in its place, or replace it with a value.", "a masked value has been moved or copied, so its own value cannot be told")
+	}
+	before, _ = shown.(map[string]any)
+	after, _ = edited.(map[string]any)
 	return mergeEdit(content, before, after, "")
 }
 

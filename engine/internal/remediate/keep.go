@@ -9,6 +9,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
@@ -34,6 +35,7 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	if substituter, is := app.Controls().(Substituter); is && d.Unfilled != nil {
 		chosen.refuseVariables(d, substituter.Confidential())
 	}
+	chosen.refuseSecrets(compare.Secrets(app.Results()))
 	edits, err := app.Loop().Sources.PlanKeep(ctx, d.Fetched, chosen.changes)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/internal/fault"
 	document "github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/text"
@@ -46,6 +47,12 @@ func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) 
 			c.notes = append(c.notes, api.KindAndName(r.Key)+" cannot be compared, and is left out: "+r.Problem.Message)
 			unknown = cmp.Or(unknown, r.Problem)
 			continue
+		}
+		if i := slices.IndexFunc(r.Unknown, func(path string) bool { return slices.Contains(k.Paths, path) }); i >= 0 {
+			return choice{}, api.Refusal("Change it where it is encrypted, with `sops FILE`.", "%s of %s is sealed, and is never written to a source", r.Unknown[i], api.KindAndName(r.Key))
+		}
+		if len(r.Unknown) > 0 && k.Paths == nil {
+			c.notes = append(c.notes, api.KindAndName(r.Key)+" has "+text.Count(len(r.Unknown), "sealed value")+", which cannot be compared or kept.")
 		}
 		if r.Action == api.Create && k.Paths == nil {
 			c.notes = append(c.notes, api.KindAndName(r.Key)+" is not in the cluster, and stays in the source.")
@@ -91,8 +98,23 @@ func (c *choice) add(r *compare.Result, field diff.Field) {
 }
 
 func (c *choice) refuseVariables(d *desired.State, confidential []string) {
+	c.refuse(func(change sources.Change) string { return variableIn(change, d, confidential) })
+}
+
+// refuseSecrets keeps a secret that was copied by hand to another field out of the source.
+func (c *choice) refuseSecrets(secrets mask.Texts) {
+	c.refuse(func(change sources.Change) string {
+		if secrets.Stencil().Covers(nil, change.Value) {
+			return "it holds a value that the source keeps secret"
+		}
+		return ""
+	})
+}
+
+// refuse drops the changes for which it is given a reason.
+func (c *choice) refuse(why func(sources.Change) string) {
 	c.changes = slices.DeleteFunc(slices.Clone(c.changes), func(change sources.Change) bool {
-		reason := variableIn(change, d, confidential)
+		reason := why(change)
 		if reason != "" {
 			c.refused = append(c.refused, sources.Refusal{Change: change, Reason: reason})
 		}

@@ -14,8 +14,10 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
+	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 )
@@ -39,7 +41,7 @@ func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*ac
 	}
 	patch.UID = w.Live.UID
 	p := actions.New(w.edit.verb + " " + api.KindAndName(patch.Object))
-	p.Text, p.PartialOutcome = describeChanges(w.Changes), true
+	p.Text, p.PartialOutcome = describeChanges(w.Changes, compare.StencilOf(patch.Object, app.Results())), true
 	if scale, scales := api.UnwrapEdit(patch.Edit).(api.Scale); scales {
 		if scaler, err := scalerOf(ctx, cache, patch.Object); err != nil {
 			p.Warnings = append(p.Warnings, "Autoscalers cannot be read, and one might undo this.")
@@ -145,11 +147,11 @@ func Changes(from, to map[string]any, shape fields.Shape) []diff.Field {
 	return changes
 }
 
-func describeChanges(changes []diff.Field) string {
+func describeChanges(changes []diff.Field, secrets mask.Stencil) string {
 	var lines []string
 	for _, change := range changes {
 		lines = append(lines, "  "+change.Path.String())
-		for i, value := range []any{change.Live, change.Desired} {
+		for i, value := range []any{secrets.Value(change.Path, change.Live, mask.Live), secrets.Value(change.Path, change.Desired, mask.Desired)} {
 			if encoded, _ := json.Marshal(value); value != nil {
 				lines = append(lines, "-+"[i:i+1]+"   "+string(encoded))
 			}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/inspect"
+	"github.com/reconsole/reconsole/engine/internal/mask"
+)
+
+// secretsOf are the texts that an app's objects have from secrets. Its Pods and their logs may repeat them.
+func (e *Engine) secretsOf(id AppID) mask.Texts {
+	app, err := e.loop.Apps.Find(id)
+	if err != nil {
+		return nil
+	}
+	return compare.Secrets(app.Results())
+}
+
+// stencilOf hides what any app's secrets have given to an object.
+func (e *Engine) stencilOf(key ObjectID) (stencil mask.Stencil) {
+	for _, app := range e.loop.Apps.All() {
+		if d := app.State().Desired; d != nil && d.HasSecrets() {
+			stencil = stencil.And(compare.StencilOf(key, app.Results()))
+		}
+	}
+	return stencil
+}
+
+// events is inspect.Events without the app's secrets.
+func (e *Engine) events(id AppID, key ObjectID) inspect.Look[[]Event] {
+	return func(ctx context.Context, in *inspect.Inspector) ([]Event, error) {
+		events, err := inspect.Events(key)(ctx, in)
+		events, secrets := slices.Clone(events), e.secretsOf(id)
+		for i := range events {
+			events[i].Message = secrets.Scrub(events[i].Message)
+		}
+		return events, err
+	}
+}
+
+// timeline is inspect.Timeline without the app's secrets.
+func (e *Engine) timeline(id AppID) inspect.Look[*Timeline] {
+	return func(ctx context.Context, in *inspect.Inspector) (*Timeline, error) {
+		timeline, err := inspect.Timeline(ctx, in)
+		if timeline != nil {
+			secrets := e.secretsOf(id)
+			for i := range timeline.Moments {
+				timeline.Moments[i].Text = secrets.Scrub(timeline.Moments[i].Text)
+			}
+		}
+		return timeline, err
+	}
+}
