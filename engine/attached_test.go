@@ -30,6 +30,7 @@ func TestAttached(t *testing.T) {
 		"a pause is exempted all the way up and restored exactly":       argoPause,
 		"a pause that is undone is reported and taken back":             argoPauseUndone,
 		"a Kustomization is rendered and judged as Flux would":          fluxFates,
+		"a sealed value or variable costs only itself":                  fluxSealed,
 		"a sparse checkout hides the other files":                       fluxSparseCheckout,
 		"a Kustomization is steered through its resource":               fluxActions,
 		"repository Secrets are read only on request":                   repositorySecrets,

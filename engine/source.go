@@ -4,8 +4,10 @@ import (
 	"context"
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 )
@@ -25,13 +27,13 @@ func (e *Engine) Compare(ctx context.Context, id AppID, from, to string) ([]Diff
 func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool) (string, error) {
 	return withApp(e, id, func(app *reconcile.App) (string, error) {
 		if live {
-			return inspect.LiveYAML(ctx, app.Destination().Cache, key)
+			return inspect.LiveYAML(ctx, app.Destination().Cache, key, compare.StencilOf(key, app.Results()))
 		}
 		m, _, err := manifestOf(app, key)
 		if err != nil {
 			return "", err
 		}
-		return inspect.YAML(key, m.Content())
+		return inspect.YAML(key, mask.Of(m.Object).Object(m.Content()))
 	})
 }
 

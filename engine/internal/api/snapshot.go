@@ -239,5 +239,5 @@ type Phase struct {
 // SafeToResume reports whether the app is held although the cluster matches its source, so that ending the hold reverts nothing.
 func (a *App) SafeToResume() bool {
 	held := a.Pause != nil || a.SelfHealOff != nil || slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Pause != nil })
-	return held && a.Sync == Synced && a.NotCompared == nil && a.Baseline != BaselineApplied && !a.SourceStale && !a.ControllerBehind
+	return held && a.Sync == Synced && a.NotCompared == nil && !a.Partial() && a.Baseline != BaselineApplied && !a.SourceStale && !a.ControllerBehind
 }

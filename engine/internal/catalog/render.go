@@ -7,6 +7,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
@@ -86,12 +87,18 @@ func RenderDefinition(ctx context.Context, loop *reconcile.Loop, def *definition
 	if err != nil {
 		return api.RenderedApp{}, err
 	}
+	if problem := desired.Unknown(rendered); problem != nil {
+		return api.RenderedApp{}, problem
+	}
 	result := api.RenderedApp{Name: def.Name, Warnings: slices.Concat(def.Warnings, rendered.Warnings), Skipped: rendered.Skipped}
 	if rendered.Stale != nil {
 		result.Warnings = append(result.Warnings, "the source is down, so this is its last good revision: "+rendered.Stale.Message)
 	}
 	for _, object := range rendered.Objects {
-		result.Objects = append(result.Objects, object.JSON)
+		encoded, warning := desired.Printed(object, loop.Options.SOPS)
+		if result.Objects = append(result.Objects, encoded); warning != "" {
+			result.Warnings = append(result.Warnings, warning)
+		}
 	}
 	return result, nil
 }

@@ -77,6 +77,8 @@ type Finding struct {
 	Diff    diff.Result
 	Problem *fault.Error
 	Note    string
+	// Unknown has the paths of the values that could not be compared.
+	Unknown []string
 	// Recreate says that an immutable field differs, and that the source allows deleting the object.
 	Recreate bool
 }

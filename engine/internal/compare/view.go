@@ -16,7 +16,7 @@ func (r *Result) Resource(stored *record.Record) *api.Resource {
 	view := &api.Resource{
 		ID: r.Key, Sync: api.OutOfSync, Action: r.Action, Method: r.Method, Problem: r.Problem, Note: r.Note, Warnings: r.Warnings,
 		Health: api.Health(r.Health.Status), HealthReason: r.Health.Reason, Fields: r.fieldViews(r.Diff.Fields),
-		OwnershipOnly: r.Action == api.None && r.Diff.OwnershipOnly,
+		OwnershipOnly: r.Action == api.None && r.Diff.OwnershipOnly, Unknown: r.Unknown,
 	}
 	for i, field := range r.Diff.Fields {
 		view.Fields[i].Caveat = cmp.Or(view.Fields[i].Caveat, r.Kept[field.ID])
@@ -67,10 +67,12 @@ func (r *Result) ResourceWith(stored *record.Record, shown []diff.Field) *api.Re
 
 func (r *Result) fieldViews(differing []diff.Field) []api.Field {
 	var views []api.Field
+	stencil := r.Stencil()
 	for _, field := range differing {
 		view := api.Field{
 			Path: field.Path.String(), Segments: fields.Segments(field.Path), Fate: api.Fate(field.Fate), Owners: Owners(field.Owners),
-			Live: mask.Value(r.Key, field.Path, field.Live, mask.Live), Desired: mask.Value(r.Key, field.Path, field.Desired, mask.Desired),
+			Live:    mask.Value(r.Key, field.Path, stencil.Value(field.Path, field.Live, mask.Live), mask.Live),
+			Desired: mask.Value(r.Key, field.Path, stencil.Value(field.Path, field.Desired, mask.Desired), mask.Desired),
 		}
 		if field.Fate != diff.Ignored || field.Desired != nil {
 			view.Caveat = cmp.Or(r.Caveats[field.Fate], field.Caveat)

@@ -19,7 +19,7 @@ const contextLines = 3
 
 // Differences lists the objects, hooks included, that differ between two revisions. A Secret's values are masked.
 func Differences(from, to *State) ([]api.Difference, error) {
-	return DifferencesOf(from.contents(), to.contents())
+	return DifferencesOf(maskedContents(from, to))
 }
 
 // DifferencesOf is Differences for two sets of parsed manifests. It changes them.

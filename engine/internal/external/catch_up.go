@@ -42,6 +42,10 @@ func readFailure(state *foreign.App) *fault.Error {
 
 // mayExpire reports whether the source's server has just confirmed that the controller has its newest revision.
 func (l *link) mayExpire(hold *foreign.Hold, state *foreign.App, judged *desired.State) bool {
+	if desired.Unknown(judged.Rendered) != nil {
+		// A change by hand may be among the values that were not compared.
+		return false
+	}
 	if !l.followsSource() {
 		return true
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/plan"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
@@ -68,6 +69,12 @@ func (l *link) foresee(ctx context.Context) (f forecast, err error) {
 		return f, err
 	}
 	f.Inputs = l.app.State().Inputs
+	defer func() {
+		if f.Desired != nil {
+			// A change by hand may be among the values that were not compared.
+			f.unknown = cmp.Or(f.unknown, desired.Unknown(f.Desired.Rendered))
+		}
+	}()
 	if state := l.state(); state.RenderInputs.Pins == nil || !state.Lacks(newest) {
 		return f, nil
 	}

@@ -68,6 +68,9 @@ func (s source) rendered(ctx context.Context) (api.RenderedApp, error) {
 		return api.RenderedApp{}, state.Unusable
 	}
 	d := state.Desired
+	if problem := desired.Unknown(d.Rendered); problem != nil {
+		return api.RenderedApp{}, problem
+	}
 	result := api.RenderedApp{Name: s.app.ID().Name, Warnings: d.Rendered.Warnings, Skipped: d.Rendered.Skipped}
 	if stale := d.Rendered.Stale; stale != nil {
 		result.Warnings = append(slices.Clip(result.Warnings), "the source is down, so this is its last good revision: "+stale.Message)
@@ -77,7 +80,11 @@ func (s source) rendered(ctx context.Context) (api.RenderedApp, error) {
 		if r := s.app.Result(m.Key); r != nil {
 			live = r.Live
 		}
-		content := m.Content()
+		printed, warning := desired.Printed(m.Object, s.app.Loop().Options.SOPS)
+		if warning != "" {
+			result.Warnings = append(slices.Clip(result.Warnings), warning)
+		}
+		content := (&sources.Object{JSON: printed}).Value()
 		s.state().Prepare(m.Key, content, live)
 		// Parsed JSON always encodes.
 		encoded, _ := json.Marshal(content)

@@ -2,7 +2,6 @@ package flux
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
-	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -67,14 +65,14 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 		app.Warnings = append(app.Warnings, `A rule in spec.ignore has the path "". Flux 2.9 does not write such an object, but fails while it differs. `+
 			"Annotate the object with "+kustomizeGroup+"/reconcile: disabled instead.")
 	}
-	r.readVariables(app, lookup)
+	secret := r.readVariables(app, lookup)
 	// Whether an unset variable fails the build depends on the controller's version and flags. Only its message shows that.
 	app.RenderInputs.StrictVariables = strings.Contains(r.Status.condition("Ready").Message, "variable not set (strict mode)")
 	app.RenderInputs.Labels = map[string]string{}
 	maps.Copy(app.RenderInputs.Labels, spec.CommonMetadata.Labels)
 	app.RenderInputs.Labels[k.group+"/name"], app.RenderInputs.Labels[k.group+"/namespace"] = object.Key.Name, object.Key.Namespace
 	app.RenderInputs.Annotations = spec.CommonMetadata.Annotations
-	app.PostRenderer = kustomizationPostRenderer{postRenderer{k.common, object.Key, app.RenderInputs, scoped}, spec.Prune}
+	app.PostRenderer = kustomizationPostRenderer{postRenderer{k.common, object.Key, app.RenderInputs, scoped}, spec.Prune, secret}
 	return app
 }
 
@@ -105,34 +103,6 @@ func (r *resource) defineSource(app *foreign.App, from *source) {
 	} else if from.Spec.LayerSelector.Operation == "copy" {
 		// The layer itself is the artifact, and Flux has left out none of its files.
 		artifact.Only = true
-	}
-}
-
-func (r *resource) readVariables(app *foreign.App, lookup foreign.Lookup) {
-	post, variables := r.Spec.PostBuild, map[string]string{}
-	for _, from := range post.SubstituteFrom {
-		key := cluster.Key{Kind: from.Kind, Namespace: app.Key.Namespace, Name: from.Name}
-		object, err := lookup(key)
-		var stored struct{ Data map[string]string }
-		switch {
-		case err != nil:
-			setNoDiff(app, fault.From(err, fault.Read))
-		case object != nil:
-			_ = object.Decode(&stored)
-		case !from.Optional:
-			setNoDiff(app, fault.New(fault.Read, fault.NotFound, "Create it, or mark it optional.", "%s, which holds its variables, does not exist", key))
-		}
-		for name, value := range stored.Data {
-			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && from.Kind == "Secret" {
-				value = string(decoded)
-				app.Confidential = append(app.Confidential, value)
-			}
-			variables[name] = value
-		}
-	}
-	maps.Copy(variables, post.Substitute)
-	if len(variables) > 0 || post.SubstituteStrategy == "Always" {
-		app.RenderInputs.Variables = variables
 	}
 }
 

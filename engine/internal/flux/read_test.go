@@ -199,13 +199,13 @@ func TestHistoryIsOldestFirst(t *testing.T) {
 func TestAKustomizationIsRenderedAtTheFetchedRevision(t *testing.T) {
 	const oci = "sourceRef: {kind: OCIRepository, name: repo}"
 	for name, c := range map[string]struct{ spec, source, target, pin, noDiff string }{
-		"the default branch":     {"", sourceOf("GitRepository", "", fetched), "main", "3f2a", ""},
-		"a tag beats a branch":   {"", sourceOf("GitRepository", "ref: {branch: b, tag: t}", fetched), "t", "3f2a", ""},
-		"a name beats a tag":     {"", sourceOf("GitRepository", "ref: {tag: t, name: refs/x}", fetched), "refs/x", "3f2a", ""},
-		"a commit beats a name":  {"", sourceOf("GitRepository", "ref: {name: refs/x, commit: c}", fetched), "c", "3f2a", ""},
-		"an OCI digest":          {oci, sourceOf("OCIRepository", "", "artifact: {revision: 'v1@sha256:ab'}"), "v1", "sha256:ab", ""},
-		"nothing fetched":        {source: sourceOf("GitRepository", "", ""), noDiff: "read/not-found"},
-		"a source that is gone":  {spec: "sourceRef: {kind: GitRepository, name: repo, namespace: other}", source: sourceOf("GitRepository", "", fetched), noDiff: "read/not-found"},
+		"the default branch":    {"", sourceOf("GitRepository", "", fetched), "main", "3f2a", ""},
+		"a tag beats a branch":  {"", sourceOf("GitRepository", "ref: {branch: b, tag: t}", fetched), "t", "3f2a", ""},
+		"a name beats a tag":    {"", sourceOf("GitRepository", "ref: {tag: t, name: refs/x}", fetched), "refs/x", "3f2a", ""},
+		"a commit beats a name": {"", sourceOf("GitRepository", "ref: {name: refs/x, commit: c}", fetched), "c", "3f2a", ""},
+		"an OCI digest":         {oci, sourceOf("OCIRepository", "", "artifact: {revision: 'v1@sha256:ab'}"), "v1", "sha256:ab", ""},
+		"nothing fetched":       {source: sourceOf("GitRepository", "", ""), noDiff: "read/not-found"},
+		"a source that is gone": {spec: "sourceRef: {kind: GitRepository, name: repo, namespace: other}", source: sourceOf("GitRepository", "", fetched), noDiff: "read/not-found"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := fixture{spec: c.spec}.read(t, c.source)

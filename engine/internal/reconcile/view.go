@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/health"
 	"github.com/reconsole/reconsole/engine/internal/prune"
@@ -68,6 +69,11 @@ func buildView(a *App, now time.Time) *api.App {
 	for _, m := range in.Desired.ChangedHooks(r) {
 		view.Resources, view.Sync = append(view.Resources, compare.ChangedHook(m)), api.OutOfSync
 	}
+	if in.Desired != nil {
+		for _, m := range in.Desired.Unnamed {
+			view.Resources, view.Sync = append(view.Resources, compare.Unnamed(m)), worseSync(view.Sync, api.SyncUnknown)
+		}
+	}
 	view.NotCompared = a.unusable()
 	view.Baseline, view.Applied = baselineOf(in, view)
 	ours := Comparison{Unusable: view.NotCompared != nil, RecordProblem: a.conditions[recordUnusable]}
@@ -108,6 +114,9 @@ func addProblems(view *api.App, a *App) {
 	problems := a.conditions.standing()
 	if a.desired != nil && a.conditions[readFailed] == nil {
 		problems = append(problems, a.desired.Rendered.Stale)
+	}
+	if gate := a.gate(); gate.AutoSync && gate.Sealed && !a.stored.heldElsewhere {
+		problems = append(problems, desired.Sealed(a.desired.Rendered))
 	}
 	for _, resource := range view.Resources {
 		problems = append(problems, resource.Problem)
