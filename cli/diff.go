@@ -30,9 +30,11 @@ func diffCommand(s *session) *cobra.Command {
   conflict  another applier or an autoscaler holds it; it is left until you settle it
   stay      someone added it and the source does not set it; it remains
   ignored   a rule covers it; no sync touches it
+  unknown   someone set it, and there is nothing to compare it with
 
-Secret values are masked. The exit status is 0 in sync, 1 with a difference, and 2 when a phase fails
-or an app was not compared with the newest revision of its source.`,
+An app whose source cannot be rendered is compared with what was last applied, if that is known; its heading says so.
+Secret values are masked. The exit status is 0 in sync, 1 with a difference, and 2 when a phase fails,
+an app was compared with nothing, or its source is down.`,
 		Example: `  reconsole diff ./overlays/prod
   reconsole diff shop --local-diff -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {

@@ -62,6 +62,9 @@ func TestRealArgoCD(t *testing.T) {
 	} {
 		tests["the verdicts agree on "+name] = func(b argoBench) { b.agreesOn(spec.folder, spec.source, spec.options) }
 	}
+	for _, folder := range []string{"example-apps/sock-shop", "podinfo/charts/podinfo"} {
+		tests["without a login, what was last applied stands for "+folder] = func(b argoBench) { b.withoutALogin(folder) }
+	}
 	for name, incident := range incidents {
 		tests[name] = func(b argoBench) {
 			b.commit("shop/all.yaml", incident.source)

@@ -81,9 +81,10 @@ func (b *peerBench) current() (*reconcile.App, []*compare.Result) {
 	b.t.Helper()
 	a := b.loop.Apps.Get(b.app)
 	for _, v := range a.Results() {
-		if _, err := remediate.LatestResult(b.context(), a, v.Key); err != nil {
+		if _, err := a.Destination().Observer.Reread(b.context(), v.Type, v.Key); v.Live != nil && err != nil {
 			b.t.Fatal(err)
 		}
+		a.Recompare(b.context(), v.Key)
 	}
 	return a, a.Results()
 }

@@ -14,8 +14,8 @@ func syncState(app *engine.App) span {
 func comparisonNote(app *engine.App) string {
 	var baseline string
 	switch {
-	case app.Baseline == engine.BaselineApplied:
-		baseline = "compared with " + app.Applied
+	case app.BaselineName != "":
+		baseline = "compared with " + app.BaselineName
 	case app.NotCompared != nil:
 		baseline = "not compared"
 	}

@@ -150,9 +150,9 @@ type App struct {
 	// NotCompared says why the app was not compared with its source, and is nil if it was.
 	// While it is set, Sync is unknown or only the word of the app's controller, unless a change by hand is known; see Verdict.
 	NotCompared *Problem
-	// Baseline is what the objects are compared with. Applied names a BaselineApplied, as in "Helm's release 3".
-	Baseline Baseline
-	Applied  string
+	// Baseline is what the objects are compared with. BaselineName names it, as in "Helm's release 3", unless it is the source itself.
+	Baseline     Baseline
+	BaselineName string
 
 	// AutoSync, SelfHeal and Prune are the policy; SelfHeal is false while SelfHealOff is set.
 	AutoSync, SelfHeal, Prune bool

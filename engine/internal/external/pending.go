@@ -22,11 +22,13 @@ func pendingWrites(ctx context.Context, app *reconcile.App) (pending []*compare.
 	if err := app.AwaitCurrent(ctx); err != nil {
 		return nil, nil, err
 	}
-	if unknown = app.State().Unusable; unknown != nil {
-		return nil, unknown, nil
+	state := app.State()
+	if state.Unusable != nil && !state.NoSource {
+		return nil, state.Unusable, nil
 	}
+	// Without the source, the changes by hand since the last apply are still known.
 	pending, unknown = writesAmong(app.Results())
-	return pending, unknown, nil
+	return pending, cmp.Or(state.Unusable, unknown), nil
 }
 
 func writesAmong(results []*compare.Result) (pending []*compare.Result, unknown *fault.Error) {
@@ -101,7 +103,11 @@ func (l *link) compareAll(ctx context.Context, in compare.Inputs) (results []*co
 
 // caveats are the warnings that a diff of these inputs rests on.
 func (l *link) caveats(in compare.Inputs) []string {
-	return slices.Concat(actions.Caveats(in), l.state().Warnings)
+	caveats := slices.Concat(actions.Caveats(in), l.state().Warnings)
+	if in.Desired != nil && in.Desired.Fetched.FromArtifact() {
+		caveats = append(caveats, "This is of the artifact that Flux has now. If the source is newer, Flux applies that once it has fetched it.")
+	}
+	return caveats
 }
 
 // showWrites lists objects in a proposal, and makes them part of its hash.

@@ -75,7 +75,7 @@ func buildView(a *App, now time.Time) *api.App {
 		}
 	}
 	view.NotCompared = a.unusable()
-	view.Baseline, view.Applied = baselineOf(in, view)
+	view.Baseline, view.BaselineName = baselineOf(in, view)
 	ours := Comparison{Unusable: view.NotCompared != nil, RecordProblem: a.conditions[recordUnusable]}
 	if ours.Unusable {
 		if view.Sync = api.SyncUnknown; len(view.Resources) == 0 || ours.RecordProblem != nil && in.Desired == nil {
@@ -97,7 +97,7 @@ func buildView(a *App, now time.Time) *api.App {
 	return view
 }
 
-func baselineOf(in compare.Inputs, view *api.App) (_ api.Baseline, applied string) {
+func baselineOf(in compare.Inputs, view *api.App) (_ api.Baseline, name string) {
 	switch {
 	case in.NoSource && slices.ContainsFunc(view.Resources, func(r *api.Resource) bool { return r.Action != api.ChangeUnknown }):
 		return api.BaselineApplied, compare.LastApplied
@@ -105,6 +105,8 @@ func baselineOf(in compare.Inputs, view *api.App) (_ api.Baseline, applied strin
 		return api.BaselineNone, ""
 	case in.Desired.Applied != "":
 		return api.BaselineApplied, in.Desired.Applied
+	case in.Desired.Fetched.FromArtifact():
+		return api.BaselineSource, "Flux's artifact"
 	}
 	return api.BaselineSource, ""
 }

@@ -16,7 +16,7 @@ func Baseline(app *engine.App) string {
 	case app.SourceStale:
 		return "the last good revision"
 	}
-	return cmp.Or(app.Applied, "the source")
+	return cmp.Or(app.BaselineName, "the source")
 }
 
 // Match says of an object without differences what that rests on.

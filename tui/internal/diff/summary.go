@@ -92,7 +92,7 @@ func syncLine(app *engine.App) ui.Line {
 	case !app.Settled:
 		return ui.Text(themes.Muted, themes.Busy+" Comparing the source with the cluster"+themes.Ellipsis+" "+app.Activity)
 	case app.Baseline == engine.BaselineApplied && !compared:
-		return ui.Separated(ui.Text(themes.Muted, themes.Idle+" Compared only with "+app.Applied), ui.Text(themes.Muted, app.Verdict()))
+		return ui.Separated(ui.Text(themes.Muted, themes.Idle+" Compared only with "+app.BaselineName), ui.Text(themes.Muted, app.Verdict()))
 	case app.Verdict() != "":
 		return ui.Text(themes.Muted, themes.Idle+" Not compared; "+app.Verdict()+".")
 	case !compared:

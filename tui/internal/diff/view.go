@@ -33,8 +33,8 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	}
 	box.Title = ui.Text(themes.Text, app.ID.Name)
 	box.Status = ui.Separated(describe.Sync(app), describe.Status(app.Health))
-	if app.Baseline == engine.BaselineApplied {
-		box.Title = ui.Separated(box.Title, ui.Text(themes.Muted, "against "+app.Applied))
+	if app.BaselineName != "" {
+		box.Title = ui.Separated(box.Title, ui.Text(themes.Muted, "against "+app.BaselineName))
 	}
 	if resource := m.subject.Resource; resource != nil {
 		box.Title = ui.Separated(box.Title, describe.Object(resource.ID))
