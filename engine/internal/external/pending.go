@@ -22,13 +22,16 @@ func pendingWrites(ctx context.Context, app *reconcile.App) (pending []*compare.
 	if err := app.AwaitCurrent(ctx); err != nil {
 		return nil, nil, err
 	}
-	state := app.State()
-	if state.Unusable != nil && !state.NoSource {
-		return nil, state.Unusable, nil
-	}
-	// Without the source, the changes by hand since the last apply are still known.
+	state, view := app.State(), app.View()
 	pending, unknown = writesAmong(app.Results())
-	return pending, cmp.Or(state.Unusable, unknown), nil
+	if state.Unusable == nil {
+		return pending, unknown, nil
+	}
+	// Without the source, the changes by hand since the last apply are still known. The view has the controller's word on them.
+	return slices.DeleteFunc(pending, func(r *compare.Result) bool {
+		shown := view.Resource(r.Key)
+		return !state.NoSource || shown == nil || shown.Action != api.Update
+	}), state.Unusable, nil
 }
 
 func writesAmong(results []*compare.Result) (pending []*compare.Result, unknown *fault.Error) {
