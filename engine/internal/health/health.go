@@ -47,10 +47,14 @@ func Of(content map[string]any) Result {
 		return Result{Status: Missing}
 	case o.text("metadata", "deletionTimestamp") != "":
 		return Result{Progressing, "being deleted"}
-	case o.outdated(o.child("status")):
-		return notObserved
 	}
 	kind := (&unstructured.Unstructured{Object: content}).GroupVersionKind().GroupKind()
+	if result, judged := ofFlux(o, kind.Group, kind.Kind); judged {
+		return result
+	}
+	if o.outdated(o.child("status")) {
+		return notObserved
+	}
 	if check, ok := checks[kind.String()]; ok {
 		return check(o)
 	}

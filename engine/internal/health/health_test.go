@@ -16,6 +16,8 @@ func TestJudgement(t *testing.T) {
 		aClaim = "apiVersion: v1, kind: PersistentVolumeClaim, spec: {storageClassName: fast}, "
 		hpa    = "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, "
 		crd    = "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, "
+		source = "apiVersion: source.toolkit.fluxcd.io/v1, metadata: {generation: 2}, kind: "
+		set    = "apiVersion: fluxcd.controlplane.io/v1, kind: ResourceSet, "
 		gadget = "apiVersion: acme.example/v1, kind: Gadget, metadata: {generation: 2}, "
 	)
 	for _, c := range []struct {
@@ -61,6 +63,17 @@ func TestJudgement(t *testing.T) {
 		{"a phase may be busy", gadget + "status: {phase: Provisioning}", Progressing, "Provisioning"},
 		{"a phase may be bad", gadget + "status: {phase: Failed}", Degraded, "Failed"},
 		{"an odd status does no harm", gadget + "status: {conditions: [ready, {type: 1}], phase: {a: b}}", Healthy, ""},
+		{"a source that has fetched is healthy", source + "Bucket, status: {observedGeneration: 2, conditions: [{type: Ready, status: 'True'}]}", Healthy, ""},
+		{"a new source progresses", source + "GitRepository, status: {observedGeneration: -1}", Progressing, "not seen"},
+		{"so does an artifact that nobody has made", source + "ExternalArtifact", Progressing, ""},
+		{"a changed source progresses", source + "HelmChart, status: {observedGeneration: 1, conditions: [{type: Ready, status: 'True'}]}", Progressing, "not seen"},
+		{"a source fails while it is tried again", source + "GitRepository, status: {observedGeneration: -1, conditions: [{type: Reconciling, status: 'True'}, {type: Ready, status: 'False', reason: AuthenticationFailed, observedGeneration: 2}]}", Degraded, "AuthenticationFailed"},
+		{"an OCI HelmRepository needs no status", source + "HelmRepository, spec: {type: oci}, status: {observedGeneration: -1}", Healthy, ""},
+		{"a suspended source is never observed", source + "OCIRepository, spec: {suspend: true}, status: {observedGeneration: 1}", Suspended, ""},
+		{"nor is a suspended HelmRelease", "apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {generation: 2}, spec: {suspend: true}, status: {observedGeneration: 1}", Suspended, ""},
+		{"a ResourceSet is suspended by an annotation", set + "metadata: {annotations: {fluxcd.controlplane.io/reconcile: Disabled}}, status: {conditions: [{type: Ready, status: 'True'}]}", Suspended, "disabled"},
+		{"a ResourceSet may wait for another", set + "status: {conditions: [{type: Ready, status: 'False', reason: DependencyNotReady}]}", Progressing, "DependencyNotReady"},
+		{"a ResourceSet that does not build degrades", set + "status: {conditions: [{type: Ready, status: 'False', reason: BuildFailed}]}", Degraded, "BuildFailed"},
 		{"deletion is progress", "apiVersion: v1, kind: Namespace, metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", Progressing, "deleted"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
