@@ -28,8 +28,9 @@ type editPlan struct {
 	edits, own []foreign.Edit
 	// exemptions has the topmost parent's first.
 	exemptions []foreign.Edit
-	// warnings name the running syncs that the edits cannot stop.
-	warnings []string
+	// warnings name the running syncs that the edits cannot stop, and the exemptions that stop more than this app.
+	// confirmations ask for a yes to those.
+	warnings, confirmations []string
 	// hasParent says that something manages the app's resource. unprotected has a problem for each parent that may still undo the edits.
 	hasParent   bool
 	unprotected []*fault.Error
@@ -70,9 +71,9 @@ func (p *editPlan) protect(ctx context.Context, live *cluster.Object, edits []fo
 func (p *editPlan) show(proposal *actions.Proposal, own []foreign.Edit, afterwards string) {
 	proposal.Text = strings.Trim(proposal.Text+"\n\n"+describeEdits(p.key, slices.Concat(p.exemptions, own), false), "\n")
 	if len(p.exemptions) > 0 {
-		proposal.Notes = append(proposal.Notes, "What manages its "+p.key.Kind+" would undo this, and so gets an exemption for this one app. "+afterwards)
+		proposal.Notes = append(proposal.Notes, "What manages its "+p.key.Kind+" would undo this, and so gets an exemption. "+afterwards)
 	}
-	proposal.Warnings = append(proposal.Warnings, p.warnings...)
+	proposal.Warnings, proposal.Confirmations = append(proposal.Warnings, p.warnings...), append(proposal.Confirmations, p.confirmations...)
 	for _, problem := range p.unprotected {
 		proposal.Warnings = append(proposal.Warnings, "A parent cannot be exempted: "+problem.Error()+". "+problem.Remedy)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/argocd"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
 )
@@ -80,6 +81,9 @@ func (l *link) liftsHandEdit(ctx context.Context, live *cluster.Object, edit for
 	if _, generated := argocd.SetOf(l.key, foreign.MetadataOf(live)); (edit.Value != nil && !edit.Remove) || (generated && edit.Remove) {
 		return false
 	}
+	if ownsAny([]string{flux.OperatorManager}, live, edit.Pointer()) {
+		return false
+	}
 	owner, found := l.app.Home().Controllers.OwnerOf(ctx, l.key, live)
 	return !found || !ownsAny(owner.Managers(), live, edit.Pointer())
 }
@@ -89,13 +93,7 @@ func ownsAny(managers []string, resource *cluster.Object, pointers ...string) bo
 	// The server has validated them.
 	claims, _ := fields.ParseClaims(resource.JSON)
 	claims = claims.Where(func(claim *fields.Claim) bool { return slices.Contains(managers, claim.Manager) })
-	return slices.ContainsFunc(pointers, func(pointer string) bool {
-		path := strings.Split(pointer, "/")[1:]
-		for i, name := range path {
-			path[i] = strings.ReplaceAll(name, "~1", "/")
-		}
-		return len(claims.On(fields.Named(path...))) > 0
-	})
+	return slices.ContainsFunc(pointers, func(pointer string) bool { return len(claims.On(fields.Named(foreign.PathOf(pointer)...))) > 0 })
 }
 
 func describeEdits(app cluster.Key, edits []foreign.Edit, undo bool) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/argocd"
 	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -29,6 +30,9 @@ func (p *editPlan) exempt(ctx context.Context, child *cluster.Object, pointers [
 	if set, generated := argocd.SetOf(child.Key, foreign.MetadataOf(child)); generated {
 		p.addExemptions(ctx, child, argocd.ExemptFromSet(set, child.Key, pointers))
 	}
+	if set, made := flux.SetOf(foreign.MetadataOf(child)); made {
+		p.exemptFromResourceSet(ctx, set, child, pointers)
+	}
 	if owner, found := p.app.Home().Controllers.OwnerOf(ctx, child.Key, child); found {
 		edits := p.exemptionsIn(owner.Key, child, pointers)
 		if len(edits) > 0 && edits[0].Object != child.Key && (owner.Unreadable || owner.Elsewhere) {
@@ -36,6 +40,23 @@ func (p *editPlan) exempt(ctx context.Context, child *cluster.Object, pointers [
 		} else if len(edits) > 0 {
 			p.addExemptions(ctx, child, edits)
 		}
+	}
+}
+
+// exemptFromResourceSet stops all of a ResourceSet, so it does that only if the set may undo the edits.
+func (p *editPlan) exemptFromResourceSet(ctx context.Context, key cluster.Key, child *cluster.Object, pointers []string) {
+	// A set that cannot be read counts as undoing any field that exists, and addExemptions reports why.
+	_, set, _ := p.editor.fetch(ctx, key)
+	if !flux.SetUndoes(set, child, pointers) {
+		return
+	}
+	stop := flux.StopSet(key)
+	if p.addExemptions(ctx, child, []foreign.Edit{stop}); !slices.ContainsFunc(p.exemptions, stop.Same) {
+		return
+	}
+	p.warnings = append(p.warnings, fmt.Sprintf("Flux Operator cannot skip one object, so all of %s stops: it makes, changes and deletes nothing meanwhile. Its other apps go on.", key))
+	if p.lasting() {
+		p.confirmations = append(p.confirmations, fmt.Sprintf("Stop %s until this edit is taken back", key))
 	}
 }
 
@@ -116,17 +137,22 @@ func (l *link) awaitParentApps(ctx context.Context, edits []foreign.Edit) {
 	deadline := time.Now().Add(terminationTimeout)
 	for _, edit := range edits {
 		key := l.exempted(ctx, edit)
-		for d := controllers.For(key); d != nil && key != l.key && time.Now().Before(deadline); {
-			_, parent, err := l.editor.fetch(ctx, key)
-			if err != nil {
-				break
-			}
-			if state := d.Read(parent, noLookup); !state.Busy && !state.Writing {
+		for (controllers.For(key) != nil || flux.IsSet(key)) && key != l.key && time.Now().Before(deadline) {
+			if _, parent, err := l.editor.fetch(ctx, key); err != nil || !isApplying(parent) {
 				break
 			}
 			await.Sleep(ctx, parentPoll)
 		}
 	}
+}
+
+// isApplying reports whether a parent app or a ResourceSet may be writing its objects.
+func isApplying(parent *cluster.Object) bool {
+	if flux.IsSet(parent.Key) {
+		return flux.SetIsApplying(parent)
+	}
+	state := controllers.For(parent.Key).Read(parent, noLookup)
+	return state.Busy || state.Writing
 }
 
 // exempted names the parent that an exemption stops. One that is made on the app's own resource stops that resource's owner.

@@ -36,7 +36,7 @@ var undoable = []string{
 	"/spec/ignoreDifferences", "/spec/ignoreApplicationDifferences", "/spec/suspend", "/spec/driftDetection/mode",
 	"/spec/driftDetection/ignore", "/spec/syncPolicy/automated", "/spec/preservedFields/annotations",
 	"/metadata/annotations/kustomize.toolkit.fluxcd.io~1reconcile",
-	"/spec/ignore", "/metadata/annotations/argocd.argoproj.io~1skip-reconcile",
+	"/spec/ignore", "/metadata/annotations/argocd.argoproj.io~1skip-reconcile", "/metadata/annotations/fluxcd.controlplane.io~1reconcile",
 }
 
 // Encode gives the annotation's value.
