@@ -29,7 +29,7 @@ func inspectingCommand(s *session, command *cobra.Command, inspect inspector) *c
 			app = cmp.Or(snapshot.App(app.ID), app)
 			var object engine.ObjectID
 			if len(args) > 1 {
-				if object, err = findInTree(ctx, e, app, args[1]); err != nil {
+				if object, err = findInTreeOrUpstream(ctx, e, app, args[1]); err != nil {
 					return err
 				}
 			}
@@ -40,16 +40,40 @@ func inspectingCommand(s *session, command *cobra.Command, inspect inspector) *c
 	return command
 }
 
+// findInTreeOrUpstream is findInTree that also finds what the app hangs on, such as its GitRepository.
+func findInTreeOrUpstream(ctx context.Context, e *engine.Engine, app *engine.App, reference string) (engine.ObjectID, error) {
+	object, err := findInTree(ctx, e, app, reference)
+	if err == nil || app.Upstream == nil {
+		return object, err
+	}
+	upstream := &engine.App{ID: app.ID}
+	app.Upstream.Walk(func(node *engine.Node, _ int) {
+		if upstream.Resource(node.ID) == nil {
+			upstream.Resources = append(upstream.Resources, &engine.Resource{ID: node.ID})
+		}
+	})
+	if found, _ := findObject(ctx, e, upstream, reference); found != nil {
+		return *found, nil
+	}
+	return object, err
+}
+
 func treeCommand(s *session) *cobra.Command {
+	var upstream bool
 	command := inspectingCommand(s, &cobra.Command{
 		Use:     "tree APP [KIND/NAME]",
 		Short:   "Show objects down to their Pods, with health",
 		Long:    "Show an app's objects, or one of them, with all that they own down to Pods and claims. Each has its health and the reason.",
-		Example: "  reconsole tree shop\n  reconsole tree shop statefulset/db -o json",
+		Example: "  reconsole tree shop\n  reconsole tree shop statefulset/db -o json\n  reconsole tree shop --sources",
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
 		root, err := e.Tree(ctx, app, object)
 		if err != nil {
 			return err
+		}
+		if upstream {
+			if root = root.Upstream; root == nil {
+				return refuse("It is for an app of Flux or of a ResourceSet, without KIND/NAME.", "--sources has nothing to show for %s", cmp.Or(object.Name, app.Name))
+			}
 		}
 		if s.asJSON() {
 			err = report.TreeJSON(s.out, root)
@@ -62,6 +86,7 @@ func treeCommand(s *session) *cobra.Command {
 		}
 		return err
 	})
+	command.Flags().BoolVar(&upstream, "sources", false, "show what the app hangs on instead: Flux's sources, and the ResourceSet that makes it")
 	s.outputFlag(command, "text", "json")
 	return command
 }

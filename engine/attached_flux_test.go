@@ -145,7 +145,7 @@ func fluxRelease(b *bench) {
 	const ref = "helmreleases.helm.toolkit.fluxcd.io/chart"
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	_ = json.NewEncoder(zipper).Encode(map[string]string{"manifest": "---\n# Source: a.yaml\n" + configMap("a", "k: one")})
+	_ = json.NewEncoder(zipper).Encode(map[string]any{"name": "chart", "version": 2, "manifest": "---\n# Source: a.yaml\n" + configMap("a", "k: one")})
 	_ = zipper.Close()
 	b.Apply(t, "helm-controller", b.ns, fmt.Sprintf(`apiVersion: v1
 kind: Secret
@@ -169,7 +169,7 @@ spec: {interval: 10m, chartRef: {kind: OCIRepository, name: chart}}`)
 	// A Kustomization has its name.
 	const name = "chart.helmrelease"
 	p, id := b.attach(name), b.id(name)
-	if app := p.awaitFates(name, "ConfigMap/a .data.k revert", "ConfigMap/a .data.added stay"); app.SelfHeal || app.LastAppliedRevision != "1.2.3" {
+	if app := p.awaitFates(name, "ConfigMap/a .data.k revert", "ConfigMap/a .data.added stay"); app.SelfHeal || app.LastAppliedRevision != "1.2.3" || app.Applied != "Helm's release 2" {
 		t.Errorf("the app is %+v", app)
 	}
 	if preview := p.preview(Sync{App: id}); !strings.Contains(fmt.Sprint(preview.Warnings), "upgrade is forced") || len(preview.Confirmations) > 0 {

@@ -22,6 +22,8 @@ type Node struct {
 	// Containers are a Pod's, starting with the one that logs are read from by default.
 	Containers []Container
 	Children   []*Node
+	// Upstream is set on an app's root, if the app has one. It is as in App, and Walk leaves it out.
+	Upstream *Node
 	// Problem says why children may be absent.
 	Problem *Problem
 }
@@ -46,6 +48,18 @@ func (n *Node) walk(visit func(*Node, int), depth int) {
 	for _, child := range n.Children {
 		child.walk(visit, depth+1)
 	}
+}
+
+// Find returns the node of an object at or below n, which may be nil.
+func (n *Node) Find(id ObjectID) (found *Node) {
+	if n != nil {
+		n.Walk(func(node *Node, _ int) {
+			if node.ID == id {
+				found = node
+			}
+		})
+	}
+	return found
 }
 
 // Pods returns the Pods at and below the node.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -15,6 +16,8 @@ type ApplySemantics struct {
 	// ClientSide removes what the last-applied annotation has and the source has not,
 	// and replaces the lists of a custom resource whole.
 	ClientSide bool
+	// Previous is the manifest that Helm applied last, if it did so by a three-way merge. What only that has is removed.
+	Previous map[string]any
 	// StripsKubectl removes the fields that only kubectl owns.
 	StripsKubectl bool
 }
@@ -29,6 +32,10 @@ func (c *Comparison) removedByController() *fieldpath.Set {
 	if c.ApplySemantics.ClientSide && kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &last) == nil && last != nil {
 		normalize(last, c.Key, c.Type, c.shape)
 		taken.Insert(lastAppliedPath)
+	}
+	if previous := c.ApplySemantics.Previous; previous != nil {
+		last = runtime.DeepCopyJSON(previous)
+		normalize(last, c.Key, c.Type, c.shape)
 	}
 	replacesLists := c.ApplySemantics.ClientSide && c.shape.BuiltIn() == ""
 	for _, node := range slices.Concat(c.live.Leaves, c.live.Branches) {

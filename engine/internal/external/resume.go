@@ -31,6 +31,11 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	if err != nil {
 		return nil, err
 	}
+	heals := action.SelfHealOnly || f.Definition != nil && f.Definition.SelfHeal && f.Record.SelfHealOff == nil
+	if !heals && len(f.pending) > 0 && f.unknown == nil && restsOnRelease(h.state(), f.Desired) {
+		p.Notes = append(p.Notes, "No upgrade is pending and drift correction is off, so "+h.product()+" writes nothing now. Its next upgrade reverts the changes made by hand.")
+		f.pending = nil
+	}
 	showWrites(p, h.app, f.pending)
 	h.catchUpFirst(p, revisionOf(f.Desired), len(f.pending) > 0)
 	p.Warnings = append(p.Warnings, h.caveats(f.Inputs)...)
@@ -38,6 +43,9 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	switch {
 	case f.unknown != nil:
 		p.Warnings, p.Confirmations = append(p.Warnings, f.unknown.Error()), append(p.Confirmations, actions.ResumeBlindly)
+	case f.Desired != nil && f.Desired.Applied != "":
+		// The caveats say why.
+		p.Confirmations = append(p.Confirmations, actions.ResumeBlindly)
 	case f.down != nil:
 		p.Warnings, p.Confirmations = append(p.Warnings, actions.SourceDown(f.down)), append(p.Confirmations, actions.ResumeBlindly)
 	case reverted > 0:

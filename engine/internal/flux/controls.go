@@ -47,7 +47,7 @@ func (common) Refresh(app *foreign.App, _ bool, now time.Time) []foreign.Patch {
 	return []foreign.Patch{request(app.Refresh.Object, now, requestedAt)}
 }
 
-func (c common) Sync(app *foreign.App, content map[string]any, asked foreign.SyncRequest) (map[string]any, error) {
+func (common) Sync(app *foreign.App, content map[string]any, asked foreign.SyncRequest) (map[string]any, error) {
 	switch {
 	case asked.Rollback:
 		return nil, foreign.Unsupported("Revert the commit, or pin the source to the earlier revision.", "Flux has no rollback that can be asked for")
@@ -59,7 +59,7 @@ func (c common) Sync(app *foreign.App, content map[string]any, asked foreign.Syn
 		return nil, foreign.Unsupported("Set spec.prune in the Kustomization.", "Flux cannot prune for one sync only")
 	}
 	names := []string{requestedAt}
-	force, retry := c.helmRequests(app, asked)
+	force, retry := helmRequests(app, asked)
 	if (force || retry) && content["apiVersion"] == helmGroup+"/v2beta1" {
 		return nil, foreign.Unsupported("Upgrade Flux, or change the HelmRelease.", "before 2.2, Flux cannot be asked to repeat a Helm upgrade")
 	}
@@ -74,17 +74,17 @@ func (c common) Sync(app *foreign.App, content map[string]any, asked foreign.Syn
 
 // helmRequests says what else a sync of a HelmRelease must ask for. force is for drift that Flux does not correct,
 // which only an upgrade undoes. retry is for a failing release, which may have used up its retries.
-func (c common) helmRequests(app *foreign.App, asked foreign.SyncRequest) (force, retry bool) {
-	return c.group == helmGroup && asked.Drifted && !app.Healing, c.group == helmGroup && len(app.Problems) > 0
+func helmRequests(app *foreign.App, asked foreign.SyncRequest) (force, retry bool) {
+	release := app.RenderInputs.Release
+	return release != nil && asked.Drifted && !app.Healing && release.Pending == "", release != nil && len(app.Problems) > 0
 }
 
-func (c common) Syncing(app *foreign.App, asked foreign.SyncRequest) (caveat, question string) {
-	const unseen = "the chart and values that the HelmRelease has now. The diff is against the stored release, and does not show those."
-	switch force, retry := c.helmRequests(app, asked); {
+func (common) Syncing(app *foreign.App, asked foreign.SyncRequest) (caveat, question string) {
+	switch force, retry := helmRequests(app, asked); {
 	case retry:
-		return "The HelmRelease is failing, and a sync tries again to release " + unseen, "Try again what has failed"
+		return "The HelmRelease is failing, and a sync tries again to release the chart and values that it has now.", "Try again what has failed"
 	case force:
-		return "Drift correction is off, so a Helm upgrade is forced, hooks included, to " + unseen, ""
+		return "Drift correction is off, so a Helm upgrade is forced, hooks included. It renders the chart again, so values that the chart generates may change too.", ""
 	}
 	return "", ""
 }

@@ -24,6 +24,7 @@ func requesting(names string) string {
 
 func TestSync(t *testing.T) {
 	drifted, failed := foreign.SyncRequest{Drifted: true}, readyIs("False", "UpgradeFailed")
+	stored := []string{storedRelease{}.secret(t)}
 	for name, c := range map[string]struct {
 		fixture
 		request       foreign.SyncRequest
@@ -32,7 +33,8 @@ func TestSync(t *testing.T) {
 		"a Kustomization is only asked":        {fixture{status: failed}, drifted, "requestedAt", ""},
 		"so is a release without drift":        {fixture{helm: true}, foreign.SyncRequest{}, "requestedAt", ""},
 		"and one that corrects drift":          {fixture{helm: true, spec: "driftDetection: {mode: enabled}"}, drifted, "requestedAt", ""},
-		"other drift takes a forced upgrade":   {fixture{helm: true}, drifted, "requestedAt forceAt", ""},
+		"other drift takes a forced upgrade":   {released(""), drifted, "requestedAt forceAt", ""},
+		"a pending upgrade needs no force":     {released("values: {a: b}"), drifted, "requestedAt", ""},
 		"a failed release gets new retries":    {fixture{helm: true, status: failed}, foreign.SyncRequest{}, "requestedAt resetAt", ""},
 		"pruning, where the app prunes anyway": {fixture{spec: "prune: true"}, foreign.SyncRequest{Prune: true}, "requestedAt", ""},
 		"pruning for one sync":                 {fixture{}, foreign.SyncRequest{Prune: true}, "", "cannot prune"},
@@ -42,7 +44,7 @@ func TestSync(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.request.Now = now
-			patch, err := c.driver().Sync(c.read(t), nil, c.request)
+			patch, err := c.driver().Sync(c.read(t, stored...), nil, c.request)
 			if c.refusal != "" {
 				if err == nil || !strings.Contains(err.Error(), c.refusal) {
 					t.Errorf("got %v and %v, want %q", patch, err, c.refusal)
@@ -52,7 +54,7 @@ func TestSync(t *testing.T) {
 			kubetest.Must(t, err)
 			kubetest.WantYAML(t, patch, requesting(c.want))
 			// Whatever the diff does not show needs a caveat, and a new try needs a yes.
-			if caveat, question := c.driver().Syncing(c.read(t), c.request); (caveat != "") != (c.want != "requestedAt") || (question != "") != strings.Contains(c.want, "resetAt") {
+			if caveat, question := c.driver().Syncing(c.read(t, stored...), c.request); (caveat != "") != (c.want != "requestedAt") || (question != "") != strings.Contains(c.want, "resetAt") {
 				t.Errorf("the caveat is %q and the question %q", caveat, question)
 			}
 		})
@@ -74,12 +76,9 @@ func TestARefreshAsksTheSource(t *testing.T) {
 }
 
 func TestAChartFromAnOCIRepositoryIsRefreshedThroughItsHelmChart(t *testing.T) {
-	const spec = "chart: {spec: {sourceRef: {kind: HelmRepository, name: repo}}}"
-	for status, want := range map[string]string{"": "HelmChart/prod/prod-shop", "helmChart: flux/made": "HelmChart/flux/made"} {
-		f := fixture{helm: true, spec: spec, status: status}
-		if got := f.driver().Refresh(f.read(t, sourceOf("HelmRepository", "type: oci", "")), false, now)[0].Object.String(); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
+	f := fixture{helm: true, spec: "chart: {spec: {sourceRef: {kind: HelmRepository, name: repo}}}"}
+	if got := f.driver().Refresh(f.read(t, sourceOf("HelmRepository", "type: oci", "")), false, now)[0].Object.String(); got != "HelmChart/prod/prod-shop" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -150,7 +150,7 @@ func TestIgnoreRules(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			live := web(t, "labels: {tier: web}")
 			kustomization := fixture{spec: "ignore: [{" + c.rule + "}]"}.read(t)
-			release := fixture{helm: true, spec: "driftDetection: {ignore: [{" + c.rule + "}]}", status: releasedTwice}.read(t, storedRelease(t, "prod", ""))
+			release := released("driftDetection: {ignore: [{"+c.rule+"}]}").read(t, storedRelease{}.secret(t))
 			for _, app := range []*foreign.App{kustomization, release} {
 				kubetest.WantYAML(t, app.Own, c.own)
 				if selected := len(app.Rules(live.Key, live.Content())) > 0; selected != c.selected || whyNoDiff(app) != c.noDiff {
@@ -166,7 +166,10 @@ func TestIgnoreRules(t *testing.T) {
 
 func TestAnObjectCanSwitchDriftDetectionOff(t *testing.T) {
 	live := web(t, "annotations: {"+helmGroup+"/driftDetection: disabled}")
-	if caveats := (fixture{helm: true}).read(t).Caveats(live.Content(), live); !strings.Contains(caveats.Untouched, "only an upgrade") {
+	if caveats := released("").read(t, storedRelease{}.secret(t)).Caveats(live.Content(), live); !strings.Contains(caveats.Untouched, "only an upgrade") {
 		t.Errorf("got %+v", caveats)
+	}
+	if caveats := released("values: {a: b}").read(t, storedRelease{}.secret(t)).Caveats(live.Content(), live); caveats.Untouched != "" {
+		t.Errorf("a pending upgrade is said to leave it: %+v", caveats)
 	}
 }

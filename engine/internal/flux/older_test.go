@@ -10,15 +10,14 @@ import (
 )
 
 func TestAHelmReleaseOfV2beta1(t *testing.T) {
-	const released = "lastReleaseRevision: 2, lastAppliedRevision: 1.2.3"
-	stored := storedRelease(t, "prod", "{apiVersion: v1, kind: Service, metadata: {name: web}}")
-	for spec, namespace := range map[string]string{"targetNamespace: live": "live", "releaseName: live-shop": "prod"} {
-		app := fixture{helm: true, spec: spec, status: released}.read(t, stored)
-		if whyNoDiff(app) != "" || app.LastApplied != "1.2.3" || app.Revision != "1.2.3" || app.Definition.Destination.Namespace != namespace {
-			t.Errorf("%s: got %+v", spec, app)
-		}
+	f := fixture{helm: true, spec: chartRef, status: "lastReleaseRevision: 2, lastAppliedRevision: 1.2.3"}
+	app := f.read(t, storedRelease{}.secret(t), builtChart("1.2.3", ""))
+	if release := app.RenderInputs.Release; release.Pending != "" || release.Number != 2 || app.LastApplied != "1.2.3" || app.Revision != "1.2.3" {
+		t.Errorf("got %+v", release)
 	}
-	app := fixture{helm: true, status: released}.read(t)
+	if release := f.read(t, storedRelease{values: "{a: b}"}.secret(t), builtChart("1.2.3", "")).RenderInputs.Release; !strings.Contains(release.Pending, "values") {
+		t.Errorf("with other values stored, got %+v", release)
+	}
 	if patch, err := Releases().Sync(app, map[string]any{"apiVersion": helmGroup + "/v2beta1"}, foreign.SyncRequest{Drifted: true}); err == nil {
 		t.Errorf("a controller that knows no forced upgrade is sent %v", patch)
 	}

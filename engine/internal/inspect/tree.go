@@ -86,10 +86,13 @@ func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool
 	if resource := view.Resource(key); resource != nil {
 		return nodeOf(resource), nil
 	}
+	if node := view.Upstream.Find(key); node != nil {
+		return node, nil
+	}
 	if key != (cluster.Key{}) {
 		return in.untracked(ctx, key)
 	}
-	root := &api.Node{ID: cluster.Key{Namespace: view.ID.Namespace, Name: view.ID.Name}, Health: view.Health}
+	root := &api.Node{ID: cluster.Key{Namespace: view.ID.Namespace, Name: view.ID.Name}, Health: view.Health, Upstream: view.Upstream}
 	for _, resource := range view.Resources {
 		root.Children = append(root.Children, nodeOf(resource))
 	}

@@ -51,7 +51,7 @@ func newJob(run *toolkit.Run) (*job, error) {
 		}
 		j.Dir = j.Dir.Parent()
 	}
-	if j.file == "" && !j.AsFlux() {
+	if j.file == "" && !j.AsFlux() && j.Release() == nil {
 		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + path.Base(j.App) + ".yaml"} {
 			if err := j.overrideSource(j.Dir.Child(name)); err != nil {
 				return nil, err

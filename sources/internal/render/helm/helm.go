@@ -39,6 +39,8 @@ type release struct {
 	*toolkit.Run
 	options   spec.Helm
 	skipHooks bool
+	// next is set if the chart is rendered as helm-controller would release it.
+	next *spec.Release
 	// upgrades asks for the hooks of an upgrade too.
 	upgrades bool
 	pretence pretence
@@ -83,7 +85,7 @@ func Template(r *toolkit.Run, request Request) ([]*toolkit.Object, error) {
 
 // releaseOf prepares the release of the source's own chart.
 func releaseOf(r *toolkit.Run) (*release, error) {
-	rel := &release{Run: r, options: toolkit.OrZero(r.Source.Helm), home: r.Dir}
+	rel := &release{Run: r, options: toolkit.OrZero(r.Source.Helm), home: r.Dir, next: r.Release()}
 	// Argo CD calls an app outside its own namespace NAMESPACE_NAME, and the release only NAME.
 	app := path.Base(cmp.Or(r.App, DefaultRelease))
 	if _, name, qualified := strings.Cut(app, "_"); qualified && toolkit.OrZero(r.Source.Fallback).ArgoCD {
@@ -92,7 +94,7 @@ func releaseOf(r *toolkit.Run) (*release, error) {
 	rel.options.ReleaseName = cmp.Or(rel.options.ReleaseName, app)
 	rel.options.Namespace = cmp.Or(rel.options.Namespace, r.Namespace)
 	// Only a target on the command line has these flags. An Application renders as in Argo CD, which knows no upgrades.
-	rel.upgrades = r.Source.Fallback != nil && !r.Source.Fallback.ArgoCD
+	rel.upgrades = r.Source.Fallback != nil && !r.Source.Fallback.ArgoCD && rel.next == nil
 	if version := rel.options.Version; version != "" && version != "v3" && version != "v4" {
 		r.Warn("helm.version %s is not honoured: charts are rendered by Helm 4", version)
 	}
@@ -110,6 +112,11 @@ func (rel *release) load() error {
 	var err error
 	if rel.chart, err = rel.loadChart(rel.home, 0); err != nil {
 		return err
+	}
+	if rel.next != nil {
+		if err := rel.repackage(); err != nil {
+			return err
+		}
 	}
 	if rel.chart.Metadata.Type == "library" {
 		return rel.failure("Point the app at a chart that uses it.", "a library chart cannot be installed")
@@ -179,9 +186,11 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	if err != nil {
 		return nil, err
 	}
+	next := toolkit.OrZero(rel.next)
+	upgrade := rel.pretence.upgrade || next.Upgrade
 	top, err := util.ToRenderValuesWithSchemaValidation(rel.chart, values, common.ReleaseOptions{
 		Name: rel.options.ReleaseName, Namespace: cmp.Or(rel.options.Namespace, "default"),
-		Revision: 1, IsInstall: !rel.pretence.upgrade, IsUpgrade: rel.pretence.upgrade,
+		Revision: max(next.Number, 1), IsInstall: !upgrade, IsUpgrade: upgrade,
 	}, capabilities, true)
 	if err != nil {
 		return nil, rel.failure("Check the values.", "%s", rel.redact(err))

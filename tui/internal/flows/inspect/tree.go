@@ -35,15 +35,22 @@ func treeRows(c flows.Console, app engine.AppID, root *engine.Node) (rows []dial
 	state := func(node *engine.Node) ui.Line {
 		return ui.Spaces(2).Join(describe.Status(node.Health).Pad(12), describe.Node(node, now))
 	}
+	// What the app hangs on comes first. It is short, and the app's objects may fill many screens.
+	walk := func(visit func(*engine.Node, int)) {
+		if root.Upstream != nil {
+			root.Upstream.Walk(visit)
+		}
+		root.Walk(visit)
+	}
 	names, states := 0, 0
-	root.Walk(func(node *engine.Node, depth int) {
+	walk(func(node *engine.Node, depth int) {
 		names, states = max(names, name(node, depth).Width()), max(states, state(node).Width())
 	})
 	// The states line up in one column. On a narrow terminal the column moves left, so that the
 	// reasons stay visible. A name that is longer than the column then shifts only its own row.
 	column := min(names, max(width/3, width-4-states))
 	var path []string
-	root.Walk(func(node *engine.Node, depth int) {
+	walk(func(node *engine.Node, depth int) {
 		path = append(path[:depth], node.ID.String())
 		line := name(node, depth).Pad(column).Join(state(node))
 		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Do: nodeChoices(c, app, node)})

@@ -1,0 +1,15 @@
+package external
+
+import (
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/flux"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
+)
+
+// addUpstream adds what the app hangs on to a status that is being loaded.
+func (next *status) addUpstream(resource *cluster.Object, lookup foreign.Lookup) {
+	next.upstream = flux.Upstream(resource, lookup)
+	if set, made := flux.SetOf(foreign.MetadataOf(resource)); made {
+		next.managedBy = "the ResourceSet " + set.Namespace + "/" + set.Name
+	}
+}
