@@ -54,6 +54,9 @@ data:
   size: "{{ .Values.size }}"
   url: "db://{{ .Values.word }}@db"
   {{ .Values.key | quote }}: set
+  {{- with .Values.word }}
+  shouted: {{ upper . }}
+  {{- end }}
 `,
 		"templates/password.yaml": `{{ $old := lookup "v1" "ConfigMap" .Release.Namespace "password" }}
 apiVersion: v1
@@ -151,6 +154,9 @@ func (b releaseBench) upgradesUnderAPause(serverSide bool) {
 		foretold = append(foretold, resource.ID.Name+" "+string(resource.Action))
 		for _, field := range resource.Fields {
 			foretold = append(foretold, resource.ID.Name+" "+field.Path+" "+string(field.Fate))
+			if shown := fmt.Sprint(field.Live, field.Desired); strings.Contains(strings.ToLower(shown), "-secret") {
+				t.Errorf("%s shows %s", field.Path, shown)
+			}
 		}
 	}
 	for _, want := range []string{

@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
@@ -71,8 +72,7 @@ func (s source) renderNext(ctx context.Context, r reconcile.Reading, release *fo
 		return nil, pending, err
 	}
 	rendered := *render.Rendered
-	// The post-renderer takes nil for the stored release.
-	rendered.Objects = append([]*sources.Object{}, rendered.Objects...)
+	rendered.Objects = traceSecrets(ctx, r, rendered.Objects, s.state().Confidential)
 	rendered.Warnings = slices.Concat([]string{pending}, rendered.Warnings)
 	if pending == "" {
 		if slices.ContainsFunc(rendered.Objects, func(object *sources.Object) bool { return object.Unstable }) {
@@ -85,6 +85,33 @@ func (s source) renderNext(ctx context.Context, r reconcile.Reading, release *fo
 		return nil, pending, err
 	}
 	return render, pending, nil
+}
+
+// traceSecrets renders the chart again with other texts in place of those from Secrets, and hides what then differs.
+// That finds a secret whatever a template has made of it. It never returns nil, which stands for the stored release.
+func traceSecrets(ctx context.Context, r reconcile.Reading, objects []*sources.Object, secrets []string) []*sources.Object {
+	var twins []*sources.Object
+	if len(secrets) > 0 {
+		source, helm := r.Request.Sources[0], *r.Request.Sources[0].Helm
+		helm.ValuesObject, helm.SkipSchemaValidation = flux.WithStandIns(helm.ValuesObject, secrets), true
+		source.Helm = &helm
+		r.Request.Sources = []sources.Source{source}
+		// If the chart refuses the stand-ins, the secrets are still searched for as they are.
+		if other, err := (desired.Reader{Store: r.Reader.Store}).Read(ctx, r.Definition, r.Request, nil); err == nil {
+			twins = other.Rendered.Objects
+		}
+	}
+	traced := make([]*sources.Object, len(objects))
+	for i, object := range objects {
+		own := *object
+		for _, twin := range twins {
+			if twin.ID() == own.ID() {
+				own.TraceValues(twin, sources.Hidden)
+			}
+		}
+		traced[i] = &own
+	}
+	return traced
 }
 
 // StoredRelease implements actions.Released.

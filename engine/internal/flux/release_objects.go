@@ -47,6 +47,8 @@ type releasePostRenderer struct {
 	postRenderer
 	// The marks are for the objects of the stored release, of a new one, and of the chart's crds folders.
 	stored, rendered, crds marks
+	// confidential are the values that Secrets give.
+	confidential []string
 	// upgrading says that the controller writes all objects anew. previous then has those of the release that it starts
 	// from, with its namespace for each that names none.
 	upgrading bool
@@ -63,7 +65,7 @@ type releasePostRenderer struct {
 func (r *resource) newPostRenderer(app *foreign.App, base postRenderer, stored storage, next nextAction) releasePostRenderer {
 	origin := map[string]string{helmGroup + "/name": app.Key.Name, helmGroup + "/namespace": app.Key.Namespace}
 	p := releasePostRenderer{
-		postRenderer: base, namespace: stored.recorded.Namespace, crds: marks{labels: origin},
+		postRenderer: base, namespace: stored.recorded.Namespace, crds: marks{labels: origin}, confidential: app.Confidential,
 		stored:       marks{}.withHelm(stored.recorded.Name, stored.recorded.Namespace),
 		rendered:     marks{r.Spec.CommonMetadata.Labels, r.Spec.CommonMetadata.Annotations}.withHelm(r.releaseName(app.Key), cmp.Or(r.Spec.TargetNamespace, app.Key.Namespace)),
 		upgrading:    next.pending != "",
@@ -99,7 +101,7 @@ func (r releasePostRenderer) Finish(rendered []*sources.Object) (finished []*sou
 			finished = append(finished, own.on(object))
 		}
 	}
-	return finished, nil, err
+	return sources.Conceal(finished, r.confidential), nil, err
 }
 
 func (r releasePostRenderer) Prepare(key cluster.Key, _ map[string]any, _ *cluster.Object) diff.ApplySemantics {

@@ -191,3 +191,30 @@ func collectAt(shape, content any, found map[string]bool) {
 		found[strconv.FormatFloat(content, 'f', -1, 64)], found[fmt.Sprint(content)] = true, true
 	}
 }
+
+// WithStandIns gives values, in JSON, with a made-up text in place of each that is one of the secrets.
+func WithStandIns(encoded []byte, secrets []string) []byte {
+	var replace func(content any) any
+	replace = func(content any) any {
+		switch content := content.(type) {
+		case map[string]any:
+			for key, value := range content {
+				content[key] = replace(value)
+			}
+		case []any:
+			for i, item := range content {
+				content[i] = replace(item)
+			}
+		case string:
+			if i := slices.Index(secrets, content); i >= 0 {
+				standIn, _ := sources.StandIns(strconv.Itoa(i))
+				return standIn
+			}
+		}
+		return content
+	}
+	var v values
+	_ = json.Unmarshal(encoded, &v.merged)
+	replace(v.merged)
+	return v.json()
+}
