@@ -27,7 +27,11 @@ func (e *Engine) Compare(ctx context.Context, id AppID, from, to string) ([]Diff
 func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool) (string, error) {
 	return withApp(e, id, func(app *reconcile.App) (string, error) {
 		if live {
-			return inspect.LiveYAML(ctx, app.Destination().Cache, key, compare.StencilOf(key, app.Results()))
+			in := app.Destination()
+			if view := app.View(); view.Resource(key) == nil && view.Upstream.Find(key) != nil {
+				in = app.Home()
+			}
+			return inspect.LiveYAML(ctx, in.Cache, key, compare.StencilOf(key, app.Results()))
 		}
 		m, _, err := manifestOf(app, key)
 		if err != nil {

@@ -150,6 +150,8 @@ type App struct {
 	// NotCompared says why the app was not compared with its source, and is nil if it was.
 	// While it is set, Sync is unknown or only the word of the app's controller, unless a change by hand is known; see Verdict.
 	NotCompared *Problem
+	// Upstream is the tree of what the app hangs on: Flux's sources, and the ResourceSet that makes it. It may be nil.
+	Upstream *Node
 	// Baseline is what the objects are compared with. BaselineName names it, as in "Helm's release 3", unless it is the source itself.
 	Baseline     Baseline
 	BaselineName string

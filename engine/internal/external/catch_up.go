@@ -21,10 +21,10 @@ const (
 	lookTimeout    = 10 * time.Second
 )
 
-// fetches reports whether a refresh can change what is compared. It cannot for a HelmRelease, which is compared with its stored release.
+// fetches reports whether a refresh can change what is compared. A HelmRelease is judged by the chart that Flux has.
 func (l *link) fetches() bool {
 	state := l.state()
-	return state.Refresh.Object == l.key || len(state.Definition.Sources) > 0
+	return state.Refresh.Object == l.key || len(state.Definition.Sources) > 0 && state.RenderInputs.Release == nil
 }
 
 // cannotRefresh reports whether it is no use to wait for a refresh, because the controller is silent or cannot read the source.
@@ -44,6 +44,10 @@ func readFailure(state *foreign.App) *fault.Error {
 func (l *link) mayExpire(hold *foreign.Hold, state *foreign.App, judged *desired.State) bool {
 	if desired.Unknown(judged.Rendered) != nil {
 		// A change by hand may be among the values that were not compared.
+		return false
+	}
+	if judged.Applied != "" || state.RenderInputs.Release.IsBehind() {
+		// An upgrade may follow that nobody has seen.
 		return false
 	}
 	if !l.followsSource() {

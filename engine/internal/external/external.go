@@ -53,6 +53,7 @@ type status struct {
 	// managedBy names what would undo a change to the resource: a parent app or an ApplicationSet.
 	managedBy string
 	where     whereabouts
+	upstream  *api.Node
 	deleted   bool
 	loadedAt  time.Time
 }
@@ -123,6 +124,8 @@ func (l *link) Load(ctx context.Context) {
 	if resource != nil {
 		next.App, next.where = l.follow(ctx, resource, lookup)
 		next.managedBy, parent = l.findManager(ctx, resource)
+		next.addUpstream(resource, lookup)
+		l.correctScopes(ctx, next.App)
 		l.apps.lookups.addLogins(ctx, next.App)
 		l.apps.lookups.explainStall(ctx, next.App)
 	}

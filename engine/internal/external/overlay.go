@@ -40,7 +40,9 @@ func (withoutLookups) Lookup(context.Context, string, string, string, string) (m
 
 func (o overlay) Request(def *definition.App, request sources.Request) sources.Request {
 	request.App, request.Namespace = cmp.Or(o.RenderInputs.Name, o.key.Name), cmp.Or(def.Destination.Namespace, "default")
-	request.Pins, request.Cluster = o.RenderInputs.Pins, withoutLookups{request.Cluster}
+	if request.Pins = o.RenderInputs.Pins; o.RenderInputs.Release == nil {
+		request.Cluster = withoutLookups{request.Cluster}
+	}
 	request.Sources, request.Artifact = slices.Clone(request.Sources), artifactIn(o.home, o.RenderInputs.Artifact)
 	for i, login := range o.RenderInputs.Logins {
 		request.Sources[i].RepoURL, request.Sources[i].SSHKey = login.URL, login.SSH
@@ -53,7 +55,7 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 	view.Driver, view.Activity = api.Driver(o.controller.Name()), cmp.Or(o.Activity, view.Activity)
 	view.Operation = operationOf(o.Operation, view)
 	view.Warnings = slices.Concat(view.Warnings, o.Warnings, o.holdWarnings())
-	if view.Source == "" && o.Source.Name != "" {
+	if view.Upstream = o.upstream; (view.Source == "" || o.RenderInputs.Release != nil) && o.Source.Name != "" {
 		view.Source = o.Source.String()
 	}
 	if theirs := health.Status(o.Health); theirs != "" && (view.Health == api.HealthUnknown || len(view.Resources) == 0) {
@@ -68,6 +70,9 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 		o.withoutSource(view)
 	} else if view.ControllerBehind = o.Lacks(view.Revision); view.ControllerBehind {
 		view.Warnings = append(view.Warnings, o.controller.Product()+" has last compared "+text.Revision(o.Revision)+"; this diff is of "+text.Revision(view.Revision)+".")
+	}
+	if !ours.Unusable && view.Baseline == api.BaselineApplied && o.RenderInputs.Release.IsBehind() {
+		view.Sync = api.OutOfSync
 	}
 	view.Phases, view.Loop = o.phases(ours.RecordProblem)
 }

@@ -59,7 +59,7 @@ type forecast struct {
 // followsSource reports whether a new commit reaches the controller. It does not while Flux's source is suspended.
 func (l *link) followsSource() bool {
 	state := l.state()
-	return len(state.Definition.Sources) > 0 && state.RenderInputs.Stored == nil && (state.Refresh.Object == l.key || !state.Refresh.Suspended)
+	return len(state.Definition.Sources) > 0 && state.RenderInputs.Release == nil && (state.Refresh.Object == l.key || !state.Refresh.Suspended)
 }
 
 // foresee compares the cluster with the newest revision of the source, whatever we and the controller have cached.

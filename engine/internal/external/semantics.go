@@ -46,7 +46,7 @@ func (s semantics) Review(ctx context.Context, in compare.Inputs, r *compare.Res
 		case caveats.Untouched != "":
 			r.Diff.Fields[i].Fate = diff.Ignored
 		default:
-			r.Diff.Fields[i].Fate = fateOf(field, s.controller.Managers(), in.Desired.Revision == state.LastApplied)
+			r.Diff.Fields[i].Fate = fateOf(field, s.controller.Managers(), in.Desired.Revision == state.LastApplied && !state.RenderInputs.Release.IsBehind())
 		}
 	}
 	if caveats.Untouched != "" {

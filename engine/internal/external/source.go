@@ -24,15 +24,11 @@ func (s source) Read(ctx context.Context, r reconcile.Reading) (render *desired.
 		return nil, state.RenderInputs.Missing
 	case state.PostRenderer == nil:
 		return nil, unreadableApp(s.key)
-	case state.RenderInputs.Stored == nil:
-		if render, err = r.Reader.Read(ctx, r.Definition, r.Request, nil); err != nil {
-			return nil, err
-		}
-	case s.app.Loop().Options.LocalSource != "":
-		return nil, api.Refusal("Use `helm diff`.", "--local is not supported for a %s", s.key.Kind)
-	default:
-		// The post-renderer supplies the stored manifests.
-		render = &desired.Render{Definition: r.Definition, Fetched: &sources.Fetched{}, Rendered: &sources.Rendered{}, Revision: state.Revision}
+	case state.RenderInputs.Release != nil:
+		return s.readRelease(ctx, r, state)
+	}
+	if render, err = r.Reader.Read(ctx, r.Definition, r.Request, nil); err != nil {
+		return nil, err
 	}
 	if stale := render.Rendered.Stale; stale != nil && render.Revision != state.Revision {
 		return nil, stale

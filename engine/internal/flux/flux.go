@@ -78,8 +78,8 @@ type status struct {
 	Conditions                                 []condition
 	LastAppliedRevision, LastAttemptedRevision string
 	LastHandledReconcileAt, StorageNamespace   string
-	// HelmChart is namespace/name.
-	HelmChart string
+	// The digests are of those parts of a HelmRelease's spec when it was last reconciled.
+	ObservedPostRenderersDigest, ObservedCommonMetadataDigest string
 	// LastReleaseRevision is all that a HelmRelease of v2beta1 says of its stored release.
 	LastReleaseRevision int
 	Inventory           struct{ Entries []struct{ ID string } }
@@ -89,6 +89,7 @@ type status struct {
 
 type historyEntry struct {
 	Name, Namespace, ChartVersion, Status, LastReconciledStatus string
+	ChartName, ConfigDigest, OCIDigest                          string
 	Version                                                     int
 	LastDeployed, LastReconciled, FirstReconciled               time.Time
 	Metadata                                                    struct{ Revision string }
@@ -211,7 +212,7 @@ func (c common) timeout(r *resource, interval time.Duration) time.Duration {
 		return cmp.Or(timeout, max(interval, usual))
 	}
 	timeout = cmp.Or(timeout, usual)
-	for _, action := range []struct{ Timeout string }{r.Spec.Install, r.Spec.Upgrade, r.Spec.Test, r.Spec.Rollback, r.Spec.Uninstall} {
+	for _, action := range []helmAction{r.Spec.Install, r.Spec.Upgrade, r.Spec.Test, r.Spec.Rollback, r.Spec.Uninstall} {
 		own, _ := time.ParseDuration(action.Timeout)
 		timeout = max(timeout, own)
 	}
@@ -247,7 +248,7 @@ func readSource(app *foreign.App, key cluster.Key, lookup foreign.Lookup) (*sour
 	}
 	var s source
 	if object == nil || object.Decode(&s) != nil {
-		return nil, fault.New(fault.Read, fault.NotFound, "Create it, or correct the reference.", "its source %s does not exist", key)
+		return nil, missingSource(key)
 	}
 	app.Refresh.Suspended = s.Spec.Suspend
 	if asked := s.Metadata.Annotations[requestedAt]; asked != "" && asked != s.Status.LastHandledReconcileAt {

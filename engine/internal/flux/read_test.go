@@ -1,9 +1,6 @@
 package flux
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -249,56 +246,5 @@ func TestVariables(t *testing.T) {
 				"{apiVersion: v1, kind: Secret, metadata: {name: hidden, namespace: prod}, data: {b: c2VjcmV0}}")
 			kubetest.WantYAML(t, []any{app.RenderInputs.Variables, app.Confidential, whyNoDiff(app)}, fmt.Sprintf("[%s, %s, %q]", c.variables, c.confidential, c.noDiff))
 		})
-	}
-}
-
-const releasedTwice = "history: [{name: live-shop, namespace: live, version: 2, chartVersion: v2}, {name: live-shop, namespace: live, version: 1}]"
-
-// storedRelease is Helm's Secret for the second release.
-func storedRelease(t *testing.T, namespace, manifest string) string {
-	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
-	_, err := writer.Write([]byte(kubetest.JSON(t, map[string]any{"manifest": manifest, "chart": kubetest.Value(t, "metadata: {version: 1.2.3}")})))
-	kubetest.Must(t, err)
-	kubetest.Must(t, writer.Close())
-	return releaseSecret(namespace, kubetest.JSON(t, []byte(base64.StdEncoding.EncodeToString(packed.Bytes()))))
-}
-
-func releaseSecret(namespace, release string) string {
-	return "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.live-shop.v2, namespace: " + namespace + "}, data: {release: " + release + "}}"
-}
-
-func TestAHelmReleaseIsComparedWithTheStoredRelease(t *testing.T) {
-	const manifest = "---\n# Source: empty.yaml\n---\n{apiVersion: v1, kind: Service, metadata: {name: web}}\n"
-	for name, c := range map[string]struct {
-		spec, status, secret, noDiff string
-	}{
-		"in its own namespace":        {"", releasedTwice, storedRelease(t, "prod", manifest), ""},
-		"in the storage namespace":    {"storageNamespace: helm", releasedTwice, storedRelease(t, "helm", manifest), ""},
-		"where the status says it is": {"storageNamespace: next", "storageNamespace: helm, " + releasedTwice, storedRelease(t, "helm", manifest), ""},
-		"before the first release":    {"", "", storedRelease(t, "prod", manifest), "read/not-found"},
-		"a release that is gone":      {"", releasedTwice, storedRelease(t, "other", manifest), "read/not-found"},
-		"a release that is damaged":   {"", releasedTwice, releaseSecret("prod", "b25l"), "read/not-found"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			app := fixture{helm: true, spec: c.spec, status: c.status}.read(t, c.secret)
-			if whyNoDiff(app) != c.noDiff {
-				t.Fatalf("no diff because of %q, want %q", whyNoDiff(app), c.noDiff)
-			}
-			if c.noDiff != "" {
-				return
-			}
-			objects, _, err := app.Finish(nil)
-			if err != nil || len(objects) != 1 || objects[0].Name != "web" || app.Revision != "v2" || app.Definition.Destination.Namespace != "live" {
-				t.Fatalf("got %v and %v for %+v", objects, err, app)
-			}
-			content := objects[0].Value()
-			app.Prepare(cluster.Key{}, content, nil)
-			kubetest.WantYAML(t, content["metadata"], `{name: web, labels: {app.kubernetes.io/managed-by: Helm},
-  annotations: {meta.helm.sh/release-name: live-shop, meta.helm.sh/release-namespace: live}}`)
-		})
-	}
-	if objects, _, err := (fixture{helm: true, status: releasedTwice}).read(t, storedRelease(t, "prod", "no: object")).Finish(nil); err == nil {
-		t.Errorf("a document without a name gave %v", objects)
 	}
 }

@@ -184,8 +184,9 @@ type RenderInputs struct {
 	Artifact *Artifact
 	// Logins, when set, are the controller's own, one for each source.
 	Logins []Login
-	// Stored holds manifests that need no rendering.
-	Stored []byte
+	// Release is set for an app that is installed with Helm. Stored holds the manifests of its newest release.
+	Release *Release
+	Stored  []byte
 	// Variables, unless nil, are substituted after rendering. StrictVariables says that an unset one is known to fail that.
 	Variables       map[string]string
 	StrictVariables bool

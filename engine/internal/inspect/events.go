@@ -20,6 +20,9 @@ func Events(key cluster.Key) Look[[]api.Event] {
 }
 
 func (in *Inspector) events(ctx context.Context, key cluster.Key) ([]api.Event, error) {
+	if view := in.subject.Objects.View(); view.Resource(key) == nil && view.Upstream.Find(key) != nil {
+		in = in.home
+	}
 	root, err := in.tree(ctx, key, false)
 	if err != nil {
 		return nil, err

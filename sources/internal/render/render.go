@@ -61,7 +61,7 @@ func (j *job) render() ([]*Object, error) {
 		if err := j.NeedWorker(j.Dir.Child(helm.ChartFile)); err != nil {
 			return nil, err
 		}
-		return helm.Render(j.Run)
+		return j.renderChart()
 	case j.file != "":
 		return directory.RenderFile(j.Run, j.Dir.Child(j.file))
 	}

@@ -47,6 +47,8 @@ type Fallback struct {
 	// Sparse is a GitRepository's sparseCheckout, and Layer the media type of an OCIRepository's layerSelector.
 	Sparse []string `json:"sparse,omitempty"`
 	Layer  string   `json:"layer,omitempty"`
+	// Release is set for the chart of a HelmRelease.
+	Release *Release `json:"release,omitempty"`
 	// ArgoCD picks the version in a range, and the layer of an artifact, as Argo CD does.
 	ArgoCD bool `json:"argocd,omitempty"`
 }
