@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -160,6 +161,9 @@ func TestSealedValuesOfAChartAreMaskedAndNeverKept(t *testing.T) {
 	wantUnknown(t, p.named("shop"), "Deployment/web .spec.replicas", "Deployment/web .spec.template.metadata.annotations.checksum",
 		"Deployment/web "+container+".args[1]", "Deployment/web "+container+`.env[name="URL"].value`)
 
+	if scale := p.preview(Patch{App: id, Object: web, Edit: Scale{Replicas: 3}}); slices.Contains(scale.Notes, "Self-heal would not revert this.") {
+		t.Error("a patch of a sealed value is said to last")
+	}
 	live, _ := p.Manifest(t.Context(), id, web, true)
 	edit := Patch{App: id, Object: web, Edit: Rewrite{Before: live, After: strings.Replace(live, "web:2", "web:3", 1)}}
 	wantNoPassword(t, "the edit", p.preview(edit).Text)
@@ -175,6 +179,21 @@ func TestSealedValuesOfAChartAreMaskedAndNeverKept(t *testing.T) {
 	for name, want := range map[string]string{"prod.yaml": "image: web:3\n", "secrets.yaml": secrets} {
 		if got, _ := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
 			t.Errorf("%s is now %s", name, got)
+		}
+	}
+}
+
+func TestSOPSSaysWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	sealed := sealedSecret(t, "password: "+sealedPassword)
+	for content, want := range map[string]string{
+		strings.Replace(sealed, "name: db", "name: other", 1):                                      "s.yaml: the file's MAC is wrong",
+		regexp.MustCompile(`(?m)(-----BEGIN AGE.*\n +)\w{4}`).ReplaceAllString(sealed, "${1}AAAA"): "s.yaml: sops has no key",
+	} {
+		dir := filepath.Join(t.TempDir(), "shop")
+		writeFile(t, filepath.Join(dir, "s.yaml"), content)
+		if _, err := Render(t.Context(), Options{Targets: []string{dir}, SOPS: true, CacheDir: t.TempDir()}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

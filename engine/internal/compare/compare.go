@@ -13,6 +13,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -113,10 +114,12 @@ func (c *Comparer) compareOnce(ctx context.Context, in Inputs, key cluster.Key, 
 func (c *Comparer) Predicted(ctx context.Context, in Inputs, served cluster.Type, predicted *cluster.Object) (*Result, error) {
 	r := &Result{Key: predicted.Key, Manifest: in.Desired.Manifest(predicted.Key), Object: observe.Object{Type: served, Live: predicted}}
 	r.Fingerprint = c.fingerprint(ctx, in, r, predicted.Content())
-	comparison, err := c.Prepare(ctx, in, r)
+	comparison, sealed, err := c.prepare(ctx, in, r, nil, time.Time{})
 	if err == nil {
 		r.Diff, err = comparison.Compare(ctx, nil, false)
 	}
+	// Whoever has the key sees a change by hand to a sealed value, and undoes it.
+	r.Diff.Fields = append(r.Diff.Fields, sealed.setByHand(predicted)...)
 	return r, err
 }
 

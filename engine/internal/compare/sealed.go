@@ -152,24 +152,35 @@ func (u unknowns) spelt() (paths []string) {
 	return paths
 }
 
-// handEdit says so if a person has written one of the values last. Nobody can tell whether that has changed it.
-func (u unknowns) handEdit(live *cluster.Object) string {
+// setByHand lists the values that a person has written last, each with only that owner. Nobody can tell whether they differ.
+func (u unknowns) setByHand(live *cluster.Object) (written []diff.Field) {
 	if live == nil || u.paths == nil {
-		return ""
+		return nil
 	}
 	claims, _ := fields.ParseClaims(live.JSON)
 	for _, path := range u.paths {
+		// A list without keys is owned as a whole.
+		if i := slices.IndexFunc(path, func(element fieldpath.PathElement) bool { return element.Index != nil }); i >= 0 {
+			path = path[:i]
+		}
 		owners := claims.On(path)
-		if len(path) == 2 && fields.LastName(path[:1]) == "data" {
+		if len(path) == 2 && path[:1].Equals(secretData) {
 			owners = slices.Concat(owners, claims.On(fields.Named("stringData", fields.LastName(path))))
 		}
-		for _, owner := range owners {
-			if SetByPerson(diff.Field{Owners: fields.Claims{owner}}) {
-				return owner.Manager + " has written the sealed " + path.String() + ", which may differ from the source"
-			}
+		if owners = owners.Where(func(claim *fields.Claim) bool { return SetByPerson(diff.Field{Owners: fields.Claims{claim}}) }); len(owners) > 0 {
+			written = append(written, diff.Field{Path: path, ID: fields.IDOf(path), Owners: owners, Fate: diff.Revert})
 		}
 	}
-	return ""
+	return written
+}
+
+// handEdit is the note for an object with such values.
+func (u unknowns) handEdit(live *cluster.Object) string {
+	written := u.setByHand(live)
+	if written == nil {
+		return ""
+	}
+	return "may differ from the source in what is sealed: " + written[0].Owners[0].Manager + " has written " + ListPaths(written)
 }
 
 // blameHandEdits corrects the fate of a list that has an unknown item. Its digest cannot tell whether the source has changed it.

@@ -153,6 +153,11 @@ func (r *Render) Children() (apps []*definition.App, sets []*definition.Set, err
 		if !r.isChild(object) {
 			continue
 		}
+		if object.Secrecy != nil {
+			// The child would apply a stand-in as if it were the value, or show and store a decrypted one.
+			return nil, nil, fault.New(fault.Diff, fault.Render, "Move them to an encrypted values file that it lists in valueFiles.",
+				"%s/%s has values that are encrypted with SOPS, which an app's definition may not", object.Kind, object.Name).At(object.File, object.Line)
+		}
 		child, set, err := definition.Parse(object.JSON, object.File, object.Line, "")
 		switch {
 		case err != nil:

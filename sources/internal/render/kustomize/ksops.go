@@ -19,8 +19,6 @@ import (
 
 // ksops is the configuration of the generator of that name. We do its work, and never run it.
 type ksops struct {
-	APIVersion, Kind string
-	Metadata         json.RawMessage
 	// Files hold manifests.
 	Files      []string
 	SecretFrom []secretFrom
@@ -40,15 +38,15 @@ type generated struct {
 }
 
 func isKsops(configuration any) bool {
-	return manifest.StringAt(configuration, "apiVersion") == "viaduct.ai/v1" && strings.HasPrefix(manifest.StringAt(configuration, "kind"), "ksops")
+	return strings.HasPrefix(manifest.StringAt(configuration, "apiVersion"), "viaduct.ai/") && strings.HasPrefix(manifest.StringAt(configuration, "kind"), "ksops")
 }
 
 // loadKsops hands Kustomize the objects of one generator. field is the generator's entry.
 func (b *build) loadKsops(l *layer, configuration any, field []manifest.Step) error {
 	var generator ksops
 	data, _ := json.Marshal(configuration) // It came from JSON.
-	if err := toolkit.DecodeStrict(data, &generator); err != nil || generator.Files == nil && generator.SecretFrom == nil {
-		return toolkit.Failure("Give it files or secretFrom, and no other key.", "the ksops generator is malformed")
+	if err := json.Unmarshal(data, &generator); err != nil || generator.Files == nil && generator.SecretFrom == nil {
+		return toolkit.Failure("Give it files or secretFrom, each a list.", "the ksops generator is malformed")
 	}
 	var objects []generated
 	for _, name := range generator.Files {
