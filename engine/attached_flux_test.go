@@ -169,7 +169,7 @@ spec: {interval: 10m, chartRef: {kind: OCIRepository, name: chart}}`)
 	// A Kustomization has its name.
 	const name = "chart.helmrelease"
 	p, id := b.attach(name), b.id(name)
-	if app := p.awaitFates(name, "ConfigMap/a .data.k revert", "ConfigMap/a .data.added stay"); app.SelfHeal || app.LastAppliedRevision != "1.2.3" || app.Applied != "Helm's release 2" {
+	if app := p.awaitFates(name, "ConfigMap/a .data.k revert", "ConfigMap/a .data.added stay"); app.SelfHeal || app.LastAppliedRevision != "1.2.3" || app.BaselineName != "Helm's release 2" {
 		t.Errorf("the app is %+v", app)
 	}
 	if preview := p.preview(Sync{App: id}); !strings.Contains(fmt.Sprint(preview.Warnings), "upgrade is forced") || len(preview.Confirmations) > 0 {
