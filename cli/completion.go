@@ -23,7 +23,7 @@ func (s *session) completeTargets(command *cobra.Command, _ []string, typed stri
 	}
 	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 	defer cancel()
-	ids, _ := engine.KnownApps(ctx, s.engineOptions(engine.Once, nil)) // without a cluster there are still files
+	ids, _ := engine.KnownApps(ctx, s.optionsForAll()) // without a cluster there are still files
 	uses := map[string]int{}
 	for _, id := range ids {
 		uses[id.Name]++

@@ -16,6 +16,21 @@ func (f *flags) engineOptions(mode engine.Mode, targets []string) engine.Options
 	return options
 }
 
+// optionsForAll cover every app that a name may mean.
+func (f *flags) optionsForAll() engine.Options {
+	options := f.engineOptions(engine.Once, nil)
+	options.All = true
+	return options
+}
+
+// hintAtAll ends the message that no app was found.
+func (f *flags) hintAtAll() string {
+	if f.options.All {
+		return ""
+	}
+	return " --all also shows Helm releases and the workloads of no app."
+}
+
 // gcPercent sets GOGC by mode. A runner lives long and mostly idles, so it saves memory.
 // Somebody waits for a command, so it saves time.
 var gcPercent = map[engine.Mode]int{engine.Headless: 65, engine.Once: 200}
@@ -46,12 +61,21 @@ func (s *session) withApps(ctx context.Context, targets []string, use func(*engi
 // withApp calls use with the one app that target gives, not counting its children.
 // It does not wait for the comparison, so that an app can be paused while its source hangs.
 func (s *session) withApp(ctx context.Context, target string, use func(*engine.Engine, *engine.App) error) error {
+	return s.withTarget(ctx, target, func(e *engine.Engine, snapshot *engine.Snapshot) error { return s.withOnlyApp(e, snapshot, use) })
+}
+
+// withTarget calls use once it is known which apps a target gives.
+func (s *session) withTarget(ctx context.Context, target string, use func(*engine.Engine, *engine.Snapshot) error) error {
 	e := start(ctx, s.engineOptions(engine.Once, []string{target}))
 	defer e.Close()
 	snapshot, err := loaded(ctx, e)
 	if err != nil {
 		return err
 	}
+	return use(e, snapshot)
+}
+
+func (s *session) withOnlyApp(e *engine.Engine, snapshot *engine.Snapshot, use func(*engine.Engine, *engine.App) error) error {
 	var tops []*engine.App
 	var names []string
 	for _, app := range snapshot.Apps {

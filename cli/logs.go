@@ -20,7 +20,7 @@ func logsCommand(s *session) *cobra.Command {
 		Short: "Print the logs of an app's or an object's Pods",
 		Long: `Print the logs of an app's Pods, or of one object's. Each line starts with its Pod, unless one Pod was named.
 With --follow they carry on through restarts, and with the new Pods after a rollout.`,
-		Example: "  reconsole logs shop deploy/web --follow --grep 'timeout|refused'\n  reconsole logs shop pod/db-0 --container postgres --previous",
+		Example: "  reconsole logs shop deploy/web --follow --grep 'timeout|refused'\n  reconsole logs deploy/web -n shop\n  reconsole logs shop pod/db-0 --container postgres --previous",
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
 		search, err := regexp.Compile(pattern)
 		if err != nil {

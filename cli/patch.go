@@ -15,11 +15,16 @@ import (
 )
 
 func patchCommand(s *session) *cobra.Command {
+	patches := []*cobra.Command{scaleCommand(s), restartCommand(s), imageCommand(s), resourcesCommand(s), editCommand(s), deletePodCommand(s)}
+	for _, command := range patches {
+		appOptional(s, command)
+	}
 	return parentCommand(&cobra.Command{
 		Use: "patch", Short: "Change a live object in an emergency",
 		Long: `Change a live object by an ordinary update, under a field manager that names you.
-If self-heal would revert it, that needs --self-heal-off or a yes.`,
-	}, scaleCommand(s), restartCommand(s), imageCommand(s), resourcesCommand(s), editCommand(s), deletePodCommand(s))
+If self-heal would revert it, that needs --self-heal-off or a yes.
+Without APP, the object's own app is found, or the workloads of no app in its namespace.`,
+	}, patches...)
 }
 
 // editBuilder completes a patch whose app and object are set. args follow KIND/NAME.

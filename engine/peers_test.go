@@ -242,6 +242,7 @@ var incidents = map[string]struct {
 			b.t.Error("the hotfix is lost")
 		}
 	}},
+	"a fight with an autoscaler that is in no app": {deployment("web", "web:1") + "  replicas: 1\n", (*peerBench).fightsAnAutoscaler},
 	"the out-of-memory playbook": {databaseSet("3Gi"), func(b *peerBench) {
 		testenv.Eventually(b.t, "the kill", func() bool {
 			return b.Get(b.t, b.ns, "pod/db-0") != nil && strings.Contains(b.shown("pod/db-0", "status"), "OOMKilled")

@@ -37,6 +37,7 @@ func (m *model) builtInCommands() flows.Commands {
 	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), contexts.Commands(), m.panes.commands()} {
 		maps.Copy(commands, more)
 	}
+	explainUnmanaged(commands)
 	return commands
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -20,15 +21,36 @@ func Owners(p *Printer, ownership *engine.Ownership, manager string) {
 		p.Line("  belongs to ", reference.Kind, "/", reference.Name, when(reference.Controller, ", its controller"))
 	}
 	p.Line("  managers: ", cmp.Or(describeOwners(ownership.Managers, p.now()), "none"))
+	var told []string
+	for _, manager := range ownership.Managers {
+		writer := manager.Writer
+		line := joinPresent(" ", manager.Manager, when(manager.Subresource != "", "("+manager.Subresource+")"), "is", describeWriter(writer))
+		if writer.Kind != "" && writer.Name != manager.Manager && !slices.Contains(told, line) {
+			told = append(told, line)
+			p.Line("    ", line)
+		}
+	}
 	p.Line()
 	p.table("FIELD VALUE OWNERS", mapped(fieldsOf(ownership, manager), func(f engine.OwnedField) []span {
 		value, _ := json.Marshal(f.Value) // it came from JSON
-		owners := faint.of("unowned")
+		owners := faint.of("unowned", when(f.Autoscaler != "", "; scaled by "+f.Autoscaler))
 		if len(f.Owners) > 0 {
 			owners = managerStyle(ownership, f.Owners[0]).of(when(len(f.Owners) > 1, "shared: "), describeOwners(f.Owners, p.now()))
 		}
 		return []span{plain.of(f.Path), plain.of(ansi.Truncate(string(value), valueWidth, "…")), owners}
 	}))
+}
+
+func describeWriter(writer engine.Writer) string {
+	switch writer.Kind {
+	case engine.WriterPerson:
+		return "a change by hand: " + writer.Name
+	case engine.WriterAutoscaler:
+		return "an autoscaler: " + writer.Name
+	case engine.WriterOperator:
+		return "an operator: " + writer.Name + "; " + writer.Evidence
+	}
+	return writer.Name
 }
 
 // OwnersJSON is Owners as JSON.
@@ -56,9 +78,25 @@ type ownershipJSON struct {
 }
 
 type ownedFieldJSON struct {
-	Path   string      `json:"path"`
-	Value  any         `json:"value"`
-	Owners []ownerJSON `json:"owners"`
+	Path       string      `json:"path"`
+	Value      any         `json:"value"`
+	Owners     []ownerJSON `json:"owners"`
+	Autoscaler string      `json:"autoscaler,omitempty"`
+}
+
+type fightJSON struct {
+	Path     string `json:"path"`
+	Opponent string `json:"opponent"`
+	Reverts  int    `json:"reverts"`
+	Message  string `json:"message,omitempty"`
+	Remedy   string `json:"remedy,omitempty"`
+}
+
+func newFight(f *engine.Fight) *fightJSON {
+	if f == nil {
+		return nil
+	}
+	return &fightJSON{f.Path, f.Opponent, f.Reverts, f.Message, f.Remedy}
 }
 
 type referenceJSON struct {
@@ -72,9 +110,19 @@ func newOwnership(ownership *engine.Ownership, fields []engine.OwnedField) owner
 	return ownershipJSON{
 		ObjectID: ownership.Object,
 		Fields: mapped(fields, func(f engine.OwnedField) ownedFieldJSON {
-			return ownedFieldJSON{f.Path, f.Value, mapped(f.Owners, newOwner)}
+			return ownedFieldJSON{f.Path, f.Value, mapped(f.Owners, newOwner), f.Autoscaler}
 		}),
 		Managers:   mapped(ownership.Managers, newOwner),
 		References: mapped(ownership.References, func(r engine.Reference) referenceJSON { return referenceJSON(r) }),
 	}
+}
+
+// scaledBy names a field's autoscaler, and what has made that.
+func scaledBy(f engine.Field) string {
+	for _, owner := range f.Owners {
+		if writer := owner.Writer; writer.Kind == engine.WriterAutoscaler && writer.Object.Name != "" {
+			return "scaled by " + strings.ReplaceAll(writer.Name, "/", " ")
+		}
+	}
+	return when(f.Autoscaler != "", "scaled by HorizontalPodAutoscaler "+f.Autoscaler)
 }

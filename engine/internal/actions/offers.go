@@ -53,6 +53,9 @@ func FieldOffers(id api.AppID, r *compare.Result, path string) []api.Offer {
 		return []api.Offer{ignoring}
 	case field.Fate == diff.Stay:
 		offers = []api.Offer{settle("Remove it", api.Drop)}
+	case field.Fate != diff.Conflict && r.Autoscaler.Key.Name != "" && path == compare.ReplicasPath.String():
+		ignoring.Label = "Ignore it: leave the replicas to " + r.Autoscaler.String()
+		return []api.Offer{ignoring}
 	case field.Fate != diff.Conflict:
 		return []api.Offer{settle("Set the source's value now", api.Take), ignoring}
 	case field.Autoscaled:

@@ -26,6 +26,24 @@ func (c *Catalog) Known(ctx context.Context) ([]api.AppID, error) {
 	return api.SortedIDs(found), err
 }
 
+// FirstKnown picks the first name that means an app of the connected cluster, or gives "".
+func (c *Catalog) FirstKnown(ctx context.Context, names []string) (string, error) {
+	connected, err := c.loop.Clusters.Get("")
+	if err != nil || len(names) == 0 {
+		return "", err
+	}
+	found, err := c.find(ctx, connected, names)
+	if isOutage(err) {
+		return "", err
+	}
+	for _, name := range names {
+		if _, missing := c.lookup(connected).named(found, name); missing == nil {
+			return name, nil
+		}
+	}
+	return "", nil
+}
+
 // find asks the providers, and the optional ones as far as names call for that. An error comes with the apps that could be found.
 func (c *Catalog) find(ctx context.Context, in *reconcile.Cluster, names []string) (map[api.AppID]Found, error) {
 	found, failures := c.list(ctx, in, names)

@@ -30,6 +30,8 @@ type OptionalProvider interface {
 // Candidate is an app of an OptionalProvider.
 type Candidate struct {
 	Namespace, Name string
+	// Destination is the view of the cluster through which its objects are read. Nil stands for the usual one.
+	Destination *reconcile.Cluster
 	// NewDriver is as in reconcile.Spec. It is called again, with a new app, if the name changes. The app's ID may have the suffix.
 	NewDriver func(*reconcile.App) reconcile.Driver
 	// Render gives its desired objects. It may call show to have the app run.
@@ -82,7 +84,10 @@ func (c *Catalog) addOptional(ctx context.Context, providers []*optionalApps, na
 			return slices.ContainsFunc(failures, isOutage) || err == nil || fault.From(err, fault.Read).Cause != fault.NotFound
 		})
 		if wanted = append(wanted, p.shownNames(wanted)...); len(wanted) > 0 {
-			failures = append(failures, p.list(ctx, wanted, found))
+			// For a name that nobody has, "not found" says more than all the places that may not be searched.
+			if err := p.list(ctx, wanted, found); isOutage(err) || slices.Contains(wanted, "") {
+				failures = append(failures, err)
+			}
 		}
 	}
 	return failures
@@ -152,7 +157,7 @@ func (p *optionalApps) show(own, id api.AppID, candidate Candidate) *reconcile.A
 		return a
 	}
 	spec := reconcile.Spec{
-		Home: p.in, Destination: p.in, Origin: reconcile.Origin{Name: p.Suffix() + " " + own.String()},
+		Home: p.in, Destination: cmp.Or(candidate.Destination, p.in), Origin: reconcile.Origin{Name: p.Suffix() + " " + own.String()},
 		Definition: &definition.App{Name: own.Name, Destination: definition.Destination{Namespace: own.Namespace}}, NewDriver: candidate.NewDriver,
 	}
 	for spec.ID = id; ; spec.ID = p.suffixed(spec.ID) {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
@@ -29,11 +31,12 @@ type Options struct {
 // Cache is the connection to one kubeconfig context, with the objects that have been asked for.
 type Cache struct {
 	// Name is the context's.
-	Name     string
-	Client   *cluster.Client
-	Observer *cluster.Observer
-	DryRuns  *DryRuns
-	Warnings Warnings
+	Name      string
+	Client    *cluster.Client
+	Observer  *cluster.Observer
+	DryRuns   *DryRuns
+	Warnings  Warnings
+	Operators *Operators
 
 	interval time.Duration
 
@@ -47,20 +50,35 @@ type Cache struct {
 
 // New makes a cache whose watches end with ctx. It makes no request until something is asked of it.
 func New(ctx context.Context, name string, client *cluster.Client, options Options) *Cache {
+	return newCache(ctx, name, client, options.Interval, cluster.ObserverOptions{StateChanged: options.StateChanged})
+}
+
+// Narrowed makes a second cache of the same cluster, which lists only a part of some kinds, and keeps what keep accepts.
+func (c *Cache) Narrowed(ctx context.Context, only map[schema.GroupKind]cluster.ListOptions, keep func(*cluster.Object) bool, stateChanged func()) *Cache {
+	return newCache(ctx, c.Name, c.Client, c.interval, cluster.ObserverOptions{OnlyOf: only, Keep: keep, StateChanged: stateChanged})
+}
+
+func newCache(ctx context.Context, name string, client *cluster.Client, interval time.Duration, observing cluster.ObserverOptions) *Cache {
 	c := &Cache{
-		Name: name, Client: client, DryRuns: newDryRuns(client, options.Interval), interval: options.Interval,
+		Name: name, Client: client, DryRuns: newDryRuns(client, interval), interval: interval,
 		subscriptions: map[cluster.Key][]subscription{}, watches: map[cluster.Key][]*func(){}, scalable: map[string]map[cluster.Key]bool{},
 	}
-	c.Observer = c.NewObserver(ctx, c.Changed, options.StateChanged)
+	observing.Changed = c.Changed
+	c.Observer, c.Operators = c.Observe(ctx, observing), &Operators{cache: c}
 	c.Observer.WantAll(kinds.Autoscaler)
 	return c
 }
 
 // NewObserver starts informers apart from the shared ones, for objects that are needed only until ctx ends.
 func (c *Cache) NewObserver(ctx context.Context, changed func(cluster.Key), stateChanged func()) *cluster.Observer {
+	return c.Observe(ctx, cluster.ObserverOptions{Changed: changed, StateChanged: stateChanged})
+}
+
+// Observe is NewObserver with all options. It sets WatchFor.
+func (c *Cache) Observe(ctx context.Context, options cluster.ObserverOptions) *cluster.Observer {
 	// A stalled watch goes unnoticed for as long as one watch runs.
-	watchFor := min(max(4*c.interval, 2*time.Second), 2*time.Minute)
-	return c.Client.Observe(ctx, cluster.ObserverOptions{Changed: changed, StateChanged: stateChanged, WatchFor: watchFor})
+	options.WatchFor = min(max(4*c.interval, 2*time.Second), 2*time.Minute)
+	return c.Client.Observe(ctx, options)
 }
 
 // Namespace is the context's default namespace.
@@ -92,26 +110,3 @@ var LocalUser = sync.OnceValue(func() string {
 	host, _ := os.Hostname()
 	return name + "@" + host
 })
-
-// AutoscalerOf names the HorizontalPodAutoscaler that targets an object, or gives "".
-// From then on, the object's subscribers are told when an autoscaler in its namespace changes.
-func (c *Cache) AutoscalerOf(ctx context.Context, key cluster.Key) (name string, err error) {
-	c.mu.Lock()
-	if c.scalable[key.Namespace] == nil {
-		c.scalable[key.Namespace] = map[cluster.Key]bool{}
-	}
-	c.scalable[key.Namespace][key] = true
-	c.mu.Unlock()
-
-	served, err := c.Client.Type(ctx, kinds.Autoscaler.WithVersion(""))
-	if err != nil {
-		return "", err
-	}
-	autoscalers, err := c.Observer.Kept(ctx, served, key.Namespace)
-	for _, autoscaler := range autoscalers {
-		if kinds.ScaleTarget(autoscaler.JSON, key.Namespace) == key {
-			return autoscaler.Key.Name, nil
-		}
-	}
-	return "", err
-}

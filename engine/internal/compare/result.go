@@ -12,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/managers"
 	"github.com/reconsole/reconsole/engine/internal/observe"
 	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
@@ -58,6 +59,9 @@ type Result struct {
 	observe.Object
 	Finding
 	Fingerprint Fingerprint
+	// Autoscaler is the one that targets the object, and Fight its fight with the controller that applies the app.
+	Autoscaler managers.Autoscaler
+	Fight      *api.Fight
 	// Owner is another app that holds the object. Only a person may take the object from it.
 	Owner string
 	// Caveats say what another controller does with a fate, where the fate alone would mislead.

@@ -6,6 +6,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/managers"
 	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/engine/internal/prune"
 	"github.com/reconsole/reconsole/engine/internal/record"
@@ -14,7 +15,7 @@ import (
 // Resource gives the result as snapshots and previews show it, with a Secret's values masked.
 func (r *Result) Resource(stored *record.Record) *api.Resource {
 	view := &api.Resource{
-		ID: r.Key, Sync: api.OutOfSync, Action: r.Action, Method: r.Method, Problem: r.Problem, Note: r.Note, Warnings: r.Warnings,
+		ID: r.Key, Sync: api.OutOfSync, Action: r.Action, Method: r.Method, Problem: r.Problem, Note: r.Note, Warnings: r.Warnings, Fight: r.Fight,
 		Health: api.Health(r.Health.Status), HealthReason: r.Health.Reason, Fields: r.fieldViews(r.Diff.Fields),
 		OwnershipOnly: r.Action == api.None && r.Diff.OwnershipOnly, Unknown: r.Unknown,
 	}
@@ -79,6 +80,11 @@ func (r *Result) fieldViews(differing []diff.Field) []api.Field {
 		}
 		if field.Autoscaled {
 			view.Autoscaler = cmp.Or(r.Fingerprint.Autoscaler, "one that cannot be read")
+		} else if field.ID == fields.IDOf(ReplicasPath) {
+			view.Autoscaler = r.knownAutoscaler().Key.Name
+		}
+		for i, owner := range view.Owners {
+			view.Owners[i].Writer = managers.Identify(owner, r.knownAutoscaler())
 		}
 		views = append(views, view)
 	}
@@ -93,6 +99,7 @@ func Owners(claims fields.Claims) []api.Owner {
 		if claim.Time != nil {
 			owner.Time = claim.Time.Time
 		}
+		owner.Writer = managers.Identify(owner, managers.Autoscaler{})
 		owners = append(owners, owner)
 	}
 	return owners

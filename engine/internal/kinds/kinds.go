@@ -23,9 +23,12 @@ var (
 	Autoscaler = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	CRD        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	Claim      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Deployment = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	Job        = schema.GroupKind{Group: "batch", Kind: "Job"}
 	Pod        = schema.GroupKind{Kind: "Pod"}
 	ReplicaSet = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	// ScaledObject is KEDA's, which makes an Autoscaler for each.
+	ScaledObject = schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}
 )
 
 // Key names an object of a kind.

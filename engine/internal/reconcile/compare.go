@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reconsole/reconsole/cluster"
-	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/backoff"
 	"github.com/reconsole/reconsole/engine/internal/compare"
@@ -186,6 +185,7 @@ func (a *App) Recompare(ctx context.Context, key cluster.Key) *compare.Result {
 	a.mu.Unlock()
 
 	r := a.comparer.Compare(ctx, in, key, previous)
+	r.FindAutoscaler(ctx, a.destination.Cache)
 	if again := o.missingPods.Explain(ctx, a.destination.Client, &r.Object, !a.loop.Continuous(), a.loop.Options.Interval); again > 0 {
 		subscriber{a}.changeAfter(key, again)
 	}
@@ -215,9 +215,10 @@ func (a *App) storeResult(o *object, r *compare.Result) {
 			a.log.Warn(warning, "object", r.Key.String())
 		}
 	}
-	if r.Manifest != nil || a.desired == nil && r.Action != api.ChangeUnknown {
+	if r.Manifest != nil || a.inputs().NoSource && r.Problem == nil {
 		o.noteChanges(a.timeline, r, a.syncs.running != nil, now)
 	}
+	o.noteScaling(a, r, now)
 	a.objects.store(o, r)
 	if a.progress.watchdog.moved = now; !a.progress.pendingSince.IsZero() {
 		a.progress.pendingSince = now

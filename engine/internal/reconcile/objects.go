@@ -34,6 +34,9 @@ type object struct {
 	heldBack string
 	// unhealthy is set from an announced loss of health until its return.
 	unhealthy bool
+	// scaling follows the replicas under an autoscaler. scalingDue is when a fight over them is next looked at.
+	scaling    policy.ScalingFight
+	scalingDue time.Time
 	// view is kept while nothing that it shows has changed, so that snapshots keep its pointer.
 	view *api.Resource
 }

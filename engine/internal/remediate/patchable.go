@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -28,7 +29,7 @@ func Patchable(ctx context.Context, cache *clustercache.Cache, key cluster.Key) 
 	found := &api.Patchable{UID: live.UID, Replicas: w.Spec.Replicas, Restartable: restartable(key.Kind)}
 	if found.Replicas != nil {
 		found.Scaler, _ = scalerOf(ctx, cache, key)
-	} else if key.GroupKind() == kinds.Autoscaler {
+	} else if key.GroupKind() == kinds.Autoscaler || key.GroupKind() == kinds.ScaledObject {
 		found.Scaler = boundsOf(live)
 	}
 	pods, _ := podsOf(ctx, cache, w)
@@ -89,24 +90,47 @@ func podsOf(ctx context.Context, cache *clustercache.Cache, w *workloads.Workloa
 	return w.Own(pods), err
 }
 
-// scalerOf returns the autoscaler of an object, or nil.
+// scalerOf returns what holds the bounds of an object's replicas, or nil. KEDA would put back those of an autoscaler
+// that it has made, so then it is the ScaledObject.
 func scalerOf(ctx context.Context, cache *clustercache.Cache, key cluster.Key) (*api.Scaler, error) {
-	name, err := cache.AutoscalerOf(ctx, key)
-	if name == "" {
+	autoscaler, err := cache.Autoscaler(ctx, key)
+	if autoscaler.Key.Name == "" {
 		return nil, err
 	}
-	_, live, err := cache.Existing(ctx, kinds.Key(kinds.Autoscaler, key.Namespace, name), "")
+	if autoscaler.Maker.GroupKind() == kinds.ScaledObject {
+		if _, maker, _ := cache.Fresh(ctx, autoscaler.Maker); maker != nil {
+			return boundsOf(maker), nil
+		}
+	}
+	_, live, err := cache.Existing(ctx, autoscaler.Key, "")
 	if err != nil {
 		return nil, err
 	}
 	return boundsOf(live), nil
 }
 
+// kedaMaximum is KEDA's default for maxReplicaCount.
+const kedaMaximum = 100
+
+// boundsPaths are nil for an object that is no autoscaler.
+func boundsPaths(content map[string]any) (minimum, maximum fields.Path) {
+	if (&unstructured.Unstructured{Object: content}).GroupVersionKind().GroupKind() == kinds.ScaledObject {
+		return fields.Named("spec", "minReplicaCount"), fields.Named("spec", "maxReplicaCount")
+	}
+	if maximum = fields.Named("spec", "maxReplicas"); !fields.Has(content, maximum) {
+		return nil, nil
+	}
+	return fields.Named("spec", "minReplicas"), maximum
+}
+
 func boundsOf(autoscaler *cluster.Object) *api.Scaler {
 	content, scaler := autoscaler.Content(), &api.Scaler{ID: autoscaler.Key}
-	least, _ := fields.Get(content, specMinimum)
-	most, _ := fields.Get(content, specMaximum)
+	minimum, maximum := boundsPaths(content)
+	least, _ := fields.Get(content, minimum)
+	most, _ := fields.Get(content, maximum)
 	scaler.Min, _ = least.(int64)
-	scaler.Max, _ = most.(int64)
+	if scaler.Max, _ = most.(int64); most == nil {
+		scaler.Max = kedaMaximum
+	}
 	return scaler
 }

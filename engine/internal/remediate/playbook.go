@@ -120,6 +120,9 @@ func (b playbook) offerNext(ctx context.Context, done step, outcome *api.Outcome
 
 // LatestResult compares an object as the server has it now, and not as it is cached. It is nil for an object that the source lacks.
 func LatestResult(ctx context.Context, app *reconcile.App, key cluster.Key) (*compare.Result, error) {
+	if _, is := app.Controls().(Sourceless); is {
+		return nil, nil
+	}
 	if err := app.AwaitCurrent(ctx); err != nil {
 		return nil, err
 	}

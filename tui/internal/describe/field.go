@@ -83,30 +83,45 @@ func Path(field *engine.Field) ui.Line {
 }
 
 // Manager colours a manager's name, the same everywhere.
-func Manager(name string) ui.Line {
+func Manager(name string) ui.Line { return ui.Text(managerRole(name), name) }
+
+func managerRole(name string) themes.Role {
 	switch {
 	case name == string(engine.DriverReconsole):
-		return ui.Text(themes.Good, name)
+		return themes.Good
 	case strings.HasPrefix(name, "kubectl"):
-		return ui.Text(themes.Warn, name)
+		return themes.Warn
 	}
 	roles := []themes.Role{themes.Info, themes.Special, themes.Accent}
 	hash := fnv.New32a()
 	hash.Write([]byte(name))
-	return ui.Text(roles[hash.Sum32()%uint32(len(roles))], name)
+	return roles[hash.Sum32()%uint32(len(roles))]
+}
+
+// Writer names the autoscaler or the operator behind a manager, where that has been found, and otherwise the manager.
+func Writer(owner engine.Owner) ui.Line {
+	name := owner.Manager
+	switch object := owner.Writer.Object; {
+	case object.Name == "":
+	case object.Is("autoscaling", "HorizontalPodAutoscaler"):
+		name = "HPA/" + object.Name
+	default:
+		name = object.Kind + "/" + object.Name
+	}
+	return ui.Text(managerRole(owner.Manager), name)
 }
 
 // Owner gives "kubectl (Update scale) 3m ago".
 func Owner(owner engine.Owner, now time.Time) ui.Line {
 	how := strings.TrimSpace(owner.Operation + " " + owner.Subresource)
-	return Manager(owner.Manager).Add(themes.Muted, strings.TrimRight(" ("+how+") "+text.Ago(owner.Time, now), " "))
+	return Writer(owner).Add(themes.Muted, strings.TrimRight(" ("+how+") "+text.Ago(owner.Time, now), " "))
 }
 
 // Who says who wrote a field's live value, and when.
 func Who(field *engine.Field, now time.Time) ui.Line {
 	var parts []ui.Line
 	for _, owner := range field.Owners {
-		parts = append(parts, Manager(owner.Manager).Add(themes.Muted, strings.TrimSuffix(", "+text.Ago(owner.Time, now), ", ")))
+		parts = append(parts, Writer(owner).Add(themes.Muted, strings.TrimSuffix(", "+text.Ago(owner.Time, now), ", ")))
 	}
 	switch {
 	case len(parts) > 0:

@@ -33,6 +33,9 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	if m.manager != "" {
 		box.Status = ui.Text(themes.Muted, "only ").Join(describe.Manager(m.manager))
 	}
+	if row, ok := m.list.Current(); ok && row.manager != nil && row.manager.Writer.Kind != "" {
+		box.Note = ui.Separated(about(*row.manager), ui.Text(themes.Muted, row.manager.Writer.Evidence)).Truncate(frame.Width - 16)
+	}
 	if field, _ := m.Selected(); field != nil {
 		box.Note = ui.Text(themes.Muted, field.Path).TruncateLeft(frame.Width - 16)
 	}
@@ -46,7 +49,10 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 	left, right := ui.Spaces(2*row.depth), ui.Line(nil)
 	switch {
 	case row.manager != nil:
-		left, right = ui.Text(themes.Muted, "  manager of "+text.Count(row.fields, "field")), describe.Owner(*row.manager, now)
+		left, right = ui.Text(themes.Muted, "  manager of "+text.Count(row.fields, "field")), describe.Owner(engine.Owner{
+			Manager: row.manager.Manager, Operation: row.manager.Operation, Subresource: row.manager.Subresource, Time: row.manager.Time,
+		}, now)
+		left = ui.Separated(left, about(*row.manager))
 	case row.reference != nil:
 		left = ui.Text(themes.Muted, "  owned by")
 		if row.reference.Controller {
@@ -55,6 +61,9 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 		right = describe.Object(engine.ObjectID{Kind: row.reference.Kind, Name: row.reference.Name})
 	case len(row.children) == 0:
 		left, right = left.Add(themes.Muted, "  "+row.label+": ").Add(themes.Text, describe.OneLine(row.field.Value)), claims(row.field.Owners, now)
+		if row.field.Autoscaler != "" {
+			right = right.Add(themes.Info, "; scaled by "+row.field.Autoscaler)
+		}
 	case m.isFolded(row):
 		left = left.Add(themes.Muted, themes.Folded+" ").Add(themes.Accent, row.label)
 		for _, manager := range row.managers {
@@ -67,6 +76,18 @@ func (m *Model) line(row *node, now time.Time, width int) ui.Line {
 	return left.Fit(column).Join(ui.Spaces(2), right)
 }
 
+// about says what a manager is, unless that is unknown or only repeats its name.
+func about(manager engine.Owner) ui.Line {
+	switch writer := manager.Writer; {
+	case writer.Name == manager.Manager:
+		return nil
+	case writer.Kind == engine.WriterOperator:
+		return ui.Text(themes.Text, "operator "+writer.Name)
+	default:
+		return ui.Text(themes.Text, writer.Name)
+	}
+}
+
 func claims(owners []engine.Owner, now time.Time) ui.Line {
 	switch len(owners) {
 	case 0:
@@ -76,7 +97,7 @@ func claims(owners []engine.Owner, now time.Time) ui.Line {
 	}
 	var names ui.Line
 	for _, owner := range owners {
-		names = ui.Separated(names, describe.Manager(owner.Manager))
+		names = ui.Separated(names, describe.Writer(owner))
 	}
 	return ui.Text(themes.Strong, "shared ").Join(names)
 }

@@ -45,7 +45,10 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	if m.app == nil {
 		return ui.Box{Lines: ui.Placeholder(frame, "No app is selected.")}
 	}
-	box := ui.Box{Status: describe.Status(m.app.Loop), Note: ui.Text(themes.Muted, describe.Policy(m.app))}
+	var box ui.Box
+	if m.app.Managed() {
+		box = ui.Box{Status: describe.Status(m.app.Loop), Note: ui.Text(themes.Muted, describe.Policy(m.app))}
+	}
 	for _, line := range m.scroll.Window(m.lines(frame), frame.Height) {
 		box.Lines = append(box.Lines, ui.Spaces(1).Join(line))
 	}
@@ -56,6 +59,13 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 func (m *Model) lines(frame ui.Frame) []ui.Line {
 	app, now, width, height := m.app, frame.Now, frame.Width-2, frame.Height
 	var lines []ui.Line
+	if !app.Managed() {
+		lines = ui.Paragraph(nil, themes.Muted, "No loop applies these workloads. They are only observed.", width)
+		if problem := app.Phases.Observe.Problem; problem != nil {
+			lines = append(lines, describe.Problem(problem, width)...)
+		}
+		return lines
+	}
 	roomy := height >= 10
 	if roomy {
 		label := func(s string) ui.Line { return ui.Text(themes.Muted, s) }

@@ -15,15 +15,21 @@ func playbookMenu(c flows.Console, at flows.Selection) tea.Cmd {
 
 func (p patcher) playbooks() []dialog.Item {
 	var items []dialog.Item
+	keep, keepSize := ", keep it", ", keep the size"
+	app := p.console.State().Snapshot.App(p.app)
+	sourceless := app != nil && !app.Managed()
+	if sourceless {
+		keep, keepSize = "", ""
+	}
 	if p.Restartable {
-		items = append(items, dialog.Item{Label: "Out of memory", Detail: "raise the limit, roll it out, keep it", Run: func() tea.Cmd {
+		items = append(items, dialog.Item{Label: "Out of memory", Detail: "raise the limit, roll it out" + keep, Run: func() tea.Cmd {
 			return p.chooseContainer(p.askMemory)
 		}})
 	}
 	if len(p.Claims) > 0 {
-		items = append(items, dialog.Item{Label: "Grow a volume", Detail: "enlarge a claim, keep the size", Run: p.chooseClaim})
+		items = append(items, dialog.Item{Label: "Grow a volume", Detail: "enlarge a claim" + keepSize, Run: p.chooseClaim})
 	}
-	if p.object.Is("apps", "StatefulSet") {
+	if p.object.Is("apps", "StatefulSet") && !sourceless {
 		items = append(items, dialog.Item{Label: "Change volumeClaimTemplates", Detail: "replace the StatefulSet, keep its Pods", Run: func() tea.Cmd {
 			return Propose(p.console, engine.ReplaceTemplates{App: p.app, Object: p.object})
 		}})

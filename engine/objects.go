@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/reconsole/reconsole/engine/internal/inspect"
+	"github.com/reconsole/reconsole/engine/internal/unmanaged"
+)
+
+// AppOf finds the app that has a live object of the connected cluster, or that has its owner. It returns a target
+// that names that app, or "" if the user can read none. The engine need not have been started.
+func (e *Engine) AppOf(ctx context.Context, key ObjectID) (target string, err error) {
+	c, err := e.loop.Clusters.Get("")
+	if err != nil {
+		return "", err
+	}
+	names, err := unmanaged.AppNames(ctx, c, key)
+	if err != nil {
+		return "", err
+	}
+	return e.catalog.FirstKnown(ctx, names)
+}
+
+// LiveManifest is Manifest for any live object of the connected cluster.
+func (e *Engine) LiveManifest(ctx context.Context, key ObjectID) (string, error) {
+	subject, err := e.subject(AppID{})
+	if err != nil {
+		return "", err
+	}
+	return inspect.LiveYAML(ctx, subject.Cache, key, e.stencilOf(key))
+}
+
+// subject is what is inspected for an app. The zero AppID stands for any object of the connected cluster.
+func (e *Engine) subject(id AppID) (inspect.Subject, error) {
+	if id == (AppID{}) {
+		c, err := e.loop.Clusters.Get("")
+		if err != nil {
+			return inspect.Subject{}, err
+		}
+		return inspect.NoApp(c.Cache), nil
+	}
+	app, err := e.loop.Apps.Find(id)
+	if err != nil {
+		return inspect.Subject{}, err
+	}
+	return app.Subject(), nil
+}
