@@ -58,9 +58,10 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/native, desc: *drivers}
             - {pkg: github.com/reconsole/reconsole/engine/internal/external, desc: *drivers}
             - {pkg: github.com/reconsole/reconsole/engine/internal/helm$, desc: *drivers}
+            - {pkg: github.com/reconsole/reconsole/engine/internal/unmanaged, desc: *drivers}
         below-loop:
           list-mode: lax
-          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,remediate,actions,catalog,monitor}/**", "!$test"]
+          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/reconcile, desc: &below-loop "the loop calls downwards; take values, or declare an interface"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/catalog, desc: *below-loop}
@@ -69,7 +70,7 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/monitor, desc: *below-loop}
         below-writes:
           list-mode: lax
-          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,remediate,actions,catalog,monitor,reconcile,apply,store,inspect}/**", "!$test"]
+          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,reconcile,apply,store,inspect}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/apply, desc: &below-writes "reading, comparing and deciding never write"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/store, desc: *below-writes}

@@ -180,7 +180,7 @@ func commandMeant(root *cobra.Command, targets []string) string {
 func (s *session) mayBeApp(ctx context.Context, name string) bool {
 	ctx, cancel := context.WithTimeout(ctx, appLookup)
 	defer cancel()
-	ids, _ := engine.KnownApps(ctx, s.engineOptions(engine.Once, nil))
+	ids, _ := engine.KnownApps(ctx, s.optionsForAll())
 	return ctx.Err() != nil || slices.ContainsFunc(ids, func(id engine.AppID) bool { return id.Name == name })
 }
 

@@ -53,7 +53,7 @@ func (s *session) conclude(snapshot *engine.Snapshot) error {
 	}
 	status := snapshotStatus(snapshot)
 	if status == nil && len(snapshot.Apps) == 0 {
-		s.messages.Line("No apps were found. Give a TARGET, such as a folder of manifests, or try `reconsole demo`.")
+		s.messages.Line("No apps were found. Give a TARGET, such as a folder of manifests, or try `reconsole demo`." + s.hintAtAll())
 	}
 	return status
 }

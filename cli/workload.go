@@ -21,7 +21,7 @@ func inspectingCommand(s *session, command *cobra.Command, inspect inspector) *c
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		return s.withApp(ctx, args[0], func(e *engine.Engine, app *engine.App) error {
+		return s.withAppOrObject(ctx, args, inspect, func(e *engine.Engine, app *engine.App) error {
 			snapshot, err := e.Settle(ctx)
 			if err != nil {
 				return err
@@ -36,6 +36,7 @@ func inspectingCommand(s *session, command *cobra.Command, inspect inspector) *c
 			return inspect(ctx, e, app.ID, object)
 		})
 	}
+	command.Long += "\nWith KIND/NAME alone, the object may be in any app or in none."
 	s.appFlags(command)
 	return command
 }
@@ -94,15 +95,13 @@ func treeCommand(s *session) *cobra.Command {
 func getCommand(s *session) *cobra.Command {
 	var desired bool
 	command := inspectingCommand(s, &cobra.Command{
-		Use:     "get APP KIND/NAME",
+		Use:     "get [APP] KIND/NAME",
 		Short:   "Print an object's live or desired YAML",
 		Long:    "Print an object of the app, or one that it owns, as it is live. A Secret's values are masked.",
-		Example: "  reconsole get shop deploy/web\n  reconsole get shop deploy/web --desired",
-		Args:    arguments("APP", "KIND/NAME"),
+		Example: "  reconsole get shop deploy/web\n  reconsole get deploy/web -n shop\n  reconsole get shop deploy/web --desired",
+		Args:    argumentsWithoutApp(arguments("APP", "KIND/NAME")),
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
-		manifest, err := e.Manifest(ctx, app, object, !desired)
-		s.out.Document(manifest)
-		return err
+		return s.printManifest(ctx, e, app, object, desired)
 	})
 	command.Flags().BoolVar(&desired, "desired", false, "print it as the source has it")
 	return command
@@ -114,7 +113,7 @@ func eventsCommand(s *session) *cobra.Command {
 		Use:     "events APP [KIND/NAME]",
 		Short:   "List the Events of an app or an object",
 		Long:    "List the Kubernetes Events of an app's objects, or of one, and of all that they own, oldest first.",
-		Example: "  reconsole events shop\n  reconsole events shop deploy/web --watch",
+		Example: "  reconsole events shop\n  reconsole events deploy/web -n shop\n  reconsole events shop deploy/web --watch",
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
 		if shown := e.Snapshot().App(app); shown != nil && shown.NotCompared != nil && len(shown.Resources) == 0 {
 			report.Warning(s.messages, app.Name, "the Events of its objects are left out: "+shown.NotCompared.Error())

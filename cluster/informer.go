@@ -121,7 +121,7 @@ func (i *informer) run() {
 
 func (i *informer) list(ctx context.Context) (string, error) {
 	began, fresh := time.Now(), newStore()
-	position, err := i.observer.client.list(ctx, i.scope.Type, i.scope.namespace, i.observer.options.Only, func(object *Object) {
+	position, err := i.observer.client.list(ctx, i.scope.Type, i.scope.namespace, i.observer.selection(i.scope.Type), func(object *Object) {
 		fresh.put(object, i.observer.keeps(object))
 	})
 
@@ -193,7 +193,7 @@ func (i *informer) watch(ctx context.Context, position string, lastEvent *time.T
 	lifetime, began := i.observer.options.WatchFor, time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, lifetime+min(lifetime, 5*time.Second), errStalled)
 	defer cancel()
-	body, err := i.observer.options.Only.narrow(i.observer.client.request("GET", i.scope.Type, i.scope.namespace, ""), "PartialObjectMetadata").
+	body, err := i.observer.selection(i.scope.Type).narrow(i.observer.client.request("GET", i.scope.Type, i.scope.namespace, ""), "PartialObjectMetadata").
 		Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", position).
 		Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(ctx)
 	if err == nil {

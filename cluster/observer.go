@@ -25,6 +25,10 @@ type ObserverOptions struct {
 	WatchFor time.Duration
 	// Only narrows every list and watch.
 	Only ListOptions
+	// OnlyOf takes the place of Only for some kinds.
+	OnlyOf map[schema.GroupKind]ListOptions
+	// Keep, if set, chooses the objects that are kept without being wanted, in place of reconsole's own.
+	Keep func(*Object) bool
 }
 
 // Observer keeps live objects current through informers that all its users share. It keeps only the objects that are
@@ -100,9 +104,20 @@ func (o *Observer) WantAll(kind schema.GroupKind) {
 }
 
 func (o *Observer) keeps(object *Object) bool {
+	unasked := object.Record != "" || object.IsRecord
+	if o.options.Keep != nil {
+		unasked = o.options.Keep(object)
+	}
 	o.interestMu.RLock()
 	defer o.interestMu.RUnlock()
-	return object.Record != "" || object.IsRecord || o.wanted[object.Key] > 0 || o.wantedKinds[object.Key.GroupKind()]
+	return unasked || o.wanted[object.Key] > 0 || o.wantedKinds[object.Key.GroupKind()]
+}
+
+func (o *Observer) selection(t Type) ListOptions {
+	if own, has := o.options.OnlyOf[t.GroupKind()]; has {
+		return own
+	}
+	return o.options.Only
 }
 
 func (o *Observer) wantedIn(s scope) []Key {

@@ -18,6 +18,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/native"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/remediate"
+	"github.com/reconsole/reconsole/engine/internal/unmanaged"
 )
 
 // Engine reconciles apps. Its methods may be called from any goroutine.
@@ -32,7 +33,7 @@ func New(options Options) *Engine {
 	loop := reconcile.NewLoop(options)
 	return &Engine{
 		loop:    loop,
-		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, external.NewProvider(loop)).WithOptional(helm.NewProvider(loop)),
+		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, external.NewProvider(loop)).WithOptional(helm.NewProvider(loop), unmanaged.NewProvider(loop)),
 		actions: actions.Runner{Loop: loop, Propose: helm.Adoptions{Start: startLoop, Others: remediate.Propose}.Propose},
 	}
 }

@@ -34,6 +34,8 @@ func (e *Engine) Owners(ctx context.Context, kubeContext string, key ObjectID) (
 
 // Tree gives an object and all that it owns, down to Pods. The zero ObjectID
 // stands for the app: a root without a kind, whose children are its objects.
+//
+// Here and in Events and Logs, the zero AppID stands for any object of the connected cluster.
 func (e *Engine) Tree(ctx context.Context, id AppID, key ObjectID) (*Node, error) {
 	return lookOnce(ctx, e, id, inspect.Tree(key))
 }
@@ -65,14 +67,14 @@ func (e *Engine) WatchTimeline(ctx context.Context, id AppID, see func(*Timeline
 
 // Logs hands each line of the Pods in an object's Tree to see, one call at a time. The zero ObjectID stands for the app.
 func (e *Engine) Logs(ctx context.Context, id AppID, key ObjectID, options LogOptions, see func(LogLine)) error {
-	app, err := e.loop.Apps.Find(id)
+	subject, err := e.subject(id)
 	if err != nil {
 		return err
 	}
-	subject, pods := app.Subject(), inspect.PodsBelow(key)
+	pods := inspect.PodsBelow(key)
 	if options.Controller {
 		subject = subject.AtHome()
-		if pods, err = actions.ControllerPods(ctx, app); err != nil {
+		if pods, err = withApp(e, id, func(app *reconcile.App) (inspect.Look[*Node], error) { return actions.ControllerPods(ctx, app) }); err != nil {
 			return err
 		}
 	}
@@ -85,12 +87,16 @@ func (e *Engine) Logs(ctx context.Context, id AppID, key ObjectID, options LogOp
 	})
 }
 
-func lookOnce[T any](ctx context.Context, e *Engine, id AppID, look inspect.Look[T]) (T, error) {
-	return withApp(e, id, func(app *reconcile.App) (T, error) { return inspect.Once(ctx, app.Subject(), look) })
+func lookOnce[T any](ctx context.Context, e *Engine, id AppID, look inspect.Look[T]) (result T, err error) {
+	subject, err := e.subject(id)
+	if err != nil {
+		return result, err
+	}
+	return inspect.Once(ctx, subject, look)
 }
 
 func watch[T any](ctx context.Context, e *Engine, id AppID, look inspect.Look[T], see func(T, error)) {
-	app, err := e.loop.Apps.Find(id)
+	subject, err := e.subject(id)
 	if err != nil {
 		var nothing T
 		see(nothing, err)
@@ -98,5 +104,5 @@ func watch[T any](ctx context.Context, e *Engine, id AppID, look inspect.Look[T]
 	}
 	ctx, cancel := e.loop.Bind(ctx)
 	defer cancel()
-	inspect.Watch(ctx, app.Subject(), look, see)
+	inspect.Watch(ctx, subject, look, see)
 }

@@ -162,6 +162,24 @@ type Field = api.Field
 // Owner is one manager's claim on a field.
 type Owner = api.Owner
 
+// Writer is what is behind a field manager.
+type Writer = api.Writer
+
+// WriterKind says what sort of thing a field manager is.
+type WriterKind = api.WriterKind
+
+// The kinds of writer.
+const (
+	WriterPerson     = api.WriterPerson
+	WriterAutoscaler = api.WriterAutoscaler
+	WriterOperator   = api.WriterOperator
+	WriterKubernetes = api.WriterKubernetes
+	WriterHelm       = api.WriterHelm
+	WriterArgoCD     = api.WriterArgoCD
+	WriterFlux       = api.WriterFlux
+	WriterReconsole  = api.WriterReconsole
+)
+
 // Fight is a field that is changed back as often as it is healed.
 type Fight = api.Fight
 

@@ -83,7 +83,7 @@ type diffPrinter struct {
 }
 
 func (p diffPrinter) resource(r *engine.Resource) {
-	if r.Action == engine.None && len(r.Fields) == 0 && r.Problem == nil && r.Note == "" && len(r.Warnings)+len(r.Unknown) == 0 && !r.OwnershipOnly {
+	if r.Action == engine.None && len(r.Fields) == 0 && r.Problem == nil && r.Note == "" && r.Fight == nil && len(r.Warnings)+len(r.Unknown) == 0 && !r.OwnershipOnly {
 		return
 	}
 	look := changeLooks[r.Action]
@@ -109,7 +109,9 @@ func (p diffPrinter) resource(r *engine.Resource) {
 	for _, warning := range r.Warnings {
 		p.line(plain.of("    "), yellow.of("warning: "), plain.of(warning))
 	}
-	if fight := r.Fight; fight != nil {
+	if fight := r.Fight; fight != nil && fight.Message != "" {
+		p.line(plain.of("    "), red.of("fight: "), plain.of(fight.Message, ". ", fight.Remedy))
+	} else if fight != nil {
 		p.line(plain.of("    "), red.of("fight: "), plain.of(fight.Opponent, " has changed ", fight.Path, " back ", text.Count(fight.Reverts, "time")))
 	}
 	for _, field := range r.Fields {
@@ -122,7 +124,7 @@ func location(file string, line int) string {
 }
 
 func (p diffPrinter) field(f engine.Field, origin engine.Origin) {
-	who := joinPresent("; ", when(f.Autoscaler != "", "scaled by HorizontalPodAutoscaler "+f.Autoscaler), describeOwners(f.Owners, p.now()),
+	who := joinPresent("; ", scaledBy(f), describeOwners(f.Owners, p.now()),
 		when(f.Fate == engine.FateRevert && f.Live == nil, "removed by someone"), f.Caveat)
 	p.line(plain.of("    ", f.Path, "  "), fateStyles[f.Fate].of(string(f.Fate)), plain.of(when(who != "", "  "+who)))
 	live, desired := displayValues(f.Live, f.Desired)

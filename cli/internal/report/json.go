@@ -82,6 +82,7 @@ type resourceJSON struct {
 	Note          string            `json:"note,omitempty"`
 	Warnings      []string          `json:"warnings,omitempty"`
 	Pause         *holdJSON         `json:"pause,omitempty"`
+	Fight         *fightJSON        `json:"fight,omitempty"`
 	File          string            `json:"file,omitempty"`
 	Line          int               `json:"line,omitempty"`
 	Error         *problemJSON      `json:"error"`
@@ -102,10 +103,11 @@ type fieldJSON struct {
 }
 
 type ownerJSON struct {
-	Manager     string     `json:"manager"`
-	Operation   string     `json:"operation"`
-	Subresource string     `json:"subresource"`
-	Time        *time.Time `json:"time"`
+	Manager     string        `json:"manager"`
+	Operation   string        `json:"operation"`
+	Subresource string        `json:"subresource"`
+	Time        *time.Time    `json:"time"`
+	Writer      engine.Writer `json:"writer,omitzero"`
 }
 
 type originJSON struct {
@@ -200,7 +202,7 @@ func newResource(r *engine.Resource) resourceJSON {
 	return resourceJSON{
 		ObjectID: r.ID, Sync: r.Sync, Action: r.Action, Method: r.Method, OwnershipOnly: r.OwnershipOnly,
 		Health: r.Health, HealthReason: r.HealthReason, Note: r.Note, Warnings: r.Warnings, Pause: newHold(r.Pause), File: r.File, Line: r.Line,
-		Error: newProblem(r.Problem), Fields: mapped(r.Fields, newField), Unknown: r.Unknown,
+		Fight: newFight(r.Fight), Error: newProblem(r.Problem), Fields: mapped(r.Fields, newField), Unknown: r.Unknown,
 	}
 }
 
@@ -212,7 +214,7 @@ func newField(f engine.Field) fieldJSON {
 }
 
 func newOwner(o engine.Owner) ownerJSON {
-	return ownerJSON{o.Manager, o.Operation, o.Subresource, instant(o.Time)}
+	return ownerJSON{o.Manager, o.Operation, o.Subresource, instant(o.Time), o.Writer}
 }
 
 func newOrigin(origin engine.Origin) *originJSON {

@@ -25,6 +25,8 @@ type OwnedField struct {
 	Segments []string
 	Value    any // unstructured, and masked in a Secret
 	Owners   []Owner
+	// Autoscaler names the one that sets an unowned field. The server records no scale of replicas that nobody owned.
+	Autoscaler string
 }
 
 // Reference is one ownerReference.

@@ -92,6 +92,7 @@ type Owner struct {
 	Operation   string
 	Subresource string
 	Time        time.Time // zero when the server recorded none
+	Writer      Writer
 }
 
 // Fight is a field that is changed back as often as it is healed.
@@ -101,4 +102,6 @@ type Fight struct {
 	Reverts  int
 	// NextHeal is when self-heal will try again.
 	NextHeal time.Time
+	// Message and Remedy are set for a fight between an autoscaler and Argo CD or Flux, in place of NextHeal. They say what happens, and the way out.
+	Message, Remedy string
 }

@@ -54,6 +54,7 @@ func Owners(ctx context.Context, cache *clustercache.Cache, key cluster.Key, sec
 			Value: mask.Value(key, leaf.Path, secrets.Value(leaf.Path, leaf.Value, mask.Live), mask.Live), Owners: compare.Owners(claims.On(leaf.Path)),
 		})
 	}
+	nameWriters(ctx, cache, ownership)
 	return ownership, nil
 }
 

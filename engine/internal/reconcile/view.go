@@ -203,7 +203,7 @@ func (o *object) resource(stored *record.Record, now time.Time) *api.Resource {
 	if o.heldBack != "" && r.Prune.Answer == prune.Delete {
 		view.Note = o.heldBack
 	}
-	view.Fight, view.Pause = o.Fight.View(now), api.HoldOf(stored.ObjectPause(r.Key), now)
+	view.Fight, view.Pause = cmp.Or(o.Fight.View(now), r.Fight), api.HoldOf(stored.ObjectPause(r.Key), now)
 	o.view = view
 	return view
 }

@@ -56,8 +56,6 @@ type (
 
 var (
 	specReplicas   = fields.Named("spec", "replicas")
-	specMinimum    = fields.Named("spec", "minReplicas")
-	specMaximum    = fields.Named("spec", "maxReplicas")
 	storageRequest = fields.Named("spec", "resources", "requests", "storage")
 	restartedAt    = fields.Named("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 )
@@ -71,14 +69,15 @@ func (s scale) change(content map[string]any) error {
 }
 
 func (s autoscale) change(content map[string]any) error {
-	if !fields.Has(content, specMaximum) {
+	minimum, maximum := boundsPaths(content)
+	if maximum == nil {
 		return api.Refusal("Scale it instead.", "a %s is no autoscaler", content["kind"])
 	}
 	if s.Min != 0 {
-		fields.Set(content, specMinimum, s.Min)
+		fields.Set(content, minimum, s.Min)
 	}
 	if s.Max != 0 {
-		fields.Set(content, specMaximum, s.Max)
+		fields.Set(content, maximum, s.Max)
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*ac
 		return nothingToDo(p, "It is so already."), nil
 	}
 	p.Notes = []string{"An ordinary update, as the field manager " + patchManager(ctx, cache) + "."}
-	p.Warnings = append(p.Warnings, w.Predicted.Warnings...)
+	p.Warnings = slices.Concat(p.Warnings, w.Predicted.Warnings, otherWriters(ctx, cache, w.Prediction))
 	if err := w.checkPods(ctx, p); err != nil {
 		return nil, err
 	}

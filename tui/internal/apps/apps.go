@@ -103,8 +103,16 @@ type order struct {
 	compare func(a, b *entry) int
 }
 
+// rank is the severity, but puts quiet workloads of no app last. They are never compared, which is no cause for concern.
+func (e *entry) rank() int {
+	if e.severity == describe.Unknown && !e.App.Managed() {
+		return int(describe.Fine) + 1
+	}
+	return int(e.severity)
+}
+
 var orders = []order{
-	{"worst first", func(a, b *entry) int { return int(a.severity - b.severity) }},
+	{"worst first", func(a, b *entry) int { return a.rank() - b.rank() }},
 	{"by name", func(_, _ *entry) int { return 0 }},
 	{"by namespace", func(a, b *entry) int {
 		return cmp.Or(cmp.Compare(a.App.Cluster(), b.App.Cluster()), cmp.Compare(a.App.ID.Namespace, b.App.ID.Namespace))

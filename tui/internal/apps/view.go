@@ -96,13 +96,21 @@ func (m *Model) appLine(mark ui.Line, row Row, now time.Time, width int) ui.Line
 	name := ui.Text(themes.Strong, app.ID.Name).Add(themes.Muted, m.columns.suffix(app))
 	nameWidth := min(m.columns.name+1, max(width-lead-syncWidth-stateWidth, width/3))
 	line := mark.Join(ui.Spaces(1), row.severity.Glyph(), ui.Spaces(1), name.Fit(nameWidth), ui.Spaces(1))
-	line = line.Join(describe.Sync(app).Pad(syncWidth))
+	line = line.Join(syncColumn(app).Pad(syncWidth))
 	state := appState(app, now)
 	// A zoomed or very wide pane has room for where each app lives and comes from.
 	if width-line.Width() < 70 {
 		return line.Join(state)
 	}
 	return line.Join(state.Fit(30), ui.Text(themes.Muted, app.ID.Namespace).Fit(m.columns.place+2)).Add(themes.Muted, app.Source)
+}
+
+// syncColumn has no verdict for the workloads of no app, which have nothing to be in sync with.
+func syncColumn(app *engine.App) ui.Line {
+	if !app.Managed() {
+		return ui.Text(themes.Muted, "no app")
+	}
+	return describe.Sync(app)
 }
 
 // appState gives what matters most about an app first, since the end may be cut.
@@ -129,6 +137,7 @@ func appState(app *engine.App, now time.Time) ui.Line {
 		parts = append(parts, ui.Text(themes.Warn, "orphaned"))
 	case !app.Settled && (app.Sync == engine.SyncUnknown || app.NotCompared != nil):
 		parts = append(parts, ui.Text(themes.Muted, "loading"))
+	case !app.Managed():
 	case app.Verdict() != "":
 		parts = append(parts, ui.Text(themes.Muted, "says "+app.Driver.Product()))
 	case app.NotCompared != nil:
@@ -154,7 +163,9 @@ func objectLine(mark ui.Line, row Row, now time.Time, width int) ui.Line {
 		state = ui.Text(themes.Bad, "fight")
 	case describe.HasConflict(resource):
 		state = ui.Text(themes.Bad, "conflict")
-	case resource.Health == engine.Degraded, len(state) == 0 && resource.Health != engine.Healthy:
+	case !row.App.Managed() && len(resource.Fields) > 0 && resource.Health == engine.Healthy:
+		state = ui.Text(themes.Warn, "edited")
+	case !row.App.Managed(), resource.Health == engine.Degraded, len(state) == 0 && resource.Health != engine.Healthy:
 		state = describe.Status(resource.Health)
 	}
 	return ui.Spread(mark.Join(ui.Spaces(3), row.severity.Glyph(), ui.Spaces(1), describe.Object(resource.ID)), state, width)

@@ -79,7 +79,9 @@ func appCounts(snapshot *engine.Snapshot) []ui.Line {
 	count(describe.Paused, themes.Special, "paused", func(app *engine.App) bool { return app.Pause != nil })
 	count(describe.Degraded, themes.Bad, "degraded", func(app *engine.App) bool { return app.Health == engine.Degraded })
 	count(describe.Paused, themes.Special, "heal off", func(app *engine.App) bool { return app.Pause == nil && app.SelfHealOff != nil })
-	count(describe.Unknown, themes.Muted, "not compared", func(app *engine.App) bool { return app.Settled && describe.Unchecked(app) && app.Loop != engine.Broken })
+	count(describe.Unknown, themes.Muted, "not compared", func(app *engine.App) bool {
+		return app.Settled && app.Managed() && describe.Unchecked(app) && app.Loop != engine.Broken
+	})
 	return counts
 }
 

@@ -63,7 +63,7 @@ func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 		fact("baseline", ui.Text(themes.Text, describe.Baseline(app)))
 	}
 	driver := ui.Text(themes.Text, app.Holder)
-	if describe.External(app) {
+	if describe.External(app) && app.Managed() {
 		driver = ui.Separated(ui.Text(themes.Text, string(app.Driver)), driver)
 	}
 	fact("driven by", driver)
@@ -116,7 +116,9 @@ func objectNotes(resource *engine.Resource, now time.Time, width int) []ui.Line 
 	if resource.Pause != nil {
 		lines = append(lines, describe.Hold("Paused", resource.Pause, now, width)...)
 	}
-	if fight := resource.Fight; fight != nil {
+	if fight := resource.Fight; fight != nil && fight.Message != "" {
+		lines = slices.Concat(lines, describe.Warning("A fight: "+fight.Message+".", width), describe.Remedy(fight.Remedy, width))
+	} else if fight != nil {
 		lines = append(lines, describe.Warning(fmt.Sprintf("A fight with %s: %s was reverted %s, so healing backs off. Ignore the field to end it.",
 			fight.Opponent, fight.Path, text.Count(fight.Reverts, "time")), width)...)
 	}
