@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,6 +39,9 @@ type Observer struct {
 	client         *Client
 	options        ObserverOptions
 	manyNamespaces atomic.Bool
+	// releases observes Helm's stored releases, which this one leaves out of its lists of Secrets. Its informers start only
+	// if such a Secret is asked for. It is nil if options.Only is set.
+	releases *Observer
 
 	mu         sync.Mutex
 	informers  map[scope]*informer
@@ -64,6 +68,14 @@ type State struct {
 
 // Observe makes an Observer whose informers start on demand and end with ctx.
 func (c *Client) Observe(ctx context.Context, options ObserverOptions) *Observer {
+	o := c.newObserver(ctx, options)
+	if options.Only == (ListOptions{}) {
+		o.releases = c.newObserver(ctx, options)
+	}
+	return o
+}
+
+func (c *Client) newObserver(ctx context.Context, options ObserverOptions) *Observer {
 	return &Observer{
 		ctx: ctx, client: c, options: options,
 		informers:   map[scope]*informer{},
@@ -73,15 +85,38 @@ func (c *Client) Observe(ctx context.Context, options ObserverOptions) *Observer
 	}
 }
 
+// Helm stores each revision of a release in a Secret of up to a megabyte. An app that has a Secret of its own must not download them all.
+const releaseType, releasePrefix = "helm.sh/release.v1", "sh.helm.release.v1."
+
+// of gives the observer whose informers cover an object.
+func (o *Observer) of(key Key) *Observer {
+	if o.releases != nil && key.Is("", "Secret") && strings.HasPrefix(key.Name, releasePrefix) {
+		return o.releases
+	}
+	return o
+}
+
+// selection narrows the lists and watches of a type.
+func (o *Observer) selection(t Type) ListOptions {
+	if o.releases != nil && t.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
+		return ListOptions{Fields: "type!=" + releaseType}
+	}
+	return o.options.Only
+}
+
 // ExpectNamespaces says how many namespaces will be asked about, so that the first watches are already the right ones.
 func (o *Observer) ExpectNamespaces(count int) {
 	if count > maxNamespacedWatches {
 		o.manyNamespaces.Store(true)
 	}
+	if o.releases != nil {
+		o.releases.ExpectNamespaces(count)
+	}
 }
 
 // Want keeps an object and reports its changes until Release has been called as often.
 func (o *Observer) Want(key Key) {
+	o = o.of(key)
 	o.interestMu.Lock()
 	defer o.interestMu.Unlock()
 	o.wanted[key]++
@@ -89,6 +124,7 @@ func (o *Observer) Want(key Key) {
 
 // Release undoes one Want.
 func (o *Observer) Release(key Key) {
+	o = o.of(key)
 	o.interestMu.Lock()
 	defer o.interestMu.Unlock()
 	if o.wanted[key]--; o.wanted[key] <= 0 {
@@ -134,7 +170,7 @@ func (o *Observer) wantedIn(s scope) []Key {
 
 // Get returns a wanted object, or nil if it does not exist. After an error it is unknown whether the object exists.
 func (o *Observer) Get(ctx context.Context, t Type, key Key) (*Object, error) {
-	informer, err := o.informerFor(ctx, t, key.Namespace)
+	informer, err := o.of(key).informerFor(ctx, t, key.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +191,7 @@ func (o *Observer) Kept(ctx context.Context, t Type, namespace string) ([]*Objec
 
 // Reread gets an object from the server and caches it. Use it where a lagging watch would do harm.
 func (o *Observer) Reread(ctx context.Context, t Type, key Key) (*Object, error) {
-	informers := o.covering(t, key.Namespace)
+	informers := o.of(key).covering(t, key.Namespace)
 	before := make([]cacheEntry, len(informers))
 	for i, informer := range informers {
 		before[i] = informer.entry(key)
@@ -179,7 +215,7 @@ func (o *Observer) Reread(ctx context.Context, t Type, key Key) (*Object, error)
 
 // Wrote caches the server's answer to a write, so that nothing acts on the state before it.
 func (o *Observer) Wrote(t Type, object *Object) {
-	for _, informer := range o.covering(t, object.Key.Namespace) {
+	for _, informer := range o.of(object.Key).covering(t, object.Key.Namespace) {
 		informer.advance(object)
 	}
 }
@@ -188,6 +224,9 @@ func (o *Observer) Wrote(t Type, object *Object) {
 func (o *Observer) Relist(t Type, namespace string) {
 	for _, informer := range o.covering(t, namespace) {
 		informer.relist()
+	}
+	if o.releases != nil {
+		o.releases.Relist(t, namespace)
 	}
 }
 
