@@ -176,6 +176,11 @@ func (a *adoption) describe(p *actions.Proposal, in compare.Inputs) {
 		p.Warnings = append(p.Warnings, "The target lacks these objects of the release. They are not deleted, now or by a sync: "+strings.Join(leftOut, ", ")+".")
 		p.Confirmations = append(p.Confirmations, fmt.Sprintf("Leave %s to no app", text.Count(len(leftOut), "object")))
 	}
+	for _, r := range a.app.Results() {
+		if r.Manifest == nil && r.Action == api.Prune {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("The app %s exists already, and has %s. The target lacks that, so a later sync may prune it.", a.app.ID(), r.Key))
+		}
+	}
 	if newest := a.history[0]; newest.Status != helmstore.Deployed {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("Release %d is %s, and Helm cannot roll it back afterwards.", newest.Number, newest.Status))
 	}
