@@ -129,7 +129,7 @@ func (r releases) compare(ctx context.Context, from, to string) ([]api.Differenc
 }
 
 func (r releases) contents(ctx context.Context, release *helmstore.Release) (map[cluster.Key]map[string]any, error) {
-	objects, err := release.WithHooks()
+	objects, err := release.WithoutTests().WithHooks()
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -74,6 +73,8 @@ func (t target) propose(ctx context.Context) (*actions.Proposal, error) {
 		t.offerValues(preview)
 	}
 	p := &actions.Proposal{Preview: *preview, Hash: api.HashOf(preview) + t.SaveValues, PartialOutcome: true}
+	// The caller's Runner fills these in again.
+	p.Contexts = nil
 	saves := values != nil && t.SaveValues != ""
 	if saves {
 		p.Notes = slices.Insert(p.Notes, 0, "The release's values are written to "+t.SaveValues+", and the target is rendered with that file.")
@@ -205,5 +206,5 @@ func writeNew(name string, content []byte) error {
 }
 
 func cannotWrite(err error) error {
-	return api.Refusal("Name a file in a folder that you may write.", "%s", fmt.Sprint("the values cannot be saved: ", err))
+	return api.Refusal("Name a file in a folder that you may write.", "the values cannot be saved: %v", err)
 }

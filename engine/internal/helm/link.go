@@ -69,7 +69,7 @@ func (l *link) Load(ctx context.Context) {
 		// The catalog drops the app.
 		return
 	}
-	earlier, next := l.status.Load(), &status{newest: history[0]}
+	earlier, next := l.status.Load(), &status{newest: history[0], readAt: time.Now()}
 	if earlier.release != nil && earlier.newest.Secret.UID == next.newest.Secret.UID && earlier.newest.Status == next.newest.Status {
 		next.release, next.message = earlier.release, earlier.message
 	} else if next.read(ctx, l.app.Destination().Client); next.problem != nil && next.problem.Cause != fault.NotFound {

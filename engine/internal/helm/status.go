@@ -25,6 +25,7 @@ type status struct {
 	// release is the newest revision's. It is nil if problem is set.
 	release *helmstore.Release
 	problem *fault.Error
+	readAt  time.Time
 	// message is the release's description, without its Secrets' values.
 	message string
 }
@@ -49,7 +50,7 @@ func (s *status) Report(view *api.App, _ reconcile.Comparison) {
 	if release == nil {
 		return
 	}
-	view.Source = "chart " + release.Chart
+	view.Source, view.Phases.Read.LastSuccess = "chart "+release.Chart, s.readAt
 	apply, back := &view.Phases.Apply, "`reconsole history "+view.ID.String()+"` lists the releases to roll back to."
 	switch {
 	case release.Status == helmstore.Deployed:

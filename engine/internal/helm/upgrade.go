@@ -44,10 +44,10 @@ type outlook struct {
 }
 
 const (
-	conflicts = "helm upgrade fails on it; --force-conflicts reverts it"
+	conflicts = "helm upgrade fails without --force-conflicts"
 	reverts   = "the next helm upgrade reverts it"
-	overlooks = "helm upgrade leaves it, unless the chart changes it"
-	applies   = "not applied yet; the next helm upgrade sets it"
+	overlooks = "helm upgrade leaves it, until the chart changes it"
+	applies   = "not applied yet; helm upgrade sets it"
 )
 
 // outlookOf judges a field by its owners. applied says that Helm has applied the release to its end.

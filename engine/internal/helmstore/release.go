@@ -116,6 +116,13 @@ func (r *Release) WithHooks() ([]*sources.Object, error) {
 	return Objects(strings.Join(manifests, "\n---\n"))
 }
 
+// WithoutTests is the release without the hooks of `helm test`. No upgrade runs those, and they often have random names.
+func (r *Release) WithoutTests() *Release {
+	without := *r
+	without.Hooks = slices.DeleteFunc(slices.Clone(r.Hooks), func(hook Hook) bool { return slices.Equal(hook.Events, []string{"test"}) })
+	return &without
+}
+
 // HooksAt lists the hooks that run at any of these events, such as pre-rollback.
 func (r *Release) HooksAt(events ...string) []Hook {
 	return slices.DeleteFunc(slices.Clone(r.Hooks), func(hook Hook) bool {

@@ -59,6 +59,9 @@ func (s adoptions) Adopt(ctx context.Context, action api.Adopt) (*actions.Propos
 	if state.Unusable != nil {
 		return nil, state.Unusable
 	}
+	if sealed := desired.Sealed(state.Desired.Rendered); sealed != nil {
+		return nil, sealed
+	}
 	if err := a.survey(ctx, state.Inputs); err != nil {
 		return nil, err
 	}

@@ -94,6 +94,14 @@ func (o *releasedObject) rehearse(ctx context.Context, in compare.Inputs) (*comp
 		return nil, err
 	}
 	r, err := o.app.Comparer().Predicted(ctx, in, o.served, after)
+	if err != nil {
+		return nil, err
+	}
+	// The preview names the owners that the fields have now.
+	claims, err := fields.ParseClaims(o.live.JSON)
+	for i, field := range r.Diff.Fields {
+		r.Diff.Fields[i].Owners = claims.On(field.Path)
+	}
 	if r.Action = api.None; slices.ContainsFunc(r.Diff.Fields, func(field diff.Field) bool { return field.Fate.OutOfSync() }) {
 		r.Action = api.Update
 	}

@@ -2,13 +2,37 @@ package write
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/flows"
 )
+
+// onlyHelm has the actions that a plain Helm release lacks. The value says that the action is on the marked rows, if there are any.
+var onlyHelm = map[keymap.Action]bool{
+	keymap.Sync: true, keymap.Pause: true, keymap.SelfHeal: true,
+	keymap.SyncObject: false, keymap.PauseObject: false, keymap.Ignore: false, keymap.Fix: false, keymap.Keep: false, keymap.Remove: false,
+}
+
+// explainReleases has those actions say why before they ask anything. That also keeps them out of the footer.
+func explainReleases(commands flows.Commands) flows.Commands {
+	for action, onMarked := range onlyHelm {
+		command := commands[action]
+		command.Needs = slices.Insert(command.Needs, 0, func(c flows.Console, at flows.Selection) string {
+			if at.App == nil || at.App.Driver != engine.DriverHelm || onMarked && len(c.Marked()) > 0 {
+				return ""
+			}
+			return fmt.Sprintf("only Helm applies a release; %s rolls it back, and %s moves it to reconsole", c.State().Key(keymap.History), c.State().Key(keymap.Adopt))
+		})
+		commands[action] = command
+	}
+	return commands
+}
 
 // aRelease only spares the user the form. The engine would refuse any other app too.
 func aRelease(_ flows.Console, at flows.Selection) string {

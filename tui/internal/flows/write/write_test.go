@@ -53,6 +53,8 @@ func TestKeysBecomeActions(t *testing.T) {
 	pause := func(app *engine.App, selfHealOnly bool) engine.Pause {
 		return engine.Pause{App: app.ID, SelfHealOnly: selfHealOnly, Reason: "investigating", For: time.Hour}
 	}
+	release := fixture.Drifted("release")
+	release.Driver = engine.DriverHelm
 	type actions = []engine.Action
 	for name, c := range map[string]struct {
 		action keymap.Action
@@ -77,12 +79,16 @@ func TestKeysBecomeActions(t *testing.T) {
 		"remove keeps objects by default": {keymap.Remove, cart, nil, "enter", actions{engine.Remove{App: cart.ID}}},
 		"remove with the objects":         {keymap.Remove, cart, nil, "2", actions{engine.Remove{App: cart.ID, Cascade: true}}},
 		"one live change needs no menu":   {keymap.Keep, cart, nil, "", actions{engine.Keep{App: cart.ID, Object: &web.ID, Paths: []string{".spec.replicas"}}}},
+		"adopt with a values file":        {keymap.Adopt, release, nil, "./chart tab v.yaml enter", actions{engine.Adopt{App: release.ID, Target: "./chart", Bare: engine.Bare{Values: []string{"v.yaml"}}}}},
+		"adopt needs a target":            {keymap.Adopt, release, nil, "enter", nil},
+		"only a release is adopted":       {keymap.Adopt, cart, nil, "", nil},
+		"a release is not synced":         {keymap.Sync, release, nil, "", nil},
 		"keep everything":                 {keymap.Keep, two, nil, "1", actions{engine.Keep{App: two.ID}}},
 		"keep one object":                 {keymap.Keep, two, nil, "2", actions{engine.Keep{App: two.ID, Object: &two.Resources[0].ID}}},
 		"keep passes over source changes": {keymap.Keep, two, nil, "4", actions{engine.Keep{App: two.ID, Object: &two.Resources[0].ID, Paths: []string{".data.z"}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := fixture.NewEngine(cart, paused, argo, two)
+			e := fixture.NewEngine(cart, paused, argo, two, release)
 			console := flowtest.New(t, e, Commands())
 			console.Marks = c.marks
 			console.Do(c.action, flowtest.On(c.app), strings.Fields(c.keys)...)
