@@ -98,6 +98,9 @@ func (o *Observer) of(key Key) *Observer {
 
 // selection narrows the lists and watches of a type.
 func (o *Observer) selection(t Type) ListOptions {
+	if own, has := o.options.OnlyOf[t.GroupKind()]; has {
+		return own
+	}
 	if o.releases != nil && t.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
 		return ListOptions{Fields: "type!=" + releaseType}
 	}
@@ -147,13 +150,6 @@ func (o *Observer) keeps(object *Object) bool {
 	o.interestMu.RLock()
 	defer o.interestMu.RUnlock()
 	return unasked || o.wanted[object.Key] > 0 || o.wantedKinds[object.Key.GroupKind()]
-}
-
-func (o *Observer) selection(t Type) ListOptions {
-	if own, has := o.options.OnlyOf[t.GroupKind()]; has {
-		return own
-	}
-	return o.options.Only
 }
 
 func (o *Observer) wantedIn(s scope) []Key {
