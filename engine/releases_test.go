@@ -18,8 +18,8 @@ import (
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
-// releaseBench installs the release shop with the real helm.
-type releaseBench struct {
+// plainHelmBench installs the release shop with the real helm.
+type plainHelmBench struct {
 	*bench
 	// installer is another user than reconsole's, so that the audit log tells them apart.
 	installer *testenv.User
@@ -58,22 +58,22 @@ kind: ConfigMap
 metadata: {name: extra}
 {{ end }}`
 
-func newReleaseBench(t *testing.T, documents ...string) *releaseBench {
+func newPlainHelmBench(t *testing.T, documents ...string) *plainHelmBench {
 	if version, err := exec.Command("helm", "version", "--short").Output(); err != nil || !strings.HasPrefix(string(version), "v4") {
 		t.Skip("Helm 4 is not in PATH")
 	}
 	b := newBench(t)
-	return &releaseBench{b, b.User(t, b.ns), bareChart(t, t.TempDir(), append(documents, releasedWeb)...)}
+	return &plainHelmBench{b, b.User(t, b.ns), bareChart(t, t.TempDir(), append(documents, releasedWeb)...)}
 }
 
-func (b *releaseBench) tryHelm(args ...string) (string, error) {
+func (b *plainHelmBench) tryHelm(args ...string) (string, error) {
 	command := exec.CommandContext(b.t.Context(), "helm", append(args, "--kubeconfig", b.installer.Kubeconfig, "--namespace", b.ns)...)
 	command.Env = []string{"HOME=" + filepath.Dir(b.chart)}
 	output, err := command.CombinedOutput()
 	return string(output), err
 }
 
-func (b *releaseBench) helm(args ...string) string {
+func (b *plainHelmBench) helm(args ...string) string {
 	b.t.Helper()
 	output, err := b.tryHelm(args...)
 	if err != nil {
@@ -82,19 +82,19 @@ func (b *releaseBench) helm(args ...string) string {
 	return output
 }
 
-func (b *releaseBench) release(flags ...string) {
+func (b *plainHelmBench) release(flags ...string) {
 	b.t.Helper()
 	b.helm(append([]string{"upgrade", "--install", "shop", b.chart}, flags...)...)
 }
 
-func (b *releaseBench) image() string {
+func (b *plainHelmBench) image() string {
 	encoded, _ := json.Marshal(b.Get(b.t, b.ns, "deployment/web").Object["spec"])
 	_, rest, _ := strings.Cut(string(encoded), `"image":"`)
 	image, _, _ := strings.Cut(rest, `"`)
 	return image
 }
 
-func (b *releaseBench) hotfix() Patch {
+func (b *plainHelmBench) hotfix() Patch {
 	return Patch{App: b.id("shop"), Object: ObjectID{Group: "apps", Kind: "Deployment", Namespace: b.ns, Name: "web"}, Edit: SetImage{Container: "main", Image: "web:hot"}}
 }
 
@@ -117,7 +117,7 @@ func forBothApplyMethods(t *testing.T, test func(t *testing.T, serverSide bool, 
 
 func TestAReleaseDriftsAndIsRolledBack(t *testing.T) {
 	forBothApplyMethods(t, func(t *testing.T, serverSide bool, flag string) {
-		b := newReleaseBench(t, onHelmEvents(configMap("undone", ""), "post-rollback"))
+		b := newPlainHelmBench(t, onHelmEvents(configMap("undone", ""), "post-rollback"))
 		b.release(flag, "--set", "pin=first-pin")
 		b.release("--set", "pin=second-pin,tag=2,extras=true")
 		p := b.start(Console, b.ns+"/shop")
@@ -187,7 +187,7 @@ func TestAReleaseDriftsAndIsRolledBack(t *testing.T) {
 func TestAnAdoptionChangesNoValueAndLeavesNothingOfHelm(t *testing.T) {
 	forBothApplyMethods(t, func(t *testing.T, _ bool, flag string) {
 		generated := "apiVersion: v1\nkind: Secret\nmetadata: {name: generated}\nstringData: {password: {{ randAlpha 24 }}}"
-		b := newReleaseBench(t, generated, onHelmEvents(configMap("migrate", ""), "pre-upgrade"))
+		b := newPlainHelmBench(t, generated, onHelmEvents(configMap("migrate", ""), "pre-upgrade"))
 		b.release(flag, "--set", "pin=first-pin,extras=true")
 		state := func() string {
 			web := b.Get(t, b.ns, "deployment/web")
@@ -229,7 +229,7 @@ func TestAnAdoptionChangesNoValueAndLeavesNothingOfHelm(t *testing.T) {
 }
 
 func TestAnInterruptedAdoptionIsFinishedByAnother(t *testing.T) {
-	b := newReleaseBench(t)
+	b := newPlainHelmBench(t)
 	b.release("--set", "tag=0")
 	b.release("--set", "pin=first-pin,extras=true")
 	generation := b.Get(t, b.ns, "deployment/web").Object["spec"]
@@ -281,7 +281,7 @@ func TestAnInterruptedAdoptionIsFinishedByAnother(t *testing.T) {
 }
 
 func TestWhoSeesAndWritesARelease(t *testing.T) {
-	b := newReleaseBench(t)
+	b := newPlainHelmBench(t)
 	b.release()
 
 	t.Run("a user who may not list Secrets gets no error", func(t *testing.T) {
