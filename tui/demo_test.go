@@ -68,6 +68,16 @@ func TestTheDemosIncidentsAreSolvedFromTheConsole(t *testing.T) {
 		solved(app)
 	}
 
+	c.only("mailer", "OutOfSync")
+	c.Wait("not compared: .data.SMTP_PASSWORD")
+	c.WaitRow("Diff", "mailer:2.4.1", "kubectl-set")
+
+	c.only("legacy", "Healthy")
+	c.WaitRow("Diff", "reports:0.9.2-rc1", "kubectl-set")
+
+	c.only("status-page", "Healthy")
+	c.Wait("Helm's release 2")
+
 	c.only("notifications", "missing-crd")
 	c.only("platform", "OutOfSync")
 	c.Press("s")

@@ -18,8 +18,9 @@ import (
 )
 
 // deploy syncs every app before the incidents begin, so that each has a record and a history.
-func deploy(ctx context.Context, options engine.Options) error {
-	options.Mode = engine.Once
+func (d *Demo) deploy(ctx context.Context) error {
+	options := d.Options()
+	options.Mode, options.Targets = engine.Once, []string{d.apps()}
 	options.Overrides = &clientcmd.ConfigOverrides{
 		AuthInfo: clientcmdapi.AuthInfo{Impersonate: "day-shift", ImpersonateGroups: []string{"system:masters"}},
 	}
@@ -73,6 +74,8 @@ var edits = []struct {
 	{"payments", "payment-service", "kubectl-edit", types.StrategicMergePatchType, `"env": [{"name": "LOG_LEVEL", "value": "debug"}, {"name": "TRACE", "value": "1"}]`},
 	{"edge", "gateway", "rightsizer", types.ApplyPatchType, `"resources": {"requests": {"cpu": "350m"}}`},
 	{"edge", "gateway", "image-updater", types.ApplyPatchType, `"image": "registry.example.com/gateway:1.8.2"`},
+	{"shop", "mailer", "kubectl-set", types.StrategicMergePatchType, `"image": "registry.example.com/mailer:2.4.1"`},
+	{legacyNamespace, legacyName, "kubectl-set", types.StrategicMergePatchType, `"image": "registry.example.com/reports:0.9.2-rc1"`},
 }
 
 func meddle(ctx context.Context, config *rest.Config) error {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/reconsole/reconsole/cluster/sandbox"
@@ -56,7 +57,11 @@ func (d *Demo) start(ctx context.Context, progress io.Writer) error {
 		return err
 	}
 	fmt.Fprintln(progress, "Deploying the demo's apps")
-	if err := deploy(ctx, d.Options()); err != nil {
+	deploying, deployCtx := errgroup.WithContext(ctx)
+	for _, part := range []func(context.Context) error{d.deploy, d.installRelease, d.createWorkload} {
+		deploying.Go(func() error { return part(deployCtx) })
+	}
+	if err := deploying.Wait(); err != nil {
 		return fmt.Errorf("deploying the demo's apps: %w", err)
 	}
 	fmt.Fprintln(progress, "Causing the incidents")
@@ -95,11 +100,13 @@ func (d *Demo) Stop() error {
 
 func (d *Demo) repository() string { return filepath.Join(d.dir, "repo") }
 
+func (d *Demo) apps() string { return filepath.Join(d.repository(), "apps") }
+
 // Options open a console on the demo's apps, and on no other cluster.
 func (d *Demo) Options() engine.Options {
 	return engine.Options{
 		Mode:     engine.Console,
-		Targets:  []string{filepath.Join(d.repository(), "apps")},
+		Targets:  []string{d.apps(), releaseNamespace + "/" + releaseName, legacyNamespace + "/" + legacyNamespace},
 		Rules:    &clientcmd.ClientConfigLoadingRules{ExplicitPath: d.sandbox.Kubeconfig},
 		Interval: interval,
 		CacheDir: filepath.Join(d.dir, "cache"),
@@ -121,6 +128,9 @@ func (d *Demo) Welcome() []string {
 		"notifications    observe fails for want of a CRD: s on platform brings it",
 		"catalog          diff fails on a broken commit: H rolls back",
 		"search           apply fails on an immutable field: b has a playbook",
+		"mailer           its Secret is sealed, and the rest differs: w keeps that",
+		"status-page      a Helm release with a bad value: H rolls back, A adopts",
+		"legacy           a workload of no app, changed by hand: P patches it",
 		"",
 		"In another terminal, cause drift with kubectl or commit to the repository:",
 		"  export KUBECONFIG=" + quote(d.sandbox.Kubeconfig),

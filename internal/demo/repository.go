@@ -26,6 +26,7 @@ var firstCommit = change{team: "Platform", subject: "Move the shop's manifests i
 
 // mistakes come after the apps were deployed.
 var mistakes = []change{
+	{team: "Shop", subject: "Encrypt the mailer's password with SOPS", age: 26 * time.Hour, files: "commits/mailer"},
 	{team: "Platform", subject: "Add the Certificate CRD", age: 3 * time.Hour, files: "commits/platform"},
 	{team: "Shop", subject: "Serve notifications over TLS", age: 95 * time.Minute, files: "commits/notifications"},
 	{team: "Payments", subject: "Move billing under finance", age: 50 * time.Minute, from: "billing", to: "finance/billing"},

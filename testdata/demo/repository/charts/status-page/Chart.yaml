@@ -1,0 +1,3 @@
+apiVersion: v2
+name: status-page
+version: 1.2.0
