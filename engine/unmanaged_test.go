@@ -136,7 +136,7 @@ func TestAnAppTakesItsNameFromTheWorkloadsOfNoApp(t *testing.T) {
 	}
 }
 
-func TestTheOutOfMemoryPlaybookEndsWithoutASource(t *testing.T) {
+func TestPlaybooksEndWithoutASource(t *testing.T) {
 	b := &peerBench{bench: newBench(t), t: t}
 	b.Apply(t, "kubectl", b.ns, databaseSet("3Gi"))
 	b.open(b.ns, b.ns)
@@ -145,4 +145,6 @@ func TestTheOutOfMemoryPlaybookEndsWithoutASource(t *testing.T) {
 	})
 	b.play(OutOfMemory{App: b.app, Object: b.databaseID(), Memory: "4Gi"})
 	b.see("health", func(app *App) bool { return app.Health == Healthy })
+	b.play(GrowVolume{App: b.app, Claim: ObjectID{Kind: "PersistentVolumeClaim", Namespace: b.ns, Name: "data-db-0"}, Size: "5Gi"})
+	b.wantShown("5Gi", "persistentvolumeclaim/data-db-0", "status", "capacity")
 }

@@ -82,6 +82,10 @@ func (s *surveyor) survey(ctx context.Context, namespaces []string) (map[string]
 	found := map[string]findings{}
 	for _, namespace := range namespaces {
 		candidates, forbidden, err := s.candidates(ctx, namespace)
+		if namespace != "" && err != nil && fault.From(err, fault.Observe).Cause == fault.RBAC {
+			// One name that the user may not look up must not cost the others.
+			continue
+		}
 		if namespace == "" && len(forbidden) > 0 && len(candidates) == 0 {
 			namespace = s.home.Namespace()
 			candidates, forbidden, err = s.candidates(ctx, namespace)
