@@ -3,7 +3,6 @@ package write
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -13,24 +12,12 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/flows"
 )
 
-// onlyHelm has the actions that a plain Helm release lacks. The value says that the action is on the marked rows, if there are any.
-var onlyHelm = map[keymap.Action]bool{
-	keymap.Sync: true, keymap.Pause: true, keymap.SelfHeal: true,
-	keymap.SyncObject: false, keymap.PauseObject: false, keymap.Ignore: false, keymap.Fix: false, keymap.Keep: false, keymap.Remove: false,
-}
-
-// explainReleases has those actions say why before they ask anything. That also keeps them out of the footer.
+// explainReleases gives the actions that a plain Helm release lacks their reason.
 func explainReleases(commands flows.Commands) flows.Commands {
-	for action, onMarked := range onlyHelm {
-		command := commands[action]
-		command.Needs = slices.Insert(command.Needs, 0, func(c flows.Console, at flows.Selection) string {
-			if at.App == nil || at.App.Driver != engine.DriverHelm || onMarked && len(c.Marked()) > 0 {
-				return ""
-			}
-			return fmt.Sprintf("only Helm applies a release; %s rolls it back, and %s moves it to reconsole", c.State().Key(keymap.History), c.State().Key(keymap.Adopt))
-		})
-		commands[action] = command
-	}
+	commands.Lacking(func(c flows.Console, app *engine.App) string {
+		return flows.Unless(app.Driver != engine.DriverHelm,
+			fmt.Sprintf("only Helm applies a release; %s rolls it back, and %s moves it to reconsole", c.State().Key(keymap.History), c.State().Key(keymap.Adopt)))
+	}, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.SyncObject, keymap.PauseObject, keymap.Ignore, keymap.Fix, keymap.Keep, keymap.Remove)
 	return commands
 }
 
