@@ -150,7 +150,7 @@ func TestAReleaseDriftsAndIsRolledBack(t *testing.T) {
 		if output, err := b.tryHelm("upgrade", "shop", b.chart, "--reuse-values"); (err != nil) != serverSide || (b.image() == "web:hot") != serverSide {
 			t.Fatalf("the upgrade has left %s: %s", b.image(), output)
 		}
-		p.await("shop", "release 3", func(app *App) bool { return app.Applied == "Helm's release 3" && (app.Loop == Broken) == serverSide })
+		p.await("shop", "release 3", func(app *App) bool { return app.BaselineName == "Helm's release 3" && (app.Loop == Broken) == serverSide })
 
 		before := len(b.Writes(t, b.user))
 		preview := p.preview(Rollback{App: b.id("shop"), Revision: "1"})
@@ -172,7 +172,7 @@ func TestAReleaseDriftsAndIsRolledBack(t *testing.T) {
 			t.Errorf("the rollback has left %s, kept an object or skipped its hook", b.image())
 		}
 		p.await("shop", "release 4", func(app *App) bool {
-			return app.Applied == "Helm's release 4" && app.Sync == Synced && app.Loop == Running
+			return app.BaselineName == "Helm's release 4" && app.Sync == Synced && app.Loop == Running
 		})
 		if history, err := p.History(p.context(), b.id("shop")); err != nil || len(history) != 4 || history[0].Release != 4 || (history[1].Result == "Failed") != serverSide {
 			t.Errorf("%v: %+v", err, history)
@@ -320,5 +320,46 @@ func TestWhoSeesAndWritesARelease(t *testing.T) {
 	b.release("--set", "tag=2")
 	if _, err := ours.Commit(ours.context(), preview, true); !errors.Is(err, ErrPreviewStale) {
 		t.Errorf("after an upgrade the commit gave %v", err)
+	}
+}
+
+func TestRealHelmControllersReleaseIsLeftToIt(t *testing.T) {
+	const ref = "helmreleases.helm.toolkit.fluxcd.io/shop"
+	program := testenv.Program(t, "FLUX_HELM_BIN")
+	c := testenv.Fresh(t)
+	c.InstallCRDs(t, "flux")
+	c.StartFlux(t, program)
+	b := fluxBench{newPeerBench(t, c)}
+	chart := testenv.Corpus(t, "podinfo/charts/podinfo")
+	b.repo.Copy(chart, "podinfo")
+	b.repo.Commit("Add the chart")
+	b.Apply(t, "installer", b.ns, `{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: repo}, spec: {interval: 1m, url: "oci://127.0.0.1:1/podinfo"}}`)
+	b.offer("ocirepositories", "latest@sha256:"+strings.Repeat("ab", 32))
+	b.Apply(t, "installer", b.ns, `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop},
+  spec: {interval: 1h, chartRef: {kind: OCIRepository, name: repo}, install: {disableWait: true}}}`)
+	testenv.Eventually(t, "the release", func() bool {
+		return b.text("secret/sh.helm.release.v1.shop.v1", "metadata", "labels", "status") == "deployed"
+	})
+	listsRelease := func() bool {
+		options := b.options(Once)
+		options.All = true
+		return slices.ContainsFunc(startEngine(t, options).Snapshot().Apps, func(app *App) bool { return app.Driver == DriverHelm })
+	}
+	adopt := Adopt{App: b.id("shop"), Target: chart}
+	_, err := b.start(Once, b.ns+"/shop").try(adopt, true)
+	if wantText(t, "the refusal", err, "owns the release"); listsRelease() {
+		t.Error("a HelmRelease's release is an app of its own")
+	}
+
+	b.Patch(t, "installer", b.ns, ref, "spec: {suspend: true}")
+	b.Delete(t, b.ns, ref)
+	testenv.Eventually(t, "the HelmRelease goes", func() bool { return b.Get(t, b.ns, ref) == nil })
+	p := b.start(Once, b.ns+"/shop")
+	if wantText(t, "the confirmations", p.preview(adopt).Confirmations, "a release that Flux has made"); listsRelease() {
+		t.Error("Flux's release is listed without being named")
+	}
+	p.do(adopt)
+	if live, _ := json.Marshal(b.Get(t, b.ns, "deployment/shop-podinfo")); strings.Contains(string(live), "helm-controller") {
+		t.Errorf("Flux keeps a claim: %s", live)
 	}
 }

@@ -21,9 +21,12 @@ var _ interface {
 	actions.Historian
 	actions.Released
 	remediate.PatchGuard
+	remediate.Sourceless
 } = controls{}
 
 func (c controls) StoredRelease() (helmstore.Name, bool) { return c.link.name, true }
+
+func (controls) HasNoSource() {}
 
 func (c controls) Refresh(context.Context, api.Refresh) (*actions.Proposal, error) {
 	app := c.link.app
