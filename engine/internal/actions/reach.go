@@ -1,12 +1,27 @@
 package actions
 
 import (
+	"context"
 	"slices"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 )
+
+// Locator is a driver whose apps may have their objects in another cluster than the one that they are looked for in.
+type Locator interface {
+	Locate(context.Context) error
+}
+
+// Locate fails unless the app's Destination is known to have its objects. An object of the same name elsewhere must
+// be neither written nor shown as the app's.
+func Locate(ctx context.Context, app *reconcile.App) error {
+	if locator, has := app.Controls().(Locator); has {
+		return locator.Locate(ctx)
+	}
+	return nil
+}
 
 // reach says which of an app's two clusters an action changes. A sync is asked for on the hub, and changes the spoke too.
 func reach(action api.Action) (home, destination bool) {

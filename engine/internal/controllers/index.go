@@ -47,6 +47,7 @@ type Index struct {
 	// ctx is the engine's: a survey serves all callers, so one caller must not be able to cancel it.
 	ctx   context.Context
 	cache *clustercache.Cache
+	hubs  HubLookup
 	// stale is set when an app's resource has changed since the last survey.
 	stale atomic.Bool
 
@@ -72,9 +73,9 @@ type servedKind struct {
 }
 
 // NewIndex makes an index without any request.
-func NewIndex(ctx context.Context, cache *clustercache.Cache) *Index {
+func NewIndex(ctx context.Context, cache *clustercache.Cache, hubs HubLookup) *Index {
 	x := &Index{
-		ctx: ctx, cache: cache, kinds: map[cluster.Key]*servedKind{},
+		ctx: ctx, cache: cache, hubs: hubs, kinds: map[cluster.Key]*servedKind{},
 		inventories: map[cluster.Key][]cluster.Key{}, owners: map[cluster.Key][]cluster.Key{},
 		recent: recentReads{byKey: map[cluster.Key]read{}},
 	}
@@ -183,7 +184,7 @@ func (x *Index) list(ctx context.Context, kind *servedKind, home string) []*clus
 		kind.err = err
 	default:
 		if kind.probed == nil {
-			kind.probed = x.probe(ctx, kind.served, home)
+			kind.probed = x.ReadableNamespaces(ctx, kind.served, append([]string{home}, x.named...))
 		}
 		for _, namespace := range kind.probed {
 			if some, err := x.cache.Observer.Kept(ctx, kind.served, namespace); err == nil {
@@ -194,15 +195,17 @@ func (x *Index) list(ctx context.Context, kind *servedKind, home string) []*clus
 	return all
 }
 
-func (x *Index) probe(ctx context.Context, served cluster.Type, home string) []string {
-	candidates := append([]string{x.cache.Namespace(), home}, x.named...)
-	namespaces, _ := x.cache.Client.List(ctx, kinds.Namespace, "", cluster.ListOptions{})
+// ReadableNamespaces finds those in which a kind may be listed, for a user who may not list it everywhere.
+// It tries the context's, those that are given, and as many of the cluster's as mostProbes allows.
+func (x *Index) ReadableNamespaces(ctx context.Context, served cluster.Type, likely []string) []string {
+	candidates, little := append([]string{x.cache.Namespace()}, likely...), cluster.ListOptions{MetadataOnly: true}
+	namespaces, _ := x.cache.Client.List(ctx, kinds.Namespace, "", little)
 	for _, namespace := range namespaces[:min(len(namespaces), mostProbes)] {
 		candidates = append(candidates, namespace.Key.Name)
 	}
 	readable := []string{}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(candidates))) {
-		if _, err := x.cache.Client.List(ctx, served, namespace, cluster.ListOptions{}); !apierrors.IsForbidden(err) {
+		if _, err := x.cache.Client.List(ctx, served, namespace, little); !apierrors.IsForbidden(err) {
 			readable = append(readable, namespace)
 		}
 	}

@@ -18,6 +18,8 @@ type Owner struct {
 	Unreadable bool
 	// Elsewhere marks an app whose kind, or whose installation of Argo CD, this cluster lacks. It may be live in another cluster.
 	Elsewhere bool
+	// Hub is the context of an app that is live in another cluster, and deploys to this one.
+	Hub string
 }
 
 // String names the app in a sentence, as in "Flux's Kustomization flux-system/apps".
@@ -25,6 +27,9 @@ func (o Owner) String() string {
 	name := o.Key.Name
 	if o.Key.Namespace != "" {
 		name = o.Key.Namespace + "/" + name
+	}
+	if o.Hub != "" {
+		name += " on " + o.Hub
 	}
 	return For(o.Key).Product() + "'s " + o.Key.Kind + " " + name
 }
@@ -136,9 +141,10 @@ func (x *Index) resolve(name cluster.Key) (Owner, bool) {
 	return Owner{Key: name, Unreadable: true}, !gone
 }
 
-// ManagedBy names the app in this cluster that manages a live object, or gives "".
+// ManagedBy names the app that is known to manage a live object, or gives "". One that may be elsewhere is known to
+// once it has written the object after one of our apps.
 func (x *Index) ManagedBy(ctx context.Context, live *cluster.Object) string {
-	if owner, found := x.OwnerOf(ctx, live.Key, live); found && !owner.Elsewhere {
+	if owner, found := x.WriterOf(ctx, live.Key, live); found && (!owner.Elsewhere || live.Record != "" && WroteLast(owner.Key, live)) {
 		return owner.String()
 	}
 	return ""

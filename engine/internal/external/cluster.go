@@ -2,7 +2,6 @@ package external
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,10 +22,12 @@ import (
 
 // clusterApps is the apps of Argo CD and Flux that are shown from one cluster.
 type clusterApps struct {
+	provider  *Provider
 	loop      *reconcile.Loop
 	cluster   *reconcile.Cluster
 	lookups   *lookups
 	inference *inference
+	strays    *strayApps
 	// appeared is called when there may be an app that is not shown yet.
 	appeared atomic.Pointer[func()]
 
@@ -34,9 +35,9 @@ type clusterApps struct {
 	links map[cluster.Key]*link
 }
 
-func newClusterApps(loop *reconcile.Loop, c *reconcile.Cluster) *clusterApps {
-	a := &clusterApps{loop: loop, cluster: c, lookups: newLookups(c.Client, loop.Options), links: map[cluster.Key]*link{}}
-	a.inference = &inference{apps: a}
+func newClusterApps(p *Provider, c *reconcile.Cluster) *clusterApps {
+	a := &clusterApps{provider: p, loop: p.loop, cluster: c, lookups: newLookups(c.Client, p.loop.Options), links: map[cluster.Key]*link{}}
+	a.inference, a.strays = &inference{apps: a}, newStrayApps(a)
 	c.Listen(a.changed)
 	return a
 }
@@ -53,6 +54,7 @@ func (a *clusterApps) changed(key cluster.Key) {
 	case key.GroupKind() == apiServiceKind:
 		a.awaitKinds(key.Name)
 	case controllers.For(key) != nil:
+		a.strays.changes.Notify()
 		if l := a.linkOf(key); l == nil || l.inferred {
 			a.notifyAppeared()
 		}
@@ -99,10 +101,12 @@ func (a *clusterApps) idOf(key cluster.Key, taken map[api.AppID]catalog.Found) a
 		clash = shown.State().Origin.Name != originOf(key)
 	}
 	if clash {
-		id.Name += "." + strings.ToLower(key.Kind)
+		id.Name = withKind(key)
 	}
 	return id
 }
+
+func withKind(key cluster.Key) string { return key.Name + "." + strings.ToLower(key.Kind) }
 
 // attach shows the app of a resource, unless it is shown already, and returns its link. That is nil if another app has taken the ID.
 // resource is nil for an app that is inferred.
@@ -118,7 +122,9 @@ func (a *clusterApps) attach(id api.AppID, key cluster.Key, resource *cluster.Ob
 		return a.links[key]
 	}
 	l := a.newLink(key, to)
-	l.inferred = resource == nil
+	if resource == nil {
+		l.inferred, l.inferredBy = true, a.inference
+	}
 	if _, added := a.loop.Apps.Add(l.spec(id, to, mayReadLocal)); added {
 		a.links[key] = l
 	}
@@ -153,12 +159,14 @@ func (a *clusterApps) move(old *link, to *reconcile.Cluster) {
 	}
 	a.mu.Unlock()
 	old.close()
+	old.leaveSpoke()
 }
 
-func (a *clusterApps) allLinks() []*link {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Collect(maps.Values(a.links))
+// leaveSpoke has the objects that the app leaves behind in its spoke shown there.
+func (l *link) leaveSpoke() {
+	if l.spoke != nil {
+		l.apps.provider.in(l.spoke.cluster).strays.changes.Notify()
+	}
 }
 
 // detach forgets an app whose resource is gone.
@@ -170,6 +178,7 @@ func (a *clusterApps) detach(l *link) {
 		delete(a.links, l.key)
 	}
 	a.mu.Unlock()
+	l.leaveSpoke()
 	// The resource may have been made again already.
 	a.cluster.Changed(l.key)
 }

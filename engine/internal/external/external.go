@@ -32,7 +32,8 @@ type link struct {
 	apps       *clusterApps
 	editor     editor
 	// inferred marks an app whose resource cannot be read. It is known only from its objects' tracking metadata.
-	inferred bool
+	inferred   bool
+	inferredBy inferrer
 	// spoke is nil if the app's objects are looked for in the cluster that has its resource.
 	spoke *spokeReads
 
@@ -110,8 +111,8 @@ func (l *link) Load(ctx context.Context) {
 	}
 	if l.inferred {
 		// The app ends once no object names it, or once its resource can be read after all.
-		objects := l.apps.inference.objectsOf(l.key)
-		l.mirror(&status{App: inferredApp(l.key, objects), deleted: objects == nil}, nil)
+		objects := l.inferredBy.objectsOf(l.key)
+		l.mirror(&status{App: inferredApp(l.key, objects, l.inferredBy.whyInferred(l.key)), deleted: objects == nil}, nil)
 		return
 	}
 	needed, next := map[cluster.Key]bool{}, &status{loadedAt: time.Now()}
@@ -202,6 +203,9 @@ func (l *link) mirror(next *status, parent *api.AppID) {
 	}
 	if earlier.Revision != "" && earlier.Revision != next.Revision {
 		m.NewRevision = next.Revision
+	}
+	if l.spoke != nil && earlier.where.found == "" && next.where.found != "" {
+		l.apps.provider.in(l.spoke.cluster).strays.giveWay(l.key)
 	}
 	l.app.Mirror(m)
 }

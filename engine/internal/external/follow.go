@@ -15,6 +15,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 )
 
 // whereabouts is what one Load has found out about the cluster that has the app's objects.
@@ -137,8 +138,11 @@ func isOutage(problem *fault.Error) bool {
 
 func cannotRead(context string, problem *fault.Error) *fault.Error {
 	remedy := problem.Remedy
-	if problem.Cause == fault.Unreachable {
+	switch problem.Cause {
+	case fault.Unreachable:
 		remedy = "Check that it is up, and your network and VPN. The app can still be paused."
+	case fault.Credentials:
+		remedy = "Log in to it again; `" + text.ShellLine("kubectl", "auth", "whoami", "--context", context) + "` shows whether that worked."
 	}
 	return fault.New(fault.Observe, problem.Cause, remedy, "the cluster %s cannot be read: %s", context, problem.Message)
 }
@@ -172,21 +176,23 @@ func (l *link) locate(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Locate implements remediate.Locator.
+// Locate implements actions.Locator.
 func (c controls) Locate(ctx context.Context) error { return c.link.locate(ctx) }
 
-// followedOverlay adds where the app's objects are to what its controller reports.
+// followedOverlay adds where the app's objects are, and how it is known, to what its controller reports.
 type followedOverlay struct {
 	reconcile.Overlay
 	unfollowed *api.Spoke
+	inferred   bool
 }
 
 func (l *link) followedOverlay() followedOverlay {
-	return followedOverlay{l.overlay(), l.status.Load().where.unfollowed}
+	return followedOverlay{l.overlay(), l.status.Load().where.unfollowed, l.inferred}
 }
 
 func (o followedOverlay) Report(view *api.App, ours reconcile.Comparison) {
 	o.Overlay.Report(view, ours)
+	view.Inferred = o.inferred
 	if view.Unfollowed = o.unfollowed; o.unfollowed != nil {
 		view.Destination = ""
 	}

@@ -19,10 +19,21 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// inferredFrom are the kinds whose tracking metadata is searched for apps that cannot be read.
-var inferredFrom = []string{
-	"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "CronJob.batch", "Job.batch", "Service", "ConfigMap", "ServiceAccount",
-	"PersistentVolumeClaim", "Ingress.networking.k8s.io", "HorizontalPodAutoscaler.autoscaling", "PodDisruptionBudget.policy",
+var (
+	workloadKinds = []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "CronJob.batch"}
+	// inferredFrom are the kinds whose tracking metadata is searched for apps that cannot be read.
+	inferredFrom = slices.Concat(workloadKinds, []string{
+		"Job.batch", "Service", "ConfigMap", "ServiceAccount",
+		"PersistentVolumeClaim", "Ingress.networking.k8s.io", "HorizontalPodAutoscaler.autoscaling", "PodDisruptionBudget.policy",
+	})
+)
+
+// inferrer knows apps only from their objects' tracking metadata.
+type inferrer interface {
+	// objectsOf is nil once the app is no longer inferred.
+	objectsOf(app cluster.Key) []cluster.Key
+	// whyInferred says why the app has no source and no controls, and how to get them.
+	whyInferred(app cluster.Key) *fault.Error
 }
 
 // inference finds the apps that this user may not read, from the tracking metadata of the objects in the context's namespace.
@@ -99,12 +110,14 @@ func (n *inference) objectsOf(app cluster.Key) []cluster.Key {
 	return n.objects[app]
 }
 
-func inferredApp(key cluster.Key, objects []cluster.Key) *foreign.App {
+func (*inference) whyInferred(app cluster.Key) *fault.Error { return unreadableApp(app) }
+
+func inferredApp(key cluster.Key, objects []cluster.Key, why *fault.Error) *foreign.App {
 	app := &foreign.App{Key: key, Definition: &definition.App{Name: key.Name}, Objects: map[cluster.Key]string{}}
 	for _, object := range objects {
 		app.Objects[object] = ""
 	}
-	app.RenderInputs.Missing = unreadableApp(key)
+	app.RenderInputs.Missing = why
 	return app
 }
 
@@ -122,9 +135,9 @@ func unreadableApp(key cluster.Key) *fault.Error {
 type inferredControls struct{ guard }
 
 func (c inferredControls) Refuse(context.Context, api.Action) error {
-	return unreadableApp(c.holds.key)
+	return c.holds.inferredBy.whyInferred(c.holds.key)
 }
 
 func (c inferredControls) ControllerPods(context.Context) (inspect.Look[*api.Node], error) {
-	return nil, unreadableApp(c.holds.key)
+	return nil, c.holds.inferredBy.whyInferred(c.holds.key)
 }

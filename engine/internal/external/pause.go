@@ -89,7 +89,7 @@ func (h holds) pause(ctx context.Context, action api.Pause) (*actions.Proposal, 
 // planLastingPause plans a pause, and refuses one that a parent may undo.
 func (h holds) planLastingPause(ctx context.Context) (*holdPlan, error) {
 	if h.inferred {
-		return nil, unreadableApp(h.key)
+		return nil, h.inferredBy.whyInferred(h.key)
 	}
 	p, err := h.plan(ctx, false)
 	if err == nil && len(p.unprotected) > 0 {

@@ -18,7 +18,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 )
 
-// Provider finds the apps of Argo CD and Flux. It implements catalog.Provider, catalog.Installable and catalog.Claimer.
+// Provider finds the apps of Argo CD and Flux. It implements catalog.Provider, catalog.Installable, catalog.Claimer and reconcile.Hubs.
 type Provider struct {
 	loop *reconcile.Loop
 
@@ -29,30 +29,15 @@ type Provider struct {
 // NewProvider makes the provider of a loop.
 func NewProvider(loop *reconcile.Loop) *Provider {
 	p := &Provider{loop: loop, clusters: map[*reconcile.Cluster]*clusterApps{}}
-	loop.Clusters.OnSpokeOpened(func() {
-		for _, l := range p.remoteLinks() {
-			l.reload()
-		}
-	})
+	loop.Clusters.Hubs = p
 	return p
-}
-
-// remoteLinks are those of all the apps that may deploy to another cluster than their own.
-func (p *Provider) remoteLinks() (links []*link) {
-	p.mu.Lock()
-	clusters := slices.Collect(maps.Values(p.clusters))
-	p.mu.Unlock()
-	for _, apps := range clusters {
-		links = append(links, apps.allLinks()...)
-	}
-	return slices.DeleteFunc(links, func(l *link) bool { return l.status.Load().where.local })
 }
 
 func (p *Provider) in(c *reconcile.Cluster) *clusterApps {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.clusters[c] == nil {
-		p.clusters[c] = newClusterApps(p.loop, c)
+		p.clusters[c] = newClusterApps(p, c)
 	}
 	return p.clusters[c]
 }

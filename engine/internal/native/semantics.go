@@ -7,10 +7,10 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/diff"
-	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/observe"
 	"github.com/reconsole/reconsole/engine/internal/prune"
@@ -37,13 +37,13 @@ func (s semantics) Review(ctx context.Context, in compare.Inputs, r *compare.Res
 }
 
 func (s semantics) controllerClaim(ctx context.Context, r *compare.Result) prune.Claim {
-	owner, found := s.app.Destination().Controllers.OwnerOf(ctx, r.Key, r.Live)
+	owner, found := s.app.Destination().Controllers.WriterOf(ctx, r.Key, r.Live)
 	if !found {
 		return prune.Claim{}
 	}
 	return prune.ControllerClaim(s.app.ID(), r.Key, r.Live, prune.Controller{
 		Name: owner.Key.Name, Description: owner.String(), Unreadable: owner.Unreadable, Elsewhere: owner.Elsewhere,
-		Wrote: r.Live != nil && foreign.MetadataOf(r.Live).WrittenBy(owner.Managers()...),
+		Hub: owner.Hub, WroteLast: r.Live != nil && controllers.WroteLast(owner.Key, r.Live), Differs: r.Action != api.None,
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 )
 
 // Claim is another app's claim on an object that this app's source has. The zero value is no claim.
@@ -27,19 +28,27 @@ type Controller struct {
 	Name, Description string
 	// Unreadable marks an app that this user may not read, and Elsewhere one whose kind this cluster lacks.
 	Unreadable, Elsewhere bool
-	// Wrote says that the controller's field manager owns part of the object.
-	Wrote bool
+	// Hub is the context of an app that is live in another cluster.
+	Hub string
+	// WroteLast says that the controller has written the object, and that no app of reconsole has since.
+	WroteLast bool
+	// Differs says that a sync of our app would change the object.
+	Differs bool
 }
 
 // ControllerClaim keeps an app from writing an object that another controller manages. live may be nil.
 func ControllerClaim(app api.AppID, key cluster.Key, live *cluster.Object, c Controller) Claim {
 	// Tracking metadata that names another cluster's app may only have been copied into the source.
-	// It counts if that controller has written the object and no app of reconsole has.
-	if c.Elsewhere && (!c.Wrote || live.Record != "") {
+	// It counts if that controller has written the object last. An object that is ours, and needs no write, has nothing to fight over.
+	if c.Elsewhere && (!c.WroteLast || live.Record != "" && !c.Differs) {
 		return Claim{}
 	}
+	steer := "reconsole " + c.Name
+	if c.Hub != "" {
+		steer += " " + text.ShellLine("--context", c.Hub)
+	}
 	claim := Claim{Problem: fault.New(fault.Apply, fault.Conflict,
-		"Steer that app instead: `reconsole "+c.Name+"`. To move the object here, first delete that app without its objects.",
+		"Steer that app instead: `"+steer+"`. To move the object here, first delete that app without its objects.",
 		"%s manages it, and two writers would fight", c.Description)}
 	switch {
 	case c.Unreadable:

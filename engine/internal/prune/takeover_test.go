@@ -33,8 +33,11 @@ func TestControllerClaim(t *testing.T) {
 		"not even if we have applied it":               {"ConfigMap/a", prune.Controller{}, "Flux manages it", ""},
 		"nor before it exists":                         {"", prune.Controller{}, "Flux manages it", ""},
 		"an app that cannot be read counts as live":    {"ConfigMap/a" + unmarked, prune.Controller{Unreadable: true}, "counts as live", ""},
-		"another cluster's object is taken on a yes":   {"ConfigMap/a" + unmarked, prune.Controller{Elsewhere: true, Wrote: true}, "another cluster", "Flux"},
-		"its claim ends once we have applied it":       {"ConfigMap/a", prune.Controller{Elsewhere: true, Wrote: true}, "", ""},
+		"another cluster's object is taken on a yes":   {"ConfigMap/a" + unmarked, prune.Controller{Elsewhere: true, WroteLast: true}, "another cluster", "Flux"},
+		"its claim ends once we have applied it":       {"ConfigMap/a", prune.Controller{Elsewhere: true, Differs: true}, "", ""},
+		"it is back once that controller writes again": {"ConfigMap/a", prune.Controller{Elsewhere: true, WroteLast: true, Differs: true}, "another cluster", "Flux"},
+		"but not while both want the same":             {"ConfigMap/a", prune.Controller{Elsewhere: true, WroteLast: true}, "", ""},
+		"no yes takes what an open hub manages":        {"ConfigMap/a", prune.Controller{Hub: "hub", WroteLast: true}, "Flux manages it", ""},
 		"copied tracking metadata is no claim":         {"ConfigMap/a" + unmarked, prune.Controller{Elsewhere: true}, "", ""},
 		"another cluster has no claim on what is gone": {"", prune.Controller{Elsewhere: true}, "", ""},
 	} {

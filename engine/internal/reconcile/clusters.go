@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,9 @@ type Cluster struct {
 
 // Clusters connects to contexts on first use.
 type Clusters struct {
-	loop   *Loop
+	loop *Loop
+	// Hubs must be set before any cluster is used.
+	Hubs   Hubs
 	spokes spokes
 
 	mu     sync.Mutex
@@ -72,8 +75,11 @@ func (cs *Clusters) Get(name string) (*Cluster, error) {
 		return nil, err
 	}
 	cache := clustercache.New(l.ctx, name, client, clustercache.Options{Interval: l.Options.Interval, StateChanged: l.Changes.Notify})
+	hubs := func(ctx context.Context, app cluster.Key) (controllers.Owner, bool) {
+		return cs.Hubs.Deploying(ctx, app, name)
+	}
 	c := &Cluster{
-		Cache: cache, Controllers: controllers.NewIndex(l.ctx, cache), records: store.NewDirectory(cache, l.Options.Interval),
+		Cache: cache, Controllers: controllers.NewIndex(l.ctx, cache, hubs), records: store.NewDirectory(cache, l.Options.Interval),
 		limits: apply.NewLimits(),
 	}
 	c.judgeFirstSync(l)

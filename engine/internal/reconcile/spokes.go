@@ -8,6 +8,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/remembered"
@@ -21,14 +22,21 @@ type DestinationLoader interface {
 	LoadDestination(context.Context)
 }
 
+// Hubs knows the apps that deploy from one cluster to another.
+type Hubs interface {
+	// Deploying finds the app that tracking metadata in a spoke names, among those of the other open contexts.
+	Deploying(ctx context.Context, name cluster.Key, spoke string) (controllers.Owner, bool)
+	// SpokeOpened has those apps look for their destinations again.
+	SpokeOpened()
+}
+
 // spokes are the contexts that a person has opened in the console, now or earlier, to follow the connected cluster's apps there.
 // A command never uses them, so that a script's result does not depend on what somebody once pressed.
 type spokes struct {
 	recall sync.Once
 
-	mu     sync.Mutex
-	open   []string
-	opened func()
+	mu   sync.Mutex
+	open []string
 }
 
 // Contexts divides the kubeconfig's contexts into those that the user has opened, in that order, and the rest.
@@ -67,8 +75,16 @@ func (cs *Clusters) Spokes() []string {
 	return slices.Clone(s.open)
 }
 
-// OnSpokeOpened sets the function that OpenSpoke calls.
-func (cs *Clusters) OnSpokeOpened(opened func()) { cs.spokes.opened = opened }
+// HubOf names a context whose console remembers this cluster as a spoke, or gives "".
+func (cs *Clusters) HubOf(spoke *Cluster) string {
+	open, closed := cs.Contexts()
+	for _, hub := range slices.Concat(open, closed) {
+		if slices.ContainsFunc(cs.loop.Remembered().Spokes(hub.Server), func(s remembered.Spoke) bool { return s.Server == spoke.Client.Context().Server }) {
+			return hub.Name
+		}
+	}
+	return ""
+}
 
 // OpenSpoke has apps followed into a context, and remembers that. If only the remembering fails, the context is open all the same.
 func (cs *Clusters) OpenSpoke(name string) error {
@@ -80,7 +96,7 @@ func (cs *Clusters) OpenSpoke(name string) error {
 		s.mu.Lock()
 		s.open = append(s.open, c.Name)
 		s.mu.Unlock()
-		s.opened()
+		cs.Hubs.SpokeOpened()
 	}
 	return cs.rememberSpoke(c.Name, remembered.Spoke{Context: c.Name, Server: c.Client.Context().Server})
 }

@@ -22,10 +22,8 @@ import (
 func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actions.Proposal, error) {
 	switch action.(type) {
 	case api.Patch, api.DeletePod, api.OutOfMemory, api.GrowVolume, api.ReplaceTemplates:
-		if locator, has := app.Controls().(Locator); has {
-			if err := locator.Locate(ctx); err != nil {
-				return nil, err
-			}
+		if err := actions.Locate(ctx, app); err != nil {
+			return nil, err
 		}
 	}
 	switch action := action.(type) {
@@ -43,12 +41,6 @@ func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actio
 		return proposeReplaceTemplates(ctx, app, action)
 	}
 	return actions.Propose(ctx, app, action)
-}
-
-// Locator is a driver whose apps may have their objects in another cluster than the one that they are looked for in.
-type Locator interface {
-	// Locate fails unless the app's Destination is known to have them. An object of the same name elsewhere must not be written.
-	Locate(context.Context) error
 }
 
 // PatchGuard is the ability of a driver whose loop may revert a patch. Without it, a patch is simply written.
