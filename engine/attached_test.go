@@ -38,6 +38,7 @@ func TestAttached(t *testing.T) {
 		"a pause that was made by hand is exempted too":                 pausedByHand,
 		"a hook of ours leaves a live app's hook alone":                 foreignHook,
 		"a wait for Argo CD ends in that very sync's result":            argoWait,
+		"a hub's apps are followed into a spoke":                        hubAndSpoke,
 		"a named destination may be this cluster":                       namedDestination,
 		"without a comparison, the verdict is Argo CD's own":            verdictOnly,
 		"last-applied-configuration stands in for a plugin":             lastAppliedStandsIn,

@@ -31,9 +31,10 @@ type Engine struct {
 // New makes an engine without doing any I/O.
 func New(options Options) *Engine {
 	loop := reconcile.NewLoop(options)
+	attached := external.NewProvider(loop)
 	return &Engine{
 		loop:    loop,
-		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, external.NewProvider(loop)).WithOptional(helm.NewProvider(loop), unmanaged.NewProvider(loop)),
+		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, attached).WithOptional(attached.Strays(), helm.NewProvider(loop), unmanaged.NewProvider(loop)),
 		actions: actions.Runner{Loop: loop, Propose: helm.Adoptions{Start: startLoop, Others: remediate.Propose}.Propose},
 	}
 }

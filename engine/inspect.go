@@ -20,7 +20,17 @@ func (e *Engine) Find(ctx context.Context, kindAndName string) (ObjectID, error)
 	if err != nil {
 		return ObjectID{}, err
 	}
-	return inspect.Find(ctx, c.Cache, kind, name)
+	id, err := inspect.Find(ctx, c.Cache, kind, name)
+	// A kind may exist only on the spoke that an app deploys to.
+	for _, spoke := range e.loop.Clusters.All()[1:] {
+		if err == nil {
+			break
+		}
+		if there, missing := inspect.Find(ctx, spoke.Cache, kind, name); missing == nil {
+			id, err = there, nil
+		}
+	}
+	return id, err
 }
 
 // Owners says who owns each field of any object. An empty context is the connected one.

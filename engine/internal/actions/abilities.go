@@ -112,9 +112,12 @@ func with[Ability any, A api.Action](ctx context.Context, app *reconcile.App, ac
 
 // History lists an app's syncs, newest first.
 func History(ctx context.Context, app *reconcile.App) (history []api.HistoryEntry, err error) {
-	if releases, has := releasesOf(app); has {
+	if releases, has, err := releasesOf(ctx, app); has {
+		if err == nil {
+			history, err = releases.history(ctx)
+		}
 		// Someone who may not read Helm's Secrets still gets what the app's controller reports.
-		if history, err = releases.history(ctx); err == nil || len(app.State().Record.History) == 0 {
+		if err == nil || len(app.State().Record.History) == 0 {
 			return history, err
 		}
 	}

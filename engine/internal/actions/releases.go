@@ -30,17 +30,22 @@ type releases struct {
 	confidential []string
 }
 
-func releasesOf(app *reconcile.App) (r releases, has bool) {
+// releasesOf fails for an app whose releases are in a cluster that cannot be read.
+func releasesOf(ctx context.Context, app *reconcile.App) (r releases, has bool, err error) {
 	released, has := app.Controls().(Released)
 	if !has {
-		return r, false
+		return r, false, nil
 	}
+	// A command may ask before the app has been loaded. If that fails, the app has no release.
+	_, _ = app.LoadRecord(ctx)
 	if knows, is := released.(interface{ Confidential() []string }); is {
 		r.confidential = knows.Confidential()
 	}
 	r.client = app.Destination().Client
-	r.name, has = released.StoredRelease()
-	return r, has
+	if r.name, has = released.StoredRelease(); has {
+		err = Locate(ctx, app)
+	}
+	return r, has, err
 }
 
 func (r releases) history(ctx context.Context) ([]api.HistoryEntry, error) {
@@ -150,7 +155,9 @@ func (r releases) contents(ctx context.Context, release *helmstore.Release) (map
 
 // Compare lists what differs between two entries of an app's history.
 func Compare(ctx context.Context, app *reconcile.App, from, to string) ([]api.Difference, error) {
-	if releases, has := releasesOf(app); has {
+	if releases, has, err := releasesOf(ctx, app); err != nil {
+		return nil, err
+	} else if has {
 		return releases.compare(ctx, from, to)
 	}
 	var states []*desired.State
@@ -169,7 +176,10 @@ func Compare(ctx context.Context, app *reconcile.App, from, to string) ([]api.Di
 
 // Values gives the values that were given for a release, as masked YAML. An empty number means the newest release.
 func Values(ctx context.Context, app *reconcile.App, number string) (string, error) {
-	r, has := releasesOf(app)
+	r, has, err := releasesOf(ctx, app)
+	if err != nil {
+		return "", err
+	}
 	if !has {
 		return "", api.Refusal("Its values are in its source. A plain Helm release of the same name is "+app.ID().Name+".helm.", "%s has no release that Helm has stored", app.ID())
 	}

@@ -131,6 +131,8 @@ type App struct {
 	// It is empty while Unfollowed is set: no open context has the objects then.
 	Destination string
 	Unfollowed  *Spoke
+	// Inferred marks an app that is known only from its objects' tracking metadata. Its policy and phases are unknown.
+	Inferred bool
 	// Parent is the app that renders this one's definition.
 	Parent *AppID
 	Labels map[string]string

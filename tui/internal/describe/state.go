@@ -252,6 +252,9 @@ func Commit(commit *engine.Commit, now time.Time) ui.Line {
 
 // Policy says what the loop does unasked.
 func Policy(app *engine.App) string {
+	if app.Inferred {
+		return "policy unknown"
+	}
 	words := []string{"manual sync"}
 	if app.AutoSync {
 		words[0] = "auto-sync"

@@ -75,7 +75,9 @@ func (m *Model) lines(frame ui.Frame) []ui.Line {
 		lines = append(lines, phaseLine(app, phase, now, width))
 	}
 	lines = append(lines, revisions(app, width))
-	if describe.External(app) {
+	if app.Inferred {
+		lines = append(lines, ui.Text(themes.Muted, "what "+app.Driver.Product()+" reports is not known"))
+	} else if describe.External(app) {
 		lines = append(lines, ui.Text(themes.Muted, "as "+app.Driver.Product()+" reports it"))
 	}
 	section := func(more []ui.Line) {
