@@ -206,7 +206,7 @@ func TestKeepNeverBreaksAMAC(t *testing.T) {
 	b.decrypting(Once, dir).do(Sync{App: b.id("shop")})
 	b.editByHand("whole", "two")
 	b.editByHand("part", "two")
-	b.start(Once, dir).wantRefusal(Keep{App: b.id("shop")}, "whole.yaml is encrypted with SOPS, and an edit would break its MAC")
+	b.start(Once, dir).wantRefusal(Keep{App: b.id("shop")}, "an edit would break its MAC: change it with `sops "+filepath.Join(dir, "whole.yaml"))
 	b.decrypting(Once, dir).awaitFates("shop", "ConfigMap/whole .data.k revert")
 }
 
@@ -237,4 +237,17 @@ func fluxSealed(b *bench) {
 		rbacv1.PolicyRule{APIGroups: []string{"kustomize.toolkit.fluxcd.io", "source.toolkit.fluxcd.io"}, Resources: []string{"*"}, Verbs: read})
 	app = b.attach("built").awaitFates("built", "ConfigMap/a .data.k change", "Secret/db-4h8k2m9t7c unknown")
 	wantUnknown(t, app, "ConfigMap/a .data.url")
+}
+
+func argoSealed(b *bench) {
+	revision := b.commit("shop/kustomization.yaml", "generators: [g.yaml]\n", "shop/g.yaml", "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: g}, files: [a.yaml]}",
+		"shop/a.yaml", testenv.Seal(b.t, "a.yaml", configMap("a", "k: two, password: rotated"), "--encrypted-regex", "^password$"))
+	b.argoApp("shop", automated)
+	b.argoApplies("shop", "a", `"k":"one","password":"`+sealedPassword+`"`)
+	b.argoLists("shop", revision, "a")
+	p := b.attach("shop")
+	app := p.awaitFates("shop", "ConfigMap/a .data.k change")
+	wantUnknown(b.t, app, "ConfigMap/a .data.password")
+	live, err := p.Manifest(b.t.Context(), app.ID, app.Resources[0].ID, true)
+	wantNoPassword(b.t, "the app", app, live, err)
 }

@@ -78,7 +78,7 @@ func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change
 		if reasons[i] == nil {
 			kept.Kept = append(kept.Kept, change)
 		} else {
-			kept.Refused = append(kept.Refused, Refusal{change, text.Inert(reasons[i].Error())})
+			kept.Refused = append(kept.Refused, Refusal{change, text.Inert(fetched.sources[change.Object.Source].fixPaths(reasons[i].Error()))})
 		}
 	}
 	for _, file := range kept.edited() {

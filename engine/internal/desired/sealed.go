@@ -88,8 +88,11 @@ func Sealed(rendered *sources.Rendered) *fault.Error {
 	if len(files) > most {
 		files = append(slices.Clip(files[:most]), "other files")
 	}
-	return fault.New(fault.Diff, fault.Render, "Pass --sops to have your sops program decrypt them. Ciphertext that is in no file of SOPS must be moved to one.",
-		"the values of %s are encrypted with SOPS", strings.Join(files, ", "))
+	remedy := "Pass --sops to have your sops program decrypt them."
+	if slices.ContainsFunc(rendered.Objects, func(object *sources.Object) bool { return sources.IsSealed(string(object.JSON)) }) {
+		remedy += " It cannot decrypt a value that is outside its encrypted file, as in a template."
+	}
+	return fault.New(fault.Diff, fault.Render, remedy, "the values of %s are encrypted with SOPS", strings.Join(files, ", "))
 }
 
 // HasSecrets reports whether any object has a value from a secret.

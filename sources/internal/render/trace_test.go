@@ -89,7 +89,7 @@ func TestASealedValueIsFollowedToEachField(t *testing.T) {
 	withPassword := "password: " + password + "\n"
 	for name, test := range map[string]struct {
 		in render.Input
-		// want are the unknown places. Once decrypted, they are hidden, except for names.
+		// want are the unknown places. Once decrypted, they are hidden.
 		want []string
 	}{
 		"a folder": {rendertest.Input("app", rendertest.Files{"app/s.yaml": sealedSecret, "app/web.yaml": rendertest.Deployment}), []string{"Secret .stringData.password"}},
@@ -136,12 +136,14 @@ func TestASealedValueIsFollowedToEachField(t *testing.T) {
 			}
 			test.in.Decrypt = unseal
 			opened := rendertest.MustRender(t, test.in)
-			want := slices.DeleteFunc(test.want, func(place string) bool { return strings.HasSuffix(place, " .metadata.name") })
-			if got := secretPlaces(opened, true); !slices.Equal(got, want) || opened.Sealed != nil {
-				t.Errorf("hidden are %q, with the files %q sealed; want %q", got, opened.Sealed, want)
+			if got := secretPlaces(opened, true); !slices.Equal(got, test.want) || opened.Sealed != nil {
+				t.Errorf("hidden are %q, with the files %q sealed; want %q", got, opened.Sealed, test.want)
 			}
 			var all, masked string
-			for _, object := range opened.Objects {
+			for i, object := range opened.Objects {
+				if public := guessed.Objects[i].Public(); string(public) != string(object.Public()) {
+					t.Errorf("digests are taken of %q, and once decrypted of %q", public, object.Public())
+				}
 				all, masked = all+string(object.JSON), masked+string(object.Public())
 			}
 			has := regexp.MustCompile(rendertest.Password + "|" + base64.StdEncoding.EncodeToString([]byte(rendertest.Password))).MatchString

@@ -126,7 +126,7 @@ func (p *planner) edited(file render.File, document int, changes ...edit.Change)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkMAC(file, data, document, changes); err != nil {
+	if err := p.checkMAC(file, data, document, changes); err != nil {
 		return nil, err
 	}
 	made := func(apply func(string, []byte, int, edit.Change) ([]byte, error)) (text []byte, err error) {

@@ -36,7 +36,7 @@ func (r *renderResult) sealedFile(object *render.Object) string {
 
 // checkMAC refuses an edit that sops would take for tampering. A file's MAC also covers its clear values, unless it has
 // mac_only_encrypted. Even then, a new key may be one that sops expects to be encrypted.
-func checkMAC(file render.File, data []byte, document int, changes []edit.Change) error {
+func (p *planner) checkMAC(file render.File, data []byte, document int, changes []edit.Change) error {
 	if !sealed.In(data) {
 		return nil
 	}
@@ -52,7 +52,12 @@ func checkMAC(file render.File, data []byte, document int, changes []edit.Change
 	}) {
 		return nil
 	}
-	return fmt.Errorf("%s is encrypted with SOPS, and an edit would break its MAC: change it with `sops %s`", file.Path, file.Path)
+	name := file.Path
+	if slices.Contains(p.before.sealed, "/"+name) {
+		// The source's root is that of the disk.
+		name = "/" + name
+	}
+	return fmt.Errorf("%s is encrypted with SOPS, and an edit would break its MAC: change it with `sops %[1]s`", name)
 }
 
 func isScalar(value any) bool {

@@ -57,13 +57,16 @@ func (o *Object) Public() []byte {
 	if o.Secrecy == nil {
 		return o.JSON
 	}
-	return append(o.Masked(""), o.Secrecy.Inputs[:]...)
+	return append(o.replaced(o.Secrecy.Places(), ""), o.Secrecy.Inputs[:]...)
 }
 
-// Masked is the object's JSON with a text in place of each secret value.
+// Masked is the object's JSON with a text in place of each secret value, except for its name.
 func (o *Object) Masked(text string) []byte {
-	places := o.Secrecy.Places()
-	if places == nil {
+	return o.replaced(slices.DeleteFunc(o.Secrecy.Places(), isName), text)
+}
+
+func (o *Object) replaced(places []Place, text string) []byte {
+	if len(places) == 0 {
 		return o.JSON
 	}
 	content := o.Value()
@@ -101,22 +104,19 @@ func (o *Object) mark(mark Mark, places []Place) {
 			known = &s.Unknown
 		}
 		for _, place := range places {
-			if !slices.ContainsFunc(*known, func(other Place) bool { return reflect.DeepEqual(other, place) }) && (mark == Unknown || !isIdentity(place)) {
+			if !slices.ContainsFunc(*known, func(other Place) bool { return reflect.DeepEqual(other, place) }) && !isType(place) {
 				*known = append(slices.Clip(*known), place)
 			}
 		}
 	})
 }
 
-// isIdentity is true for what names an object. That cannot be hidden.
-func isIdentity(place Place) bool {
-	switch len(place) {
-	case 1:
-		return place[0].Field == "apiVersion" || place[0].Field == "kind"
-	case 2:
-		return place[0].Field == "metadata" && (place[1].Field == "name" || place[1].Field == "namespace")
-	}
-	return false
+func isType(place Place) bool {
+	return len(place) == 1 && (place[0].Field == "apiVersion" || place[0].Field == "kind")
+}
+
+func isName(place Place) bool {
+	return len(place) == 2 && place[0].Field == "metadata" && (place[1].Field == "name" || place[1].Field == "namespace")
 }
 
 // Trace marks the values in which an object differs from the same object in a render with other secrets. That finds a
