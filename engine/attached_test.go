@@ -31,6 +31,7 @@ func TestAttached(t *testing.T) {
 		"a pause that is undone is reported and taken back":             argoPauseUndone,
 		"a Kustomization is rendered and judged as Flux would":          fluxFates,
 		"a sealed value or variable costs only itself":                  fluxSealed,
+		"an Application under ksops is compared in part":                argoSealed,
 		"a sparse checkout hides the other files":                       fluxSparseCheckout,
 		"a Kustomization is steered through its resource":               fluxActions,
 		"repository Secrets are read only on request":                   repositorySecrets,
