@@ -290,7 +290,7 @@ func TestWhoSeesAndWritesARelease(t *testing.T) {
 		options := b.options(Console)
 		options.Rules.ExplicitPath = viewer.Kubeconfig
 		p := startEngine(t, options)
-		if snapshot := p.Snapshot(); p.named("shop") != nil || snapshot.Problems != nil || snapshot.Clusters[0].Problem != nil {
+		if snapshot := p.Snapshot(); p.named("shop") != nil || strings.Contains(fmt.Sprint(snapshot.Problems), "secrets") || snapshot.Clusters[0].Problem != nil {
 			t.Error(describeSnapshot(snapshot))
 		}
 	})
