@@ -15,7 +15,7 @@ import (
 // paneActions are each pane's keys, the most useful first.
 var paneActions = [layout.PaneCount][]keymap.Action{
 	layout.Apps: {
-		keymap.Login, keymap.CancelSync, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.Ignore, keymap.Keep, keymap.Filter, keymap.Refresh, keymap.Fix,
+		keymap.Login, keymap.CancelSync, keymap.Adopt, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.Ignore, keymap.Keep, keymap.Filter, keymap.Refresh, keymap.Fix,
 		keymap.Logs, keymap.LiveYAML, keymap.History, keymap.Timeline, keymap.NextProblem, keymap.Mark, keymap.Sort, keymap.Zoom, keymap.Contexts,
 	},
 	layout.Diff: {
