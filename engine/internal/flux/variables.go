@@ -76,7 +76,7 @@ func (f filler) value(name string) (value string, set bool) {
 	mark := sources.Hidden
 	switch {
 	case sources.IsSealed(value), !set && f.Secret.Unreadable != nil:
-		value, set, mark = first, true, sources.Unknown
+		value, mark = first, sources.Unknown
 	case !f.Secret.Hidden[name] || value == "":
 		return value, set
 	}
