@@ -48,6 +48,8 @@ func TestAttached(t *testing.T) {
 		"an ExternalArtifact is rendered":                               externalArtifact,
 		"keep leaves Flux's variables alone":                            fluxKeep,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
+		"its next upgrade is foretold":                                  fluxUpgrade,
+		"a pause stops a ResourceSet that would undo it":                pauseUnderAResourceSet,
 		"a resume waits until Argo CD has the fix":                      argoResumeRefreshes,
 		"a pause does not expire before that":                           argoPauseOutlastsTheCache,
 		"a resume waits until Flux's source has the fix":                fluxResumeRefreshes,

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -177,7 +176,7 @@ func (b releaseBench) upgradesUnderAPause(serverSide bool) {
 		t.Errorf("the history is %+v, %v", history, err)
 	}
 	differences, err := b.Compare(b.context(), b.app, "1", "2")
-	if got := fmt.Sprint(differences[0].Lines); err != nil || !strings.Contains(got, "key: renamed") || strings.Contains(got, "-secret") {
+	if got := fmt.Sprint(differences); err != nil || !strings.Contains(got, "key: renamed") || strings.Contains(got, "-secret") {
 		t.Errorf("the values differ in %s, %v", got, err)
 	}
 }
@@ -266,9 +265,9 @@ func (b releaseBench) fallsBack() {
 	b.see("the new chart", func(app *App) bool { return app.Settled && app.Baseline == BaselineSource && app.Revision == "2.0.0" })
 }
 
-// TestRealResourceSet needs only the ResourceSet controller of Flux Operator.
+// TestRealResourceSet needs a build of Flux Operator that runs only its ResourceSet controller, and opens no port.
 func TestRealResourceSet(t *testing.T) {
-	program, crds := testenv.Program(t, "FLUX_OPERATOR_BIN"), os.Getenv("FLUX_OPERATOR_CRDS")
+	program, crds := testenv.Program(t, "FLUX_OPERATOR_BIN"), testenv.Program(t, "FLUX_OPERATOR_CRDS")
 	c := testenv.Fresh(t)
 	c.InstallCRDs(t, "flux")
 	c.InstallCRDsFrom(t, crds)

@@ -122,6 +122,14 @@ func (c controls) StoredRelease() (helmstore.Name, bool) {
 	return helmstore.Name{}, false
 }
 
+// ConfidentialIn lists those of a release's values that the app takes from Secrets.
+func (c controls) ConfidentialIn(values map[string]any) []string {
+	if release := c.link.state().RenderInputs.Release; release != nil {
+		return release.Secrets.Texts(values)
+	}
+	return nil
+}
+
 // restsOnRelease reports whether the controller holds an app to its stored release, with no upgrade pending.
 func restsOnRelease(state *foreign.App, d *desired.State) bool {
 	release := state.RenderInputs.Release

@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
@@ -39,6 +40,9 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	showWrites(p, h.app, f.pending)
 	h.catchUpFirst(p, revisionOf(f.Desired), len(f.pending) > 0)
 	p.Warnings = append(p.Warnings, h.caveats(f.Inputs)...)
+	if slices.ContainsFunc(p.Warnings, func(warning string) bool { return strings.HasPrefix(warning, foreign.Uninstalls) }) {
+		p.Confirmations = append(p.Confirmations, "Let "+h.product()+" uninstall the release, and delete all its objects")
+	}
 	reverted := len(slices.DeleteFunc(f.pending, func(r *compare.Result) bool { return !r.Has(diff.Revert) }))
 	switch {
 	case f.unknown != nil:
@@ -141,7 +145,13 @@ func (h holds) proposeSelfHeal(ctx context.Context, live *cluster.Object, hold *
 
 func (h holds) proposeUndo(title, summary, annotation string, hold *foreign.Hold) *actions.Proposal {
 	p := actions.New(title, fmt.Sprintf("Held by %s: %s", hold.By, hold.Reason))
-	p.Text, p.Hash = describeEdits(h.key, h.toUndo(annotation, hold.Edits), true), hold.Since.String()
+	edits := h.toUndo(annotation, hold.Edits)
+	p.Text, p.Hash = describeEdits(h.key, edits, true), hold.Since.String()
+	for _, edit := range edits {
+		if flux.IsSet(edit.Object) {
+			p.Warnings = append(p.Warnings, edit.Object.String()+" goes on too, and writes this "+h.key.Kind+" as its templates have it. The preview is of the one that is live now.")
+		}
+	}
 	return p.OnCommit(summary, func(ctx context.Context) error { return h.end(ctx, annotation, hold) })
 }
 

@@ -96,9 +96,9 @@ func (s storage) chart() sources.Chart {
 	return sources.Chart{Name: s.recorded.ChartName, Version: s.recorded.ChartVersion}
 }
 
-// hasValues goes by the stored values if the status has no digest that can be repeated here.
+// hasValues goes by the stored values if the status has no digest of them that can be repeated here.
 func (s storage) hasValues(v values) bool {
-	if digest := s.recorded.ConfigDigest; strings.HasPrefix(digest, "sha256:") {
+	if digest := s.recorded.ConfigDigest; strings.HasPrefix(digest, "sha256:") && s.number() == s.recorded.Version {
 		return digest == v.digest()
 	}
 	return s.newest == nil || values{merged: s.newest.Values}.digest() == v.digest()
@@ -157,7 +157,7 @@ func (r *resource) decide(app cluster.Key, stored storage, chart *wantedChart, v
 		add(r.commonMetadataDigest() != r.Status.ObservedCommonMetadataDigest, "commonMetadata has changed")
 	}
 	if reasons != nil {
-		next.pending = "An upgrade is pending: " + strings.Join(reasons, ", and ") + "."
+		next.pending = "An upgrade is pending: " + strings.Join(reasons, "; ") + "."
 	}
 	return next
 }
@@ -199,13 +199,13 @@ func (r *resource) defineRelease(app *foreign.App, lookup foreign.Lookup) (store
 	next = r.decide(app.Key, stored, knownChart, knownValues)
 	release := &foreign.Release{
 		Name: stored.name, Number: stored.number(), Namespace: stored.recorded.Namespace, Missing: stored.problem, Chart: stored.chart(),
-		Pending: next.pending, Reinstalls: r.reinstalls() && !stored.absent, Unbuilt: chart.unbuilt, Unknown: cmp.Or(noChart, noValues),
+		Pending: next.pending, Reinstalls: r.reinstalls() && !stored.absent, Unbuilt: chart.unbuilt, Secrets: v.secret, Unknown: cmp.Or(noChart, noValues),
 	}
 	var earlier []map[string]any
 	if stored.newest != nil {
 		app.RenderInputs.Stored, earlier = append([]byte{}, stored.newest.Manifest...), []map[string]any{stored.newest.Values, stored.deployed.Values}
 	}
-	app.RenderInputs.Release, app.Revision, app.Confidential = release, release.Chart.Version, v.confidential(earlier...)
+	app.RenderInputs.Release, app.Revision, app.Confidential = release, release.Chart.Version, v.secret.Texts(earlier...)
 	app.Definition.Destination.Namespace = cmp.Or(r.Spec.TargetNamespace, app.Key.Namespace)
 	current := next.pending == "" && !next.chartUnseen
 	if release.Unknown != nil || current && stored.newest != nil {

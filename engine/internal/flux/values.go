@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +32,7 @@ type values struct {
 	// integers repeat the whole numbers that a targetPath has set. All other numbers are floats, which a template prints otherwise.
 	integers []sources.Parameter
 	// secret has what each Secret gives by itself. It is filled in even if another reference fails.
-	secret []map[string]any
+	secret foreign.SecretValues
 }
 
 // composeValues merges the references in their order, and the inline values over them.
@@ -153,42 +152,6 @@ func sortKeys(content any) {
 		for _, item := range content {
 			sortKeys(item)
 		}
-	}
-}
-
-// confidential lists the texts and numbers that Secrets give, and those that earlier values have in their places.
-func (v values) confidential(earlier ...map[string]any) []string {
-	found := map[string]bool{}
-	for _, secret := range v.secret {
-		for _, others := range append(slices.Clip(earlier), secret) {
-			collectAt(secret, others, found)
-		}
-	}
-	return slices.Sorted(maps.Keys(found))
-}
-
-// collectAt adds the scalars that content has wherever shape has a value.
-func collectAt(shape, content any, found map[string]bool) {
-	switch content := content.(type) {
-	case map[string]any:
-		entries, isMap := shape.(map[string]any)
-		for key, value := range content {
-			if inner, has := entries[key]; has || !isMap {
-				collectAt(inner, value, found)
-			}
-		}
-	case []any:
-		for _, item := range content {
-			collectAt(nil, item, found)
-		}
-	case string:
-		if content != "" {
-			found[content] = true
-		}
-	case int64:
-		found[strconv.FormatInt(content, 10)] = true
-	case float64:
-		found[strconv.FormatFloat(content, 'f', -1, 64)], found[fmt.Sprint(content)] = true, true
 	}
 }
 

@@ -35,7 +35,7 @@ func TestValuesAreComposedAsFluxDoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := decode(fixture{helm: true, spec: "values: {" + c.inline + "}, valuesFrom: [" + c.from + "]"}.object(t).JSON)
 			v, problem := composeValues(r.Spec.releaseSpec, "prod", lookup)
-			kubetest.WantYAML(t, v.confidential(), c.confidential)
+			kubetest.WantYAML(t, v.secret.Texts(), c.confidential)
 			if got := fmt.Sprint(problem); (problem == nil) != (c.problem == "") || !strings.Contains(got, c.problem) || strings.Contains(got, "hunter2") {
 				t.Fatalf("the problem is %v", problem)
 			}
@@ -49,5 +49,5 @@ func TestValuesAreComposedAsFluxDoes(t *testing.T) {
 
 func TestARotatedValueStaysConfidential(t *testing.T) {
 	v := values{secret: []map[string]any{kubetest.Content(t, "db: {password: new}")}}
-	kubetest.WantYAML(t, v.confidential(kubetest.Content(t, "db: {password: old, host: db}")), "[new, old]")
+	kubetest.WantYAML(t, v.secret.Texts(kubetest.Content(t, "db: {password: old, host: db}")), "[new, old]")
 }

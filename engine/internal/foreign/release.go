@@ -24,6 +24,8 @@ type Release struct {
 	Reinstalls bool
 	// Unbuilt says in a sentence that the controller does not have the chart that the app asks for yet, if that is so.
 	Unbuilt string
+	// Secrets are the values that the app takes from Secrets now.
+	Secrets SecretValues
 	// Unknown says why the chart or the values that the app asks for cannot be had.
 	Unknown *fault.Error
 }
