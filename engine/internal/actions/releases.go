@@ -17,6 +17,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources"
 )
 
 // describedReleases is how many revisions a history downloads. Older ones show only what their labels say.
@@ -26,8 +27,22 @@ const describedReleases = 20
 type releases struct {
 	client *cluster.Client
 	name   helmstore.Name
-	// confidential are the values that the app's driver knows to be secret.
-	confidential []string
+	// secrets is nil unless the app's driver knows which values are secret.
+	secrets secretKeeper
+}
+
+type secretKeeper interface {
+	ConfidentialIn(values map[string]any) []string
+}
+
+// confidential lists the values of some releases that are known to be secret.
+func (r releases) confidential(some ...*helmstore.Release) (texts []string) {
+	for _, release := range some {
+		if r.secrets != nil {
+			texts = append(texts, r.secrets.ConfidentialIn(release.Values)...)
+		}
+	}
+	return texts
 }
 
 // releasesOf fails for an app whose releases are in a cluster that cannot be read.
@@ -38,9 +53,7 @@ func releasesOf(ctx context.Context, app *reconcile.App) (r releases, has bool, 
 	}
 	// A command may ask before the app has been loaded. If that fails, the app has no release.
 	_, _ = app.LoadRecord(ctx)
-	if knows, is := released.(interface{ Confidential() []string }); is {
-		r.confidential = knows.Confidential()
-	}
+	r.secrets, _ = released.(secretKeeper)
 	r.client = app.Destination().Client
 	if r.name, has = released.StoredRelease(); has {
 		err = Locate(ctx, app)
@@ -74,7 +87,7 @@ func (r releases) describe(ctx context.Context, entry *api.HistoryEntry) {
 	var masker helmstore.Masker
 	if err == nil {
 		entry.Revision, entry.Time = release.ChartVersion, release.Deployed
-		masker, err = helmstore.NewMasker(r.confidential, release)
+		masker, err = helmstore.NewMasker(r.confidential(release), release)
 	}
 	switch {
 	case err != nil:
@@ -113,17 +126,18 @@ func (r releases) compare(ctx context.Context, from, to string) ([]api.Differenc
 	if err != nil {
 		return nil, err
 	}
-	masker, err := helmstore.NewMasker(r.confidential, before, after)
+	confidential := r.confidential(before, after)
+	masker, err := helmstore.NewMasker(confidential, before, after)
 	if err != nil {
 		return nil, err
 	}
-	var contents [2]map[cluster.Key]map[string]any
+	var states [2]*desired.State
 	for i, release := range []*helmstore.Release{before, after} {
-		if contents[i], err = r.contents(ctx, release); err != nil {
+		if states[i], err = r.state(ctx, release, confidential); err != nil {
 			return nil, err
 		}
 	}
-	differences, err := desired.DifferencesOf(contents[0], contents[1])
+	differences, err := desired.Differences(states[0], states[1])
 	if err != nil {
 		return nil, err
 	}
@@ -133,24 +147,25 @@ func (r releases) compare(ctx context.Context, from, to string) ([]api.Differenc
 	return differences, nil
 }
 
-func (r releases) contents(ctx context.Context, release *helmstore.Release) (map[cluster.Key]map[string]any, error) {
+func (r releases) state(ctx context.Context, release *helmstore.Release, confidential []string) (*desired.State, error) {
 	objects, err := release.WithoutTests().WithHooks()
 	if err != nil {
 		return nil, err
 	}
-	contents := map[cluster.Key]map[string]any{}
-	for _, object := range objects {
+	state := &desired.State{}
+	for _, object := range sources.Conceal(objects, confidential) {
 		kind := schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind()
-		m := desired.Manifest{Object: object, Key: kinds.Key(kind, cmp.Or(object.Namespace, release.Namespace), object.Name)}
+		m := &desired.Manifest{Object: object, Key: kinds.Key(kind, cmp.Or(object.Namespace, release.Namespace), object.Name)}
 		switch served, err := r.client.Type(ctx, kind.WithVersion("")); {
 		case err == nil && !served.Namespaced:
 			m.Key.Namespace = ""
 		case err != nil && !diagnose.UnknownKind(err):
 			return nil, diagnose.API(err, fault.Observe, m.Key, "")
 		}
-		contents[m.DisplayKey()] = m.Content()
+		m.Key = m.DisplayKey()
+		state.Objects = append(state.Objects, m)
 	}
-	return contents, nil
+	return state, nil
 }
 
 // Compare lists what differs between two entries of an app's history.
@@ -197,7 +212,7 @@ func Values(ctx context.Context, app *reconcile.App, number string) (string, err
 	if err != nil {
 		return "", err
 	}
-	masker, err := helmstore.NewMasker(r.confidential, release)
+	masker, err := helmstore.NewMasker(r.confidential(release), release)
 	if err != nil {
 		return "", err
 	}

@@ -28,6 +28,11 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	if d.Applied != "" {
 		return nil, api.Refusal("Make the change where its values or manifests are kept.", "%s is compared with %s, so there is no source to edit", app.ID(), d.Applied)
 	}
+	if released, is := app.Controls().(actions.Released); is {
+		if name, found := released.StoredRelease(); found {
+			return nil, api.Refusal("Change the values or the post-renderers where its HelmRelease is defined.", "%s is the Helm release %s, whose values are in no source that is known here", app.ID(), name)
+		}
+	}
 	chosen, err := chooseChanges(k, app.Results())
 	if err != nil {
 		return nil, err
