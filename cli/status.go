@@ -59,8 +59,11 @@ func (s *session) conclude(snapshot *engine.Snapshot) error {
 }
 
 // snapshotStatus is the exit status of status and diff. An app whose state is unknown is a failure, never a success.
+// Workloads of no app have nothing to be in sync with, and nearly every cluster has some.
 func snapshotStatus(snapshot *engine.Snapshot) error {
-	failed := func(app *engine.App) bool { return len(report.AppProblems(app)) > 0 || app.Sync == engine.SyncUnknown }
+	failed := func(app *engine.App) bool {
+		return len(report.AppProblems(app)) > 0 || app.Sync == engine.SyncUnknown && app.Managed()
+	}
 	switch {
 	case len(report.GeneralProblems(snapshot)) > 0 || slices.ContainsFunc(snapshot.Apps, failed):
 		return exitFailed
