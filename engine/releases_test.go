@@ -150,7 +150,9 @@ func TestAReleaseDriftsAndIsRolledBack(t *testing.T) {
 		if output, err := b.tryHelm("upgrade", "shop", b.chart, "--reuse-values"); (err != nil) != serverSide || (b.image() == "web:hot") != serverSide {
 			t.Fatalf("the upgrade has left %s: %s", b.image(), output)
 		}
-		p.await("shop", "release 3", func(app *App) bool { return app.BaselineName == "Helm's release 3" && (app.Loop == Broken) == serverSide })
+		p.await("shop", "release 3", func(app *App) bool {
+			return app.BaselineName == "Helm's release 3" && (app.Loop == Broken) == serverSide
+		})
 
 		before := len(b.Writes(t, b.user))
 		preview := p.preview(Rollback{App: b.id("shop"), Revision: "1"})
