@@ -79,7 +79,7 @@ func TestASealedAppIsComparedButNeverWritten(t *testing.T) {
 	b.commit("shop/a.yaml", configMap("a", "k: two"), "shop/old.yaml", "", "shop/s.yaml", sealedSecret(t, "password: "+sealedPassword+", added: x"))
 	before := len(b.objectWrites())
 	runner := b.start(Headless, target)
-	app = runner.awaitFates("shop", "ConfigMap/a .data.k change", "ConfigMap/old prune", "Secret/db .data.added change", "Secret/db .data.gone change")
+	runner.awaitFates("shop", "ConfigMap/a .data.k change", "ConfigMap/old prune", "Secret/db .data.added change", "Secret/db .data.gone change")
 	runner.await("shop", "that it waits", func(app *App) bool { return strings.Contains(app.Waiting, "--sops") && app.Loop == Broken })
 	runner.wantRefusal(Sync{App: id, Objects: []ObjectID{db}}, "neither applied nor pruned")
 	runner.wantRefusal(Sync{App: id, Objects: []ObjectID{old}, Prune: true}, "neither applied nor pruned")

@@ -39,7 +39,7 @@ type Fallback struct {
 	Set        []string `json:"set,omitempty"`        // Helm's --set syntax
 	// Flux builds the folder as a Kustomization of Flux's does, with or without a kustomization file.
 	Flux bool `json:"flux,omitempty"`
-	// Deprecated: Filtered has no effect. Give the patterns in Ignore.
+	// Filtered has no effect, and stays for the programs that set it. Give the patterns in Ignore.
 	Filtered bool `json:"filtered,omitempty"`
 	// Ignore is the spec.ignore of Flux's source, and BuildMetadata that of its Kustomization.
 	Ignore        string   `json:"ignore,omitempty"`
