@@ -44,6 +44,12 @@ func lastAppliedStandsIn(b *bench) {
 		b.t.Errorf("once Argo CD has seen the edit, it is %s", app.Sync)
 	}
 
+	// Going back to the applied value is now drift, which only Argo CD can tell.
+	b.Patch(b.t, "kubectl-edit", b.ns, "configmap/a", "data: {k: v}")
+	p.awaitFates("shop", "ConfigMap/a .data.added stay")
+	b.argoWrites("shop", fmt.Sprintf("status: {resources: [{version: v1, kind: ConfigMap, namespace: %s, name: a, status: OutOfSync}]}", b.ns))
+	p.awaitFates("shop", "ConfigMap/a .data.k unknown", "ConfigMap/a .data.dropped unknown", "ConfigMap/a .data.added stay")
+
 	b.Apply(b.t, "argocd-controller", b.ns, annotated(configMap("b", "k: v"), b.trackingID("shop", "/ConfigMap", "b")))
 	b.argoLists("shop", "3f2a", "a", "b")
 	p.wantBaseline("shop", BaselineApplied, true)

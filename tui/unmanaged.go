@@ -11,6 +11,9 @@ func explainUnmanaged(commands flows.Commands) {
 	because := func(reason string, actions ...keymap.Action) {
 		commands.Lacking(func(_ flows.Console, app *engine.App) string { return flows.Unless(app.Managed(), reason) }, actions...)
 	}
+	commands.Lacking(func(_ flows.Console, app *engine.App) string {
+		return flows.Unless(!app.Inferred, "the app is known only from its objects' metadata; its warning in the Diff pane says where its controls are")
+	}, keymap.Sync, keymap.SyncObject, keymap.Pause, keymap.SelfHeal, keymap.Keep, keymap.Ignore, keymap.Fix, keymap.History)
 	because("these workloads belong to no app, so they have no source",
 		keymap.Sync, keymap.SyncObject, keymap.Keep, keymap.Ignore, keymap.Fix, keymap.Rules, keymap.DesiredYAML, keymap.Edit, keymap.SideBySide)
 	because("no loop applies these workloads, and a patch needs no pause", keymap.Pause, keymap.PauseObject, keymap.SelfHeal)

@@ -14,8 +14,8 @@ import (
 var metadataID = fields.IDOf(fields.Named("metadata"))
 
 // WithoutSource finds what others have changed in a live object since one of the appliers wrote it. in.Desired is not used.
-// compared says that the object has its applier's last-applied-configuration, and that the fields differ from that.
-// Otherwise they are those that others own, and their fates are Unknown.
+// compared says that the object has its applier's last-applied-configuration. The fields that differ from that have their
+// fates. The others that someone else owns are Unknown.
 func WithoutSource(ctx context.Context, in Input, appliers []string) (edits []Field, compared bool, err error) {
 	claims, err := fields.ParseClaims(in.Live.JSON)
 	if err != nil {
@@ -27,9 +27,17 @@ func WithoutSource(ctx context.Context, in Input, appliers []string) (edits []Fi
 	}
 	in.Desired, in.Record = lastApplied(in.Content, claims, byApplier), ""
 	if compared = in.Desired != nil; compared {
-		edits, err = sinceApplied(ctx, in, byApplier)
-	} else {
-		edits, err = ownedByOthers(in, authorAmong(claims, byApplier))
+		if edits, err = sinceApplied(ctx, in, byApplier); err != nil {
+			return nil, false, err
+		}
+	}
+	// Someone may also have set a field back to its applied value, while the source has moved on.
+	owned, err := ownedByOthers(in, authorAmong(claims, byApplier))
+	for _, field := range owned {
+		if !slices.ContainsFunc(edits, func(known Field) bool { return field.ID.Under(known.ID) || known.ID.Under(field.ID) }) &&
+			(!compared || fields.Has(in.Desired, field.Path)) {
+			edits = append(edits, field)
+		}
 	}
 	// Operators keep their own notes in metadata, on objects that they only watch too.
 	return slices.DeleteFunc(edits, func(field Field) bool {
@@ -80,7 +88,7 @@ func authorAmong(claims fields.Claims, byApplier func(*fields.Claim) bool) func(
 }
 
 func ownedByOthers(in Input, byAuthor func(*fields.Claim) bool) ([]Field, error) {
-	in.Desired = map[string]any{}
+	in.Desired, in.Content = map[string]any{}, nil
 	c, err := Prepare(in)
 	if err != nil {
 		return nil, err

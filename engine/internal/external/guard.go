@@ -8,7 +8,9 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
 	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/remediate"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -21,6 +23,10 @@ type guard struct{ holds holds }
 func (g guard) GuardPatch(ctx context.Context, patch api.Patch, predicted remediate.Prediction, p *actions.Proposal) remediate.Protection {
 	h := g.holds
 	now, product := h.status.Load(), h.product()
+	if g.isStranger(predicted.Live) {
+		p.Notes = append(p.Notes, "The app does not have this object, so "+product+" does not write it.")
+		return remediate.Protection{}
+	}
 	if now.InFlightWarning != "" {
 		p.Warnings = append(p.Warnings, now.InFlightWarning)
 		defer func() { p.Confirmations = append(p.Confirmations, "Write it although that may undo it") }()
@@ -52,6 +58,15 @@ func (g guard) GuardPatch(ctx context.Context, patch api.Patch, predicted remedi
 		p.Offers = []api.Offer{{Label: "Pause the app, then write it", Action: patch}}
 	}
 	return remediate.Protection{}
+}
+
+// isStranger reports whether an object is known to be in no app, such as an autoscaler that someone has added by hand.
+// One with an owner may be rewritten when the controller writes that.
+func (g guard) isStranger(live *cluster.Object) bool {
+	state := g.holds.app.State()
+	_, listed := g.holds.state().Objects[live.Key]
+	return !listed && state.Desired != nil && state.Desired.Manifest(live.Key) == nil &&
+		controllers.TrackedBy(live.Key, live) == nil && foreign.MetadataOf(live).OwnerReferences == nil
 }
 
 // differs reports whether a patch is known to put a field out of sync. One that the source does not set, or that a rule ignores, may stay.

@@ -61,6 +61,9 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 	if theirs := health.Status(o.Health); theirs != "" && (view.Health == api.HealthUnknown || len(view.Resources) == 0) {
 		view.Health = api.Health(theirs)
 	} else if theirs != "" {
+		if theirs == health.Degraded && view.Health != api.Degraded && len(o.Problems) == 0 {
+			view.Warnings = append(view.Warnings, o.controller.Product()+" says Degraded, by a health check that reconsole does not have. None of the objects is Degraded here.")
+		}
 		view.Health = api.Health(health.Worse(health.Status(view.Health), theirs))
 	}
 	if o.local {

@@ -80,7 +80,7 @@ func (h holds) pause(ctx context.Context, action api.Pause) (*actions.Proposal, 
 		p.Warnings = append(p.Warnings, inFlight)
 	}
 	if action.For > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("After %s it ends if nothing differs. It cannot expire while no reconsole is running.", text.Age(action.For)))
+		p.Notes = append(p.Notes, fmt.Sprintf("After %s it ends if nothing differs from the source, and all of that can be compared. It cannot expire while no reconsole is running.", text.Age(action.For)))
 	}
 	planned.describe(p)
 	return p.OnCommit(summary, func(ctx context.Context) error { return planned.commit(ctx, action.Reason, action.For) }), nil

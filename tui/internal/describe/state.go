@@ -189,7 +189,7 @@ func Countdown(word string, hold *engine.Hold, now time.Time) ui.Line {
 func Hold(what string, hold *engine.Hold, now time.Time, width int) []ui.Line {
 	term := ui.Text(themes.Muted, "until someone resumes")
 	if hold.Overdue {
-		term = ui.Text(themes.Bad, "overdue: resuming would write")
+		term = ui.Text(themes.Bad, "overdue: resuming may write")
 	} else if !hold.Until.IsZero() {
 		term = ui.Text(themes.Muted, text.Age(hold.Until.Sub(now))+" left")
 	}

@@ -28,9 +28,19 @@ type row struct {
 // drawing supplies the parts of a row that change while its object does not: ages, the fate and the origin.
 // Rows are cached, so these are looked up for each frame.
 type drawing struct {
-	now    time.Time
+	now time.Time
+	// stored says that the values which are compared with are those of the last apply, and not the source's.
+	stored bool
 	fate   func(*engine.Resource, *engine.Field) ui.Line
 	origin func(*engine.Resource, *engine.Field) string
+}
+
+// side names where the desired values are from. Both words are as long.
+func (at *drawing) side() string {
+	if at.stored {
+		return "stored"
+	}
+	return "source"
 }
 
 // format is everything besides the object that decides which rows there are.
@@ -71,7 +81,7 @@ func (f format) fieldRows(resource *engine.Resource, field *engine.Field) []*row
 	managers := describe.Who(field, time.Time{}).String()
 	if f.sideBySide {
 		add(true, managers, func(at *drawing) ui.Line {
-			return f.halves(ui.Separated(ui.Text(themes.Muted, "live"), who(at)), ui.Separated(ui.Text(themes.Muted, "source"), where(at, f.half()-9)))
+			return f.halves(ui.Separated(ui.Text(themes.Muted, "live"), who(at)), ui.Separated(ui.Text(themes.Muted, at.side()), where(at, f.half()-9)))
 		})
 		f.addText(add, field, live, desired)
 		return rows
@@ -96,7 +106,7 @@ func (f format) fieldRows(resource *engine.Resource, field *engine.Field) []*row
 	})
 	if liveOp(field) != textdiff.Equal {
 		add(true, desiredValue.String(), func(at *drawing) ui.Line {
-			return f.annotated(sign(textdiff.Insert).Add(themes.Muted, "source ").Join(desiredValue), where(at, f.width-f.notes()))
+			return f.annotated(sign(textdiff.Insert).Add(themes.Muted, at.side()+" ").Join(desiredValue), where(at, f.width-f.notes()))
 		})
 	}
 	if !inline {

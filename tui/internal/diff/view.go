@@ -15,7 +15,7 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 		return ui.Box{Lines: ui.Placeholder(frame, "No app is selected.")}
 	}
 	at := &drawing{
-		now: frame.Now,
+		now: frame.Now, stored: app != nil && app.Baseline == engine.BaselineApplied,
 		fate: func(resource *engine.Resource, field *engine.Field) ui.Line {
 			return describe.Fate(app, resource, field, frame.Now)
 		},
