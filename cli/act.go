@@ -30,7 +30,7 @@ func (s *session) act(ctx context.Context, e *engine.Engine, action engine.Actio
 		if s.dryRun {
 			return nil, s.printDryRun(preview)
 		}
-		confirmed, err := s.confirm(ctx, preview)
+		confirmed, err := s.confirm(ctx, preview, !printsSteps(action, e.Snapshot().App(preview.App)))
 		if err != nil {
 			return nil, err
 		}
@@ -62,6 +62,12 @@ func isSync(action engine.Action) bool {
 	return false
 }
 
+// printsSteps reports whether an action names each object as it goes, so that its preview need not. Flux reports no
+// steps. app may be nil.
+func printsSteps(action engine.Action, app *engine.App) bool {
+	return isSync(action) && (app == nil || app.Driver != engine.DriverFlux)
+}
+
 // printDryRun prints a preview as a dry run's result, and fails where the real run would.
 func (s *session) printDryRun(preview *engine.Preview) error {
 	if !s.asJSON() {
@@ -86,11 +92,11 @@ func (s *session) printDryRun(preview *engine.Preview) error {
 
 // confirm shows a preview and gets the yes that it needs. Without one a sync
 // does the rest of its work, and any other action does nothing.
-func (s *session) confirm(ctx context.Context, preview *engine.Preview) (confirmed bool, err error) {
+func (s *session) confirm(ctx context.Context, preview *engine.Preview, details bool) (confirmed bool, err error) {
 	needed := len(preview.Confirmations) > 0
 	asking := needed && !s.yes && s.interactive
 	s.messages.Together(func(p *report.Printer) {
-		report.Preview(p, preview, !isSync(preview.Action))
+		report.Preview(p, preview, details)
 		report.Confirmations(p, preview.Confirmations, s.yes)
 		if asking {
 			var answer string

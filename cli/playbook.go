@@ -91,7 +91,7 @@ func (s *session) step(ctx context.Context, e *engine.Engine, book engine.Action
 	}
 	asked := *preview
 	asked.Confirmations = append(slices.Clip(preview.Confirmations), "Take this step")
-	confirmed, err := s.confirm(ctx, &asked)
+	confirmed, err := s.confirm(ctx, &asked, !isSync(asked.Action))
 	if err != nil {
 		return false, err
 	}

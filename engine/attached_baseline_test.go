@@ -2,6 +2,7 @@ package engine
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 func (p *process) wantBaseline(name string, want Baseline, partial bool) *App {
@@ -123,7 +126,9 @@ func artifactStandsIn(b *bench) {
 	if app.Baseline != BaselineSource || app.Revision != b.repo.Git("rev-parse", "HEAD") || storage.downloads.Load() != 1 {
 		b.t.Errorf("after %d downloads it is %+v", storage.downloads.Load(), app)
 	}
-	b.attach("shop").wantRefusal(Keep{App: app.ID}, "artifact")
+	writer := b.attach("shop")
+	writer.wantRefusal(Keep{App: app.ID}, "artifact")
+	storage.fetchesFirst(writer)
 
 	b.commit("shop/a.yaml", configMap("a", "k: forged"))
 	storage.offer(ref, strings.Repeat("0", 64))
@@ -133,6 +138,63 @@ func artifactStandsIn(b *bench) {
 	b.commit("shop/a.yaml", configMap("b", "k: two"))
 	storage.offer(ref, "")
 	p.awaitFates("twin", "ConfigMap/b-twin create")
+}
+
+// answers plays source-controller: it waits for a new request to a source, does the work, and reports that.
+func (b *bench) answers(ref string, work func()) {
+	var asked string
+	testenv.Eventually(b.t, "a request to fetch", func() bool {
+		asked = b.text(ref, "metadata", "annotations", fluxRequest)
+		return asked != b.text(ref, "status", "lastHandledReconcileAt")
+	})
+	work()
+	b.Patch(b.t, "source-controller", b.ns, ref, fmt.Sprintf("status: {lastHandledReconcileAt: %q}", asked), "status")
+}
+
+// fetchesFirst starts with the app shop, whose ConfigMap a has been set to k: hot by hand.
+func (s *artifactServer) fetchesFirst(p *process) {
+	const ref = "kustomizations.kustomize.toolkit.fluxcd.io/shop"
+	t, id := s.t, s.id("shop")
+	// fetches pushes a value, and gives it to Flux once that is asked. Until then the app must be as it was.
+	fetches := func(value string) {
+		before := s.shown(ref, "spec") + s.shown(ref, "metadata", "annotations", fluxRequest)
+		s.commit("shop/a.yaml", configMap("a", "k: "+value))
+		s.answers(gitRepository, func() {
+			if now := s.shown(ref, "spec") + s.shown(ref, "metadata", "annotations", fluxRequest); now != before {
+				t.Errorf("before the fetch, the Kustomization went from %s to %s", before, now)
+			}
+			s.offer(gitRepository, "")
+		})
+	}
+	try := func(action Action, value string, want error) {
+		t.Helper()
+		result := p.begin(action, true)
+		fetches(value)
+		if err := <-result; !errors.Is(err, want) {
+			t.Fatalf("%T with k: %s in the source gave %v, want %v", action, value, err, want)
+		}
+	}
+	try(Sync{App: id}, "other", ErrPreviewStale)
+	s.wantShown("<nil>", ref, "metadata", "annotations", fluxRequest)
+	try(Sync{App: id}, "hot", nil)
+	s.wantShown(fluxRequest, ref, "metadata", "annotations")
+
+	p.do(Pause{App: id, For: time.Millisecond})
+	fetches("bad")
+	p.awaitFates("shop", "ConfigMap/a .data.k revert")
+	try(Resume{App: id}, "worse", ErrPreviewStale)
+	s.wantShown("true", ref, "spec", "suspend")
+	p.do(Pause{App: id})
+	result := p.begin(Resume{App: id}, true)
+	if s.answers(gitRepository, func() {}); <-result != nil {
+		t.Fatal("a resume has failed although the fetch has found nothing")
+	}
+	s.wantShown("<nil>", ref, "spec", "suspend")
+
+	try(Sync{App: id}, "hot", nil)
+	p.do(Pause{App: id, For: time.Millisecond})
+	s.answers(gitRepository, func() { s.wantShown("true", ref, "spec", "suspend") })
+	p.await("shop", "the end of the pause", func(app *App) bool { return app.Pause == nil })
 }
 
 func externalArtifact(b *bench) {

@@ -96,6 +96,12 @@ spec: {interval: 1h, suspend: true, chart: {spec: %[4]s}, valuesFrom: [{kind: Se
 	if preview := p.preview(Resume{App: id}); !strings.Contains(fmt.Sprint(preview.Confirmations), "uninstall") {
 		t.Errorf("a resume that uninstalls asks %q", preview.Confirmations)
 	}
+
+	result := p.begin(Resume{App: id}, true)
+	b.answers("helmrepositories.source.toolkit.fluxcd.io/repo", func() { b.wantShown("true", helmRelease, "spec", "suspend") })
+	if err := <-result; err != nil {
+		t.Errorf("once Flux has the repository's index, the resume gave %v", err)
+	}
 }
 
 func pauseUnderAResourceSet(b *bench) {

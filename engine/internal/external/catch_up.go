@@ -29,8 +29,7 @@ func (l *link) fetches() bool {
 
 // cannotRefresh reports whether it is no use to wait for a refresh, because the controller is silent or cannot read the source.
 func cannotRefresh(state *foreign.App) bool {
-	silent := state.Refresh.Pending() && time.Now().After(state.Refresh.Due)
-	return !state.Refresh.Suspended && (silent || readFailure(state) != nil)
+	return !state.Refresh.Suspended && (state.Refresh.Overdue() || readFailure(state) != nil)
 }
 
 func readFailure(state *foreign.App) *fault.Error {
@@ -52,6 +51,9 @@ func (l *link) mayExpire(hold *foreign.Hold, state *foreign.App, judged *desired
 	}
 	if !l.followsSource() {
 		return true
+	}
+	if judged.Fetched.FromArtifact() {
+		return mustFetch(state, judged) && l.fetchedSince(state, hold.Until)
 	}
 	newest, down, answered := l.newest.Answer(l.app, hold.Until)
 	return answered && !down && !state.Lacks(newest) && (state.RenderInputs.Pins != nil || newest == judged.Head)

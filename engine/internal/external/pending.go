@@ -107,8 +107,8 @@ func (l *link) compareAll(ctx context.Context, in compare.Inputs) (results []*co
 // caveats are the warnings that a diff of these inputs rests on.
 func (l *link) caveats(in compare.Inputs) []string {
 	caveats := slices.Concat(actions.Caveats(in), l.state().Warnings)
-	if in.Desired != nil && in.Desired.Fetched.FromArtifact() {
-		caveats = append(caveats, "This is of the artifact that Flux has now. If the source is newer, Flux applies that once it has fetched it.")
+	if in.Desired != nil && in.Desired.Fetched.FromArtifact() && !mustFetch(l.state(), in.Desired) {
+		caveats = append(caveats, "This is of the artifact that Flux has now, and the source is not asked. If that is newer, Flux applies this first, and that once it has fetched it.")
 	}
 	return caveats
 }

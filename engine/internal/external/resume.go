@@ -32,13 +32,18 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	if err != nil {
 		return nil, err
 	}
+	previewed := effectOf(f.pending, f.unknown, f.Desired)
 	heals := action.SelfHealOnly || f.Definition != nil && f.Definition.SelfHeal && f.Record.SelfHealOff == nil
 	if !heals && len(f.pending) > 0 && f.unknown == nil && restsOnRelease(h.state(), f.Desired) {
 		p.Notes = append(p.Notes, "No upgrade is pending and drift correction is off, so "+h.product()+" writes nothing now. Its next upgrade reverts the changes made by hand.")
 		f.pending = nil
 	}
 	showWrites(p, h.app, f.pending)
-	h.catchUpFirst(p, revisionOf(f.Desired), len(f.pending) > 0)
+	if mustFetch(h.state(), f.Desired) {
+		h.fetchFirst(ctx, p, previewed, "Resume", "resumed")
+	} else {
+		h.catchUpFirst(p, revisionOf(f.Desired), len(f.pending) > 0)
+	}
 	p.Warnings = append(p.Warnings, h.caveats(f.Inputs)...)
 	if slices.ContainsFunc(p.Warnings, func(warning string) bool { return strings.HasPrefix(warning, foreign.Uninstalls) }) {
 		p.Confirmations = append(p.Confirmations, "Let "+h.product()+" uninstall the release, and delete all its objects")

@@ -14,6 +14,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
+	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/plan"
 	"github.com/reconsole/reconsole/engine/internal/prune"
@@ -33,6 +34,7 @@ func (s syncs) sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 		return nil, err
 	}
 	in := s.app.State().Inputs
+	previewed, unseen := effectOf(pending, unknown, in.Desired), mustFetch(s.state(), in.Desired)
 	request := foreign.SyncRequest{By: s.app.Home().Person(ctx), Objects: action.Objects, Prune: action.Prune || in.Definition.Prune}
 	p := actions.New("Sync "+s.app.ID().Name, s.product()+" is asked to sync it, and does so by its own rules, hooks included.")
 	if len(action.Objects) > 0 {
@@ -62,13 +64,13 @@ func (s syncs) sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 	}
 	showWrites(p, s.app, pending)
 	// Where another resource fetches for the app, it may lack a fix that was merged a moment ago.
-	fetchFirst := request.Drifted && s.fetches() && s.state().Refresh.Object != s.key
-	if fetchFirst {
+	askSource := request.Drifted && !unseen && s.followsSource() && flux.Fetches(s.state().Refresh.Object)
+	if askSource {
 		p.Notes = append(p.Notes, "If there is a newer revision than "+text.Revision(s.state().Revision)+", "+s.product()+" is first asked to fetch it, and applies that.")
 	}
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
-		if fetchFirst {
-			if newest, _ := s.app.AskSource(ctx); s.state().Lacks(newest) {
+		if askSource {
+			if newest, down := s.app.AskSource(ctx); down != nil || s.state().Lacks(newest) {
 				s.nudge(ctx)
 			}
 		}
@@ -79,6 +81,9 @@ func (s syncs) sync(ctx context.Context, action api.Sync) (*actions.Proposal, er
 			return &api.Outcome{Summary: s.product() + " has been asked to sync"}, nil
 		}
 		return s.await(ctx, cmp.Or(action.Timeout, plan.DefaultTimeout))
+	}
+	if unseen {
+		s.fetchFirst(ctx, p, previewed, "Sync", "synced")
 	}
 	return p, s.request(ctx, request, true)
 }

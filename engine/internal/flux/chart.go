@@ -60,6 +60,8 @@ type wantedChart struct {
 	login cluster.Key
 	// unbuilt says how spec.chart is ahead of its HelmChart.
 	unbuilt string
+	// from is the source that must have fetched an unbuilt chart. It is zero for a registry, which has no index.
+	from cluster.Key
 }
 
 // findChart prefers the artifact that helm-controller will load. While there is none for what the HelmRelease asks, it
@@ -77,7 +79,7 @@ func (r *resource) findChart(app cluster.Key, lookup foreign.Lookup) (wantedChar
 		_, _ = object.Decode(&from), object.Decode(&chart)
 	}
 	spec, generation := chart.Spec, from.Metadata.Generation
-	current := from.Status.Artifact.Revision != "" && from.Status.ObservedGeneration >= generation
+	current := from.hasBuiltItsSpec()
 	if r.Spec.ChartRef == nil && (object == nil || !spec.sameAs(r.Spec.Chart.Spec)) {
 		spec, generation, current = r.Spec.Chart.Spec, generation+1, false
 	} else if object == nil {
@@ -105,6 +107,16 @@ func (r *resource) findChart(app cluster.Key, lookup foreign.Lookup) (wantedChar
 		}
 	}
 	return wanted, nil
+}
+
+// hasBuiltItsSpec reports whether a source's artifact is of its newest generation. One that has failed for good counts
+// as observed too, and keeps the artifact of an earlier one.
+func (s *source) hasBuiltItsSpec() bool {
+	ready, generation := s.Status.condition("Ready").Status, s.Metadata.Generation
+	if (ready == "False" || ready == "Unknown") && s.Status.condition("ArtifactInStorage").ObservedGeneration < generation {
+		return false
+	}
+	return s.Status.Artifact.Revision != "" && s.Status.ObservedGeneration >= generation
 }
 
 func missingSource(key cluster.Key) *fault.Error {
@@ -156,6 +168,9 @@ func toBuild(spec chartSpec, generation int64, namespace string, lookup foreign.
 		if wanted.source.Path = path.Clean(spec.Chart); spec.byRevision() {
 			build = append(build, shortDigest(from.Status.Artifact.Revision))
 		}
+	}
+	if from.Spec.Type != "oci" {
+		wanted.from = key
 	}
 	if len(spec.ValuesFiles) > 0 {
 		build = append(build, strconv.FormatInt(generation, 10))

@@ -47,6 +47,9 @@ func (common) Refresh(app *foreign.App, _ bool, now time.Time) []foreign.Patch {
 	return []foreign.Patch{request(app.Refresh.Object, now, requestedAt)}
 }
 
+// Fetches reports whether an object is a source that fetches on request. An ExternalArtifact is written by others.
+func Fetches(key cluster.Key) bool { return key.Group == sourceGroup && key.Kind != "ExternalArtifact" }
+
 func (common) Sync(app *foreign.App, content map[string]any, asked foreign.SyncRequest) (map[string]any, error) {
 	switch {
 	case asked.Rollback:

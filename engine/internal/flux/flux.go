@@ -98,6 +98,7 @@ type historyEntry struct {
 type condition struct {
 	Type, Status, Reason, Message string
 	LastTransitionTime            time.Time
+	ObservedGeneration            int64
 }
 
 type reference struct{ Kind, Name, Namespace string }
@@ -251,6 +252,8 @@ func readSource(app *foreign.App, key cluster.Key, lookup foreign.Lookup) (*sour
 		return nil, missingSource(key)
 	}
 	app.Refresh.Suspended = s.Spec.Suspend
+	// A request may be any text. Ours, like those of the flux command, are times.
+	app.Refresh.Answered, _ = time.Parse(time.RFC3339Nano, s.Status.LastHandledReconcileAt)
 	if asked := s.Metadata.Annotations[requestedAt]; asked != "" && asked != s.Status.LastHandledReconcileAt {
 		app.Refresh.Due = s.Metadata.Changed().Add(responseTime)
 	}

@@ -188,6 +188,10 @@ func (r *resource) commonMetadataDigest() string {
 func (r *resource) defineRelease(app *foreign.App, lookup foreign.Lookup) (stored storage, next nextAction) {
 	stored = r.readStorage(app.Key, lookup)
 	chart, noChart := r.findChart(app.Key, lookup)
+	if chart.from.Name != "" && chart.from != app.Refresh.Object {
+		// A HelmChart that is asked to refresh only looks into the same index again.
+		_, _ = readSource(app, chart.from, lookup)
+	}
 	v, noValues := composeValues(r.Spec.releaseSpec, app.Key.Namespace, lookup)
 	knownChart, knownValues := &chart, &v
 	if noChart != nil {

@@ -59,6 +59,20 @@ func builtChart(version, status string) string {
   status: {artifact: {revision: %s, digest: 'sha256:ab'}, %s}}`, sourceGroup, version, cmp.Or(status, "observedGeneration: 4, observedChartName: web"))
 }
 
+// failedAfter is the status of a HelmChart that is failing, and has the artifact of some generation.
+func failedAfter(generation int) string {
+	return fmt.Sprintf("observedGeneration: 4, observedChartName: web, conditions: [{type: Ready, status: 'False'}, {type: ArtifactInStorage, status: 'True', observedGeneration: %d}]", generation)
+}
+
+func TestAnUnbuiltChartIsRefreshedThroughItsRepository(t *testing.T) {
+	for repository, want := range map[string]string{"": "HelmRepository/prod/repo", "type: oci": "HelmChart/prod/prod-shop"} {
+		app := released("").read(t, storedRelease{}.secret(t), builtChart("1.2.3", failedAfter(3)), sourceOf("HelmRepository", repository, ""))
+		if app.Refresh.Object.String() != want || app.RenderInputs.Release.Unbuilt == "" || app.RenderInputs.Artifact != nil {
+			t.Errorf("%q: %s is refreshed for %+v", repository, app.Refresh.Object, app.RenderInputs)
+		}
+	}
+}
+
 func TestWhatHelmControllerDoesNext(t *testing.T) {
 	const oci = "chartRef: {kind: OCIRepository, name: repo}"
 	tracked := released(oci)
@@ -78,26 +92,28 @@ func TestWhatHelmControllerDoesNext(t *testing.T) {
 		number           int
 		pending, unknown string
 	}{
-		"nothing has changed":            {fixture: released("")},
-		"nor with the same template":     {fixture: released(fmt.Sprintf(template, "1.x", ""))},
-		"nor with the same OCI digest":   {fixture: tracked, others: []string{pushed(ociDigest)}},
-		"a new chart":                    {released(""), []string{builtChart("1.3.0", "")}, 3, "from 1.2.3 to 1.3.0", ""},
-		"only the files tell of a push":  {tracked, []string{pushed("sha256:fedcba9876543210")}, 3, "", ""},
-		"or of a template that is ahead": {released(fmt.Sprintf(template, "2.x", "")), nil, 3, "", ""},
-		"new values":                     {released("values: {a: b}"), nil, 3, "values have changed", ""},
-		"new post-renderers":             {patched, nil, 3, "post-renderers", ""},
-		"count only in a new generation": {fixture: seen},
-		"new common metadata":            {released("commonMetadata: {labels: {a: b}}"), nil, 3, "commonMetadata", ""},
-		"a failed release":               {failed, []string{storedRelease{number: 3, status: "failed"}.secret(t)}, 4, "release 3 has failed", ""},
-		"an upgrade under way":           {released(""), []string{storedRelease{number: 3, status: "pending-upgrade"}.secret(t)}, 3, "not finished", ""},
-		"an upgrade by hand":             {released(""), []string{storedRelease{number: 3}.secret(t)}, 4, "no record of release 3", ""},
-		"an uninstalled release":         {released(""), []string{storedRelease{status: "uninstalled"}.secret(t)}, 1, "install is pending", ""},
-		"the first release":              {fixture{helm: true, spec: chartRef}, nil, 1, "install is pending", ""},
-		"another release name":           {released("releaseName: other"), nil, 1, "uninstalled", ""},
-		"another target namespace":       {released("releaseName: shop, targetNamespace: other"), nil, 1, "uninstalled", ""},
-		"another chart name":             {released(""), []string{builtChart("1.2.3", "observedGeneration: 4, observedChartName: api")}, 1, "uninstalled", ""},
-		"values that are missing":        {released("valuesFrom: [{kind: Secret, name: absent}]"), nil, 0, "", "does not exist"},
-		"a chart that is missing":        {released("chartRef: {kind: HelmChart, name: absent}, values: {a: b}"), nil, 0, "values have changed", "does not exist"},
+		"nothing has changed":               {fixture: released("")},
+		"nor with the same template":        {fixture: released(fmt.Sprintf(template, "1.x", ""))},
+		"nor with the same OCI digest":      {fixture: tracked, others: []string{pushed(ociDigest)}},
+		"a new chart":                       {released(""), []string{builtChart("1.3.0", "")}, 3, "from 1.2.3 to 1.3.0", ""},
+		"only the files tell of a push":     {tracked, []string{pushed("sha256:fedcba9876543210")}, 3, "", ""},
+		"or of a template that is ahead":    {released(fmt.Sprintf(template, "2.x", "")), nil, 3, "", ""},
+		"or of a HelmChart that has failed": {released(""), []string{builtChart("1.3.0", failedAfter(3))}, 3, "", ""},
+		"unless it has built this spec":     {released(""), []string{builtChart("1.3.0", failedAfter(4))}, 3, "from 1.2.3 to 1.3.0", ""},
+		"new values":                        {released("values: {a: b}"), nil, 3, "values have changed", ""},
+		"new post-renderers":                {patched, nil, 3, "post-renderers", ""},
+		"count only in a new generation":    {fixture: seen},
+		"new common metadata":               {released("commonMetadata: {labels: {a: b}}"), nil, 3, "commonMetadata", ""},
+		"a failed release":                  {failed, []string{storedRelease{number: 3, status: "failed"}.secret(t)}, 4, "release 3 has failed", ""},
+		"an upgrade under way":              {released(""), []string{storedRelease{number: 3, status: "pending-upgrade"}.secret(t)}, 3, "not finished", ""},
+		"an upgrade by hand":                {released(""), []string{storedRelease{number: 3}.secret(t)}, 4, "no record of release 3", ""},
+		"an uninstalled release":            {released(""), []string{storedRelease{status: "uninstalled"}.secret(t)}, 1, "install is pending", ""},
+		"the first release":                 {fixture{helm: true, spec: chartRef}, nil, 1, "install is pending", ""},
+		"another release name":              {released("releaseName: other"), nil, 1, "uninstalled", ""},
+		"another target namespace":          {released("releaseName: shop, targetNamespace: other"), nil, 1, "uninstalled", ""},
+		"another chart name":                {released(""), []string{builtChart("1.2.3", "observedGeneration: 4, observedChartName: api")}, 1, "uninstalled", ""},
+		"values that are missing":           {released("valuesFrom: [{kind: Secret, name: absent}]"), nil, 0, "", "does not exist"},
+		"a chart that is missing":           {released("chartRef: {kind: HelmChart, name: absent}, values: {a: b}"), nil, 0, "values have changed", "does not exist"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := c.read(t, slices.Concat([]string{storedRelease{}.secret(t), builtChart("1.2.3", ""), sourceOf("HelmRepository", "", "")}, c.others)...)

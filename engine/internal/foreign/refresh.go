@@ -14,12 +14,17 @@ type Refresh struct {
 	Object cluster.Key
 	// Due is set while a request is unanswered. A working controller answers before then.
 	Due time.Time
+	// Answered is when the last request that was answered had been made, if the controller tells that.
+	Answered time.Time
 	// Suspended says that the controller is told to skip Object, and so answers no request.
 	Suspended bool
 }
 
 // Pending reports whether a request is unanswered.
 func (r Refresh) Pending() bool { return !r.Due.IsZero() }
+
+// Overdue reports whether a working controller would have answered by now.
+func (r Refresh) Overdue() bool { return r.Pending() && time.Now().After(r.Due) }
 
 // Lacks reports whether the controller is known to be at another revision than this one.
 func (a *App) Lacks(revision string) bool {
