@@ -61,7 +61,7 @@ spec: {interval: 1h, suspend: true, chart: {spec: %[4]s}, valuesFrom: [{kind: Se
 	b.helmStores(map[string]string{"word": "first-secret"}, configMap("a", `k: "1", word: first-secret, dropped: x`), configMap("old", "k: one"))
 
 	p, id := b.attach("shop"), b.id("shop")
-	if history, err := p.History(p.context(), id); err != nil || len(history) != 1 || history[0].Release != 1 {
+	if history, err := p.History(p.context(), id); err != nil || len(history) != 1 || history[0].Release != 1 || !history[0].NoRollback {
 		t.Errorf("the history is %+v, %v", history, err)
 	}
 	if app := p.awaitFates("shop"); app.Baseline != BaselineSource || !app.SafeToResume() || len(charts.Requests("")) > 0 {
@@ -88,6 +88,9 @@ spec: {interval: 1h, suspend: true, chart: {spec: %[4]s}, valuesFrom: [{kind: Se
 	}
 	if preview := p.preview(Resume{App: id}); len(preview.Resources) != 3 || len(preview.Confirmations) > 0 {
 		t.Errorf("the resume is %+v", preview)
+	}
+	if app.Health != Healthy {
+		t.Errorf("a release that lacks only what its upgrade adds is %s", app.Health)
 	}
 	p.wantRefusal(Keep{App: id}, "is the Helm release")
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -26,6 +27,7 @@ func TestRealHelmReleases(t *testing.T) {
 		"a new version under a pause, by server-side apply": func(b releaseBench) { b.upgradesUnderAPause(true) },
 		"and by a three-way merge":                          func(b releaseBench) { b.upgradesUnderAPause(false) },
 		"a failed upgrade":                                  releaseBench.failsToUpgrade,
+		"a chart that Flux's index lacks":                   releaseBench.refreshesTheIndex,
 		"a chart in a registry":                             releaseBench.followsARegistry,
 		"a chart in Git, with values files":                 releaseBench.followsGit,
 		"a chart that cannot be had":                        releaseBench.fallsBack,
@@ -192,7 +194,8 @@ func (b releaseBench) failsToUpgrade() {
 		b.t.Helper()
 		b.see(words, func(app *App) bool {
 			main, old := resourceNamed(app, "ConfigMap/main"), resourceNamed(app, "ConfigMap/old")
-			return app.Settled && app.Loop == Broken && app.Baseline == BaselineSource && warns(app, reason) && warns(app, "used up its retries") &&
+			return app.Settled && app.Loop == Broken && app.Baseline == BaselineSource && warns(app, reason) && strings.Contains(app.Waiting, "used up its retries") &&
+				strings.Contains(fmt.Sprint(app.Phases.Apply.Problem), "not a key") &&
 				main != nil && main.Problem != nil && old != nil && old.Action == Prune &&
 				slices.ContainsFunc(main.Fields, func(field Field) bool { return field.Path == ".data.chart" && field.Fate == FateChange })
 		})
@@ -207,6 +210,28 @@ func (b releaseBench) failsToUpgrade() {
 	b.awaitFates("shop", "ConfigMap/old prune", "ConfigMap/main .data.chart change", "ConfigMap/main .data.release change",
 		"ConfigMap/main .data.plain change", "ConfigMap/main .data.mended change")
 	b.resumeAsForetold(5)
+}
+
+func (b releaseBench) refreshesTheIndex() {
+	charts := servers.NewCharts(b.t)
+	charts.Add("shop", "1.0.0", shopChart())
+	b.Apply(b.t, "installer", b.ns, "{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: repo}, spec: {interval: 1h, url: '"+charts.URL+"'}}")
+	b.install("chart: {spec: {chart: shop, version: 1.0.0, sourceRef: {kind: HelmRepository, name: repo}}}")
+	b.do(Pause{App: b.app})
+	charts.Add("shop", "2.0.0", shopChart())
+	b.change("chart: {spec: {version: 2.0.0}}")
+	b.see("the new chart", func(app *App) bool { return app.Settled && app.Revision == "2.0.0" })
+	b.resumeAsForetold(2)
+
+	charts.Add("shop", "3.0.0", shopChart())
+	b.change("chart: {spec: {version: 3.0.0}}")
+	testenv.Eventually(b.t, "the HelmChart's failure", func() bool { return strings.Contains(b.shown(helmRelease, "status", "conditions"), "matching '3.0.0'") })
+	b.see("the chart that is asked for", func(app *App) bool { return app.Settled && app.Loop == Broken && app.Revision == "3.0.0" })
+	// Flux goes ahead as soon as it has the chart, which may outdate the preview.
+	if _, err := b.try(Sync{App: b.app, Wait: true}, true); err != nil && !errors.Is(err, ErrPreviewStale) {
+		b.t.Fatal(err)
+	}
+	b.seeReleased(3)
 }
 
 func (b releaseBench) followsARegistry() {

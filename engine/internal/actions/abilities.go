@@ -34,6 +34,11 @@ type Historian interface {
 	Rollback(context.Context, api.Rollback) (*Proposal, error)
 }
 
+// RollbackLimiter is a Historian whose controller may have no way back.
+type RollbackLimiter interface {
+	RollsBack() bool
+}
+
 // Released is an app that Helm may have installed. Its history is then that of Helm's stored releases.
 type Released interface {
 	// StoredRelease says where in the app's destination the release is stored. found is false if the app has none.
@@ -111,7 +116,17 @@ func with[Ability any, A api.Action](ctx context.Context, app *reconcile.App, ac
 }
 
 // History lists an app's syncs, newest first.
-func History(ctx context.Context, app *reconcile.App) (history []api.HistoryEntry, err error) {
+func History(ctx context.Context, app *reconcile.App) ([]api.HistoryEntry, error) {
+	history, err := readHistory(ctx, app)
+	if limiter, is := app.Controls().(RollbackLimiter); is && !limiter.RollsBack() {
+		for i := range history {
+			history[i].NoRollback = true
+		}
+	}
+	return history, err
+}
+
+func readHistory(ctx context.Context, app *reconcile.App) (history []api.HistoryEntry, err error) {
 	if releases, has, err := releasesOf(ctx, app); has {
 		if err == nil {
 			history, err = releases.history(ctx)

@@ -74,6 +74,8 @@ type HistoryEntry struct {
 	Time    time.Time
 	// Result is Succeeded, Failed or RolledBack; Detail gives a failure's message.
 	Result, Detail string
+	// NoRollback says that the app's controller cannot be asked to go back to this entry.
+	NoRollback bool
 }
 
 // Name is what Compare and Rollback take for this entry: its release number if it has one, and otherwise its revision.

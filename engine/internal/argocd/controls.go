@@ -26,6 +26,9 @@ func (Driver) Pause(content map[string]any) []foreign.Edit {
 	return []foreign.Edit{automated("enabled", false), manual}
 }
 
+// RollsBack implements foreign.Controls.
+func (Driver) RollsBack() bool { return true }
+
 // Pausing says what Pause does.
 func (Driver) Pausing() string {
 	return "Argo CD's auto-sync is switched off, and a running sync is ended. A sync by hand still works."

@@ -21,6 +21,7 @@ var _ interface {
 	actions.Refresher
 	actions.Pauser
 	actions.Historian
+	actions.RollbackLimiter
 	actions.RuleEditor
 	actions.Supervised
 	actions.RulePlacer
@@ -44,6 +45,8 @@ func (c controls) Refresh(ctx context.Context, action api.Refresh) (*actions.Pro
 func (c controls) Rollback(ctx context.Context, action api.Rollback) (*actions.Proposal, error) {
 	return propose(ctx, c.link, action, syncs{c.link}.rollback)
 }
+
+func (c controls) RollsBack() bool { return c.link.controller.RollsBack() }
 
 func (c controls) Pause(ctx context.Context, action api.Pause) (*actions.Proposal, error) {
 	return propose(ctx, c.link, action, holds{c.link}.pause)

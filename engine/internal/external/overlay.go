@@ -53,10 +53,13 @@ func (o overlay) Request(def *definition.App, request sources.Request) sources.R
 // Report gives the phases and the loop as the controller reports them. If we cannot render the app, that is no failure of the controller's.
 func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 	view.Driver, view.Activity = api.Driver(o.controller.Name()), cmp.Or(o.Activity, view.Activity)
-	view.Operation = operationOf(o.Operation, view)
+	view.Operation, view.Waiting = operationOf(o.Operation, view), cmp.Or(o.Waiting, view.Waiting)
 	view.Warnings = slices.Concat(view.Warnings, o.Warnings, o.holdWarnings())
 	if view.Upstream = o.upstream; (view.Source == "" || o.RenderInputs.Release != nil) && o.Source.Name != "" {
 		view.Source = o.Source.String()
+	}
+	if release := o.RenderInputs.Release; release != nil && release.Deployed != nil && view.Health == api.Missing {
+		view.Health = healthOfRelease(view.Resources, release.Deployed)
 	}
 	if theirs := health.Status(o.Health); theirs != "" && (view.Health == api.HealthUnknown || len(view.Resources) == 0) {
 		view.Health = api.Health(theirs)
@@ -78,6 +81,17 @@ func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 		view.Sync = api.OutOfSync
 	}
 	view.Phases, view.Loop = o.phases(ours.RecordProblem)
+}
+
+// healthOfRelease is that of the release which is running. It does not miss an object that only an upgrade adds.
+func healthOfRelease(resources []*api.Resource, deployed map[cluster.Key]bool) api.Health {
+	overall := health.Healthy
+	for _, resource := range resources {
+		if resource.Health != api.Missing || deployed[resource.ID] {
+			overall = health.Worse(overall, health.Status(resource.Health))
+		}
+	}
+	return api.Health(overall)
 }
 
 func (o overlay) phases(unreadable *fault.Error) (phases api.Phases, loop api.Loop) {

@@ -12,9 +12,15 @@ func (common) Pause(map[string]any) []foreign.Edit {
 	return []foreign.Edit{foreign.Set(true, "spec", "suspend")}
 }
 
-func (common) Pausing() string {
-	return "Flux starts no further reconciliation. One that is under way cannot be ended, so a Kustomization's is waited for."
+func (kustomizations) Pausing() string {
+	return "Flux starts no further reconciliation. One that is under way cannot be ended, so it is waited for."
 }
+
+func (releases) Pausing() string {
+	return "Flux starts no further upgrade, and corrects no drift. A Helm action that is under way goes on."
+}
+
+func (common) RollsBack() bool { return false }
 
 func (common) Reverts(app *foreign.App) string {
 	if app.Healing {

@@ -175,7 +175,7 @@ func (r *resource) report(app *foreign.App) {
 	case ready.Status == "Unknown" || ready.Reason == "DependencyNotReady":
 		app.Health, app.Activity = "Progressing", ready.Message
 	case ready.Status == "False":
-		problem := foreign.Classify(cmp.Or(phases[ready.Reason], fault.Apply), ready.Message)
+		problem := r.Status.failure(ready)
 		if app.Problems = append(app.Problems, problem); ready.Reason == "HealthCheckFailed" {
 			app.Health, problem.Remedy = "Degraded", "Look at the health of the app's objects."
 		}
@@ -183,6 +183,24 @@ func (r *resource) report(app *foreign.App) {
 	if r.Status.condition("Drifted").Status == "True" {
 		app.Sync = "OutOfSync"
 	}
+}
+
+// failure explains a Ready condition that is false. After a rollback or an uninstall, that tells only of the remedy.
+// The condition of the release or of its tests then has what went wrong.
+func (s status) failure(ready condition) *fault.Error {
+	if remedy := s.condition("Remediated"); remedy.Reason != "" && remedy.Reason == ready.Reason {
+		for _, name := range []string{"Released", "TestSuccess"} {
+			if cause := s.condition(name); cause.Status == "False" {
+				problem := foreign.Classify(fault.Apply, cause.Message)
+				if problem.Message = strings.TrimSuffix(problem.Message, ".") + ". " + ready.Message; problem.Cause == fault.Timeout {
+					// The objects that were not ready are gone.
+					problem.Remedy = "The app's events say what kept it from getting ready."
+				}
+				return problem
+			}
+		}
+	}
+	return foreign.Classify(cmp.Or(phases[ready.Reason], fault.Apply), ready.Message)
 }
 
 // setDeadline sets the time by which a working controller will have changed the resource.

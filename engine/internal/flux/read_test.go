@@ -83,6 +83,30 @@ func TestTheReadyConditionGivesThePhase(t *testing.T) {
 	}
 }
 
+func TestAFailedUpgradeLeadsAndWaits(t *testing.T) {
+	const rolledBack = `observedGeneration: 2, conditions: [{type: Stalled, status: 'True', reason: RetriesExceeded},
+  {type: Ready, status: 'False', reason: %s, message: rolled back}, {type: Remediated, status: 'True', reason: RollbackSucceeded},
+  {type: %s, status: 'False', message: 'timeout waiting'}]`
+	for name, c := range map[string]struct {
+		metadata, spec, reason, failed, problem string
+		waits                                   bool
+	}{
+		"an upgrade":            {"generation: 2", "", "RollbackSucceeded", "Released", "apply/timeout timeout waiting. rolled back", true},
+		"a test":                {"generation: 2", "", "RollbackSucceeded", "TestSuccess", "apply/timeout timeout waiting. rolled back", true},
+		"a later failure":       {"generation: 3", "", "ValuesError", "Released", "read/other rolled back", false},
+		"a sync is asked for":   {"generation: 2, annotations: {" + requestedAt + ": now}", "", "RollbackSucceeded", "Released", "apply/timeout timeout waiting. rolled back", false},
+		"a resume starts again": {"generation: 2", "suspend: true", "RollbackSucceeded", "Released", "apply/timeout timeout waiting. rolled back", false},
+	} {
+		app := fixture{true, c.metadata, c.spec, fmt.Sprintf(rolledBack, c.reason, c.failed)}.read(t)
+		if got := problemsOf(app) + " " + app.Problems[0].Message; got != c.problem || (app.Waiting != "") != c.waits {
+			t.Errorf("%s: the problem is %q, and it waits because %q", name, got, app.Waiting)
+		}
+	}
+	if words := Releases().Pausing(); strings.Contains(words, "Kustomization") || strings.Contains(words, "waited for") {
+		t.Errorf("the pause of a HelmRelease says %q", words)
+	}
+}
+
 func TestASourcesFailureComesFirst(t *testing.T) {
 	for _, helm := range []bool{false, true} {
 		app := fixture{helm: helm, status: readyIs("False", "ArtifactFailed")}.read(t, sourceOf("GitRepository", "", readyIs("False", "AuthenticationFailed")))

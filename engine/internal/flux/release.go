@@ -93,8 +93,8 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	stored, next := r.defineRelease(app, lookup)
 	// A resume starts the count of failures again.
-	if next.pending != "" && r.Status.condition("Stalled").Reason == "RetriesExceeded" && !app.Suspended && r.Status.ObservedGeneration == r.Metadata.Generation {
-		app.Warnings = append(app.Warnings, "Flux has used up its retries. It tries again after a sync, or once the HelmRelease, its chart or its values change.")
+	if r.Status.condition("Stalled").Reason == "RetriesExceeded" && !app.Suspended && !app.Busy && r.Status.ObservedGeneration == r.Metadata.Generation {
+		app.Waiting = "Flux has used up its retries, and tries again only after a sync, or once the HelmRelease, its chart or its values change"
 	}
 	app.PostRenderer = r.newPostRenderer(app, postRenderer{h.common, object.Key, app.RenderInputs, scoped}, stored, next)
 	return app

@@ -84,6 +84,11 @@ func (r *resource) newPostRenderer(app *foreign.App, base postRenderer, stored s
 		p.previous[kinds.Key(key.GroupKind(), "", key.Name)], p.previous[key] = object, object
 		app.Objects[key] = ""
 	}
+	deployed := map[cluster.Key]bool{}
+	for key := range p.previous {
+		deployed[key] = true
+	}
+	app.RenderInputs.Release.Deployed = deployed
 	return p
 }
 

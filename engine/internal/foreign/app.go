@@ -63,6 +63,8 @@ type Controls interface {
 	// Sync starts an operation and Terminate ends the running one, each by a merge patch.
 	Sync(app *App, content map[string]any, request SyncRequest) (map[string]any, error)
 	Terminate(content map[string]any) (map[string]any, error)
+	// RollsBack reports whether Sync takes a request for an earlier revision.
+	RollsBack() bool
 	// Syncing says what a sync does beyond the diff, if anything, and what a person must then confirm.
 	Syncing(app *App, request SyncRequest) (caveat, question string)
 	// SyncFailure says why a sync that was asked for, and is no longer running, was not done. It is nil if the controller reports no such thing.
@@ -152,6 +154,8 @@ type App struct {
 	InFlightWarning string
 	Activity        string
 	Problems        []*fault.Error
+	// Waiting says why the controller no longer syncs by itself, although nothing is paused.
+	Waiting string
 	// Stalled is the problem to report if the resource has not changed by Due. A working controller changes it before
 	// then.
 	Stalled *fault.Error

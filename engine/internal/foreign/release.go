@@ -1,6 +1,7 @@
 package foreign
 
 import (
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
@@ -20,6 +21,9 @@ type Release struct {
 	// Pending says in a sentence what the controller does next, and why. If it is empty although the definition has a
 	// source, an upgrade is pending only if that source has another chart than Chart.
 	Pending string
+	// Deployed has the objects of the release that an upgrade starts from, each with and without a namespace. It is nil
+	// unless an upgrade may be pending.
+	Deployed map[cluster.Key]bool
 	// Reinstalls says that a chart of another name makes the controller uninstall the release first.
 	Reinstalls bool
 	// Unbuilt says in a sentence that the controller does not have the chart that the app asks for yet, if that is so.

@@ -101,6 +101,7 @@ func TestWords(t *testing.T) {
 		{SyncedFate(&held, true).String(), "▲ will be taken from tuner"},
 		{SyncedFate(&scaled, true).String(), "▲ conflict: left to autoscaler web"},
 		{ObjectFate(&engine.App{Prune: true}, pruned).String(), "- not in the source: will be pruned"},
+		{ObjectFate(&engine.App{Prune: true, Waiting: "retries"}, pruned).String(), "- not in the source: a sync prunes it"},
 		{ObjectFate(&engine.App{}, pruned).String(), "- not in the source: a sync with prune deletes it"},
 		{fixture.Text(Operation(steps, fixture.Now, 60, 2)...), "Syncing 2/3 for 0s\n✗ Job/c failed\n○ Job/b pending"},
 		{Error(fault.New("", fault.Other, "Try again.", "it failed.")), "it failed. Try again."},

@@ -115,6 +115,8 @@ func ObjectFate(app *engine.App, resource *engine.Resource) ui.Line {
 		return ui.Text(themes.Added, "+ "+changeWords(app, resource, "creates", "created"))
 	case resource.Action == engine.Prune && resource.Deletion != "":
 		return ui.Text(themes.Removed, "- not in the source: deleted, but not gone yet")
+	case resource.Action == engine.Prune && app.Prune && app.Waiting != "":
+		return ui.Text(themes.Removed, "- not in the source: a sync prunes it")
 	case resource.Action == engine.Prune && app.Prune:
 		return ui.Text(themes.Removed, "- not in the source: will be pruned")
 	case resource.Action == engine.Prune:

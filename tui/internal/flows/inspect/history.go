@@ -31,6 +31,9 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 					return write.ProposeThen(c, engine.Rollback{App: at.App.ID, Revision: entry.Name()}, reload)
 				}}
 				choices := []dialog.Choice{rollBack, compareChoice(c, at.App.ID, entries, i)}
+				if entry.NoRollback {
+					choices = choices[1:]
+				}
 				if entry.Release > 0 {
 					choices = append(choices, dialog.Choice{Action: keymap.Values, Label: "values", Run: func() tea.Cmd { return showValues(c, at.App.ID, entry.Name()) }})
 				}
