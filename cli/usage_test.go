@@ -167,7 +167,7 @@ func TestItWorksAsAKubectlPlugin(t *testing.T) {
 	})
 	sh.run(0, "__complete", "status", "--context", "").prints("sandbox\n")
 	sh.run(0, "completion", "bash").prints("__start_reconsole")
-	sh.prepare("kubectl-reconsole", "help", "patch", "scale").start().exits(0).prints("kubectl reconsole patch scale APP")
+	sh.prepare("kubectl-reconsole", "help", "patch", "scale").start().exits(0).prints("kubectl reconsole patch scale [APP]")
 	sh.run(0, "--version").prints("reconsole version")
 }
 
