@@ -20,22 +20,76 @@ type ApplySemantics struct {
 	Previous map[string]any
 	// StripsKubectl removes the fields that only kubectl owns.
 	StripsKubectl bool
+	// SendsNulls leaves the manifest's nulls in a server-side apply, as Helm 4 does.
+	SendsNulls bool
+}
+
+// threeWay reports whether the controller sends a patch, made from the last manifest, the new one and the live object.
+func (s *ApplySemantics) threeWay() bool { return s != nil && (s.ClientSide || s.Previous != nil) }
+
+// lastManifest is what a three-way merge takes as applied last, or nil.
+func (c *Comparison) lastManifest() (last map[string]any) {
+	switch {
+	case !c.ApplySemantics.threeWay():
+		return nil
+	case c.ApplySemantics.Previous != nil:
+		last = runtime.DeepCopyJSON(c.ApplySemantics.Previous)
+	case kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &last) != nil || last == nil:
+		return nil
+	}
+	normalize(last, c.Key, c.Type, c.shape)
+	return last
+}
+
+// sentNulls locates the manifest's nulls, if the controller's apply clears a field with them. It must run before
+// normalize drops them. The merge patch of a custom resource has only the nulls of what the last manifest had.
+func (c *Comparison) sentNulls() (locations [][]any) {
+	if c.shape.BuiltIn() == "" || c.ApplySemantics == nil || !c.ApplySemantics.threeWay() && !c.ApplySemantics.SendsNulls {
+		return nil
+	}
+	var walk func(content any, location []any)
+	walk = func(content any, location []any) {
+		switch content := content.(type) {
+		case nil:
+			locations = append(locations, slices.Clone(location))
+		case map[string]any:
+			for name, value := range content {
+				walk(value, append(location, name))
+			}
+		case []any:
+			for i, item := range content {
+				walk(item, append(location, i))
+			}
+		}
+	}
+	walk(c.Desired, nil)
+	return locations
+}
+
+// removals are the parts of the manifests that make a controller remove a field.
+type removals struct {
+	last  map[string]any
+	nulls map[fields.ID]bool
+}
+
+func (c *Comparison) removals(nulls [][]any) removals {
+	r := removals{c.lastManifest(), map[fields.ID]bool{}}
+	for _, location := range nulls {
+		r.nulls[fields.IDOf(c.shape.PathTo(c.Desired, location))] = true
+	}
+	// Each controller puts annotations of its own in that null's place.
+	delete(r.nulls, fields.IDOf(fields.Named("metadata", "annotations")))
+	return r
 }
 
 // removedByController returns the live fields that the controller's next apply removes, whoever owns them.
-func (c *Comparison) removedByController() *fieldpath.Set {
+func (c *Comparison) removedByController(r removals) *fieldpath.Set {
 	taken := fieldpath.NewSet()
 	if c.ApplySemantics == nil {
 		return taken
 	}
-	var last map[string]any
-	if c.ApplySemantics.ClientSide && kjson.Unmarshal([]byte(annotation(c.live.Root, LastApplied)), &last) == nil && last != nil {
-		normalize(last, c.Key, c.Type, c.shape)
+	if c.ApplySemantics.ClientSide && r.last != nil {
 		taken.Insert(lastAppliedPath)
-	}
-	if previous := c.ApplySemantics.Previous; previous != nil {
-		last = runtime.DeepCopyJSON(previous)
-		normalize(last, c.Key, c.Type, c.shape)
 	}
 	replacesLists := c.ApplySemantics.ClientSide && c.shape.BuiltIn() == ""
 	for _, node := range slices.Concat(c.live.Leaves, c.live.Branches) {
@@ -43,11 +97,60 @@ func (c *Comparison) removedByController() *fieldpath.Set {
 		if node.Empty() || (!isItem && c.live.Leaf(node.ID) == nil) || fields.Has(c.desired.Root, node.Path) {
 			continue
 		}
-		if c.droppedSince(last, node.Path) || (replacesLists && c.inDeclaredList(node.Path)) || (c.ApplySemantics.StripsKubectl && c.ownedOnlyByKubectl(node.Path)) {
+		if c.droppedSince(r.last, node.Path) || c.clearedByNull(r, node) ||
+			(replacesLists && c.inDeclaredList(node.Path)) || (c.ApplySemantics.StripsKubectl && c.ownedOnlyByKubectl(node.Path)) {
 			taken.Insert(node.Path)
 		}
 	}
 	return taken
+}
+
+// clearedByNull reports whether a null in the manifest removes what someone else has set. A patch removes all that is
+// beneath the null. A server-side apply removes only a value that is owned whole.
+func (c *Comparison) clearedByNull(r removals, node *fields.Node) bool {
+	cleared := r.nulls[node.ID] || c.ApplySemantics.threeWay() && slices.ContainsFunc(node.ID.Ancestors(), func(id fields.ID) bool { return r.nulls[id] })
+	// The server fills in defaults and allocated values again, and credits them to the controller.
+	return cleared && !node.IsDefault() && !c.isAllocated(node.Path) && slices.ContainsFunc(c.claims.On(node.Path), func(claim *fields.Claim) bool {
+		return claim.Manager != c.Manager && !c.clientSide(claim)
+	})
+}
+
+// mergeAtomicMaps keeps in c.base the keys that were added to an atomic map, such as a Service's selector, and returns
+// them. Only a server-side apply replaces such a map. A patch merges it by key.
+func (c *Comparison) mergeAtomicMaps(r removals) (added []Field) {
+	if !c.ApplySemantics.threeWay() {
+		return nil
+	}
+	var merge func(leaf *fields.Node, path fields.Path, wanted, live any)
+	merge = func(leaf *fields.Node, path fields.Path, wanted, live any) {
+		into, isMap := wanted.(map[string]any)
+		entries, _ := live.(map[string]any)
+		for name, value := range entries {
+			entry := fields.Field(path, name)
+			if inner, has := into[name]; has {
+				merge(leaf, entry, inner, value)
+			} else if id := fields.IDOf(entry); isMap && !r.nulls[id] && !fields.Has(r.last, entry) {
+				into[name] = runtime.DeepCopyJSONValue(value)
+				added = append(added, Field{Path: entry, ID: id, Live: value, Owners: c.writers(leaf.Path), Fate: Stay})
+			}
+		}
+	}
+	for _, leaf := range c.desired.Leaves {
+		live := c.live.Leaf(leaf.ID)
+		if _, isMap := leaf.Value.(map[string]any); isMap && live != nil && !c.patchReplaces(leaf.Path) {
+			wanted, _ := fields.Get(c.base, leaf.Path)
+			merge(leaf, leaf.Path, wanted, fields.Canonical(live.Value, live.Shape))
+		}
+	}
+	return added
+}
+
+// patchReplaces reports whether a patch replaces a map whole: as part of a custom resource's list, or by its patch strategy.
+func (c *Comparison) patchReplaces(path fields.Path) bool {
+	if c.shape.BuiltIn() == "" {
+		return c.ApplySemantics.ClientSide && c.inDeclaredList(path)
+	}
+	return c.Key.Is("policy", "PodDisruptionBudget") && fields.LastName(path) == "selector"
 }
 
 // droppedSince reports whether the source has dropped a field, or something that holds it, since it applied last.

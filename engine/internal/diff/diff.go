@@ -121,7 +121,8 @@ type Comparison struct {
 	// sync may change. preserved has the IDs of those fields.
 	base      map[string]any
 	preserved map[fields.ID]bool
-	ignored   []Field
+	// kept are the fields that base has from the live object: by a rule, or by a three-way merge.
+	kept      []Field
 	isIgnored func(*fields.Node) bool
 }
 
@@ -132,6 +133,7 @@ func Prepare(in Input) (*Comparison, error) {
 		c.shape = c.shape.PruningNulls()
 	}
 	c.nulls = fields.DroppedNulls(in.Desired, c.shape)
+	sentNulls := c.sentNulls()
 	normalize(in.Desired, in.Key, in.Type, c.shape)
 	c.desired = c.flatten(in.Desired)
 	c.source = c.digests()
@@ -156,10 +158,12 @@ func Prepare(in Input) (*Comparison, error) {
 		c.owned = c.owned.Union(claim.Fields)
 	}
 	c.readApplied()
-	c.adopted = c.adoptable().Union(c.removedByController())
+	removals := c.removals(sentNulls)
+	c.adopted = c.adoptable().Union(c.removedByController(removals))
 	if err := c.preserveIgnored(); err != nil {
 		return nil, err
 	}
+	c.kept = append(c.kept, c.mergeAtomicMaps(removals)...)
 	c.preserveAutoscaledReplicas()
 	c.keepLiveOrder()
 	return c, nil
@@ -239,7 +243,7 @@ func (c *Comparison) Compare(ctx context.Context, dryRun DryRun, always bool) (R
 	if c.dropsHeadless() {
 		differing, result.Immutable = append(differing, c.field(c.live.Leaf(fields.IDOf(clusterIPPath)), Change)), clusterIPPath
 	}
-	result.Fields = c.forDisplay(slices.Concat(differing, c.ignored, c.additions(differing)))
+	result.Fields = c.forDisplay(slices.Concat(differing, c.kept, c.additions(differing)))
 	return result, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/kubetest"
 )
 
 const (
@@ -222,7 +223,42 @@ func TestHowAnotherControllersApplyRemovesFields(t *testing.T) {
 	clientSide, stripsKubectl := under(ApplySemantics{ClientSide: true}), under(ApplySemantics{StripsKubectl: true})
 	one, users := configMap("a: one"), instance("users: [{name: a}]")
 	addUser := patchedBy("operator", "spec: {users: [{name: a}, {name: b, role: admin}]}")
+	selects, addKey := service("selector: {app: web}"), edited("spec: {selector: {x: added}}")
+	unlimited, limit := container("resources: {limits: null, requests: {cpu: 1m}}"), editedContainer("resources: {limits: {memory: 2Gi}, requests: {cpu: 1m}}")
+	const memory = `.spec.template.spec.containers[name="web"].resources.limits.memory`
+	helm3 := func(source string) step { return under(ApplySemantics{Previous: kubetest.Content(t, source)}) }
+	helm4, uncounted, noPort := under(ApplySemantics{SendsNulls: true}), deployment("paused: true, replicas: null"), service("ports: [{port: 80, protocol: TCP, nodePort: null}]")
 	for name, s := range map[string]scenario{
+		"a key added to an atomic map stays client-side": {
+			steps: steps(clientSide, appliedClientSide(controller, selects), addKey), next: selects, before: lines("stay .spec.selector.x"),
+		},
+		"and under Helm 3": {
+			steps: steps(helm3(selects), createdBy(controller, selects), addKey), next: selects, before: lines("stay .spec.selector.x"),
+		},
+		"but not server-side": {
+			steps: steps(helm4, appliedBy(controller, selects), addKey), next: selects, before: lines("change .spec.selector"),
+		},
+		"a key that the source drops from an atomic map goes": {
+			steps: steps(clientSide, appliedClientSide(controller, service("selector: {app: web, x: old}"))), next: selects, before: lines("change .spec.selector"),
+		},
+		"a changed key of an atomic map is put back": {
+			steps: steps(clientSide, appliedClientSide(controller, selects), edited("spec: {selector: {app: other}}")), next: selects, before: lines("change .spec.selector"),
+		},
+		"a null removes what is beneath it client-side": {
+			steps: steps(clientSide, appliedClientSide(controller, unlimited), limit), next: unlimited, before: lines("change " + memory),
+		},
+		"as it does under Helm 3": {
+			steps: steps(helm3(unlimited), createdBy(controller, unlimited), limit), next: unlimited, before: lines("change " + memory),
+		},
+		"but not an allocated value": {
+			steps: steps(clientSide, appliedClientSide(controller, noPort), defaulted("spec: {ports: [{port: 80, protocol: TCP, nodePort: 30080}]}")), next: noPort,
+		},
+		"server-side, a null leaves a map's entries": {
+			steps: steps(helm4, appliedBy(controller, unlimited), limit), next: unlimited, before: lines("stay " + memory),
+		},
+		"and removes a single value": {
+			steps: steps(helm4, appliedBy(controller, uncounted), edited("spec: {replicas: 2}")), next: uncounted, before: lines("change .spec.replicas"),
+		},
 		"client-side apply removes what the last manifest had": {
 			steps: steps(clientSide, appliedClientSide(controller, configMap("a: one, b: one"))), next: one, before: lines("change .data.b"),
 		},

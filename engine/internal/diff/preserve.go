@@ -149,7 +149,7 @@ func (c *Comparison) inDroppedUnit(leaf *fields.Node) bool {
 func (c *Comparison) reportIgnored(path fields.Path, leaf *fields.Node, live, desired any) {
 	c.preserved[leaf.ID] = true
 	desired = fields.WithDefaultsOf(desired, live, c.shape.At(path))
-	c.ignored = append(c.ignored, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.writers(leaf.Path), Fate: Ignored})
+	c.kept = append(c.kept, Field{Path: path, ID: fields.IDOf(path), Live: live, Desired: desired, Owners: c.writers(leaf.Path), Fate: Ignored})
 }
 
 // ignoredPlaces returns what the rules name in the desired object and in the live one, and their managers.

@@ -21,15 +21,18 @@ type semantics struct {
 func (semantics) Manager() string { return helmstore.Manager }
 
 func (s semantics) Adjust(in diff.Input) diff.Input {
+	in.Manager, in.Record, in.ApplySemantics = s.Manager(), "", &diff.ApplySemantics{}
 	if release := s.release(); release != nil {
 		release.Mark(in.Desired)
+		if in.ApplySemantics.SendsNulls = release.ServerSide; !release.ServerSide {
+			in.ApplySemantics.Previous = in.Desired
+		}
 		// Client-side, Helm lets repeated list items and unknown fields pass, which our dry run would not.
 		if shape := fields.ShapeOf(in.Schema); !release.ServerSide && len(fields.Trim(in.Desired, shape).Repeats) > 0 && in.Live != nil {
 			in.Content = in.Live.Content()
 			fields.Trim(in.Content, shape)
 		}
 	}
-	in.Manager, in.Record, in.ApplySemantics = s.Manager(), "", &diff.ApplySemantics{}
 	return in
 }
 
