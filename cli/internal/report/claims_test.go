@@ -57,6 +57,9 @@ func TestWhatIsSaidOfAControllersApp(t *testing.T) {
 		`"sourceStale": true`:                               func(p *Printer) { _ = StatusJSON(p, &engine.Snapshot{Apps: []*engine.App{stale}}) },
 		"[286 lines left out]":                              func(p *Printer) { Problem(p, "shop", trace) },
 		"- Deployment/store/web is no longer in the source": func(p *Printer) { Preview(p, pruning, false) },
+		"- Deployment/store/web will be deleted": func(p *Printer) {
+			Preview(p, &engine.Preview{Action: engine.Rollback{}, Resources: pruning.Resources}, false)
+		},
 		"Push it with: git push": func(p *Printer) {
 			Timeline(p, &engine.Timeline{Moments: []engine.Moment{{Text: "Push it with:\ngit push"}}})
 		},

@@ -80,6 +80,8 @@ type diffPrinter struct {
 	origins Origins
 	// removing is set when the objects are deleted with their app, although the source may still have them.
 	removing bool
+	// rollingBack is set when an earlier revision lacks the objects to prune, whatever the source has.
+	rollingBack bool
 }
 
 func (p diffPrinter) resource(r *engine.Resource) {
@@ -88,7 +90,7 @@ func (p diffPrinter) resource(r *engine.Resource) {
 	}
 	look := changeLooks[r.Action]
 	switch {
-	case p.removing:
+	case p.removing, p.rollingBack && r.Action == engine.Prune:
 		look.word = "will be deleted"
 	case r.OwnershipOnly:
 		look.word = "in sync; a sync changes its ownership only"

@@ -14,16 +14,18 @@ func Preview(p *Printer, preview *engine.Preview, details bool) {
 	for _, note := range preview.Notes {
 		p.indented("  ", plain, note)
 	}
+	objects := diffPrinter{Printer: p}
+	_, objects.removing = preview.Action.(engine.Remove)
+	_, objects.rollingBack = preview.Action.(engine.Rollback)
 	if details {
-		_, removing := preview.Action.(engine.Remove)
 		for _, resource := range preview.Resources {
-			diffPrinter{Printer: p, removing: removing}.resource(resource)
+			objects.resource(resource)
 		}
 		p.indented("  ", plain, preview.Text)
 	} else {
 		for _, resource := range preview.Resources {
 			if resource.Action == engine.Prune {
-				diffPrinter{Printer: p}.resource(resource)
+				objects.resource(resource)
 				continue
 			}
 			for _, warning := range resource.Warnings {

@@ -145,7 +145,7 @@ func TestPreview(t *testing.T) {
 	checkText(t, map[string]textCase{
 		"in full": {func(p *Printer) { Preview(p, removal, true) },
 			lines("Remove shop on prod", "  The record goes.", "- Deployment/store/web will be deleted", "  a: 1", "  warning: Data is lost.")},
-		"the short form has deletions and warnings": {func(p *Printer) { Preview(p, removal, false) }, lines("Remove shop on prod", "  The record goes.", "- Deployment/store/web is no longer in the source", "  warning: Data is lost.")},
+		"the short form has deletions and warnings": {func(p *Printer) { Preview(p, removal, false) }, lines("Remove shop on prod", "  The record goes.", "- Deployment/store/web will be deleted", "  warning: Data is lost.")},
 		"a yes is needed": {func(p *Printer) { Confirmations(p, lines("Delete it."), false) }, lines("  needs a yes: Delete it.")},
 		"a yes was given": {func(p *Printer) { Confirmations(p, lines("Delete it."), true) }, lines("  confirmed by --yes: Delete it.")},
 		"offers name their commands": {func(p *Printer) {

@@ -41,6 +41,7 @@ func (p *Proposal) OnCommit(summary string, write func(context.Context) error) *
 // AllOrNothing makes Commit do nothing at all unless the person agrees to the confirmations. refusal is given the first of them.
 func (p *Proposal) AllOrNothing(refusal func(confirmation string) error) *Proposal {
 	commit := p.Commit
+	p.Indivisible = true
 	p.Commit = func(ctx context.Context, confirmed bool) (*api.Outcome, error) {
 		if len(p.Confirmations) > 0 && !confirmed {
 			return nil, refusal(p.Confirmations[0])

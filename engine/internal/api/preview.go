@@ -29,6 +29,8 @@ type Preview struct {
 	// Confirmations are the parts that need a person's explicit yes. Without
 	// one, Commit does the rest and reports these as left undone.
 	Confirmations []string
+	// Indivisible holds when Commit does nothing at all without that yes.
+	Indivisible bool
 	// Failure is the error in which Commit is foreseen to end, as when a sync leaves a field to another manager.
 	Failure *Problem
 	// Offers are other ways to go, each to be previewed in its turn.

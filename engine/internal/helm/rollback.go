@@ -20,6 +20,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/remediate"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 )
 
 // Rollback previews `helm rollback` by rehearsing it.
@@ -170,6 +171,9 @@ func describeWrites(p *actions.Proposal, results []*compare.Result, force bool) 
 		if r.Action == api.Prune && prune.HoldsData(r.Live) {
 			p.Confirmations = append(p.Confirmations, fmt.Sprintf("Delete %s, with all that it holds", r.Key))
 		}
+	}
+	if deleted := slices.DeleteFunc(slices.Clone(results), func(r *compare.Result) bool { return r.Action != api.Prune }); len(deleted) > 0 {
+		p.Warnings = append(p.Warnings, "Helm deletes "+text.Count(len(deleted), "object")+" that the earlier release lacks.")
 	}
 	if force {
 		p.Confirmations = append(p.Confirmations, "Take fields from their other managers, as `helm rollback --force-conflicts` does")

@@ -50,6 +50,7 @@ func (h history) Rollback(ctx context.Context, action api.Rollback) (*actions.Pr
 	hotfixes := strings.Join(planned.HeldHotfixes(), "; ")
 	if hotfixes != "" {
 		p.Confirmations = append(p.Confirmations, "Revert the changes by hand that are held: "+hotfixes)
+		p.Indivisible = true
 	}
 	p.Commit = func(ctx context.Context, confirmed bool) (*api.Outcome, error) {
 		if hotfixes != "" && !confirmed {
