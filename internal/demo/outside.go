@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 // These are deployed outside GitOps. The workload's app is named after its namespace.
@@ -28,6 +29,11 @@ func (d *Demo) installRelease(ctx context.Context) error {
 		return err
 	}
 	connection := &genericclioptions.ConfigFlags{KubeConfig: &d.sandbox.Kubeconfig, Namespace: new(releaseNamespace), CacheDir: new(filepath.Join(d.dir, "discovery"))}
+	// The server names the writer of a release's Secret after the user agent.
+	connection.WrapConfigFn = func(config *rest.Config) *rest.Config {
+		config.UserAgent = "Helm"
+		return config
+	}
 	helm := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	if err := helm.Init(connection, releaseNamespace, "secret"); err != nil {
 		return err

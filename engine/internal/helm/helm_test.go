@@ -46,7 +46,7 @@ func TestHowAReleasesStatusIsShown(t *testing.T) {
 		says   string
 	}{
 		{helmstore.Deployed, time.Hour, api.Running, ""},
-		{helmstore.Failed, time.Minute, api.Broken, "release 3 has the status failed: timed out"},
+		{helmstore.Failed, time.Minute, api.Broken, "timeout: release 3 has the status failed: timed out"},
 		{"pending-upgrade", time.Minute, api.Running, "a helm upgrade is under way"},
 		{"pending-install", time.Hour, api.Stuck, "release 3 is still pending-install"},
 		{helmstore.Uninstalling, time.Hour, api.Running, "a helm uninstall is under way"},
@@ -55,7 +55,7 @@ func TestHowAReleasesStatusIsShown(t *testing.T) {
 		(&status{release: &helmstore.Release{Number: 3, Status: c.status, Deployed: time.Now().Add(-c.age)}, message: "timed out"}).Report(view, reconcile.Comparison{})
 		said := strings.Join(view.Warnings, " ")
 		if problem := view.Phases.Apply.Problem; problem != nil {
-			said = problem.Message
+			said = string(problem.Cause) + ": " + problem.Message
 		}
 		if view.Loop != c.loop || !strings.Contains(said, c.says) || (said == "") != (c.says == "") {
 			t.Errorf("%s: the loop is %s, and it says %q", c.status, view.Loop, said)

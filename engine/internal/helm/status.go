@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/definition"
+	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -56,7 +57,8 @@ func (s *status) Report(view *api.App, _ reconcile.Comparison) {
 	case release.Status == helmstore.Deployed:
 		apply.LastSuccess = release.Deployed
 	case !release.Status.Pending():
-		apply.Problem, view.Loop = fault.New(fault.Apply, fault.Other, "Upgrade it again, or roll it back: "+back,
+		cause := foreign.Classify(fault.Apply, s.message).Cause
+		apply.Problem, view.Loop = fault.New(fault.Apply, cause, "Upgrade it again, or roll it back: "+back,
 			"release %d has the status %s: %s", release.Number, release.Status, cmp.Or(s.message, "no later one was deployed")), api.Broken
 	case release.Status != helmstore.Uninstalling && time.Now().After(s.overdueAt()):
 		apply.Problem, view.Loop = fault.New(fault.Apply, fault.Timeout, "If no helm is running any more, a rollback ends that. "+back,

@@ -49,7 +49,7 @@ func TestDecode(t *testing.T) {
 func TestHistories(t *testing.T) {
 	secret := func(name, owner, status string) *cluster.Object {
 		return &cluster.Object{Key: Secrets.Key("shop", name), JSON: fmt.Appendf(nil, `{"metadata":{"labels":{"owner":%q,"status":%q},
-			"managedFields":[{"manager":"helm","fieldsV1":{"f:data":{}}},{"manager":"velero","fieldsV1":{"f:metadata":{}}}]}}`, owner, status)}
+			"managedFields":[{"manager":"Helm","fieldsV1":{"f:type":{}}},{"manager":"helm-controller","fieldsV1":{"f:data":{}}},{"manager":"velero","fieldsV1":{"f:metadata":{}}}]}}`, owner, status)}
 	}
 	got := Histories([]*cluster.Object{
 		secret("sh.helm.release.v1.api.v2.v9", "helm", "superseded"), secret("sh.helm.release.v1.api.v2.v10", "helm", "deployed"),

@@ -83,7 +83,7 @@ type Revision struct {
 	Number  int
 	Status  Status
 	Created time.Time
-	// Writer is the field manager that wrote the Secret last, such as helm or helm-controller.
+	// Writer is the field manager that created the Secret, such as helm or helm-controller.
 	Writer string
 	// Secret may have nothing but its metadata.
 	Secret *cluster.Object
@@ -97,7 +97,7 @@ func RevisionOf(secret *cluster.Object) (revision Revision, stores bool) {
 		ManagedFields     []struct {
 			Manager  string
 			FieldsV1 struct {
-				Data *struct{} `json:"f:data"`
+				Type *struct{} `json:"f:type"`
 			}
 		}
 	}
@@ -107,7 +107,8 @@ func RevisionOf(secret *cluster.Object) (revision Revision, stores bool) {
 	}
 	revision = Revision{Release: name, Number: number, Status: Status(metadata.Labels["status"]), Created: metadata.CreationTimestamp, Secret: secret}
 	for _, entry := range metadata.ManagedFields {
-		if entry.FieldsV1.Data != nil {
+		// Whoever supersedes a revision rewrites its labels and its data. The type stays with its creator.
+		if entry.FieldsV1.Type != nil {
 			revision.Writer = strings.ToLower(entry.Manager)
 		}
 	}

@@ -150,7 +150,7 @@ func (a *adoption) describe(p *actions.Proposal, in compare.Inputs) {
 	}
 	p.Notes = []string{
 		fmt.Sprintf("Helm's claims on %s become reconsole's, and Helm's marks are removed. No other value changes, so no Pod restarts.", text.Count(len(a.objects)-len(leftOut), "object")),
-		fmt.Sprintf("The release is retired, so `helm uninstall` has nothing to delete. Its %s stay, with the label %s.", text.Count(len(a.history), "Secret"), helmstore.RetiredLabel),
+		fmt.Sprintf("The release is retired, so `helm uninstall` has nothing to delete. It keeps its %s, with the label %s.", text.Count(len(a.history), "Secret"), helmstore.RetiredLabel),
 		"No hook runs now. Take the release out of whatever runs `helm upgrade`.",
 	}
 	departing := 0
