@@ -27,6 +27,9 @@ Your kubeconfig is not used, and quitting deletes everything.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, staged.Stop()) }()
+			if err := staged.Enter(); err != nil {
+				return err
+			}
 			options := tui.Options{Engine: staged.Options(), Welcome: staged.Welcome()}
 			options.Engine.ReadOnly = s.options.ReadOnly
 			return tui.Run(command.Context(), options)

@@ -37,8 +37,7 @@ func (m *model) builtInCommands() flows.Commands {
 	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), contexts.Commands(), m.panes.commands()} {
 		maps.Copy(commands, more)
 	}
-	explainUnmanaged(commands)
-	return commands
+	return commands.ExplainingLacks()
 }
 
 // do runs an action on what the cursor is on.

@@ -98,6 +98,10 @@ func (d *Demo) Stop() error {
 	return errors.Join(err, os.RemoveAll(d.dir))
 }
 
+// Enter makes the repository the working directory. A path that is typed in the console is then found there, and a
+// file that the console saves goes with the demo.
+func (d *Demo) Enter() error { return os.Chdir(d.repository()) }
+
 func (d *Demo) repository() string { return filepath.Join(d.dir, "repo") }
 
 func (d *Demo) apps() string { return filepath.Join(d.repository(), "apps") }
@@ -129,7 +133,7 @@ func (d *Demo) Welcome() []string {
 		"catalog          diff fails on a broken commit: H rolls back",
 		"search           apply fails on an immutable field: b has a playbook",
 		"mailer           its Secret is sealed, and the rest differs: w keeps that",
-		"status-page      a Helm release with a bad value: H rolls back, A adopts",
+		"status-page      a Helm release: H rolls back, A adopts charts/status-page",
 		"legacy           a workload of no app, changed by hand: P patches it",
 		"",
 		"In another terminal, cause drift with kubectl or commit to the repository:",

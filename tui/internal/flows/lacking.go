@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/reconsole/reconsole/engine"
@@ -10,9 +11,27 @@ import (
 // onMarked are the actions that act on the marked rows, if there are any. The engine then answers for each app.
 var onMarked = []keymap.Action{keymap.Sync, keymap.Pause, keymap.SelfHeal}
 
-// Lacking has actions say, before they ask anything, why the selected app lacks them. That also keeps them out of the
+// ExplainingLacks gives the actions that mean nothing for a plain Helm release, or for the workloads of no app, their reasons.
+func (all Commands) ExplainingLacks() Commands {
+	all.lacking(func(c Console, app *engine.App) string {
+		return Unless(app.Driver != engine.DriverHelm,
+			fmt.Sprintf("only Helm applies a release; %s rolls it back, and %s moves it to reconsole", c.State().Key(keymap.History), c.State().Key(keymap.Adopt)))
+	}, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.SyncObject, keymap.PauseObject, keymap.Ignore, keymap.Fix, keymap.Keep, keymap.Remove)
+
+	unmanaged := func(reason string, actions ...keymap.Action) {
+		all.lacking(func(_ Console, app *engine.App) string { return Unless(app.Managed(), reason) }, actions...)
+	}
+	unmanaged("these workloads belong to no app, so they have no source",
+		keymap.Sync, keymap.SyncObject, keymap.Keep, keymap.Ignore, keymap.Fix, keymap.Rules, keymap.DesiredYAML, keymap.Edit, keymap.SideBySide)
+	unmanaged("no loop applies these workloads, and a patch needs no pause", keymap.Pause, keymap.PauseObject, keymap.SelfHeal)
+	unmanaged("these workloads belong to no app, so nothing syncs them", keymap.History)
+	unmanaged("nothing is stored for these workloads, and the entry goes with the last of them", keymap.Remove)
+	return all
+}
+
+// lacking has actions say, before they ask anything, why the selected app lacks them. That also keeps them out of the
 // footer. why gives "" for an app that has them. An action without a command is left alone.
-func (all Commands) Lacking(why func(Console, *engine.App) string, actions ...keymap.Action) {
+func (all Commands) lacking(why func(Console, *engine.App) string, actions ...keymap.Action) {
 	for _, action := range actions {
 		command, known := all[action]
 		if !known {

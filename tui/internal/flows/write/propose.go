@@ -45,6 +45,8 @@ type proposal struct {
 	// pinned are the targets that the actions were chosen on, with the UIDs that they had then.
 	pinned []flows.Target
 	after  func() tea.Cmd
+	// form, if set, has asked for the action. It comes back with its answers if the preview fails.
+	form *dialog.Form
 }
 
 func (p *proposal) start(actions ...engine.Action) tea.Cmd {
@@ -161,6 +163,11 @@ func (p *proposal) preview(notice string) tea.Cmd {
 	}, func() tea.Cmd {
 		if !p.refuseIfReplaced() {
 			p.show(dialog.Ready, notice)
+		}
+		if dialogs := p.console.Dialogs(); p.form != nil && p.writes[0].Err != nil && dialogs.Top() == p.dialog {
+			dialogs.Close(p.dialog)
+			dialogs.Open(p.form)
+			dialogs.Open(p.dialog)
 		}
 		return nil
 	})

@@ -17,7 +17,7 @@ func Commands() flows.Commands {
 	lastReason, lastEdit := new("investigating"), &draft{}
 	pause := pauser{title: "Pause", set: "pause", lift: "resume", lastReason: lastReason}
 	selfHeal := pauser{selfHealOnly: true, title: "Switch self-heal off for", set: "self-heal", lift: "self-heal on", lastReason: lastReason}
-	return explainReleases(flows.Commands{
+	return flows.Commands{
 		keymap.Sync:        flows.When(syncTargets, someTargets),
 		keymap.SyncObject:  flows.When(syncObject, flows.AnObject, flows.Writable),
 		keymap.CancelSync:  flows.When(cancelSync, flows.AnApp, aRunningSync),
@@ -32,7 +32,7 @@ func Commands() flows.Commands {
 		keymap.Playbook:    flows.When(playbookMenu, flows.AnObject, flows.Writable, flows.ObjectsWritable),
 		keymap.Adopt:       flows.When(adopt, flows.AnApp, flows.Writable, aRelease),
 		keymap.Remove:      flows.When(remove, flows.AnApp, flows.Writable, notExternal("delete the resource of an Argo CD or Flux app where it is defined")),
-	})
+	}
 }
 
 // someTargets needs at least one marked or selected app that may be written.

@@ -80,6 +80,11 @@ func TestKeysBecomeActions(t *testing.T) {
 		"remove with the objects":         {keymap.Remove, cart, nil, "2", actions{engine.Remove{App: cart.ID, Cascade: true}}},
 		"one live change needs no menu":   {keymap.Keep, cart, nil, "", actions{engine.Keep{App: cart.ID, Object: &web.ID, Paths: []string{".spec.replicas"}}}},
 		"adopt with a values file":        {keymap.Adopt, release, nil, "./chart tab v.yaml enter", actions{engine.Adopt{App: release.ID, Target: "./chart", Bare: engine.Bare{Values: []string{"v.yaml"}}}}},
+		"adopt and save the values":       {keymap.Adopt, release, nil, "./chart tab tab v.yaml enter", actions{engine.Adopt{App: release.ID, Target: "./chart", SaveValues: "v.yaml"}}},
+		"a failed adoption keeps its form": {keymap.Adopt, release, nil, "./char tab v.yaml enter esc up t enter", actions{
+			engine.Adopt{App: release.ID, Target: "./char", Bare: engine.Bare{Values: []string{"v.yaml"}}},
+			engine.Adopt{App: release.ID, Target: "./chart", Bare: engine.Bare{Values: []string{"v.yaml"}}},
+		}},
 		"adopt needs a target":            {keymap.Adopt, release, nil, "enter", nil},
 		"only a release is adopted":       {keymap.Adopt, cart, nil, "", nil},
 		"a release is not synced":         {keymap.Sync, release, nil, "", nil},
@@ -89,7 +94,7 @@ func TestKeysBecomeActions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := fixture.NewEngine(cart, paused, argo, two, release)
-			console := flowtest.New(t, e, Commands())
+			console := flowtest.New(t, e, Commands().ExplainingLacks())
 			console.Marks = c.marks
 			console.Do(c.action, flowtest.On(c.app), strings.Fields(c.keys)...)
 			wantActions(t, e, c.want...)
