@@ -109,6 +109,9 @@ func (s *session) confirm(ctx context.Context, preview *engine.Preview, details 
 		return confirmed, err
 	case s.yes:
 		return true, nil
+	case isSync(preview.Action) && preview.Indivisible:
+		// Commit refuses it, in its own words.
+		return false, nil
 	case isSync(preview.Action) && asking:
 		s.messages.Line("  Going on without that.")
 		return false, nil
