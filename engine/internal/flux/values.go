@@ -41,13 +41,20 @@ func composeValues(spec releaseSpec, namespace string, lookup foreign.Lookup) (v
 	// The CRD takes only an object here.
 	_ = json.Unmarshal(spec.Values, &inline)
 	v.merged = map[string]any{}
+	lost := false
 	for _, ref := range spec.ValuesFrom {
 		key := cluster.Key{Kind: ref.Kind, Namespace: namespace, Name: ref.Name}
 		text, found, unreadable := ref.read(key, lookup)
+		own := map[string]any{}
 		if problem = cmp.Or(problem, unreadable); !found {
+			// Earlier releases still have the values of a Secret that is gone. Only a targetPath tells where.
+			if ref.Kind == "Secret" && ref.TargetPath != "" && ref.addTo(own, "") == nil {
+				v.secret.Given = append(v.secret.Given, own)
+			} else if ref.Kind == "Secret" {
+				lost = true
+			}
 			continue
 		}
-		own := map[string]any{}
 		err := ref.addTo(own, text)
 		if ref.TargetPath == "" {
 			v.merged = loader.MergeMaps(v.merged, own)
@@ -67,10 +74,13 @@ func composeValues(spec releaseSpec, namespace string, lookup foreign.Lookup) (v
 			// The merged values may share maps with own, and are changed in place.
 			own = map[string]any{}
 			_ = ref.addTo(own, text)
-			v.secret = append(v.secret, own)
+			v.secret.Given, lost = append(v.secret.Given, own), lost || err != nil
 		}
 	}
 	v.merged = loader.MergeMaps(v.merged, inline)
+	if lost {
+		v.secret.Lost = &foreign.OtherValues{Merged: v.merged, Inline: inline}
+	}
 	v.integers = slices.DeleteFunc(v.integers, v.overrides)
 	return v, problem
 }

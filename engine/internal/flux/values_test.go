@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/kubetest"
 )
 
@@ -48,6 +49,23 @@ func TestValuesAreComposedAsFluxDoes(t *testing.T) {
 }
 
 func TestARotatedValueStaysConfidential(t *testing.T) {
-	v := values{secret: []map[string]any{kubetest.Content(t, "db: {password: new}")}}
-	kubetest.WantYAML(t, v.secret.Texts(kubetest.Content(t, "db: {password: old, host: db}")), "[new, old]")
+	secret := foreign.SecretValues{Given: []map[string]any{kubetest.Content(t, "db: {password: new}")}}
+	kubetest.WantYAML(t, secret.Texts(kubetest.Content(t, "db: {password: old, host: db}")), "[new, old]")
+}
+
+func TestTheValuesOfADeletedSecretStayConfidential(t *testing.T) {
+	lookup := kubetest.Lookup(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: plain, namespace: prod}, data: {values.yaml: "db: {host: db, word: changeme}"}}`)
+	released := kubetest.Content(t, "{tag: older, db: {host: db, word: overridden}, ui: {message: hidden}}")
+	for from, want := range map[string]string{
+		"{kind: Secret, name: gone}":                         "[hidden, overridden]",
+		"{kind: Secret, name: gone, optional: true}":         "[hidden, overridden]",
+		"{kind: Secret, name: gone, targetPath: ui.message}": "[hidden]",
+		"{kind: ConfigMap, name: gone}":                      "[]",
+	} {
+		r := decode(fixture{helm: true, spec: "values: {tag: newer}, valuesFrom: [{kind: ConfigMap, name: plain}, " + from + "]"}.object(t).JSON)
+		v, _ := composeValues(r.Spec.releaseSpec, "prod", lookup)
+		if got := "[" + strings.Join(v.secret.Texts(released), ", ") + "]"; got != want {
+			t.Errorf("with %s, the secrets are %s, want %s", from, got, want)
+		}
+	}
 }
