@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsole/reconsole/cli/internal/report"
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/fault"
 )
@@ -62,6 +64,32 @@ func (s *session) inspectAlone(ctx context.Context, e *engine.Engine, object eng
 		}
 	}
 	return inspect(ctx, e, engine.AppID{}, object)
+}
+
+// secretsPatience is how long a look at an object waits for its app. It must work while the source hangs.
+const secretsPatience = 10 * time.Second
+
+// knowingSecrets calls show with an engine that has loaded the object's app, since only that knows which values to mask.
+func (s *session) knowingSecrets(ctx context.Context, e *engine.Engine, object engine.ObjectID, show func(*engine.Engine) error) error {
+	target, err := e.AppOf(ctx, object)
+	if err != nil {
+		return err
+	}
+	if target == "" {
+		return show(e)
+	}
+	e = start(ctx, s.engineOptions(engine.Once, []string{target}))
+	defer e.Close()
+	patience, cancel := context.WithTimeout(ctx, secretsPatience)
+	defer cancel()
+	snapshot, err := e.Settle(patience)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil || slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return app.Managed() && app.NotCompared != nil }) {
+		report.Warning(s.messages, target, "its source has not been rendered, so not every value from a secret may be masked")
+	}
+	return show(e)
 }
 
 // needAppOf is Engine.AppOf for an object that must have an app.
@@ -156,7 +184,10 @@ func (s *session) printManifest(ctx context.Context, e *engine.Engine, app engin
 		}
 		return s.withSettledApp(ctx, target, func(e *engine.Engine, app *engine.App) error { return s.printManifest(ctx, e, app.ID, object, true) })
 	default:
-		manifest, err = e.LiveManifest(ctx, object)
+		err = s.knowingSecrets(ctx, e, object, func(e *engine.Engine) (err error) {
+			manifest, err = e.LiveManifest(ctx, object)
+			return err
+		})
 	}
 	s.out.Document(manifest)
 	return err

@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 func TestAnObjectNeedsNoApp(t *testing.T) {
@@ -30,4 +32,12 @@ func TestAnObjectNeedsNoApp(t *testing.T) {
 	sh.run(0, "patch", "image", "deploy/web", "web:2").omits("No app has it")
 	sh.run(1, "diff", "shop").prints("web:2")
 	sh.run(2, "patch", "edit", "cm/notes").says("no app that you can read")
+
+	t.Run("but its app says what to mask", func(t *testing.T) {
+		const password = "correct-horse"
+		sh.Write("shop/db.yaml", testenv.Seal(t, "db.yaml", configMap("db", "password: "+password), "--encrypted-regex", "^password$"))
+		sh.run(0, "sync", "shop", "--sops", "--yes")
+		sh.run(0, "get", "cm/db").prints("********").omits(password)
+		sh.run(0, "owners", "cm/db").prints("********").omits(password)
+	})
 }

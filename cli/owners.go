@@ -31,7 +31,11 @@ func ownersCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ownership, err := e.Owners(ctx, "", id)
+			var ownership *engine.Ownership
+			err = s.knowingSecrets(ctx, e, id, func(e *engine.Engine) (err error) {
+				ownership, err = e.Owners(ctx, "", id)
+				return err
+			})
 			if err != nil {
 				return err
 			}
