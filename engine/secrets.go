@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/mask"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
 )
 
 // secretsOf are the texts that an app's objects have from secrets. Its Pods and their logs may repeat them.
@@ -15,15 +15,13 @@ func (e *Engine) secretsOf(id AppID) mask.Texts {
 	if err != nil {
 		return nil
 	}
-	return compare.Secrets(app.Results())
+	return reconcile.SecretsOf(app)
 }
 
 // stencilOf hides what any app's secrets have given to an object.
 func (e *Engine) stencilOf(key ObjectID) (stencil mask.Stencil) {
 	for _, app := range e.loop.Apps.All() {
-		if d := app.State().Desired; d != nil && d.HasSecrets() {
-			stencil = stencil.And(compare.StencilOf(key, app.Results()))
-		}
+		stencil = stencil.And(reconcile.StencilOf(app, key))
 	}
 	return stencil
 }

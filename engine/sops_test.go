@@ -14,6 +14,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/internal/testenv"
 )
 
@@ -69,11 +70,28 @@ func TestASealedAppIsComparedButNeverWritten(t *testing.T) {
 		t.Fatalf("the Secret has %q", got)
 	}
 
+	b.Patch(t, "kubectl-edit", b.ns, "configmap/a", "data: {k: 'db://app:"+sealedPassword+"@db'}")
+	for _, p := range []*process{b.decrypting(Once, target), b.start(Once, target)} {
+		app := p.awaitFates("shop", "ConfigMap/a .data.k revert")
+		if got := app.Resource(a).Fields[0].Live; got != "db://app:********@db" {
+			t.Errorf("a password that was copied by hand shows as %q", got)
+		}
+		wantNoPassword(t, "a sync's preview", p.preview(Sync{App: id, Objects: []ObjectID{a}}).Resources)
+	}
+	b.editByHand("a", "one")
+
 	b.Patch(t, "kubectl-edit", b.ns, "secret/db", "stringData: {password: by-hand}")
+	b.commit("shop/a.yaml", "# No ciphertext changes.\n"+configMap("a", "k: one"))
 	app := b.start(Once, target).awaitFates("shop")
 	wantUnknown(t, app, "Secret/db .data.gone", "Secret/db .data.password")
 	if secret := app.Resource(db); app.Sync != Synced || secret.OwnershipOnly || !strings.Contains(secret.Note, "kubectl-edit") {
 		t.Errorf("the app is %s, and its Secret %+v", app.Sync, secret)
+	}
+
+	b.commit("shop/s.yaml", sealedSecret(t, "password: rotated, gone: x"))
+	b.start(Once, target).do(Sync{App: id, Objects: []ObjectID{a}})
+	if app := b.start(Once, target).named("shop"); app.Sync != OutOfSync || !strings.Contains(app.Resource(db).Note, "encrypted files have changed") {
+		t.Errorf("with ciphertext that was never applied, the app is %s, and its Secret %+v", app.Sync, app.Resource(db))
 	}
 
 	b.commit("shop/a.yaml", configMap("a", "k: two"), "shop/old.yaml", "", "shop/s.yaml", sealedSecret(t, "password: "+sealedPassword+", added: x"))
@@ -81,6 +99,9 @@ func TestASealedAppIsComparedButNeverWritten(t *testing.T) {
 	runner := b.start(Headless, target)
 	runner.awaitFates("shop", "ConfigMap/a .data.k change", "ConfigMap/old prune", "Secret/db .data.added change", "Secret/db .data.gone change")
 	runner.await("shop", "that it waits", func(app *App) bool { return strings.Contains(app.Waiting, "--sops") && app.Loop == Broken })
+	if phases := runner.named("shop").Phases; phases.Diff.Problem != nil || !strings.Contains(fmt.Sprint(phases.Apply.Problem), "cannot apply without --sops") {
+		t.Errorf("the diff's problem is %v, and the apply's %v", phases.Diff.Problem, phases.Apply.Problem)
+	}
 	runner.wantRefusal(Sync{App: id, Objects: []ObjectID{db}}, "neither applied nor pruned")
 	runner.wantRefusal(Sync{App: id, Objects: []ObjectID{old}, Prune: true}, "neither applied nor pruned")
 	runner.wantRefusal(Rollback{App: id, Revision: first}, "encrypted with SOPS")
@@ -220,16 +241,28 @@ func fluxSealed(b *bench) {
 	}
 	b.Apply(t, "installer", b.ns, secret("vars", "stringData: {password: "+sealedPassword+"}")+"---\n"+
 		b.kustomization("built", "decryption: {provider: sops}, postBuild: {substitute: {tier: gold}, substituteFrom: [{kind: Secret, name: vars}]}"))
-	for _, manifest := range []string{configMap("a", "url: 'db://by-hand', tier: gold, k: two"), secret("db-4h8k2m9t7c", "type: Opaque\ndata: {PASSWORD: eA==}")} {
+	for _, manifest := range []string{configMap("a", "url: 'db://by-hand', tier: gold, k: 'db://"+sealedPassword+"'"), secret("db-4h8k2m9t7c", "type: Opaque\ndata: {PASSWORD: eA==}")} {
 		b.Apply(t, "kustomize-controller", b.ns, b.fluxLabelled("built", manifest))
 	}
 	b.Patch(t, "kustomize-controller", b.ns, "kustomizations.kustomize.toolkit.fluxcd.io/built", fmt.Sprintf(
 		`status: {%s, lastAppliedRevision: "main@sha1:%s", inventory: {entries: [{id: %s_db-4h8k2m9t7c__Secret, v: v1}]}}`,
 		ready("True", "ReconciliationSucceeded", "applied"), revision, b.ns), "status")
 
-	app := b.attach("built").awaitFates("built", "ConfigMap/a .data.k change", "ConfigMap/a .data.url change")
+	p := b.attach("built")
+	app := p.awaitFates("built", "ConfigMap/a .data.k change", "ConfigMap/a .data.url change")
 	wantUnknown(t, app, "Secret/db-4h8k2m9t7c .data.PASSWORD", "Secret/db-4h8k2m9t7c .metadata.name")
 	wantNoPassword(t, "the app", app)
+
+	b.fluxFetches(b.commit("shop/db.env", testenv.Seal(t, "db.env", "PASSWORD=rotated\n")))
+	p.await("built", "ciphertext that Flux has not applied", func(app *App) bool {
+		secret := resourceNamed(app, "Secret/db-4h8k2m9t7c")
+		return secret.Sync == OutOfSync && strings.Contains(secret.Note, "has not applied this revision")
+	})
+	b.fluxFetches(b.commit("shop/kustomization.yaml", "resources: [missing.yaml]\n"))
+	app = p.await("built", "a render that fails", func(app *App) bool { return app.Settled && app.NotCompared != nil })
+	live, err := p.Manifest(t.Context(), app.ID, ObjectID{Kind: "ConfigMap", Namespace: b.ns, Name: "a"}, true)
+	wantNoPassword(t, "the app without a render", app, live, err)
+	b.fluxFetches(revision)
 
 	b.user = b.RestrictedUser(t, b.ns)
 	read := []string{"get", "list", "watch"}
@@ -250,4 +283,11 @@ func argoSealed(b *bench) {
 	wantUnknown(b.t, app, "ConfigMap/a .data.password")
 	live, err := p.Manifest(b.t.Context(), app.ID, app.Resources[0].ID, true)
 	wantNoPassword(b.t, "the app", app, live, err)
+
+	p.do(Pause{App: app.ID})
+	p.await("shop", "the pause", func(app *App) bool { return app.Settled && app.Pause != nil })
+	resume := p.preview(Resume{App: app.ID})
+	if strings.Count(fmt.Sprint(resume.Warnings), "encrypted with SOPS") != 1 || !slices.Equal(resume.Confirmations, []string{actions.ResumePartly}) {
+		b.t.Errorf("a resume warns %q, and asks %q", resume.Warnings, resume.Confirmations)
+	}
 }

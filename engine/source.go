@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
-	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/mask"
@@ -31,7 +30,7 @@ func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool
 			if view := app.View(); view.Resource(key) == nil && view.Upstream.Find(key) != nil {
 				in = app.Home()
 			}
-			return inspect.LiveYAML(ctx, in.Cache, key, compare.StencilOf(key, app.Results()))
+			return inspect.LiveYAML(ctx, in.Cache, key, reconcile.StencilOf(app, key))
 		}
 		m, _, err := manifestOf(app, key)
 		if err != nil {

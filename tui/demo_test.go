@@ -70,6 +70,7 @@ func TestTheDemosIncidentsAreSolvedFromTheConsole(t *testing.T) {
 
 	c.only("mailer", "OutOfSync")
 	c.Wait("not compared: .data.SMTP_PASSWORD")
+	c.Wait("cannot apply without --sops")
 	c.WaitRow("Diff", "mailer:2.4.1", "kubectl-set")
 
 	c.only("legacy", "Healthy")

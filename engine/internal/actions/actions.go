@@ -16,6 +16,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/timeline"
@@ -36,6 +37,7 @@ func (r Runner) Preview(ctx context.Context, action api.Action) (*api.Preview, e
 		return nil, err
 	}
 	p.Action, p.App, p.Warnings = action, app.ID(), append(p.Warnings, unchecked()...)
+	compare.Scrub(p.Resources, func() mask.Texts { return reconcile.SecretsOf(app) })
 	plain, _ := api.Unwrap(action)
 	for _, c := range clustersOf(app, plain) {
 		p.Contexts = append(p.Contexts, c.Name)

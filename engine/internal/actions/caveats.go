@@ -11,6 +11,9 @@ import (
 // ResumeBlindly is the confirmation of a resume whose effect cannot be told.
 const ResumeBlindly = "Resume without knowing what will be written"
 
+// ResumePartly is that of a resume whose preview lacks only the values that could not be compared.
+const ResumePartly = "Resume although the sealed values are unknown; a change by hand to one may be reverted"
+
 // Caveats are the warnings of the definition and the render that a diff rests on. A preview of that diff repeats them.
 func Caveats(in compare.Inputs) []string {
 	if in.Desired == nil {

@@ -129,6 +129,8 @@ func (op *Operation) inventory() (digests map[cluster.Key]string, gone []cluster
 		switch {
 		case r.Gone():
 			gone = append(gone, r.Key)
+		case len(r.Unknown) > 0:
+			// Nobody knows whether it has the manifest's sealed values.
 		case r.Manifest != nil && r.Live != nil && !r.Terminating() && r.Live.Record == ours && r.Problem == nil && !r.Diff.OwnershipOnly:
 			digests[r.Key] = r.Manifest.Digest
 		}

@@ -192,36 +192,54 @@ func (u unknowns) blameHandEdits(differing []diff.Field) {
 	}
 }
 
-// Stencil hides the values that the object has from secrets.
+// Stencil hides the values that the object has from secrets. r may be nil.
 func (r *Result) Stencil() mask.Stencil {
-	if r.Manifest == nil {
+	if r == nil || r.Manifest == nil {
 		return mask.Stencil{}
 	}
 	return mask.Of(r.Manifest.Object)
 }
 
-// Secrets are the texts that the objects of some results have from secrets, in the source and in the cluster.
-func Secrets(results []*Result) mask.Texts {
-	var secrets []string
-	for _, r := range results {
-		if r.Manifest == nil || r.Manifest.Secrecy == nil {
-			continue
-		}
+// Secrets lists the texts that the object has from secrets, in the source and in the cluster.
+func (r *Result) Secrets() []string {
+	switch {
+	case r.Manifest == nil || r.Manifest.Secrecy == nil:
+		return nil
+	case r.Live == nil || !r.Manifest.HasUnknown():
 		// A live value that stems from a decrypted one, such as a URL with a password, is found by that.
-		if secrets = append(secrets, r.Manifest.Secrecy.Texts...); r.Live != nil && r.Manifest.HasUnknown() {
-			secrets = append(secrets, r.Stencil().Secrets(r.Live.Content())...)
+		return r.Manifest.Secrecy.Texts
+	}
+	secrets := r.Stencil().Secrets(r.Live.Content())
+	var secret struct{ Data map[string][]byte }
+	if r.Manifest.IsSecret() && r.Live.Decode(&secret) == nil {
+		for key, value := range secret.Data {
+			if slices.Contains(r.Unknown, fields.Field(secretData, key).String()) {
+				secrets = append(secrets, string(value))
+			}
 		}
 	}
-	return mask.TextsOf(secrets)
+	return secrets
 }
 
-// StencilOf hides what the secrets of an app have given to an object, which need not be in its source.
-func StencilOf(key cluster.Key, results []*Result) mask.Stencil {
-	stencil := Secrets(results).Stencil()
-	if i := slices.IndexFunc(results, func(r *Result) bool { return r.Key == key }); i >= 0 {
-		return stencil.And(results[i].Stencil())
+// Scrub masks an app's secrets in the differences of all its objects, whatever the source says of those fields. It
+// replaces the views that it changes, and asks for the secrets only if something differs.
+func Scrub(views []*api.Resource, secretsOf func() mask.Texts) {
+	if !slices.ContainsFunc(views, func(view *api.Resource) bool { return len(view.Fields) > 0 }) {
+		return
 	}
-	return stencil
+	secrets := secretsOf()
+	shows := func(field api.Field) bool { return secrets.Stencil().Covers(nil, []any{field.Live, field.Desired}) }
+	for i, view := range views {
+		if len(secrets) == 0 || !slices.ContainsFunc(view.Fields, shows) {
+			continue
+		}
+		scrubbed := *view
+		scrubbed.Fields = slices.Clone(view.Fields)
+		for j, field := range view.Fields {
+			scrubbed.Fields[j].Live, scrubbed.Fields[j].Desired = secrets.Pair(field.Live, field.Desired)
+		}
+		views[i] = &scrubbed
+	}
 }
 
 // spareIfSealed keeps an object from being shown as pruned while it may be one whose name the source has sealed.

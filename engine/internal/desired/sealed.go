@@ -2,12 +2,14 @@ package desired
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/digest"
 	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -44,7 +46,9 @@ func (d *State) identify(sealed []*Manifest, inventory map[cluster.Key]record.It
 		})
 		// A stand-in is as long as its value, and a Secret's digest covers only its keys.
 		candidates = narrow(candidates, func(key cluster.Key) bool { return len(key.Name) == len(m.Name) })
-		candidates = narrow(candidates, func(key cluster.Key) bool { return m.IsSecret() && inventory[key].Digest == secretDigest(m) })
+		candidates = narrow(candidates, func(key cluster.Key) bool {
+			return m.IsSecret() && strings.HasPrefix(inventory[key].Digest, secretDigest(m))
+		})
 		if len(candidates) == 1 && m.Kind != sources.UnknownKind {
 			claims[m] = candidates[0]
 			claimants[candidates[0]]++
@@ -95,9 +99,17 @@ func Sealed(rendered *sources.Rendered) *fault.Error {
 	return fault.New(fault.Diff, fault.Render, remedy, "the values of %s are encrypted with SOPS", strings.Join(files, ", "))
 }
 
-// HasSecrets reports whether any object has a value from a secret.
-func (r *Render) HasSecrets() bool {
-	return slices.ContainsFunc(r.Rendered.Objects, func(object *sources.Object) bool { return object.Secrecy != nil })
+// ciphertextMark ends the inventory's digest of an object that has values from encrypted files. It is "" for any other.
+func ciphertextMark(m *Manifest) string {
+	if m.Secrecy == nil || m.Secrecy.Inputs == [sha256.Size]byte{} {
+		return ""
+	}
+	return "+" + digest.Short(m.Secrecy.Inputs[:])
+}
+
+// ResealedSince reports whether the manifest has other ciphertext than the one that was applied with this digest.
+func (m *Manifest) ResealedSince(applied string) bool {
+	return applied != "" && !strings.HasSuffix(applied, ciphertextMark(m))
 }
 
 // Unknown says why not all values of a render can be compared, or printed. It is nil if they can.

@@ -219,7 +219,7 @@ func (d *State) add(m *Manifest) (err error) {
 	if m.Key.GroupKind() == kinds.Autoscaler {
 		d.Scaled[kinds.ScaleTarget(m.JSON, m.Key.Namespace)] = m.Name
 	}
-	m.Digest = inventoryDigest(m)
+	m.Digest = inventoryDigest(m) + ciphertextMark(m)
 	d.ByKey[m.Key], d.Objects = m, append(d.Objects, m)
 	return nil
 }

@@ -181,7 +181,7 @@ func (c controls) Locate(ctx context.Context) error { return c.link.locate(ctx) 
 
 // followedOverlay adds where the app's objects are, and how it is known, to what its controller reports.
 type followedOverlay struct {
-	reconcile.Overlay
+	overlay
 	unfollowed *api.Spoke
 	inferred   bool
 }
@@ -191,7 +191,7 @@ func (l *link) followedOverlay() followedOverlay {
 }
 
 func (o followedOverlay) Report(view *api.App, ours reconcile.Comparison) {
-	o.Overlay.Report(view, ours)
+	o.overlay.Report(view, ours)
 	view.Inferred = o.inferred
 	if view.Unfollowed = o.unfollowed; o.unfollowed != nil {
 		view.Destination = ""

@@ -239,9 +239,22 @@ func (t Texts) in(text string) bool {
 }
 
 // Scrub masks the secrets in a line.
-func (t Texts) Scrub(line string) string {
+func (t Texts) Scrub(line string) string { return t.scrub(line, Live) }
+
+func (t Texts) scrub(line, standIn string) string {
 	for _, secret := range t {
-		line = strings.ReplaceAll(line, secret, Live)
+		line = strings.ReplaceAll(line, secret, standIn)
 	}
 	return line
+}
+
+// Pair masks the secrets in the two sides of a difference, and leaves the text around them. A secret may be as common a
+// word as "postgres", which must not hide the change of an image's tag.
+func (t Texts) Pair(live, desired any) (_, _ any) {
+	before := t.Stencil().replace(live, func(text any) any { return t.Scrub(fmt.Sprint(text)) })
+	after := t.Stencil().replace(desired, func(text any) any { return t.Scrub(fmt.Sprint(text)) })
+	if fields.Equal(before, after) && !fields.Equal(live, desired) {
+		after = t.Stencil().replace(desired, func(text any) any { return t.scrub(fmt.Sprint(text), Desired) })
+	}
+	return before, after
 }

@@ -75,7 +75,7 @@ type Record struct {
 
 // Item is one object of the inventory.
 type Item struct {
-	// Digest is that of the manifest that was applied; empty until one was. A Secret's covers only its keys.
+	// Digest is that of the manifest that was applied; empty until one was. A Secret's covers only its keys, and any ciphertext.
 	Digest string
 	// Retired marks an object that the source no longer renders, which another app may take over.
 	Retired bool

@@ -1,7 +1,6 @@
 package remediate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +8,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
-	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
@@ -40,7 +39,7 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	if substituter, is := app.Controls().(Substituter); is && d.Unfilled != nil {
 		chosen.refuseVariables(d, substituter.Confidential())
 	}
-	chosen.refuseSecrets(compare.Secrets(app.Results()))
+	chosen.refuseSecrets(reconcile.SecretsOf(app))
 	edits, err := app.Loop().Sources.PlanKeep(ctx, d.Fetched, chosen.changes)
 	if err != nil {
 		return nil, err
@@ -78,7 +77,10 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	p.Hash = d.Revision + p.Text + strings.Join(p.Warnings, "\n")
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
 		outcome, err := commitKeep(ctx, app, k, edits)
-		return outcome, cmp.Or(err, refusal)
+		if err == nil && refusal != nil {
+			err = api.Refusal(p.Failure.Remedy, "kept %s, but not all:\n%s", text.Count(len(edits.Kept), "change"), p.Failure.Message)
+		}
+		return outcome, err
 	}
 	return p, nil
 }
@@ -134,6 +136,14 @@ func otherAppsChanged(ctx context.Context, app *reconcile.App, edits *sources.Ke
 	return warnings
 }
 
+// afterPush promises no word of a safe resume for an app that never gets one.
+func afterPush(d *desired.State) string {
+	if d != nil && desired.Unknown(d.Rendered) != nil {
+		return "Merge it, and resume once the diff no longer shows these changes. Some values are not compared, so reconsole will not call that safe."
+	}
+	return "Merge it; reconsole says when resuming is safe."
+}
+
 func commitKeep(ctx context.Context, app *reconcile.App, k api.Keep, edits *sources.KeepPlan) (*api.Outcome, error) {
 	result, err := app.Loop().Sources.Keep(ctx, edits, sources.KeepOptions{Branch: k.Branch, Message: k.Message, Push: k.Push})
 	var lines []string
@@ -143,7 +153,7 @@ func commitKeep(ctx context.Context, app *reconcile.App, k api.Keep, edits *sour
 	for _, commit := range result.Commits {
 		line := fmt.Sprintf("committed %s on the branch %s", text.Revision(commit.Hash), commit.Branch)
 		if commit.Pushed {
-			lines = append(lines, line+", and pushed it. Merge it; reconsole says when resuming is safe.")
+			lines = append(lines, line+", and pushed it. "+afterPush(app.State().Desired))
 		} else {
 			lines = append(lines, line+". Push it with:", commit.PushCommand)
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
-	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/mask"
@@ -41,7 +40,7 @@ func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*ac
 	}
 	patch.UID = w.Live.UID
 	p := actions.New(w.edit.verb + " " + api.KindAndName(patch.Object))
-	p.Text, p.PartialOutcome = describeChanges(w.Changes, compare.StencilOf(patch.Object, app.Results())), true
+	p.Text, p.PartialOutcome = describeChanges(w.Changes, reconcile.StencilOf(app, patch.Object)), true
 	if scale, scales := api.UnwrapEdit(patch.Edit).(api.Scale); scales {
 		if scaler, err := scalerOf(ctx, cache, patch.Object); err != nil {
 			p.Warnings = append(p.Warnings, "Autoscalers cannot be read, and one might undo this.")

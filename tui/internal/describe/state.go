@@ -209,11 +209,12 @@ func Place(file string, line int) string {
 	return file
 }
 
-// Problem gives a failure's phase and cause, its place, the message and the remedy.
+// Problem gives a failure's phase and cause, its place, the message and the remedy. One without a cause of its own may be
+// a refusal, and is not called a failed phase.
 func Problem(problem *engine.Problem, width int) []ui.Line {
 	lead := ui.Text(themes.Bad, themes.Failed+" ")
 	var kind string
-	if problem.Phase != "" && problem.Cause != "" {
+	if problem.Phase != "" && problem.Cause != "" && problem.Cause != fault.Other {
 		kind = fmt.Sprintf("%s failed: %s", problem.Phase, problem.Cause)
 	}
 	var lines []ui.Line
