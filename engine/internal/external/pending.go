@@ -54,6 +54,8 @@ type forecast struct {
 	pending []*compare.Result
 	// unknown says why that cannot be told, in whole or in part. down says why the source may have a newer revision.
 	unknown, down *fault.Error
+	// onlySealed says that nothing is unknown but the values from secrets that could not be compared.
+	onlySealed bool
 }
 
 // followsSource reports whether a new commit reaches the controller. It does not while Flux's source is suspended.
@@ -75,9 +77,10 @@ func (l *link) foresee(ctx context.Context) (f forecast, err error) {
 	}
 	f.Inputs = l.app.State().Inputs
 	defer func() {
-		if f.Desired != nil {
+		if f.Desired != nil && f.unknown == nil {
 			// A change by hand may be among the values that were not compared.
-			f.unknown = cmp.Or(f.unknown, desired.Unknown(f.Desired.Rendered))
+			f.unknown = desired.Unknown(f.Desired.Rendered)
+			f.onlySealed = f.unknown != nil
 		}
 	}()
 	if state := l.state(); state.RenderInputs.Pins == nil || !state.Lacks(newest) {

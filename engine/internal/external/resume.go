@@ -50,7 +50,7 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	}
 	reverted := len(slices.DeleteFunc(f.pending, func(r *compare.Result) bool { return !r.Has(diff.Revert) }))
 	switch {
-	case f.unknown != nil:
+	case f.unknown != nil && !f.onlySealed:
 		p.Warnings, p.Confirmations = append(p.Warnings, f.unknown.Error()), append(p.Confirmations, actions.ResumeBlindly)
 	case f.Desired != nil && f.Desired.Applied != "":
 		// The caveats say why.
@@ -59,6 +59,9 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 		p.Warnings, p.Confirmations = append(p.Warnings, actions.SourceDown(f.down)), append(p.Confirmations, actions.ResumeBlindly)
 	case reverted > 0:
 		p.Confirmations = append(p.Confirmations, "Let "+h.product()+" revert the changes made by hand to "+text.Count(reverted, "object"))
+	}
+	if f.onlySealed && !slices.Contains(p.Confirmations, actions.ResumeBlindly) {
+		p.Confirmations = append(p.Confirmations, actions.ResumePartly)
 	}
 	return p, nil
 }

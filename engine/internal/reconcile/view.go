@@ -10,7 +10,6 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/compare"
-	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/health"
 	"github.com/reconsole/reconsole/engine/internal/prune"
@@ -74,6 +73,8 @@ func buildView(a *App, now time.Time) *api.App {
 			view.Resources, view.Sync = append(view.Resources, compare.Unnamed(m)), worseSync(view.Sync, api.SyncUnknown)
 		}
 	}
+	compare.Scrub(view.Resources, a.secrets)
+	a.showUnapplied(view)
 	view.NotCompared = a.unusable()
 	view.Baseline, view.BaselineName = baselineOf(in, view)
 	ours := Comparison{Unusable: view.NotCompared != nil, RecordProblem: a.conditions[recordUnusable]}
@@ -118,7 +119,7 @@ func addProblems(view *api.App, a *App) {
 		problems = append(problems, a.desired.Rendered.Stale)
 	}
 	if gate := a.gate(); gate.AutoSync && gate.Sealed && !a.stored.heldElsewhere {
-		problems = append(problems, desired.Sealed(a.desired.Rendered))
+		problems = append(problems, a.sealedProblem())
 	}
 	for _, resource := range view.Resources {
 		problems = append(problems, resource.Problem)
