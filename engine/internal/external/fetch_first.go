@@ -59,7 +59,7 @@ func effectOf(pending []*compare.Result, unknown *fault.Error, d *desired.State)
 
 // covers reports whether someone who has agreed to e has agreed to now.
 func (e effect) covers(now effect) bool {
-	return now == e || now == effect{}
+	return (now.writes == "" || now.writes == e.writes) && (e.partial || !now.partial)
 }
 
 // fetchFirst has a proposal wait for the controller's source to fetch, and go on only if its preview still holds.
