@@ -117,7 +117,8 @@ func TestScaledReplicas(t *testing.T) {
 
 	b.Patch(t, "kubectl", b.ns, "deployment/web", "spec: {replicas: 3}", "scale")
 	web := b.judged(p, "Deployment/web")
-	if wantFates(t, web, "revert .spec.replicas"); web.Fields[0].Owners[0] != (Owner{Manager: "kubectl", Operation: "Update", Subresource: "scale"}) {
+	scaled := Owner{Manager: "kubectl", Operation: "Update", Subresource: "scale", Writer: Writer{Kind: "person", Name: "kubectl scale"}}
+	if wantFates(t, web, "revert .spec.replicas"); web.Fields[0].Owners[0] != scaled {
 		t.Errorf("kubectl scale shows as %+v", web.Fields[0].Owners)
 	}
 	p.do(Sync{App: b.id("shop")})
