@@ -49,6 +49,13 @@ const (
 	Copy        Action = "copy"
 	Edit        Action = "edit"
 	Refresh     Action = "refresh"
+	Why         Action = "why"
+	Changes     Action = "changes"
+	Handover    Action = "handover"
+	Describe    Action = "describe"
+	Usage       Action = "usage"
+	Shell       Action = "shell"
+	Forward     Action = "port-forward"
 
 	Sync        Action = "sync"
 	SyncObject  Action = "sync-object"
@@ -99,6 +106,9 @@ var defaults = []Binding{
 	bind(groupChange, Adopt, "adopt", "Move a Helm release to reconsole", "A"),
 	bind(groupChange, Remove, "remove", "Remove the app, with or without its objects", "ctrl+d"),
 
+	bind(groupInspect, Why, "why", "Show what is broken, and the likely cause", "a"),
+	bind(groupInspect, Changes, "changes", "Show what has changed in the cluster, and who changed it", "R"),
+	bind(groupInspect, Handover, "handover", "Show the pauses, hand edits and all else that differs from plain GitOps", "Z"),
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),
 	bind(groupInspect, LiveYAML, "yaml", "Show the live object as YAML", "y"),
 	bind(groupInspect, DesiredYAML, "desired yaml", "Show the desired object as YAML", "Y"),
@@ -108,6 +118,10 @@ var defaults = []Binding{
 	bind(groupInspect, Tree, "tree", "Show the app or object down to its Pods", "T"),
 	bind(groupInspect, Events, "events", "Show the Events of the app or object", "E"),
 	bind(groupInspect, Logs, "logs", "Follow the logs of the app or object", "l"),
+	bind(groupInspect, Describe, "describe", "Describe the object, as kubectl does", "d"),
+	bind(groupInspect, Usage, "usage", "Show the CPU and memory of its Pods against their limits", "U"),
+	bind(groupInspect, Shell, "shell", "Open a shell in a container", "x"),
+	bind(groupInspect, Forward, "port-forward", "Forward a local port to a Pod or Service, or stop that", ">"),
 	bind(groupInspect, Rules, "rules", "List the ignore rules and what they match", "I"),
 	bind(groupInspect, Edit, "edit source", "Open the source in your editor at this line", "e"),
 	bind(groupInspect, Copy, "copy", "Copy the path, value, diff or equivalent command", "c"),
@@ -153,6 +167,10 @@ var defaults = []Binding{
 	bind(groupConsole, Suspend, "suspend", "Suspend to the shell", "ctrl+z"),
 	bind(groupConsole, Quit, "quit", "Close the view, or quit", "q"),
 }
+
+// yielding are the actions that give up their default key to a user who binds it.
+// Configurations that are older than the action may do so, and must keep working. Every new action belongs here.
+var yielding = []Action{Adopt, Values, OpenCluster, Why, Changes, Handover, Describe, Usage, Shell, Forward}
 
 func bind(group string, action Action, label, help string, keys ...string) Binding {
 	return Binding{Action: action, Group: group, Label: label, Help: help, Keys: keys}

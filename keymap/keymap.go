@@ -59,7 +59,15 @@ var Default = sync.OnceValue(func() *Map {
 func New(rebound map[Action][]string, custom []Binding) (*Map, error) {
 	m := &Map{bindings: slices.Concat(defaults, custom), actions: map[string]Action{}}
 	var changed []Binding
+	usersKeys := slices.Concat(slices.Collect(maps.Values(rebound))...)
+	for _, binding := range custom {
+		usersKeys = append(usersKeys, binding.Keys...)
+	}
 	for i, binding := range m.bindings {
+		if slices.Contains(yielding, binding.Action) {
+			binding.Keys = slices.DeleteFunc(slices.Clone(binding.Keys), func(key string) bool { return slices.Contains(usersKeys, key) })
+			m.bindings[i] = binding
+		}
 		if keys, ok := rebound[binding.Action]; ok {
 			m.bindings[i].Keys = keys
 		} else if i < len(defaults) && !slices.ContainsFunc(binding.Keys, m.taken) {

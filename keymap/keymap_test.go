@@ -43,3 +43,18 @@ func TestRebindingFreesTheOldKey(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfigurationMayBindEveryKeyThatWasOnceFree(t *testing.T) {
+	for _, key := range strings.Fields(`a d x A B D J K Q R U V Z 0 5 6 7 8 9 + - = < > # $ % & * @ ~ . , ; ctrl+e ctrl+k ctrl+o ctrl+r ctrl+s ctrl+x f1 f5`) {
+		if keys, err := New(nil, []Binding{Custom("mine", key)}); err != nil || keys.Action(key) != "run:mine" {
+			t.Errorf("a command on %q: %v", key, err)
+		}
+		if keys, err := New(map[Action][]string{Logs: {key}}, nil); err != nil || keys.Action(key) != Logs {
+			t.Errorf("logs on %q: %v", key, err)
+		}
+	}
+	keys, _ := New(nil, []Binding{Custom("mine", "d")})
+	if got := keys.Key(Describe); got != ":describe" {
+		t.Errorf("an action that has given up its key is reached by %q", got)
+	}
+}
