@@ -2,7 +2,6 @@ package api
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/record"
@@ -23,23 +22,18 @@ type Timeline struct {
 
 // Markdown gives the timeline as a table for a post-mortem, with times in UTC.
 func (t *Timeline) Markdown() string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "# Timeline of %s in %s\n\n| Time (UTC) | What | Who | Object | Detail |\n|---|---|---|---|---|\n", markdownText(t.App.String()), markdownText(t.App.Context))
+	var rows [][]string
 	for _, m := range t.Moments {
 		object := ""
 		if m.Object.Name != "" {
 			object = m.Object.String()
 		}
-		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s |\n",
-			m.Time.UTC().Format(time.DateTime), markdownText(string(m.Kind)), markdownText(m.By), markdownText(object), markdownText(text.Unwrap(m.Text)))
+		rows = append(rows, []string{m.Time.UTC().Format(time.DateTime), string(m.Kind), m.By, object, text.Unwrap(m.Text)})
 	}
+	page := fmt.Sprintf("# Timeline of %s in %s\n\n", text.Markdown(t.App.String()), text.Markdown(t.App.Context)) +
+		text.MarkdownTable([]string{"Time (UTC)", "What", "Who", "Object", "Detail"}, rows)
 	if t.Problem != nil {
-		fmt.Fprintf(&out, "\nThe latest entries may be absent: %s\n", markdownText(t.Problem.Error()))
+		page += fmt.Sprintf("\nThe latest entries may be absent: %s\n", text.Markdown(t.Problem.Error()))
 	}
-	return out.String()
+	return page
 }
-
-var markdownEscapes = strings.NewReplacer(
-	`\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`, "&", `\&`, "~", `\~`, "$", `\$`)
-
-func markdownText(s string) string { return markdownEscapes.Replace(text.Line(s)) }
