@@ -1,6 +1,27 @@
 package engine
 
-import "github.com/reconsole/reconsole/engine/internal/api"
+import (
+	"context"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/triage"
+)
+
+// Why says what is broken in some apps, or with none in all. Call it once the apps have settled.
+func (e *Engine) Why(ctx context.Context, apps ...AppID) (*Findings, error) {
+	return e.triage().Once(ctx, apps)
+}
+
+// WatchWhy shows see what is broken in all apps, now and whenever that changes, until ctx ends.
+func (e *Engine) WatchWhy(ctx context.Context, see func(*Findings, error)) {
+	e.triage().Watch(ctx, see)
+}
+
+func (e *Engine) triage() triage.Service {
+	return triage.Service{
+		Loop: e.loop,
+	}
+}
 
 // Findings is what is broken.
 type Findings = api.Findings
