@@ -48,6 +48,7 @@ type Node struct {
 	// A recorder lags and then drops Events when many Pods start, so warnings have their own.
 	events, warnings record.EventRecorder
 
+	nodes     *loop[*corev1.Node]
 	pods      *loop[*corev1.Pod]
 	claims    *loop[*corev1.PersistentVolumeClaim]
 	runs      runs
@@ -103,15 +104,15 @@ func (n *Node) startLoops(ctx context.Context) {
 	n.pods = newLoop(core, "pods", &corev1.Pod{}, n.syncPod)
 	n.pods.gone = n.runs.forget
 	n.claims = newLoop(core, "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}, n.syncClaim)
-	nodes := newLoop(core, "nodes", &corev1.Node{}, n.keepReady)
-	nodes.gone = func(ctx context.Context, key string) error {
+	n.nodes = newLoop(core, "nodes", &corev1.Node{}, n.syncNode)
+	n.nodes.gone = func(ctx context.Context, key string) error {
 		if key != nodeName {
 			return nil
 		}
 		return n.register(ctx)
 	}
 	for _, run := range []func(context.Context){
-		n.pods.run, n.claims.run, nodes.run,
+		n.pods.run, n.claims.run, n.nodes.run,
 		newLoop(core, "persistentvolumes", &corev1.PersistentVolume{}, n.reclaim).run,
 		newLoop(n.client.StorageV1().RESTClient(), "storageclasses", &storagev1.StorageClass{}, n.syncClass).run,
 		newLoop(core, "services", &corev1.Service{}, n.exposeService).run,
@@ -124,7 +125,7 @@ func (n *Node) startLoops(ctx context.Context) {
 func (n *Node) register(ctx context.Context) error {
 	_, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: nodeName, Labels: map[string]string{
-			domain + "/simulated":               "true",
+			simulatedLabel:                      "true",
 			"node-role.kubernetes.io/simulated": "",
 			corev1.LabelHostname:                nodeName,
 			corev1.LabelOSStable:                "linux",
@@ -135,25 +136,12 @@ func (n *Node) register(ctx context.Context) error {
 	return ignoreExisting(err)
 }
 
-func (n *Node) keepReady(ctx context.Context, node *corev1.Node) error {
-	if node.Name != nodeName {
-		return nil
-	}
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
-			return nil
-		}
-	}
-	node.Status = n.status()
-	_, err := n.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
-	return err
-}
-
 func (n *Node) status() corev1.NodeStatus {
 	capacity := corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("64"),
-		corev1.ResourceMemory: resource.MustParse("256Gi"),
-		corev1.ResourcePods:   resource.MustParse("50000"),
+		corev1.ResourceCPU:              resource.MustParse("64"),
+		corev1.ResourceMemory:           resource.MustParse("256Gi"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"),
+		corev1.ResourcePods:             resource.MustParse("50000"),
 	}
 	return corev1.NodeStatus{
 		Capacity:        capacity,

@@ -12,11 +12,14 @@ import (
 )
 
 func (n *Node) syncPod(ctx context.Context, pod *corev1.Pod) error {
+	node, found := n.nodes.get(pod.Spec.NodeName)
 	switch {
 	case unscheduled(pod):
 		return n.schedule(ctx, pod)
-	case pod.Spec.NodeName != nodeName:
+	case !found || !simulated(node):
 		return nil
+	case down(node):
+		return n.abandon(ctx, pod)
 	case pod.DeletionTimestamp != nil:
 		return n.terminate(ctx, pod)
 	case finished(pod):
@@ -25,37 +28,8 @@ func (n *Node) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	return n.advance(ctx, pod)
 }
 
-func unscheduled(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0
-}
-
 func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-func (n *Node) schedule(ctx context.Context, pod *corev1.Pod) error {
-	obstacle, err := n.awaitClaims(ctx, pod)
-	if err != nil {
-		return err
-	}
-	if obstacle != "" {
-		message := "0/1 nodes are available: " + obstacle + "."
-		status := *pod.Status.DeepCopy()
-		setCondition(&status, corev1.PodScheduled, corev1.PodReasonUnschedulable, message, time.Now())
-		changed, err := n.setStatus(ctx, pod, status)
-		if changed {
-			n.warnings.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
-		}
-		return err
-	}
-	err = n.client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
-		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
-		Target:     corev1.ObjectReference{Kind: "Node", Name: nodeName},
-	}, metav1.CreateOptions{})
-	if err == nil {
-		n.events.Eventf(pod, corev1.EventTypeNormal, "Scheduled", "Successfully assigned %s to %s", keyOf(pod), nodeName)
-	}
-	return err
 }
 
 func (n *Node) advance(ctx context.Context, pod *corev1.Pod) error {
@@ -64,15 +38,26 @@ func (n *Node) advance(ctx context.Context, pod *corev1.Pod) error {
 			return err
 		}
 	}
-	run := n.runs.of(pod)
+	// Containers that have started no longer need what they refer to.
+	var lacking lacks
+	if before, _, started := n.runs.find(pod); !started || before.lacks.any() {
+		var err error
+		if lacking, err = n.lacksOf(ctx, pod); err != nil {
+			return err
+		}
+	}
+	run := n.runs.of(pod, lacking)
 	now := time.Now()
+	if lacking.any() {
+		n.pods.queue.AddAfter(keyOf(pod), min(max(now.Sub(run.started)/4, 100*time.Millisecond), 2*time.Second))
+	}
 	status, next := statusAt(pod, run, now)
 	if !next.IsZero() {
 		n.pods.queue.AddAfter(keyOf(pod), next.Sub(now))
 	}
 	changed, err := n.setStatus(ctx, pod, status)
 	if changed {
-		n.announce(pod, status)
+		n.announce(pod, status, lacking)
 	}
 	return err
 }
@@ -89,26 +74,43 @@ func (n *Node) setStatus(ctx context.Context, pod *corev1.Pod, status corev1.Pod
 }
 
 // announce emits the Events that a kubelet would on the way from the Pod's status to the new one.
-func (n *Node) announce(pod *corev1.Pod, status corev1.PodStatus) {
+func (n *Node) announce(pod *corev1.Pod, status corev1.PodStatus, lacking lacks) {
 	if pod.Status.StartTime == nil {
 		for _, complaint := range misreadRules(pod) {
 			n.warnings.Event(pod, corev1.EventTypeWarning, "InvalidSimulation", complaint)
 		}
 	}
-	for _, current := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+	for _, complaint := range lacking.mounts {
+		n.warnings.Event(pod, corev1.EventTypeWarning, "FailedMount", complaint)
+	}
+	for i, current := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		list := "containers"
+		if i < len(status.InitContainerStatuses) {
+			list = "initContainers"
+		}
+		about := &corev1.ObjectReference{
+			APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID,
+			FieldPath: fmt.Sprintf("spec.%s{%s}", list, current.Name),
+		}
 		before := containerStatus(pod.Status, current.Name)
 		newImage := before.Image != current.Image
 		if current.ContainerID != "" && (newImage || before.ContainerID == "") {
-			n.events.Eventf(pod, corev1.EventTypeNormal, "Pulled", "Container image %q already present on machine", current.Image)
-			n.events.Event(pod, corev1.EventTypeNormal, "Created", "Created container: "+current.Name)
-			n.events.Event(pod, corev1.EventTypeNormal, "Started", "Started container "+current.Name)
+			n.events.Eventf(about, corev1.EventTypeNormal, "Pulled", "Container image %q already present on machine", current.Image)
+			n.events.Event(about, corev1.EventTypeNormal, "Created", "Created container: "+current.Name)
+			n.events.Event(about, corev1.EventTypeNormal, "Started", "Started container "+current.Name)
 		}
 		if waitsFor(current, reasonImagePull) && (newImage || !waitsFor(before, reasonImagePull)) {
-			n.warnings.Eventf(pod, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: not found", current.Image)
-			n.events.Event(pod, corev1.EventTypeNormal, "BackOff", current.State.Waiting.Message)
+			n.warnings.Eventf(about, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: not found", current.Image)
+			n.events.Event(about, corev1.EventTypeNormal, "BackOff", current.State.Waiting.Message)
+		}
+		if waitsFor(current, reasonConfigError) {
+			n.warnings.Event(about, corev1.EventTypeWarning, "Failed", "Error: "+current.State.Waiting.Message)
 		}
 		if waitsFor(current, reasonCrashLoop) && current.RestartCount != before.RestartCount {
-			n.warnings.Eventf(pod, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", current.Name, podLabel(pod))
+			n.warnings.Eventf(about, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", current.Name, podLabel(pod))
+		}
+		if failure := probeFailure(pod, current.Name, current.Image); failure != "" && current.State.Running != nil {
+			n.warnings.Event(about, corev1.EventTypeWarning, "Unhealthy", "Readiness probe failed: "+failure)
 		}
 	}
 }

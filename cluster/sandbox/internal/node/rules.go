@@ -16,6 +16,7 @@ const (
 	needsMemoryAnnotation = domain + "/needs-memory"
 	runForAnnotation      = domain + "/run-for"
 	logAnnotation         = domain + "/log"
+	unreadyAnnotation     = domain + "/unready"
 
 	reasonOOMKilled = "OOMKilled"
 )
@@ -45,6 +46,17 @@ func fateOf(pod *corev1.Pod, container *corev1.Container) fate {
 		return fate{exitCode: 137, reason: reasonOOMKilled, lastWords: "allocating " + needs.String() + " with a memory limit of " + limit.String()}
 	}
 	return fate{}
+}
+
+// probeFailure is the output of a container's failing readiness probe, if it has one.
+func probeFailure(pod *corev1.Pod, container, image string) string {
+	if text := pod.Annotations[unreadyAnnotation]; text != "" && container == mainContainer(pod) {
+		return text
+	}
+	if strings.Contains(imageTag(image), "unready") {
+		return "HTTP probe failed with statuscode: 503"
+	}
+	return ""
 }
 
 func imageTag(image string) string {

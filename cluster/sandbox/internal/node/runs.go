@@ -18,6 +18,7 @@ type run struct {
 	images  string
 	started time.Time
 	ip      string
+	lacks   lacks
 	logText string
 	notes   []logLine // each value that the log annotation has had
 }
@@ -30,8 +31,8 @@ type runs struct {
 
 func keyOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
-// of returns the Pod's run, beginning one for a new Pod or a changed image.
-func (r *runs) of(pod *corev1.Pod) run {
+// of returns the Pod's run, beginning one for a new Pod, a changed image, or a Pod that has got what it lacked.
+func (r *runs) of(pod *corev1.Pod, lacking lacks) run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -40,9 +41,10 @@ func (r *runs) of(pod *corev1.Pod) run {
 		r.count++
 		current = run{uid: pod.UID, ip: fmt.Sprintf("10.244.%d.%d", r.count/250%256, r.count%250+1)}
 	}
-	if images := imagesOf(pod); images != current.images {
+	if images := imagesOf(pod); images != current.images || current.lacks.any() && !lacking.any() {
 		current = run{uid: pod.UID, ip: current.ip, images: images, started: now}
 	}
+	current.lacks = lacking
 	if text := pod.Annotations[logAnnotation]; text != current.logText {
 		current.logText, current.notes = text, slices.Clip(current.notes)
 		for line := range strings.Lines(text) {

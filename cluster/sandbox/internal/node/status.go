@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	reasonCrashLoop = "CrashLoopBackOff"
-	reasonImagePull = "ImagePullBackOff"
-	maxBackOff      = 5 * time.Minute
+	reasonCrashLoop   = "CrashLoopBackOff"
+	reasonImagePull   = "ImagePullBackOff"
+	reasonConfigError = "CreateContainerConfigError"
+	maxBackOff        = 5 * time.Minute
 )
 
 // moment is a Pod at one time. Its status follows from the Pod and its run alone.
@@ -28,7 +29,10 @@ func statusAt(pod *corev1.Pod, run run, now time.Time) (corev1.PodStatus, time.T
 	m := &moment{pod: pod, run: run, now: now}
 	status := *pod.Status.DeepCopy()
 	status.HostIP, status.HostIPs = hostIP, []corev1.HostIP{{IP: hostIP}}
-	status.PodIP, status.PodIPs = run.ip, []corev1.PodIP{{IP: run.ip}}
+	mounted := len(run.lacks.mounts) == 0
+	if mounted {
+		status.PodIP, status.PodIPs = run.ip, []corev1.PodIP{{IP: run.ip}}
+	}
 	status.ObservedGeneration = pod.Generation
 	if status.StartTime == nil {
 		status.StartTime = new(stamp(run.started))
@@ -39,7 +43,7 @@ func statusAt(pod *corev1.Pod, run run, now time.Time) (corev1.PodStatus, time.T
 		sidecar := container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
 		current := m.container(&container, initialized, !sidecar, 0)
 		status.InitContainerStatuses = append(status.InitContainerStatuses, current)
-		initialized = current.Ready || succeeded(current)
+		initialized = sidecar && *current.Started || succeeded(current)
 	}
 	for _, container := range pod.Spec.Containers {
 		finishes := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
@@ -47,18 +51,26 @@ func statusAt(pod *corev1.Pod, run run, now time.Time) (corev1.PodStatus, time.T
 	}
 	status.Phase = phaseOf(status)
 	setReadiness(&status, initialized, now)
+	putCondition(&status, corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: truth(mounted && status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed)}, now)
 	return status, m.next
 }
 
 func (m *moment) container(container *corev1.Container, mayStart, finishes bool, duration time.Duration) corev1.ContainerStatus {
 	status := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Started: new(false)}
 	fate := fateOf(m.pod, container)
+	unmounted := len(m.run.lacks.mounts) > 0
 	switch {
-	case !mayStart:
+	case unmounted && len(m.pod.Spec.InitContainers) == 0:
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
+		return status
+	case unmounted || !mayStart:
 		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "PodInitializing"}
 		return status
 	case fate.unpullable:
 		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: reasonImagePull, Message: fmt.Sprintf("Back-off pulling image %q", container.Image)}
+		return status
+	case m.run.lacks.env[container.Name] != "":
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: reasonConfigError, Message: m.run.lacks.env[container.Name]}
 		return status
 	}
 	status.ContainerID = fmt.Sprintf("simulated://%s-%s", m.pod.UID, container.Name)
@@ -75,7 +87,7 @@ func (m *moment) container(container *corev1.Container, mayStart, finishes bool,
 	case finishes:
 		status.State = terminated(completed, m.run.started, end)
 	default:
-		status.State, status.Started, status.Ready = running, new(true), true
+		status.State, status.Started, status.Ready = running, new(true), probeFailure(m.pod, container.Name, container.Image) == ""
 	}
 	return status
 }
@@ -165,11 +177,19 @@ func setReadiness(status *corev1.PodStatus, initialized bool, now time.Time) {
 
 // setCondition makes a condition true, or false if there is a reason.
 func setCondition(status *corev1.PodStatus, kind corev1.PodConditionType, whyNot, message string, now time.Time) {
-	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, Reason: whyNot, Message: message, LastTransitionTime: stamp(now)}
-	if whyNot != "" {
-		condition.Status = corev1.ConditionFalse
+	putCondition(status, corev1.PodCondition{Type: kind, Status: truth(whyNot == ""), Reason: whyNot, Message: message}, now)
+}
+
+func truth(holds bool) corev1.ConditionStatus {
+	if holds {
+		return corev1.ConditionTrue
 	}
-	i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+	return corev1.ConditionFalse
+}
+
+func putCondition(status *corev1.PodStatus, condition corev1.PodCondition, now time.Time) {
+	condition.LastTransitionTime = stamp(now)
+	i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
 	if i < 0 {
 		status.Conditions = append(status.Conditions, condition)
 		return
