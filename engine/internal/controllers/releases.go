@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/flux"
@@ -28,7 +27,7 @@ func (l Listing) HelmReleases() map[helmstore.Name]cluster.Key {
 		}
 		spec, status := resource.Spec, resource.Status
 		// The spec names the release that Flux is about to take over, and the status the one that it has made.
-		wanted := cmp.Or(spec.ReleaseName, strings.TrimPrefix(spec.TargetNamespace+"-"+key.Name, "-"))
+		wanted := flux.ReleaseName(key, spec.ReleaseName, spec.TargetNamespace)
 		owners[helmstore.Name{Namespace: cmp.Or(spec.StorageNamespace, key.Namespace), Name: wanted}] = key
 		if len(status.History) > 0 {
 			owners[helmstore.Name{Namespace: cmp.Or(status.StorageNamespace, spec.StorageNamespace, key.Namespace), Name: status.History[0].Name}] = key

@@ -16,6 +16,7 @@ func TestWhichReleasesAHelmReleaseOwns(t *testing.T) {
 		`{}`:                                  "[flux/web]",
 		`{"spec":{"targetNamespace":"shop"}}`: "[flux/shop-web]",
 		`{"spec":{"releaseName":"new","storageNamespace":"shop"},"status":{"storageNamespace":"flux","history":[{"name":"old"}]}}`: "[flux/old shop/new]",
+		`{"spec":{"targetNamespace":"a-namespace-with-a-name-that-is-far-too-long-for-helm"}}`:                                     "[flux/a-namespace-with-a-name-that-is-far-too--f85cfa125078]",
 		`{"spec":{"kubeConfig":{"secretRef":{"name":"spoke"}}}}`:                                                                   "[]",
 	} {
 		var got []string

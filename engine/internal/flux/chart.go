@@ -91,7 +91,7 @@ func (r *resource) findChart(app cluster.Key, lookup foreign.Lookup) (wantedChar
 		wanted.unbuilt = fmt.Sprintf("%s has not built the chart %s %s yet.", key, spec.Chart, cmp.Or(spec.Version, "*"))
 		return wanted, problem
 	case from.Status.Artifact.Revision == "":
-		return wantedChart{}, fault.New(fault.Read, fault.NotFound, "", "%s has fetched nothing yet", key)
+		return wantedChart{}, notFetched(key)
 	case !current && key.Kind == "OCIRepository":
 		return wantedChart{}, fault.New(fault.Read, fault.NotFound, "`reconsole tree --sources` shows its state.", "%s has changed, and has not fetched that yet", key)
 	}
@@ -138,10 +138,9 @@ func shortDigest(revision string) string {
 
 // packedIn takes a source's artifact, and never its URL: that does not have what source-controller has made of the files.
 func packedIn(key cluster.Key, from *source) wantedChart {
-	stored := from.Status.Artifact
 	return wantedChart{
 		source:   sources.Source{RepoURL: key.String(), Fallback: &sources.Fallback{Release: &sources.Release{}}},
-		artifact: &foreign.Artifact{Source: key, URL: stored.URL, Revision: digestOf(stored.Revision), Digest: stored.Digest, Only: true},
+		artifact: artifactOf(key, from, true),
 	}
 }
 
@@ -162,7 +161,7 @@ func toBuild(spec chartSpec, generation int64, namespace string, lookup foreign.
 		}
 		wanted.login = cluster.Key{Namespace: namespace, Name: from.Spec.SecretRef.Name}
 	case from.Status.Artifact.Revision == "":
-		return wanted, fault.New(fault.Read, fault.NotFound, "", "%s has fetched nothing yet", key)
+		return wanted, notFetched(key)
 	default:
 		wanted = packedIn(key, &from)
 		if wanted.source.Path = path.Clean(spec.Chart); spec.byRevision() {
@@ -180,10 +179,14 @@ func toBuild(spec chartSpec, generation int64, namespace string, lookup foreign.
 	return wanted, nil
 }
 
-// releaseName is shortened as Flux does it.
 func (r *resource) releaseName(app cluster.Key) string {
+	return ReleaseName(app, r.Spec.ReleaseName, r.Spec.TargetNamespace)
+}
+
+// ReleaseName is the name of the release that a HelmRelease with these two fields makes. It is shortened as Flux does it.
+func ReleaseName(app cluster.Key, releaseName, targetNamespace string) string {
 	const longest, hashed = 53, 12
-	name := cmp.Or(r.Spec.ReleaseName, strings.TrimPrefix(r.Spec.TargetNamespace+"-"+app.Name, "-"))
+	name := cmp.Or(releaseName, strings.TrimPrefix(targetNamespace+"-"+app.Name, "-"))
 	if len(name) <= longest {
 		return name
 	}
