@@ -39,7 +39,7 @@ func comparingCommand(s *session, command *cobra.Command) *cobra.Command {
 	s.bareFlags(command)
 	s.diffFlags(command)
 	s.contextsFlag(command)
-	command.Flags().BoolVar(&s.options.All, "all", false, "without a TARGET, also show Helm's releases and the workloads of no app")
+	command.Flags().BoolVar(&s.options.All, "all", false, "without a TARGET, also show Helm's releases, the workloads of no app, and on a spoke the apps that a hub deploys there")
 	s.outputFlag(command, "text", "json")
 	return command
 }

@@ -14,9 +14,6 @@ type kindFilter struct {
 	APIGroups, Kinds, Clusters []string
 }
 
-// localServer is how Argo CD names the cluster that it runs in.
-const localServer = "https://kubernetes.default.svc"
-
 // alwaysExcluded are the kinds that no setting brings in.
 var alwaysExcluded = []kindFilter{
 	{APIGroups: []string{"events.k8s.io", "metrics.k8s.io"}},

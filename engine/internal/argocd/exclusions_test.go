@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/kubetest"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -26,7 +27,7 @@ func TestExcludedKindsAreLeftOut(t *testing.T) {
 	} {
 		config := kubetest.Object(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: argocd}, data: {"+data+"}}")
 		settings := readSettings("argocd", func(cluster.Key) (*cluster.Object, error) { return config, nil })
-		kept, warnings, _ := settings.exclusions.in(localServer).Finish(objects)
+		kept, warnings, _ := settings.exclusions.in(definition.InClusterServer).Finish(objects)
 		var kinds []string
 		for _, object := range kept {
 			kinds = append(kinds, object.Kind)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -49,7 +50,7 @@ func (Driver) Read(resource *cluster.Object, lookup foreign.Lookup) *foreign.App
 
 	renderer := postRenderer{instance: instanceOf(resource.Key, home), namespace: a.Spec.Destination.Namespace, options: a.Spec.SyncPolicy.SyncOptions, tracking: config.tracking}
 	if renderer.exclusions = config.exclusions.in(a.Spec.Destination.Server); a.inCluster() {
-		renderer.exclusions = config.exclusions.in(localServer)
+		renderer.exclusions = config.exclusions.in(definition.InClusterServer)
 	}
 	app.PostRenderer, app.RenderInputs.Name, app.RenderInputs.Fingerprint = renderer, renderer.instance, fmt.Sprint(renderer)
 	return app

@@ -56,6 +56,19 @@ func (s *Signal) Until(ctx context.Context, holds func() bool) error {
 	return nil
 }
 
+// Each calls work after each signal of changed, with at least gap between two calls, until ctx ends.
+func Each(ctx context.Context, changed <-chan struct{}, gap time.Duration, work func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
+		work()
+		Sleep(ctx, gap)
+	}
+}
+
 // Sleep returns after a delay, or sooner when ctx ends.
 func Sleep(ctx context.Context, delay time.Duration) {
 	select {

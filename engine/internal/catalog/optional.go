@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -25,6 +27,20 @@ type OptionalProvider interface {
 	List(ctx context.Context, c *reconcile.Cluster, names []string) ([]Candidate, error)
 	// Watch has changed called whenever List may find an app more or less. It is called before the first List, and never in a one-off command.
 	Watch(c *reconcile.Cluster, changed func())
+}
+
+// Resurvey helps an OptionalProvider's Watch. It calls survey in the background after each change, and changed if that
+// reports other apps than before. Most changes of an object leave the set of apps as it is, and the catalog is not told of those.
+func Resurvey(loop *reconcile.Loop, changes *await.Signal, survey func(context.Context) (others bool), changed func()) {
+	const gap = 500 * time.Millisecond
+	due, _ := changes.Subscribe()
+	loop.Go(func() {
+		await.Each(loop.Context(), due, gap, func() {
+			if survey(loop.Context()) {
+				changed()
+			}
+		})
+	})
 }
 
 // Candidate is an app of an OptionalProvider.

@@ -44,7 +44,7 @@ func (r *Result) ConflictProblem(conflicts []diff.Field) *fault.Error {
 // SetByPerson reports whether kubectl or an emergency patch owns a field.
 func SetByPerson(field diff.Field) bool {
 	return slices.ContainsFunc(field.Owners, func(claim *fields.Claim) bool {
-		return strings.HasPrefix(claim.Manager, "kubectl") || strings.HasPrefix(claim.Manager, api.PatchManager)
+		return claim.ByKubectl() || strings.HasPrefix(claim.Manager, api.PatchManager)
 	})
 }
 

@@ -198,7 +198,7 @@ func (run *generation) clusters(field string, g *clustersGenerator, outer params
 	for _, cluster := range run.from.Clusters {
 		set := labels.Set{secretType: "cluster"}
 		if cluster.Local {
-			cluster.Name, cluster.Server, set = inClusterName, inClusterServer, labels.Set{}
+			cluster.Name, cluster.Server, set = inClusterName, InClusterServer, labels.Set{}
 		}
 		// As in Argo CD, any selector leaves the local cluster out.
 		if !selects(set) || (cluster.Local && len(terms) > 0) {

@@ -105,8 +105,9 @@ func (a *App) SourceName() string {
 }
 
 const (
-	inClusterName   = "in-cluster"
-	inClusterServer = "https://kubernetes.default.svc"
+	inClusterName = "in-cluster"
+	// InClusterServer is how Argo CD names the cluster that it runs in.
+	InClusterServer = "https://kubernetes.default.svc"
 )
 
 var inClusterAddress = regexp.MustCompile(`^https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?/?$`)

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -174,6 +173,6 @@ func (c *Comparison) inDeclaredList(path fields.Path) bool {
 func (c *Comparison) ownedOnlyByKubectl(path fields.Path) bool {
 	owners := c.otherOwners(path)
 	return len(owners) > 0 && !c.isAllocated(path) && !slices.ContainsFunc(owners, func(claim *fields.Claim) bool {
-		return claim.Subresource != "" || (!strings.HasPrefix(claim.Manager, "kubectl") && claim.Manager != "before-first-apply")
+		return claim.Subresource != "" || (!claim.ByKubectl() && claim.Manager != "before-first-apply")
 	})
 }

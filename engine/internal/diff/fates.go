@@ -123,7 +123,7 @@ func (c *Comparison) fate(leaf *fields.Node) Fate {
 	}
 	switch {
 	case leaf.ID == replicasID && c.autoscaled(),
-		slices.ContainsFunc(otherOwners, func(claim *fields.Claim) bool { return claim.Applied() && !isKubectl(claim) }):
+		slices.ContainsFunc(otherOwners, func(claim *fields.Claim) bool { return claim.Applied() && !claim.ByKubectl() }):
 		return Conflict
 	case state == appliedExactly, state == keptLive:
 		return Revert

@@ -41,7 +41,7 @@ func WithoutSource(ctx context.Context, in Input, appliers []string) (edits []Fi
 	}
 	// Operators keep their own notes in metadata, on objects that they only watch too.
 	return slices.DeleteFunc(edits, func(field Field) bool {
-		return !field.Fate.OutOfSync() && field.ID.Under(metadataID) && !slices.ContainsFunc(field.Owners, isKubectl)
+		return !field.Fate.OutOfSync() && field.ID.Under(metadataID) && !slices.ContainsFunc(field.Owners, (*fields.Claim).ByKubectl)
 	}), compared, err
 }
 

@@ -3,7 +3,6 @@ package diff
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -225,7 +224,7 @@ func (c *Comparison) autoscaled() bool {
 		return false
 	}
 	return c.Autoscaled || (c.AutoscalersUnknown && slices.ContainsFunc(c.claims.On(replicasPath), func(claim *fields.Claim) bool {
-		return claim.Subresource == "scale" && !isKubectl(claim)
+		return claim.Subresource == "scale" && !claim.ByKubectl()
 	}))
 }
 
@@ -238,5 +237,3 @@ func (c *Comparison) preserveAutoscaledReplicas() {
 		c.preserved[replicasID] = true
 	}
 }
-
-func isKubectl(claim *fields.Claim) bool { return strings.HasPrefix(claim.Manager, "kubectl") }

@@ -142,7 +142,7 @@ var earlierDeployers = []string{"before-first-apply", "helm", "helm-controller",
 
 func (c *Comparison) onlyEarlierDeployers(path fields.Path) bool {
 	return !slices.ContainsFunc(c.otherOwners(path), func(claim *fields.Claim) bool {
-		return !isKubectl(claim) && (c.ApplySemantics != nil || claim.Applied() || !slices.Contains(earlierDeployers, claim.Manager))
+		return !claim.ByKubectl() && (c.ApplySemantics != nil || claim.Applied() || !slices.Contains(earlierDeployers, claim.Manager))
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
+	"github.com/reconsole/reconsole/engine/internal/memo"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -43,8 +44,8 @@ type inference struct {
 	mu sync.Mutex
 	// observer is separate from that of the cluster cache, which keeps only the objects of known apps.
 	observer *cluster.Observer
-	// trackedBy has the apps that each object names, so that an unchanged object is not parsed again.
-	trackedBy map[*cluster.Object][]cluster.Key
+	// trackedBy has the apps that each object names.
+	trackedBy memo.Memo[[]cluster.Key]
 	// objects has the objects of each inferred app. It is nil until there has been a reason to infer.
 	objects map[cluster.Key][]cluster.Key
 }
@@ -56,14 +57,10 @@ func (n *inference) update(ctx context.Context, restricted bool) []cluster.Key {
 	if !restricted && n.objects == nil {
 		return nil
 	}
-	trackedBy, objects := map[*cluster.Object][]cluster.Key{}, map[cluster.Key][]cluster.Key{}
+	n.trackedBy.Begin()
+	objects := map[cluster.Key][]cluster.Key{}
 	for _, object := range n.candidates(ctx) {
-		named, seen := n.trackedBy[object]
-		if !seen {
-			named = controllers.TrackedBy(object.Key, object)
-		}
-		trackedBy[object] = named
-		for _, app := range named {
+		for _, app := range n.trackedBy.Of(object, appsNamedBy) {
 			if n.apps.cluster.Controllers.Unreadable(app) {
 				objects[app] = append(objects[app], object.Key)
 			}
@@ -73,13 +70,17 @@ func (n *inference) update(ctx context.Context, restricted bool) []cluster.Key {
 		slices.SortFunc(keys, cluster.Key.Compare)
 	}
 	before := n.objects
-	n.trackedBy, n.objects = trackedBy, objects
+	n.objects = objects
 	for app, keys := range before {
 		if l := n.apps.linkOf(app); l != nil && l.inferred && !slices.Equal(keys, objects[app]) {
 			l.reload()
 		}
 	}
 	return slices.Collect(maps.Keys(objects))
+}
+
+func appsNamedBy(object *cluster.Object) []cluster.Key {
+	return controllers.TrackedBy(object.Key, object)
 }
 
 // candidates leaves out the kinds that may not be read.

@@ -16,13 +16,11 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/catalog"
 	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/memo"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 )
-
-// surveyGap is the least time between two surveys that watches cause.
-const surveyGap = 500 * time.Millisecond
 
 // Strays finds the apps that a cluster's objects name in their tracking metadata, and that the cluster does not have.
 // Such a cluster is usually a spoke. It implements catalog.OptionalProvider.
@@ -56,22 +54,13 @@ func (s Strays) List(ctx context.Context, c *reconcile.Cluster, names []string) 
 	return candidates, ctx.Err()
 }
 
-// Watch implements catalog.OptionalProvider. Most changes of an object leave the set of apps as it is, so the catalog is not told of them.
+// Watch implements catalog.OptionalProvider.
 func (s Strays) Watch(c *reconcile.Cluster, changed func()) {
-	strays, loop := s.provider.in(c).strays, s.provider.loop
-	due, _ := strays.changes.Subscribe()
-	loop.Go(func() {
-		for ctx := loop.Context(); ; await.Sleep(ctx, surveyGap) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-due:
-			}
-			if _, others := strays.update(ctx, nil); others {
-				changed()
-			}
-		}
-	})
+	strays := s.provider.in(c).strays
+	catalog.Resurvey(s.provider.loop, &strays.changes, func(ctx context.Context) bool {
+		_, others := strays.update(ctx, nil)
+		return others
+	}, changed)
 }
 
 // strayApps are those of one cluster.
@@ -85,8 +74,8 @@ type strayApps struct {
 	surveying sync.Mutex
 	// namespaces are those that may be listed, where "" is all. It is nil until that is known.
 	namespaces []string
-	// namedBy has the apps that each object names, so that an unchanged object is not parsed again.
-	namedBy map[*cluster.Object][]cluster.Key
+	// namedBy has the apps that each object names.
+	namedBy memo.Memo[[]cluster.Key]
 
 	mu      sync.Mutex
 	objects map[cluster.Key][]cluster.Key
@@ -106,12 +95,11 @@ func newStrayApps(apps *clusterApps) *strayApps {
 func (s *strayApps) update(ctx context.Context, named []string) (keys []cluster.Key, others bool) {
 	s.surveying.Lock()
 	defer s.surveying.Unlock()
-	before := s.namedBy
-	s.namedBy = map[*cluster.Object][]cluster.Key{}
+	s.namedBy.Begin()
 	// Most clusters are no spokes. The workloads show that, and nothing more is then asked for.
-	objects := s.straysAmong(ctx, s.list(ctx, workloadKinds, named), before)
+	objects := s.straysAmong(ctx, s.list(ctx, workloadKinds, named))
 	if len(objects) > 0 {
-		objects = s.straysAmong(ctx, s.list(ctx, inferredFrom, named), before)
+		objects = s.straysAmong(ctx, s.list(ctx, inferredFrom, named))
 	}
 
 	s.mu.Lock()
@@ -130,15 +118,10 @@ func (s *strayApps) update(ctx context.Context, named []string) (keys []cluster.
 }
 
 // straysAmong gives the objects of each stray app that is not shown from its hub.
-func (s *strayApps) straysAmong(ctx context.Context, candidates []*cluster.Object, parsed map[*cluster.Object][]cluster.Key) map[cluster.Key][]cluster.Key {
+func (s *strayApps) straysAmong(ctx context.Context, candidates []*cluster.Object) map[cluster.Key][]cluster.Key {
 	index, objects := s.apps.cluster.Controllers, map[cluster.Key][]cluster.Key{}
 	for _, object := range candidates {
-		named, seen := parsed[object]
-		if !seen {
-			named = slices.DeleteFunc(controllers.TrackedBy(object.Key, object), func(app cluster.Key) bool { return !controllers.WroteLast(app, object) })
-		}
-		s.namedBy[object] = named
-		for _, app := range named {
+		for _, app := range s.namedBy.Of(object, appsThatWroteLast) {
 			objects[app] = append(objects[app], object.Key)
 		}
 	}
@@ -153,6 +136,10 @@ func (s *strayApps) straysAmong(ctx context.Context, candidates []*cluster.Objec
 		return listed
 	})
 	return objects
+}
+
+func appsThatWroteLast(object *cluster.Object) []cluster.Key {
+	return slices.DeleteFunc(appsNamedBy(object), func(app cluster.Key) bool { return !controllers.WroteLast(app, object) })
 }
 
 func isAmong(name cluster.Key, apps []cluster.Key) bool {

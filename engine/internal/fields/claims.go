@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -24,6 +25,12 @@ type Claim struct {
 
 // Applied reports whether the claim comes from a server-side apply.
 func (c *Claim) Applied() bool { return c.Operation == metav1.ManagedFieldsOperationApply }
+
+// ByKubectl reports whether kubectl has made the claim.
+func (c *Claim) ByKubectl() bool { return IsKubectl(c.Manager) }
+
+// IsKubectl reports whether a field manager is one of kubectl's, such as kubectl-edit, or kubectl.exe on Windows.
+func IsKubectl(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
 
 // Claims are all the entries of an object's managedFields.
 type Claims []*Claim

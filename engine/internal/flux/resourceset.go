@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/fields"
@@ -39,7 +38,7 @@ func SetUndoes(set, child *cluster.Object, pointers []string) bool {
 	// The server has validated them.
 	claims, _ := fields.ParseClaims(child.JSON)
 	claims = claims.Where(func(claim *fields.Claim) bool {
-		return claim.Manager == OperatorManager || strings.HasPrefix(claim.Manager, "kubectl")
+		return claim.Manager == OperatorManager || claim.ByKubectl()
 	})
 	content := child.Content()
 	return slices.ContainsFunc(pointers, func(pointer string) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 )
 
@@ -59,7 +60,7 @@ func Identify(owner api.Owner, autoscaler Autoscaler) api.Writer {
 		return api.Writer{Kind: api.WriterPerson, Name: "an emergency patch by " + person}
 	}
 	switch {
-	case name == "kubectl" || strings.HasPrefix(name, "kubectl-"):
+	case fields.IsKubectl(name):
 		return api.Writer{Kind: api.WriterPerson, Name: kubectlCommand(owner)}
 	// Of Kubernetes' controllers, only the autoscaler writes through that subresource.
 	case scales && name == controllerManager && autoscaler.Key.Name != "":

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -19,12 +18,8 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/store"
 )
 
-const (
-	// Suffix ends the name of a namespace's app where another app has the namespace's name.
-	Suffix = "workloads"
-	// surveyGap is the least time between two surveys that watches cause.
-	surveyGap = 500 * time.Millisecond
-)
+// Suffix ends the name of a namespace's app where another app has the namespace's name.
+const Suffix = "workloads"
 
 // Provider implements catalog.OptionalProvider.
 type Provider struct {
@@ -83,28 +78,18 @@ func namespacesOf(names []string) (wanted []string) {
 	return wanted
 }
 
-// Watch implements catalog.OptionalProvider. Most changes of a workload leave the set of apps as it is, so the catalog is not told of them.
+// Watch implements catalog.OptionalProvider.
 func (p *Provider) Watch(c *reconcile.Cluster, changed func()) {
-	n, ctx := p.in(c), p.loop.Context()
+	n := p.in(c)
 	c.Listen(func(key cluster.Key) {
 		if store.NamesRecord(key) || controllers.For(key) != nil {
 			n.changes.Notify()
 		}
 	})
-	due, _ := n.changes.Subscribe()
-	p.loop.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-due:
-			}
-			if others, err := n.update(ctx, nil); others || err != nil {
-				changed()
-			}
-			await.Sleep(ctx, surveyGap)
-		}
-	})
+	catalog.Resurvey(p.loop, &n.changes, func(ctx context.Context) bool {
+		others, err := n.update(ctx, nil)
+		return others || err != nil
+	}, changed)
 }
 
 // namespaces is the apps of one cluster.

@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
+	"github.com/reconsole/reconsole/engine/internal/memo"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/store"
@@ -38,24 +39,8 @@ type surveyor struct {
 
 	// mu is held through a survey. It guards what has been parsed, which is kept for as long as the object stays the same.
 	mu          sync.Mutex
-	marks       memo[marks]
-	inventories memo[map[cluster.Key]bool]
-}
-
-// memo remembers a value for each object that the last survey has seen.
-type memo[T any] struct{ now, before map[*cluster.Object]T }
-
-func (m *memo[T]) begin() { m.now, m.before = map[*cluster.Object]T{}, m.now }
-
-func (m *memo[T]) of(object *cluster.Object, parse func(*cluster.Object) T) T {
-	value, known := m.now[object]
-	if !known {
-		if value, known = m.before[object]; !known {
-			value = parse(object)
-		}
-		m.now[object] = value
-	}
-	return value
+	marks       memo.Memo[marks]
+	inventories memo.Memo[map[cluster.Key]bool]
 }
 
 func newSurveyor(loop *reconcile.Loop, c *reconcile.Cluster, changed func()) *surveyor {
@@ -77,8 +62,8 @@ func newSurveyor(loop *reconcile.Loop, c *reconcile.Cluster, changed func()) *su
 func (s *surveyor) survey(ctx context.Context, namespaces []string) (map[string]findings, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.marks.begin()
-	s.inventories.begin()
+	s.marks.Begin()
+	s.inventories.Begin()
 	found := map[string]findings{}
 	for _, namespace := range namespaces {
 		candidates, forbidden, err := s.candidates(ctx, namespace)
@@ -154,7 +139,7 @@ type appsIn struct {
 
 // have also holds for a workload that is in the tree of an app's custom resource.
 func (a *appsIn) have(ctx context.Context, workload *cluster.Object) bool {
-	m := a.marks.of(workload, marksOf)
+	m := a.marks.Of(workload, marksOf)
 	if m.ruledOut() || a.own(ctx, workload.Key, m) {
 		return true
 	}
@@ -166,7 +151,7 @@ func (a *appsIn) have(ctx context.Context, workload *cluster.Object) bool {
 		return false
 	}
 	owner, _ := a.owners.Get(ctx, served, m.owner)
-	return owner != nil && a.own(ctx, owner.Key, a.marks.of(owner, marksOf))
+	return owner != nil && a.own(ctx, owner.Key, a.marks.Of(owner, marksOf))
 }
 
 func (a *appsIn) own(ctx context.Context, key cluster.Key, m marks) bool {
@@ -190,7 +175,7 @@ func (a *appsIn) isRecorded(ctx context.Context, key cluster.Key) bool {
 		a.recorded = map[cluster.Key]bool{}
 		records, _ := store.List(ctx, a.home.Cache, []string{a.namespace})
 		for _, object := range records {
-			for listed := range a.inventories.of(object, workloadsRecordedIn) {
+			for listed := range a.inventories.Of(object, workloadsRecordedIn) {
 				a.recorded[listed] = true
 			}
 		}
