@@ -23,17 +23,21 @@ func (e *Engine) AppOf(ctx context.Context, key ObjectID) (target string, err er
 
 // LiveManifest is Manifest for any live object of the connected cluster.
 func (e *Engine) LiveManifest(ctx context.Context, key ObjectID) (string, error) {
-	subject, err := e.subject(AppID{})
+	return e.liveManifestIn(ctx, "", key)
+}
+
+func (e *Engine) liveManifestIn(ctx context.Context, kubeContext string, key ObjectID) (string, error) {
+	subject, err := e.subject(AppID{Context: kubeContext})
 	if err != nil {
 		return "", err
 	}
 	return inspect.LiveYAML(ctx, subject.Cache, key, e.stencilOf(key))
 }
 
-// subject is what is inspected for an app. The zero AppID stands for any object of the connected cluster.
+// subject is what is inspected for an app. An AppID without a name stands for any object of its context.
 func (e *Engine) subject(id AppID) (inspect.Subject, error) {
-	if id == (AppID{}) {
-		c, err := e.loop.Clusters.Get("")
+	if id.Name == "" {
+		c, err := e.loop.Clusters.Get(id.Context)
 		if err != nil {
 			return inspect.Subject{}, err
 		}

@@ -10,7 +10,17 @@ import (
 )
 
 // secretsOf are the texts that an app's objects have from secrets. Its Pods and their logs may repeat them.
+// An AppID without a name may stand for an object of any app, so it gets those of all.
 func (e *Engine) secretsOf(id AppID) mask.Texts {
+	if id.Name == "" {
+		var all mask.Texts
+		for _, app := range e.loop.Apps.All() {
+			all = append(all, reconcile.SecretsOf(app)...)
+		}
+		// The longest first, so that one which contains another goes whole.
+		slices.SortStableFunc(all, func(a, b string) int { return len(b) - len(a) })
+		return all
+	}
 	app, err := e.loop.Apps.Find(id)
 	if err != nil {
 		return nil

@@ -39,6 +39,16 @@ func (s *Stack) Top() Dialog {
 	return s.open[len(s.open)-1]
 }
 
+// Viewer is the uppermost viewer, or nil.
+func (s *Stack) Viewer() *Viewer {
+	for _, open := range slices.Backward(s.open) {
+		if viewer, is := open.(*Viewer); is {
+			return viewer
+		}
+	}
+	return nil
+}
+
 // Key gives a key to the top dialog, and closes that dialog if it is done. The stack must not be empty.
 func (s *Stack) Key(key tea.KeyMsg, action keymap.Action) tea.Cmd {
 	top := s.Top()

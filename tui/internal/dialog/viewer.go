@@ -25,6 +25,15 @@ type Row struct {
 	Follows bool
 	// Do are the actions that the row offers.
 	Do []Choice
+	// Subject, when set, is what the row stands for.
+	Subject Subject
+}
+
+// Subject is what a row or a whole viewer stands for, such as a Pod. It takes the actions that the viewer does not use.
+type Subject interface {
+	Do(keymap.Action) tea.Cmd
+	// Hints are the most useful actions that can act on it now. They have no Run.
+	Hints() []Choice
 }
 
 // Choice is what an action does on a row or in a viewer.
@@ -59,7 +68,9 @@ type Viewer struct {
 	Filters bool
 	// Do are the actions that every row offers.
 	Do []Choice
-	// Copy, when set, copies all the text.
+	// Subject stands in for that of a row which has none.
+	Subject Subject
+	// Copy, when set, copies all the text. A row that has a Subject leaves the copy key to that.
 	Copy func(string) tea.Cmd
 	// OnClose can stop whatever feeds the viewer.
 	OnClose func()
@@ -126,16 +137,25 @@ func (v *Viewer) search(query string) {
 func (v *Viewer) choices() []Choice {
 	row, _ := v.list.Current()
 	choices := slices.Concat(row.Do, v.Do)
-	if v.Copy != nil && len(v.rows) > 0 {
-		choices = append(choices, Choice{Action: keymap.Copy, Label: "copy", Run: func() tea.Cmd {
-			var all strings.Builder
-			for _, row := range v.rows {
-				all.WriteString(row.plain() + "\n")
-			}
-			return v.Copy(all.String())
-		}})
+	if v.Copy != nil && len(v.rows) > 0 && row.Subject == nil {
+		choices = append(choices, Choice{Action: keymap.Copy, Label: "copy", Run: func() tea.Cmd { return v.Copy(v.Text()) }})
 	}
 	return choices
+}
+
+// Text is all the rows as plain text.
+func (v *Viewer) Text() string {
+	var all strings.Builder
+	for _, row := range v.rows {
+		all.WriteString(row.plain() + "\n")
+	}
+	return all.String()
+}
+
+// subject is that of the row under the cursor, or else the viewer's. It may be nil.
+func (v *Viewer) subject() Subject {
+	row, _ := v.list.Current()
+	return cmp.Or(row.Subject, v.Subject)
 }
 
 // Width implements Dialog.
@@ -167,8 +187,9 @@ func (v *Viewer) Key(key tea.KeyMsg, action keymap.Action) (cmd tea.Cmd, closed 
 		v.column = max(v.column-sideways, 0)
 	case action == keymap.Right:
 		v.column += sideways
-	default:
-		v.list.Move(action)
+	case v.list.Move(action), action == keymap.Open:
+	case v.subject() != nil:
+		cmd = v.subject().Do(action)
 	}
 	if closed && v.OnClose != nil {
 		v.OnClose()
@@ -229,12 +250,29 @@ func (v *Viewer) hints(frame ui.Frame, cut bool) ui.Line {
 	if cut {
 		hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Right), "more"))
 	}
-	for _, choice := range v.choices() {
-		hints = append(hints, ui.Hint(frame.Keys.Key(choice.Action), choice.Label))
+	hint := func(choice Choice) ui.Line { return ui.Hint(frame.Keys.Key(choice.Action), choice.Label) }
+	choices := v.choices()
+	for _, choice := range choices {
+		hints = append(hints, hint(choice))
 	}
+	next := len(hints)
 	hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Filter), "search"))
 	if v.query != "" && !v.Filters {
 		hints = append(hints, ui.Hint(frame.Keys.Key(keymap.NextMatch), "next match"))
 	}
-	return ui.Hints(frame.Width-14, hints...)
+	room := frame.Width - 14
+	if v.subject() == nil {
+		return ui.Hints(room, hints...)
+	}
+	// The row's own actions take the room that is left. The palette has the others.
+	hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Palette), "commands"))
+	if row, _ := v.list.Current(); row.Subject != nil {
+		for _, offered := range row.Subject.Hints() {
+			taken := slices.ContainsFunc(choices, func(c Choice) bool { return c.Action == offered.Action })
+			if !taken && ui.Hints(room, hints...).Width()+2+hint(offered).Width() <= room {
+				hints, next = slices.Insert(hints, next, hint(offered)), next+1
+			}
+		}
+	}
+	return ui.Hints(room, hints...)
 }

@@ -31,6 +31,9 @@ func When(run Handler, needs ...Need) Command { return Command{Run: run, Needs: 
 
 // Refusal says why an action cannot act now, or is "" if it can.
 func (all Commands) Refusal(c Console, action keymap.Action, at Selection) string {
+	if reason := all.misfit(action, at); reason != "" {
+		return reason
+	}
 	for _, need := range all[action].Needs {
 		if reason := need(c, at); reason != "" {
 			return reason
@@ -77,6 +80,14 @@ func AnObject(_ Console, at Selection) string {
 	return Unless(at.Object != nil, "no object is selected")
 }
 
+// AnAppOrObject needs either.
+func AnAppOrObject(c Console, at Selection) string {
+	if at.Object != nil {
+		return ""
+	}
+	return AnApp(c, at)
+}
+
 // Connected needs a running engine.
 func Connected(c Console, _ Selection) string {
 	return Unless(c.State().Session != nil, "the console is still starting")
@@ -85,12 +96,12 @@ func Connected(c Console, _ Selection) string {
 // Writable needs the context in which the app is steered not to be read-only. It only explains the refusal
 // early: the engine would refuse the write in any case.
 func Writable(c Console, at Selection) string {
-	return writable(c.State(), c.State().ContextOf(at.App))
+	return writable(c.State(), cmp.Or(at.AppID().Context, c.State().ContextOf(nil)))
 }
 
-// ObjectsWritable is Writable for the context that has the app's objects.
+// ObjectsWritable is Writable for the context that has the selected object.
 func ObjectsWritable(c Console, at Selection) string {
-	return writable(c.State(), c.State().DestinationOf(at.App))
+	return writable(c.State(), c.State().ContextAt(at))
 }
 
 func writable(state State, context string) string {

@@ -28,6 +28,8 @@ type Console interface {
 	State() State
 	Dialogs() *dialog.Stack
 	Notices() *notices.Log
+	// Commands are all that the console has, the user's own included.
+	Commands() Commands
 	// Marked gives the apps and objects that the user has marked, grouped by app.
 	Marked() []Target
 	ClearMarks()
@@ -77,6 +79,14 @@ func (s State) DestinationOf(app *engine.App) string {
 	return s.ContextOf(app)
 }
 
+// ContextAt is the context that has the selected object, or the selected app's objects.
+func (s State) ContextAt(at Selection) string {
+	if at.App == nil && at.Context != "" {
+		return at.Context
+	}
+	return s.DestinationOf(at.App)
+}
+
 // Cluster is the state of a context's connection. It is blank for a context that is not open.
 func (s State) Cluster(context string) engine.Cluster {
 	for _, cluster := range s.Snapshot.Clusters {
@@ -98,8 +108,13 @@ func (s State) Kubeconfig() string {
 // Selection is what the cursor is on at one moment. A flow keeps the selection that
 // it started with, so a row that moves meanwhile cannot change its target.
 type Selection struct {
-	App *engine.App
-	// Object is the one that Owners shows.
+	// App is nil for an object of no app. Context is then the one that has the object; see State.ContextAt.
+	App     *engine.App
+	Context string
+	// InViewer is set for a viewer's row. The panes and their marks are hidden then, and no action may reach them.
+	InViewer bool
+	// Object is the one that Owners shows, or that of the row. One that is not the app's own, such as a Pod, has only
+	// its ID, and its UID if that is known.
 	Object *engine.Resource
 	// OnAppRow is set while the focus is on the app's own row. Object is then only a default.
 	OnAppRow bool
@@ -110,6 +125,23 @@ type Selection struct {
 	Field *engine.Field
 	// Manager is set on a manager's row in Owners.
 	Manager string
+}
+
+// AppID is what the engine takes for the selection's app. Without an app it names only the context.
+func (at Selection) AppID() engine.AppID {
+	if at.App == nil {
+		return engine.AppID{Context: at.Context}
+	}
+	return at.App.ID
+}
+
+// Ref names the selected object, or the app while the cursor is on its row.
+func (at Selection) Ref() Ref {
+	ref := Ref{App: at.AppID()}
+	if at.Object != nil && !at.OnAppRow {
+		ref.Object, ref.UID = at.Object.ID, at.Object.UID
+	}
+	return ref
 }
 
 // Target is an app to act on or, if Object is set, one of its objects.
@@ -123,10 +155,18 @@ func (at Selection) ObjectTarget() Target { return Target{at.App, at.Object} }
 
 // Targets are the marked apps and objects, or else the selected app.
 func Targets(c Console, at Selection) []Target {
-	if marked := c.Marked(); len(marked) > 0 || at.App == nil {
+	if marked := markedAt(c, at); len(marked) > 0 || at.App == nil {
 		return marked
 	}
 	return []Target{{App: at.App}}
+}
+
+// markedAt is empty in a viewer, which hides the marks.
+func markedAt(c Console, at Selection) []Target {
+	if at.InViewer {
+		return nil
+	}
+	return c.Marked()
 }
 
 // Copy puts text on the clipboard and says so. Control characters are escaped, since it may be pasted into a terminal.

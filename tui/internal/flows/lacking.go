@@ -38,7 +38,7 @@ func (all Commands) lacking(why func(Console, *engine.App) string, actions ...ke
 			continue
 		}
 		command.Needs = slices.Insert(slices.Clone(command.Needs), 0, func(c Console, at Selection) string {
-			if at.App == nil || slices.Contains(onMarked, action) && len(c.Marked()) > 0 {
+			if at.App == nil || slices.Contains(onMarked, action) && len(markedAt(c, at)) > 0 {
 				return ""
 			}
 			return why(c, at.App)

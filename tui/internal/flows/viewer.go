@@ -10,9 +10,12 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/session"
 )
 
-// OpenViewer opens a viewer whose text the copy key copies.
+// OpenViewer opens a viewer whose text the copy key copies. The palette and the help work in it.
 func OpenViewer(c Console, viewer *dialog.Viewer) tea.Cmd {
 	viewer.Copy = func(content string) tea.Cmd { return Copy(c, content) }
+	if viewer.Subject == nil {
+		viewer.Subject = About(c, Ref{})
+	}
 	return c.Dialogs().Open(viewer)
 }
 

@@ -26,21 +26,31 @@ func Menu(c flows.Console, at flows.Selection, shown []*engine.Resource) tea.Cmd
 			menu.Items = append(menu.Items, dialog.Item{Label: label, Detail: first, Run: func() tea.Cmd { return flows.Copy(c, content) }})
 		}
 	}
+	if viewer := c.Dialogs().Viewer(); at.InViewer && viewer != nil {
+		add("all rows", viewer.Text())
+		shown = nil
+		if at.Object != nil {
+			add("name", at.Object.ID.Name)
+			shown = []*engine.Resource{at.Object}
+		}
+	}
 	add("path", at.Path)
 	add("live value", rawValue(at.Value))
 	if at.Field != nil {
 		add("source value", rawValue(at.Field.Desired))
 	}
 	add("diff", diff.Text(shown, state.Now))
-	if phase, failing := describe.Failure(at.App); failing {
-		add("error", describe.Error(phase.Problem))
+	if at.App != nil && (!at.InViewer || at.OnAppRow) {
+		if phase, failing := describe.Failure(at.App); failing {
+			add("error", describe.Error(phase.Problem))
+		}
+		add("diff command", appCommand(state, "diff", at.App))
+		add("sync command", appCommand(state, "sync", at.App))
 	}
-	add("diff command", appCommand(state, "diff", at.App))
-	add("sync command", appCommand(state, "sync", at.App))
 	if at.Object != nil {
 		id := at.Object.ID
 		name := strings.TrimSuffix(strings.ToLower(id.Kind)+"."+id.Group, ".") + "/" + id.Name
-		flags := connectionFlags(state, state.DestinationOf(at.App), id.Namespace)
+		flags := connectionFlags(state, state.ContextAt(at), id.Namespace)
 		add("owners command", text.ShellLine(append([]string{"reconsole", "owners", name}, flags...)...))
 		add("kubectl command", text.ShellLine(append([]string{"kubectl", "get", name, "-o", "yaml"}, flags...)...))
 	}

@@ -111,11 +111,12 @@ func (c *Console) Screen() string {
 	return strings.Join(rows, "\n")
 }
 
-func (c *Console) State() flows.State     { return c.Current }
-func (c *Console) Dialogs() *dialog.Stack { return &c.dialogs }
-func (c *Console) Notices() *notices.Log  { return c.notices }
-func (c *Console) Marked() []flows.Target { return slices.Clone(c.Marks) }
-func (c *Console) ClearMarks()            { c.Marks = nil }
+func (c *Console) State() flows.State       { return c.Current }
+func (c *Console) Dialogs() *dialog.Stack   { return &c.dialogs }
+func (c *Console) Notices() *notices.Log    { return c.notices }
+func (c *Console) Commands() flows.Commands { return c.commands }
+func (c *Console) Marked() []flows.Target   { return slices.Clone(c.Marks) }
+func (c *Console) ClearMarks()              { c.Marks = nil }
 
 func (c *Console) Exec(program *exec.Cmd, done func(error) tea.Cmd) tea.Cmd {
 	return done(program.Run())

@@ -24,7 +24,9 @@ func showEvents(c flows.Console, s subject) tea.Cmd {
 		state := c.State()
 		var rows []dialog.Row
 		for _, event := range events {
-			rows = append(rows, eventRows(event, state.Now, state.Width)...)
+			entry := eventRows(event, state.Now, state.Width)
+			entry[0].Subject = flows.About(c, flows.Ref{App: s.app, Object: event.Object})
+			rows = append(rows, entry...)
 		}
 		viewer.SetFollowing(rows)
 	})

@@ -24,15 +24,15 @@ func Commands() flows.Commands {
 		keymap.History:     flows.When(showHistory, flows.AnApp),
 		keymap.Values:      flows.When(showNewestValues, flows.AnApp),
 		keymap.Timeline:    flows.When(showTimeline, flows.AnApp),
-		keymap.Tree:        flows.When(onSubject(showTree), flows.AnApp),
-		keymap.Events:      flows.When(onSubject(showEvents), flows.AnApp),
-		keymap.Logs:        flows.When(onSubject(showLogs), flows.AnApp),
+		keymap.Tree:        flows.When(onSubject(showTree), flows.AnAppOrObject),
+		keymap.Events:      flows.When(onSubject(showEvents), flows.AnAppOrObject),
+		keymap.Logs:        flows.When(onSubject(showLogs), flows.AnAppOrObject),
 		keymap.Rules:       flows.When(showRules, flows.AnApp),
 		keymap.Messages:    flows.When(showMessages),
 	}
 }
 
-// subject is an object to look at or, without one, a whole app.
+// subject is an object to look at or, without one, a whole app. For an object of no app, app names only the context.
 type subject struct {
 	app    engine.AppID
 	object engine.ObjectID
@@ -48,11 +48,7 @@ func (s subject) String() string {
 // onSubject shows the whole app while the cursor is on the app's row, and else the selected object.
 func onSubject(show func(flows.Console, subject) tea.Cmd) flows.Handler {
 	return func(c flows.Console, at flows.Selection) tea.Cmd {
-		s := subject{app: at.App.ID}
-		if at.Object != nil && !at.OnAppRow {
-			s.object = at.Object.ID
-		}
-		return show(c, s)
+		return show(c, subject{at.AppID(), at.Ref().Object})
 	}
 }
 
@@ -63,9 +59,16 @@ func showYAML(live bool) flows.Handler {
 			side, other.Action, other.Label = "Desired", keymap.LiveYAML, "live"
 		}
 		other.Run = func() tea.Cmd { return showYAML(!live)(c, at) }
-		return flows.Browse(c, &dialog.Viewer{Title: side + " " + at.Object.ID.String(), Syntax: ui.YAML, Do: []dialog.Choice{other}},
+		viewer := &dialog.Viewer{
+			Title: side + " " + at.Object.ID.String(), Syntax: ui.YAML,
+			Subject: flows.About(c, flows.Ref{App: at.AppID(), Object: at.Object.ID, UID: at.Object.UID}),
+		}
+		if c.Commands().Refusal(c, other.Action, at) == "" {
+			viewer.Do = []dialog.Choice{other}
+		}
+		return flows.Browse(c, viewer,
 			func(ctx context.Context, e session.Engine) (string, error) {
-				return e.Manifest(ctx, at.App.ID, at.Object.ID, live)
+				return e.Manifest(ctx, at.AppID(), at.Object.ID, live)
 			},
 			func(manifest string, _ func() tea.Cmd) []dialog.Row { return dialog.TextRows(manifest) })
 	}

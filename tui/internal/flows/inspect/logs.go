@@ -31,6 +31,9 @@ func showLogs(c flows.Console, s subject) tea.Cmd {
 
 func showLogsWith(c flows.Console, s subject, options engine.LogOptions) tea.Cmd {
 	viewer := &dialog.Viewer{Title: "Logs of " + s.String(), Status: ui.Text(themes.Good, "following"), Empty: "No lines yet."}
+	if !options.Controller {
+		viewer.Subject = flows.About(c, flows.Ref{App: s.app, Object: s.object})
+	}
 	other, otherLabel := options, "previous run"
 	if other.Previous = !options.Previous; options.Previous {
 		viewer.Status, otherLabel = ui.Text(themes.Warn, "previous run"), "this run"

@@ -7,7 +7,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
@@ -53,7 +52,7 @@ func treeRows(c flows.Console, app engine.AppID, root *engine.Node) (rows []dial
 	walk(func(node *engine.Node, depth int) {
 		path = append(path[:depth], node.ID.String())
 		line := name(node, depth).Pad(column).Join(state(node))
-		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Do: nodeChoices(c, app, node)})
+		rows = append(rows, dialog.Row{ID: strings.Join(path, " "), Line: line, Subject: flows.About(c, flows.Ref{App: app, Object: node.ID, UID: node.UID})})
 		if node.Problem != nil {
 			for _, line := range describe.Problem(node.Problem, width-8-2*depth) {
 				rows = append(rows, dialog.Row{Line: ui.Spaces(2*depth + 2).Join(line), Follows: true})
@@ -61,20 +60,4 @@ func treeRows(c flows.Console, app engine.AppID, root *engine.Node) (rows []dial
 		}
 	})
 	return rows
-}
-
-func nodeChoices(c flows.Console, app engine.AppID, node *engine.Node) []dialog.Choice {
-	s := subject{app: app}
-	if node.ID.Kind != "" {
-		s.object = node.ID
-	}
-	choices := []dialog.Choice{
-		{Action: keymap.Logs, Label: "logs", Run: func() tea.Cmd { return showLogs(c, s) }},
-		{Action: keymap.Events, Label: "events", Run: func() tea.Cmd { return showEvents(c, s) }},
-	}
-	if node.UID == "" {
-		return choices
-	}
-	at := flows.Selection{App: &engine.App{ID: app}, Object: &engine.Resource{ID: node.ID}}
-	return append(choices, dialog.Choice{Action: keymap.LiveYAML, Label: "yaml", Run: func() tea.Cmd { return showYAML(true)(c, at) }})
 }

@@ -42,13 +42,14 @@ func customCommand(ctx context.Context, custom config.Command) flows.Command {
 
 // placeholder gives the selection's value for one of config.Placeholders.
 func placeholder(state flows.State, at flows.Selection, name string) string {
-	values := map[string]string{"context": state.ContextOf(at.App), "hub": state.ContextOf(at.App), "path": at.Path}
+	hub := cmp.Or(at.AppID().Context, state.ContextOf(nil))
+	values := map[string]string{"context": hub, "hub": hub, "path": at.Path}
 	if at.App != nil {
 		values["app"], values["namespace"], values["revision"] = at.App.ID.Name, at.App.ID.Namespace, at.App.Revision
 	}
 	if at.Object != nil {
 		id := at.Object.ID
-		values["context"] = state.DestinationOf(at.App)
+		values["context"] = state.ContextAt(at)
 		values["group"], values["kind"], values["name"] = id.Group, id.Kind, id.Name
 		values["namespace"] = cmp.Or(id.Namespace, values["namespace"])
 	}

@@ -32,8 +32,11 @@ func openPatchable(c flows.Console, title string, at flows.Selection, items func
 		// An object that does not exist cannot be read, but a playbook that deleted it must be able to go on.
 		if err == nil {
 			p.Patchable = found
-		} else if at.Object.UID != "" {
+		} else if at.Object.UID != "" || at.App.Resource(p.object) == nil {
 			return c.Notices().Fail(err)
+		}
+		if at.InViewer && at.Object.UID != "" && at.Object.UID != p.UID {
+			return c.Notices().Warn(p.object.String() + " has been replaced by another of the same name. Choose it again.")
 		}
 		menu := &dialog.Menu{Title: title, About: describe.Object(p.object), Items: items(p)}
 		if len(menu.Items) == 0 {
@@ -56,6 +59,10 @@ func (p patcher) patches(last *draft) []dialog.Item {
 			items = append(items, dialog.Item{Label: label, Detail: detail, Run: run})
 		}
 	}
+	isPod := p.object.Is("", "Pod")
+	add(isPod && p.UID != "", "Delete this Pod", "", func() tea.Cmd {
+		return Propose(p.console, engine.DeletePod{App: p.app, Pod: p.object, UID: p.UID})
+	})
 	if p.Scaler != nil {
 		add(true, "Set the autoscaler's minimum and maximum", fmt.Sprintf("now %d to %d", p.Scaler.Min, p.Scaler.Max), p.askBounds)
 	} else if p.Replicas != nil {
@@ -64,7 +71,7 @@ func (p patcher) patches(last *draft) []dialog.Item {
 	add(p.Restartable, "Restart", "replace its Pods one by one", func() tea.Cmd { return p.write(engine.Restart{At: p.console.State().Now}) })
 	add(len(p.Pods) > 0, "Delete a Pod", "", p.choosePod)
 	add(len(p.Containers) > 0, "Set image", "", func() tea.Cmd { return p.chooseContainer(p.askImage) })
-	add(len(p.Containers) > 0, "Set resources", "", func() tea.Cmd { return p.chooseContainer(p.askResources) })
+	add(len(p.Containers) > 0 && !isPod, "Set resources", "", func() tea.Cmd { return p.chooseContainer(p.askResources) })
 	add(p.UID != "" && !p.object.Is("", "Secret"), "Edit in your editor", "the live object", func() tea.Cmd { return p.editLive(last) })
 	add(p.UID != "" && last.uid == p.UID, "Go on with your last edit", "", func() tea.Cmd { return p.openEditor(last.Rewrite, last) })
 	return items

@@ -27,7 +27,7 @@ func Commands() flows.Commands {
 		keymap.SelfHeal:    {Run: selfHeal.toggleTargets, Needs: []flows.Need{someTargets}, Label: selfHeal.label},
 		keymap.Ignore:      flows.When(ignore, aField, flows.Writable),
 		keymap.Fix:         flows.When(fix, somethingToFix, flows.Writable),
-		keymap.Patch:       flows.When(patchMenu(lastEdit), flows.AnObject, flows.ObjectsWritable),
+		keymap.Patch:       flows.When(patchMenu(lastEdit), flows.AnObject, anAppsObject, flows.ObjectsWritable),
 		keymap.Keep:        flows.When(keep, aLiveChange, flows.Writable),
 		keymap.Playbook:    flows.When(playbookMenu, flows.AnObject, flows.Writable, flows.ObjectsWritable),
 		keymap.Adopt:       flows.When(adopt, flows.AnApp, flows.Writable, aRelease),
@@ -46,6 +46,11 @@ func someTargets(c flows.Console, at flows.Selection) string {
 		return ""
 	}
 	return refusal(targets[0])
+}
+
+// anAppsObject needs the object to have an app, since every write goes through one.
+func anAppsObject(_ flows.Console, at flows.Selection) string {
+	return flows.Unless(at.App != nil, "only the objects of apps and of workloads can be patched, and "+at.Object.ID.String()+" is neither")
 }
 
 // notExternal needs an app of our own engine. The engine would refuse any other, but only after the flow's questions.
