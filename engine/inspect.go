@@ -45,7 +45,7 @@ func (e *Engine) Owners(ctx context.Context, kubeContext string, key ObjectID) (
 // Tree gives an object and all that it owns, down to Pods. The zero ObjectID
 // stands for the app: a root without a kind, whose children are its objects.
 //
-// Here and in Events and Logs, the zero AppID stands for any object of the connected cluster.
+// Here and in Events and Logs, an AppID without a name stands for any object of its context, or of the connected one.
 func (e *Engine) Tree(ctx context.Context, id AppID, key ObjectID) (*Node, error) {
 	return lookOnce(ctx, e, id, inspect.Tree(key))
 }

@@ -24,6 +24,9 @@ func (e *Engine) Compare(ctx context.Context, id AppID, from, to string) ([]Diff
 
 // Manifest gives an object as YAML, as it is live or as the source has it, with a Secret's values masked.
 func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool) (string, error) {
+	if live && id.Name == "" {
+		return e.liveManifestIn(ctx, id.Context, key)
+	}
 	return withApp(e, id, func(app *reconcile.App) (string, error) {
 		if live {
 			in := app.Destination()

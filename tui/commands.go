@@ -23,7 +23,7 @@ func (m *model) builtInCommands() flows.Commands {
 		keymap.Open: flows.When(m.openRow),
 		keymap.Copy: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd {
 			return copying.Menu(c, at, m.panes.diff.Shown())
-		}, flows.AnApp),
+		}, flows.AnAppOrObject),
 		keymap.Palette: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd { return help.Palette(c, m.actions(at)) }),
 		keymap.Help:    flows.When(func(c flows.Console, at flows.Selection) tea.Cmd { return help.Keys(c, m.actions(at), welcome) }),
 		keymap.Welcome: flows.When(func(c flows.Console, _ flows.Selection) tea.Cmd { return help.Welcome(c, welcome) },
@@ -47,7 +47,7 @@ func (m *model) do(action keymap.Action) tea.Cmd {
 }
 
 func (m *model) doAt(action keymap.Action, at flows.Selection) tea.Cmd {
-	if _, known := m.commands[action]; known {
+	if _, known := m.commands[action]; known || at.InViewer {
 		return m.commands.Run(m, action, at)
 	}
 	m.panes.focused().Do(action)

@@ -29,6 +29,9 @@ func (m *model) Dialogs() *dialog.Stack { return &m.dialogs }
 // Notices implements flows.Console.
 func (m *model) Notices() *notices.Log { return m.notices }
 
+// Commands implements flows.Console.
+func (m *model) Commands() flows.Commands { return m.commands }
+
 // Marked implements flows.Console.
 func (m *model) Marked() (targets []flows.Target) {
 	for _, row := range m.panes.apps.Marked() {

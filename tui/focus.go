@@ -9,6 +9,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/browse"
 	"github.com/reconsole/reconsole/tui/internal/layout"
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
@@ -27,7 +28,7 @@ func (p *panes) commands() flows.Commands {
 		keymap.PrevPane:    always(func() { p.focus = (p.focus + layout.PaneCount - 1) % layout.PaneCount }),
 		keymap.FocusApps:   always(func() { p.focus = layout.Apps }),
 		keymap.FocusDiff:   always(func() { p.focus = layout.Diff }),
-		keymap.FocusOwners: always(func() { p.focus = layout.Owners }),
+		keymap.FocusOwners: flows.When(p.showOwners, aRowsObject),
 		keymap.FocusPhases: always(func() { p.focus = layout.Phases }),
 		keymap.Zoom:        always(func() { p.zoomed = !p.zoomed }),
 		keymap.Filter:      always(p.startQuery),
@@ -41,6 +42,22 @@ func (p *panes) commands() flows.Commands {
 		keymap.MarkAll:     flows.When(p.sendTo(layout.Apps, keymap.MarkAll, ""), flows.AnApp),
 		keymap.Manager:     flows.When(p.chooseManager, flows.AnObject),
 	}
+}
+
+func aRowsObject(c flows.Console, at flows.Selection) string {
+	if at.InViewer {
+		return flows.AnObject(c, at)
+	}
+	return ""
+}
+
+// showOwners goes to the pane. A viewer hides that, so its row's owners get a viewer of their own.
+func (p *panes) showOwners(c flows.Console, at flows.Selection) tea.Cmd {
+	if at.InViewer {
+		return browse.Owners(c, at)
+	}
+	p.focus = layout.Owners
+	return nil
 }
 
 // always makes a command that needs nothing and starts no background work.

@@ -81,6 +81,14 @@ var workloads = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "J
 
 // shownObject is the object under Diff's cursor. Without one it is the app's first workload, or else its first object.
 func (p *panes) shownObject() (*engine.Resource, *engine.Field) {
+	if part := p.diff.SelectedPart(); part != nil && p.focus != layout.Apps {
+		return part, nil
+	}
+	return p.appsObject()
+}
+
+// appsObject is shownObject, but gives the workload for one of its Pods.
+func (p *panes) appsObject() (*engine.Resource, *engine.Field) {
 	app := p.apps.Selected().App
 	if object, field := p.diff.Selected(); object != nil || app == nil || len(app.Resources) == 0 {
 		return object, field
@@ -102,7 +110,8 @@ func (p *panes) follow(c flows.Console, diffWidth int) tea.Cmd {
 	} else {
 		p.owners.Show("", false, nil, nil)
 	}
-	return tea.Batch(p.loadOwners(c), p.loadOrigin(c), p.pods.Follow(c, row.App, object))
+	workload, _ := p.appsObject()
+	return tea.Batch(p.loadOwners(c), p.loadOrigin(c), p.pods.Follow(c, row.App, workload))
 }
 
 // problemsAround are those of no app, without the outages of clusters that this app has nothing to do with. app may be nil.

@@ -58,7 +58,7 @@ func New() *Model {
 	m := &Model{folded: map[engine.ObjectID]bool{}}
 	m.list.Follows = func(r *row) bool { return r.follows }
 	m.list.Same = func(a, b *row) bool {
-		return a.index == b.index && objectOf(a.resource) == objectOf(b.resource) &&
+		return a.index == b.index && objectOf(a.resource) == objectOf(b.resource) && objectOf(a.part) == objectOf(b.part) &&
 			(a.field == b.field || a.field != nil && b.field != nil && a.field.Path == b.field.Path)
 	}
 	return m
@@ -170,8 +170,9 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 		lines = append(lines, m.format.annotated(describe.Match(m.subject.App, resource), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	}
 	lines = append(lines, objectNotes(resource, m.now, m.format.width)...)
+	rows = appendLines(rows, resource, 0, lines)
 	if tree := m.subject.Tree; tree != nil && tree.ID == resource.ID && resource.Health != engine.Healthy {
-		lines = append(lines, unhealthyPods(tree, m.now, m.format.width)...)
+		rows = append(rows, unhealthyPods(resource, tree, m.now, m.format.width)...)
 	}
 	if fields == nil {
 		for _, i := range byFate(resource.Fields) {
@@ -179,7 +180,7 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 		}
 	}
 	m.fields[resource] = fields
-	return append(appendLines(rows, resource, 0, lines), fields...)
+	return append(rows, fields...)
 }
 
 // byFate gives the fields' positions, with those that need a decision first.
@@ -206,6 +207,14 @@ func (m *Model) Selected() (*engine.Resource, *engine.Field) {
 		return m.subject.Resource, nil
 	}
 	return r.resource, r.field
+}
+
+// SelectedPart gives the Pod or claim under the cursor, or nil. Selected then gives its workload.
+func (m *Model) SelectedPart() *engine.Resource {
+	if r, ok := m.list.Current(); ok {
+		return r.part
+	}
+	return nil
 }
 
 // SetSideBySide chooses the layout.

@@ -23,6 +23,8 @@ type row struct {
 	// text is what a search looks at.
 	text string
 	draw func(*drawing) ui.Line
+	// part is the Pod or claim of the resource that the row is about, or nil.
+	part *engine.Resource
 }
 
 // drawing supplies the parts of a row that change while its object does not: ages, the fate and the origin.
@@ -68,7 +70,7 @@ func (f format) annotated(left, note ui.Line) ui.Line {
 func (f format) fieldRows(resource *engine.Resource, field *engine.Field) []*row {
 	var rows []*row
 	add := func(follows bool, text string, draw func(*drawing) ui.Line) {
-		rows = append(rows, &row{resource, field, len(rows), follows, text, draw})
+		rows = append(rows, &row{resource: resource, field: field, index: len(rows), follows: follows, text: text, draw: draw})
 	}
 	path := describe.Path(field)
 	add(false, path.String(), func(at *drawing) ui.Line { return f.annotated(path, at.fate(resource, field)) })

@@ -136,7 +136,7 @@ func objectNotes(resource *engine.Resource, now time.Time, width int) []ui.Line 
 }
 
 // unhealthyPods names the first few Pods and claims that keep an object from being healthy.
-func unhealthyPods(tree *engine.Node, now time.Time, width int) (lines []ui.Line) {
+func unhealthyPods(resource *engine.Resource, tree *engine.Node, now time.Time, width int) (rows []*row) {
 	const most = 3
 	found := 0
 	tree.Walk(func(node *engine.Node, depth int) {
@@ -145,13 +145,17 @@ func unhealthyPods(tree *engine.Node, now time.Time, width int) (lines []ui.Line
 		}
 		if found++; found <= most {
 			lead := ui.Spaces(indent).Join(describe.HealthGlyph(node.Health), ui.Spaces(1))
-			lines = append(lines, ui.Hang(lead, describe.Object(node.ID).Join(ui.Spaces(2), describe.Node(node, now)), width)...)
+			part := &engine.Resource{ID: node.ID, UID: node.UID}
+			for i, r := range appendLines(nil, resource, 0, ui.Hang(lead, describe.Object(node.ID).Join(ui.Spaces(2), describe.Node(node, now)), width)) {
+				r.part, r.follows = part, i > 0
+				rows = append(rows, r)
+			}
 		}
 	})
 	if found > most {
-		lines = append(lines, ui.Spaces(indent).Add(themes.Muted, fmt.Sprintf("and %d more", found-most)))
+		rows = appendLines(rows, resource, -1, []ui.Line{ui.Spaces(indent).Add(themes.Muted, fmt.Sprintf("and %d more", found-most))})
 	}
-	return lines
+	return rows
 }
 
 // Preview draws the objects of a preview. Each is named with its UID. fate says what the action does to a field.
