@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/schemaconv"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
@@ -21,6 +23,10 @@ import (
 var ErrNoSchema = errors.New("the cluster publishes no schema for this kind")
 
 var schemaReference = regexp.MustCompile(`"\$ref":\s*"#/components/schemas/([^"]+)"`)
+
+// parsedDocuments has the models of recent OpenAPI documents by their content's hash. Clusters of one version, such as
+// a hub's spokes, serve the same megabytes. They are then parsed and kept once.
+var parsedDocuments = lru.New(32)
 
 type schemaCache struct {
 	// index is nil, and so are a group's models, where the path is not served.
@@ -139,11 +145,24 @@ func (c *Client) loadModels(ctx context.Context, gv schema.GroupVersion) (*group
 	if body == nil {
 		return nil, err
 	}
+	sum := sha256.Sum256(body)
+	if known, ok := parsedDocuments.Get(sum); ok {
+		return known.(*groupModels), nil
+	}
+	models, err := parseModels(body)
+	if err != nil {
+		return nil, fmt.Errorf("reading the OpenAPI document of %s: %w", gv, err)
+	}
+	parsedDocuments.Add(sum, models)
+	return models, nil
+}
+
+func parseModels(body []byte) (*groupModels, error) {
 	var document struct {
 		Components struct{ Schemas map[string]json.RawMessage }
 	}
 	if err := json.Unmarshal(body, &document); err != nil {
-		return nil, fmt.Errorf("reading the OpenAPI document of %s: %w", gv, err)
+		return nil, err
 	}
 	models := &groupModels{
 		raw:   document.Components.Schemas,
