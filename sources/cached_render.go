@@ -42,6 +42,8 @@ type treeReads struct {
 	folder *folder.Folder
 	// id names the last remote content in which those files were the same. It saves reading them again.
 	id atomic.Pointer[string]
+	// paths is the Footprint by name, once someone has asked for the commits of these files.
+	paths atomic.Pointer[tree.Paths]
 }
 
 // unchangedIn reports whether the files that the render read are the same in p.

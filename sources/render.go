@@ -60,6 +60,9 @@ func (s *Store) renderAll(ctx context.Context, fetched *Fetched, got *attempt) (
 		rendered.FormerRevisions = append(rendered.FormerRevisions, cmp.Or(cached.formerDigest, rendered.Revisions[i]))
 		rendered.add(cached)
 	}
+	if rendered.Commit != nil {
+		rendered.LastChange = s.trailOf(fetched.request, fetched.sources).lastChange(ctx)
+	}
 	return rendered, nil
 }
 

@@ -75,8 +75,10 @@ type Rendered struct {
 	// FormerRevisions are Revisions as earlier releases gave them. They differ for a folder with an unstable object.
 	FormerRevisions []string
 	// Commit describes the first Git source's revision, if there is one.
-	Commit  *Commit
-	Objects []*Object
+	Commit *Commit
+	// LastChange is the newest commit of the app's own files at these revisions, if one is known. Commit may be another app's.
+	LastChange *Commit
+	Objects    []*Object
 	// APIGroups are those for which a chart may have tested the cluster. "*" stands for all.
 	APIGroups []string
 	// Upgrade is set for a chart that was given on the command line, if its hooks depend on .Release.IsUpgrade.

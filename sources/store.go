@@ -15,6 +15,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/artifact"
 	"github.com/reconsole/reconsole/sources/internal/cache"
 	"github.com/reconsole/reconsole/sources/internal/folder"
+	"github.com/reconsole/reconsole/sources/internal/git"
 	"github.com/reconsole/reconsole/sources/internal/remote"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 	"github.com/reconsole/reconsole/sources/internal/sops"
@@ -51,6 +52,8 @@ type Store struct {
 	mu       sync.Mutex
 	trackers map[trackerKey]*trackerEntry
 	apps     map[appKey]*app
+	// workTrees has the repositories of local folders, by their roots.
+	workTrees map[string]*git.WorkTree
 }
 
 // NewStore returns a Store, which touches neither disk nor network until it is used.
@@ -71,6 +74,7 @@ func NewStore(options Options) *Store {
 		trackers: map[trackerKey]*trackerEntry{},
 		apps:     map[appKey]*app{},
 
+		workTrees:        map[string]*git.WorkTree{},
 		refuseUnfinished: options.RefuseUnfinished,
 	}
 	s.artifacts = artifact.NewCache(s.env)
@@ -150,6 +154,9 @@ func (s *Store) release() {
 	s.mu.Lock()
 	trackers := s.trackers
 	s.trackers = map[trackerKey]*trackerEntry{}
+	for _, w := range s.workTrees {
+		w.Close()
+	}
 	s.mu.Unlock()
 	for _, t := range trackers {
 		t.Close()

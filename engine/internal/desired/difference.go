@@ -22,19 +22,47 @@ func Differences(from, to *State) ([]api.Difference, error) {
 	return DifferencesOf(maskedContents(from, to))
 }
 
-// DifferencesOf is Differences for two sets of parsed manifests. It changes them.
-func DifferencesOf(before, after map[cluster.Key]map[string]any) ([]api.Difference, error) {
+// Versions is one object in two revisions, with its secrets masked. Either side is nil if that revision lacks it.
+type Versions struct {
+	Key           cluster.Key
+	Before, After map[string]any
+}
+
+// Action is Create, Update or Prune.
+func (v Versions) Action() api.Change {
+	switch {
+	case v.Before == nil:
+		return api.Create
+	case v.After == nil:
+		return api.Prune
+	}
+	return api.Update
+}
+
+// Changed gives the objects, hooks included, that differ between two revisions, by key.
+func Changed(from, to *State) []Versions { return changed(maskedContents(from, to)) }
+
+func changed(before, after map[cluster.Key]map[string]any) (differing []Versions) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	var differences []api.Difference
 	for _, key := range slices.SortedFunc(maps.Keys(all), cluster.Key.Compare) {
-		difference, err := compareManifests(key, before[key], after[key])
+		if before[key] == nil || after[key] == nil || !fields.Equal(before[key], after[key]) {
+			mask.Pair(key, before[key], after[key])
+			differing = append(differing, Versions{key, before[key], after[key]})
+		}
+	}
+	return differing
+}
+
+// DifferencesOf is Differences for two sets of parsed manifests. It changes them.
+func DifferencesOf(before, after map[cluster.Key]map[string]any) ([]api.Difference, error) {
+	var differences []api.Difference
+	for _, object := range changed(before, after) {
+		lines, err := ChangedLines(object.Before, object.After)
 		if err != nil {
 			return nil, err
 		}
-		if difference.Action != api.None {
-			differences = append(differences, difference)
-		}
+		differences = append(differences, api.Difference{Object: object.Key, Action: object.Action(), Lines: lines})
 	}
 	return differences, nil
 }
@@ -45,22 +73,6 @@ func (d *State) contents() map[cluster.Key]map[string]any {
 		contents[m.Key] = m.Content()
 	}
 	return contents
-}
-
-func compareManifests(key cluster.Key, before, after map[string]any) (api.Difference, error) {
-	difference := api.Difference{Object: key, Action: api.Update}
-	switch {
-	case before == nil:
-		difference.Action = api.Create
-	case after == nil:
-		difference.Action = api.Prune
-	case fields.Equal(before, after):
-		return api.Difference{Action: api.None}, nil
-	}
-	mask.Pair(key, before, after)
-	var err error
-	difference.Lines, err = ChangedLines(before, after)
-	return difference, err
 }
 
 // ChangedLines compares two documents as YAML, and gives the lines of an api.Difference. It masks nothing.

@@ -19,6 +19,9 @@ import (
 // revisionJoiner separates the revisions of an app that has several sources.
 const revisionJoiner = ","
 
+// Revisions splits an app's revision into one for each source.
+func Revisions(revision string) []string { return strings.Split(revision, revisionJoiner) }
+
 // Render is an app's sources, rendered at one revision. It is never changed once a driver has returned it.
 type Render struct {
 	Definition *definition.App
@@ -103,7 +106,7 @@ func (r Reader) ReadEarlier(ctx context.Context, def *definition.App, request so
 // fetchEarlier refuses a revision outside the tracked history.
 // Anyone who can edit the app's record could otherwise have any commit deployed.
 func (r Reader) fetchEarlier(ctx context.Context, request sources.Request, revision string) (*sources.Fetched, error) {
-	pins := strings.Split(revision, revisionJoiner)
+	pins := Revisions(revision)
 	if len(pins) > len(request.Sources) {
 		return nil, fault.New(fault.Read, fault.NotFound, "`reconsole history` lists the revisions.", "%s names more revisions than the app has sources", revision)
 	}

@@ -23,6 +23,7 @@ import (
 const (
 	keptFolders = 8192
 	keptCommits = 8192
+	keptSteps   = 4096
 	keptBlobs   = 256
 	smallBlob   = 16 << 10
 )
@@ -39,6 +40,8 @@ type objects struct {
 	folders memo[[]object.TreeEntry]
 	commits memo[*commit]
 	blobs   memo[[]byte]
+	changed memo[[]File]
+	merged  memo[[]Step]
 }
 
 // commit is the part of a commit object that is needed.
