@@ -8,6 +8,7 @@ import (
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/why"
 	"github.com/reconsole/reconsole/tui/internal/notices"
 )
 
@@ -18,7 +19,7 @@ var _ flows.Console = (*model)(nil)
 // State implements flows.Console.
 func (m *model) State() flows.State {
 	return flows.State{
-		Session: m.session, Snapshot: m.snapshot, App: m.panes.apps.Selected().App, Settings: m.settings,
+		Session: m.session, Snapshot: m.snapshot, Diagnosis: m.diagnosis, App: m.panes.apps.Selected().App, Settings: m.settings,
 		Launch: m.options.Engine, Getenv: m.host.getenv, Now: m.host.now(), Width: m.width,
 	}
 }
@@ -68,7 +69,7 @@ func (m *model) Connect(options engine.Options) tea.Cmd {
 			if m.session = s; attempt == 1 {
 				m.options.Engine = s.Options // these name the context that the console started on
 			}
-			return tea.Batch(m.show(s.Engine.Snapshot()), m.applyReadOnly())
+			return tea.Batch(m.show(s.Engine.Snapshot()), why.Follow(m, m.diagnose), m.applyReadOnly())
 		})
 	}
 }

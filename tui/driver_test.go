@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/fixture"
 	"github.com/reconsole/reconsole/tui/internal/flows"
 )
@@ -24,6 +25,7 @@ func drive(t testing.TB, s *fixture.Engine, width, height int) driver {
 	d.session = d.connector.Open(t.Context(), 0, engine.Options{}, d.settings)
 	d.look.setBackground(true)
 	d.send(tea.WindowSizeMsg{Width: width, Height: height})
+	d.diagnose(describe.Diagnose(s.Findings()))
 	d.take(s.Snapshot())
 	return d
 }

@@ -8,10 +8,12 @@ import (
 
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
+	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/flows"
 	"github.com/reconsole/reconsole/tui/internal/flows/contexts"
 	"github.com/reconsole/reconsole/tui/internal/flows/help"
+	"github.com/reconsole/reconsole/tui/internal/flows/why"
 	"github.com/reconsole/reconsole/tui/internal/flows/write"
 	"github.com/reconsole/reconsole/tui/internal/layout"
 	"github.com/reconsole/reconsole/tui/internal/notices"
@@ -34,6 +36,8 @@ type model struct {
 	attempt  int
 	session  *session.Session
 	snapshot *engine.Snapshot
+	// diagnosis is nil until the engine has said what is broken.
+	diagnosis *describe.Diagnosis
 
 	width, height int
 	panes         panes
@@ -41,6 +45,7 @@ type model struct {
 	// dialogBox is where the top dialog was last drawn, for the mouse.
 	dialogBox layout.Rect
 	notices   *notices.Log
+	findings  *why.View
 }
 
 func newModel(ctx context.Context, options Options, host *host, settings *config.Config) *model {
@@ -48,6 +53,7 @@ func newModel(ctx context.Context, options Options, host *host, settings *config
 		ctx: ctx, host: host, options: options, look: look{host: host, background: host.guessBackground()},
 		connector: &session.Connector{NewEngine: host.newEngine}, notices: notices.New(host.now),
 	}
+	m.findings = why.NewView(m, m.goTo)
 	m.builtIn = m.builtInCommands()
 	m.configure(settings)
 	m.reset()
@@ -59,8 +65,8 @@ func newModel(ctx context.Context, options Options, host *host, settings *config
 
 // reset forgets everything that came from an engine.
 func (m *model) reset() {
-	m.snapshot = &engine.Snapshot{Loading: true}
-	m.panes.reset(m.settings.SideBySide)
+	m.snapshot, m.diagnosis = &engine.Snapshot{Loading: true}, nil
+	m.panes.reset(m.settings.SideBySide, m.findingKeys)
 	m.dialogs.Clear()
 	m.notices.DropOffers()
 }
@@ -78,7 +84,10 @@ func tick() tea.Cmd {
 // Update implements tea.Model.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmds []tea.Cmd
-	follow := func() tea.Cmd { return m.panes.follow(m, m.layout().DiffWidth()) }
+	follow := func() tea.Cmd {
+		m.findings.Update()
+		return m.panes.follow(m, m.layout().DiffWidth())
+	}
 	switch msg := msg.(type) {
 	case flows.Callback:
 		cmds = append(cmds, msg())

@@ -48,8 +48,8 @@ type panes struct {
 }
 
 // reset empties the panes. The zoom stays.
-func (p *panes) reset(sideBySide bool) {
-	*p = panes{apps: apps.New(), diff: diff.New(), owners: owners.New(), phases: &phases.Model{}, zoomed: p.zoomed}
+func (p *panes) reset(sideBySide bool, findingKeys func(*engine.Finding) []ui.Line) {
+	*p = panes{apps: apps.New(), diff: diff.New(findingKeys), owners: owners.New(), phases: &phases.Model{}, zoomed: p.zoomed}
 	p.diff.SetSideBySide(sideBySide)
 }
 
@@ -59,7 +59,7 @@ func (p *panes) focused() pane { return p.get(p.focus) }
 
 func (p *panes) selection() flows.Selection {
 	row := p.apps.Selected()
-	at := flows.Selection{App: row.App, OnAppRow: p.focus == layout.Apps && row.Resource == nil}
+	at := flows.Selection{App: row.App, OnAppRow: p.focus == layout.Apps && row.Resource == nil, Finding: p.diff.Finding()}
 	at.Object, at.Field = p.shownObject()
 	if at.Field != nil {
 		at.Path, at.Value = at.Field.Path, at.Field.Live
@@ -100,7 +100,10 @@ func (p *panes) appsObject() (*engine.Resource, *engine.Field) {
 // follow points the other panes at the selected row, and loads what they lack. It runs after every message.
 func (p *panes) follow(c flows.Console, diffWidth int) tea.Cmd {
 	state, row := c.State(), p.apps.Selected()
-	subject := diff.Subject{App: row.App, Resource: row.Resource, Tree: p.pods.Tree(row.App), Problems: problemsAround(state.Snapshot, row.App)}
+	subject := diff.Subject{
+		App: row.App, Resource: row.Resource, Findings: state.Diagnosis.Of(row.App),
+		Tree: p.pods.Tree(row.App), Problems: problemsAround(state.Snapshot, row.App),
+	}
 	p.diff.Show(subject, diffWidth-2, state.Now)
 	p.phases.Show(row.App)
 	object, field := p.shownObject()
@@ -111,6 +114,9 @@ func (p *panes) follow(c flows.Console, diffWidth int) tea.Cmd {
 		p.owners.Show("", false, nil, nil)
 	}
 	workload, _ := p.appsObject()
+	if workload != nil && len(subject.Findings.Through(workload.ID)) > 0 {
+		workload = nil // the finding says what is wrong with its Pods
+	}
 	return tea.Batch(p.loadOwners(c), p.loadOrigin(c), p.pods.Follow(c, row.App, workload))
 }
 

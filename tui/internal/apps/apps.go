@@ -18,6 +18,8 @@ type Row struct {
 	App      *engine.App
 	Resource *engine.Resource
 	severity describe.Severity
+	// finding is the worst one of the app, or the worst that goes through the object.
+	finding *engine.Finding
 }
 
 type rowID struct {
@@ -39,10 +41,11 @@ func (r Row) uid() string {
 	return r.Resource.UID
 }
 
-// entry caches the severity, the filter's result and the rows of one app, until the app or the filter changes.
+// entry caches the severity, the filter's result and the rows of one app, until the app, the findings or the filter change.
 type entry struct {
 	Row
-	passes bool
+	findings describe.Findings
+	passes   bool
 	// matched is set if the app passes the filter only because of these objects.
 	matched []*engine.Resource
 	rows    []Row
@@ -50,10 +53,11 @@ type entry struct {
 
 // Model is the pane's state.
 type Model struct {
-	list     ui.List[Row]
-	snapshot *engine.Snapshot
-	entries  map[*engine.App]*entry
-	shown    []*entry
+	list      ui.List[Row]
+	snapshot  *engine.Snapshot
+	diagnosis *describe.Diagnosis
+	entries   map[*engine.App]*entry
+	shown     []*entry
 	// spare is the list's previous slice. It is used again, to save an allocation for each snapshot.
 	spare []Row
 	// open holds the apps that a person has unfolded or folded.
@@ -65,10 +69,10 @@ type Model struct {
 	query       string
 	terms       []term
 	filterError error
-	// anchored is false while apps are still loading and no key was pressed. The cursor then stays
-	// on the first row, which is the worst app. Once anchored, the cursor follows its app.
-	anchored bool
-	columns  columns
+	// Until a key anchors the cursor, it stays on the first row, which is the worst app. Once all apps
+	// are loaded, only a finding takes it there. Otherwise it follows its app.
+	anchored, loaded bool
+	columns          columns
 }
 
 // New makes an empty pane.
@@ -89,9 +93,31 @@ func (m *Model) Show(snapshot *engine.Snapshot) {
 		}
 		m.marks = kept
 	}
-	if !m.anchored {
+	m.rest()
+	m.loaded = m.loaded || !snapshot.Loading && !slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return !app.Settled })
+}
+
+// Diagnose takes new findings.
+func (m *Model) Diagnose(diagnosis *describe.Diagnosis) {
+	m.diagnosis, m.entries = diagnosis, nil
+	m.rebuild()
+	m.rest()
+}
+
+// rest moves a cursor that nobody has touched to the worst app.
+func (m *Model) rest() {
+	if !m.anchored && (!m.loaded || len(m.shown) > 0 && m.shown[0].finding != nil) {
 		m.list.GoTo(0)
-		m.anchored = !snapshot.Loading && !slices.ContainsFunc(snapshot.Apps, func(app *engine.App) bool { return !app.Settled })
+	}
+}
+
+// GoTo puts the cursor on an app. It clears a filter that hides the app.
+func (m *Model) GoTo(app engine.AppID) {
+	m.Anchor()
+	isIt := func(row Row) bool { return row.App.ID == app }
+	if !m.list.Select(isIt) {
+		m.SetQuery("")
+		m.list.Select(isIt)
 	}
 }
 
@@ -112,7 +138,9 @@ func (e *entry) rank() int {
 }
 
 var orders = []order{
-	{"worst first", func(a, b *entry) int { return a.rank() - b.rank() }},
+	{"worst first", func(a, b *entry) int {
+		return cmp.Or(describe.Rank(a.finding, a.App.ID)-describe.Rank(b.finding, b.App.ID), a.rank()-b.rank())
+	}},
 	{"by name", func(_, _ *entry) int { return 0 }},
 	{"by namespace", func(a, b *entry) int {
 		return cmp.Or(cmp.Compare(a.App.Cluster(), b.App.Cluster()), cmp.Compare(a.App.ID.Namespace, b.App.ID.Namespace))
@@ -126,8 +154,9 @@ func (m *Model) rebuild() {
 	for _, app := range m.snapshot.Apps {
 		e := known[app]
 		if e == nil {
-			e = &entry{Row: Row{App: app, severity: describe.AppSeverity(app)}}
-			e.passes, e.matched = applyFilter(m.terms, app)
+			findings := m.diagnosis.Of(app)
+			e = &entry{Row: Row{App: app, severity: min(describe.AppSeverity(app), findings.Severity()), finding: findings.Worst()}, findings: findings}
+			e.passes, e.matched = applyFilter(m.terms, e)
 		}
 		if m.entries[app] = e; e.passes {
 			m.shown = append(m.shown, e)
@@ -140,7 +169,7 @@ func (m *Model) rebuild() {
 		x, y := a.App.ID, b.App.ID
 		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Context, y.Context))
 	})
-	m.columns = measure(m.snapshot)
+	m.columns = measure(m.snapshot, m.shown)
 	m.flatten()
 }
 
@@ -178,7 +207,8 @@ func (e *entry) objects() []Row {
 	}
 	rows := make([]Row, len(resources))
 	for i, resource := range resources {
-		rows[i] = Row{e.App, resource, describe.ResourceSeverity(e.App, resource)}
+		through := e.findings.Through(resource.ID)
+		rows[i] = Row{e.App, resource, min(describe.ResourceSeverity(e.App, resource), through.Severity()), through.Worst()}
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return int(a.severity - b.severity) })
 	e.rows = rows

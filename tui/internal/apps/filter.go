@@ -11,7 +11,7 @@ import (
 )
 
 // FilterHelp sums up the filter's syntax.
-const FilterHelp = "text  status:  ns:  label:  cluster:  manager:  !not"
+const FilterHelp = "text  status:  why:  ns:  label:  cluster:  manager:  !not"
 
 // term is one word of a filter. An app is shown when all terms hold.
 type term struct {
@@ -37,11 +37,11 @@ func parseFilter(query string) ([]term, error) {
 	return terms, nil
 }
 
-var filterKeys = []string{"status", "ns", "namespace", "label", "cluster", "context", "manager"}
+var filterKeys = []string{"status", "why", "ns", "namespace", "label", "cluster", "context", "manager"}
 
 // matchesApp looks at the app itself, not at its objects.
-func (t term) matchesApp(app *engine.App) bool {
-	switch t.key {
+func (t term) matchesApp(e *entry) bool {
+	switch app := e.App; t.key {
 	case "":
 		return ui.Contains(app.ID.Name, t.value)
 	case "ns", "namespace":
@@ -51,7 +51,11 @@ func (t term) matchesApp(app *engine.App) bool {
 	case "context":
 		return ui.Contains(app.ID.Context, t.value)
 	case "status":
-		return slices.ContainsFunc(statuses(app), t.starts)
+		return slices.ContainsFunc(statuses(e.Row), t.starts)
+	case "why":
+		return slices.ContainsFunc(e.findings, func(finding *engine.Finding) bool {
+			return ui.Contains(string(finding.Reason), t.value) || describe.Harm(finding) == t.value
+		})
 	case "label":
 		name, value, exact := strings.Cut(t.value, "=")
 		for key, has := range app.Labels {
@@ -65,13 +69,17 @@ func (t term) matchesApp(app *engine.App) bool {
 
 func (t term) starts(status string) bool { return strings.HasPrefix(strings.ToLower(status), t.value) }
 
-func statuses(app *engine.App) []string {
+func statuses(row Row) []string {
+	app := row.App
 	words := []string{string(app.Sync), string(app.Health), string(app.Loop)}
 	if app.Pause != nil || app.SelfHealOff != nil {
 		words = append(words, "paused")
 	}
-	if describe.AppSeverity(app) < describe.Progressing {
+	if row.severity < describe.Progressing {
 		words = append(words, "problem")
+	}
+	if row.finding != nil {
+		words = append(words, "finding")
 	}
 	return words
 }
@@ -93,10 +101,11 @@ func (t term) matchesObject(resource *engine.Resource) bool {
 }
 
 // applyFilter reports whether the app passes. If it passes only because of some of its objects, it gives those.
-func applyFilter(terms []term, app *engine.App) (passes bool, matched []*engine.Resource) {
+func applyFilter(terms []term, e *entry) (passes bool, matched []*engine.Resource) {
+	app := e.App
 	candidates := app.Resources
 	for _, t := range terms {
-		own := t.matchesApp(app)
+		own := t.matchesApp(e)
 		if t.negated {
 			// "!word" looks only at the app's name. "!key:value" looks at its objects too.
 			if own || t.key != "" && slices.ContainsFunc(app.Resources, t.matchesObject) {

@@ -14,12 +14,12 @@ import (
 
 // columns hold the widths of the list, and say whether a name needs its cluster or namespace to be unique.
 type columns struct {
-	name, place int
-	contexts    bool
-	duplicated  map[string]bool
+	name, place, reason int
+	contexts            bool
+	duplicated          map[string]bool
 }
 
-func measure(snapshot *engine.Snapshot) columns {
+func measure(snapshot *engine.Snapshot, shown []*entry) columns {
 	c := columns{duplicated: make(map[string]bool, len(snapshot.Apps))}
 	for _, app := range snapshot.Apps {
 		_, seen := c.duplicated[app.ID.Name]
@@ -29,6 +29,11 @@ func measure(snapshot *engine.Snapshot) columns {
 	for _, app := range snapshot.Apps {
 		c.name = max(c.name, len(app.ID.Name)+len(c.suffix(app)))
 		c.place = max(c.place, len(app.ID.Namespace))
+	}
+	for _, e := range shown {
+		if e.finding != nil {
+			c.reason = max(c.reason, len(e.finding.Reason))
+		}
 	}
 	return c
 }
@@ -96,8 +101,11 @@ func (m *Model) appLine(mark ui.Line, row Row, now time.Time, width int) ui.Line
 	name := ui.Text(themes.Strong, app.ID.Name).Add(themes.Muted, m.columns.suffix(app))
 	nameWidth := min(m.columns.name+1, max(width-lead-syncWidth-stateWidth, width/3))
 	line := mark.Join(ui.Spaces(1), row.severity.Glyph(), ui.Spaces(1), name.Fit(nameWidth), ui.Spaces(1))
-	line = line.Join(syncColumn(app).Pad(syncWidth))
-	state := appState(app, now)
+	// In a narrow pane the reason matters more than the sync status, which Diff gives too.
+	if row.finding == nil || width-line.Width()-syncWidth >= m.columns.reason {
+		line = line.Join(syncColumn(row).Pad(syncWidth))
+	}
+	state := appState(row, now)
 	// A zoomed or very wide pane has room for where each app lives and comes from.
 	if width-line.Width() < 70 {
 		return line.Join(state)
@@ -106,16 +114,24 @@ func (m *Model) appLine(mark ui.Line, row Row, now time.Time, width int) ui.Line
 }
 
 // syncColumn has no verdict for the workloads of no app, which have nothing to be in sync with.
-func syncColumn(app *engine.App) ui.Line {
-	if !app.Managed() {
+func syncColumn(row Row) ui.Line {
+	if !row.App.Managed() {
 		return ui.Text(themes.Muted, "no app")
 	}
-	return describe.Sync(app)
+	return describe.SyncBeside(row.App, row.finding)
 }
 
 // appState gives what matters most about an app first, since the end may be cut.
-func appState(app *engine.App, now time.Time) ui.Line {
+func appState(row Row, now time.Time) ui.Line {
+	app := row.App
 	var parts []ui.Line
+	if row.finding != nil {
+		reason := describe.Reason(row.finding)
+		if root := row.finding.Apps[0]; root != app.ID && row.finding.Reason != engine.ReasonNode {
+			reason = reason.Add(themes.Muted, " in "+root.Name)
+		}
+		parts = append(parts, reason)
+	}
 	if describe.Syncing(app) {
 		parts = append(parts, ui.Text(themes.Info, "syncing "+describe.Progress(app.Operation)))
 	}
@@ -127,6 +143,7 @@ func appState(app *engine.App, now time.Time) ui.Line {
 	switch phase, failing := describe.Failure(app); {
 	case slices.ContainsFunc(app.Resources, func(r *engine.Resource) bool { return r.Fight != nil }):
 		parts = append(parts, ui.Text(themes.Bad, "fight"))
+	case failing && row.finding != nil: // the reason is this failure, or worse
 	case failing:
 		parts = append(parts, ui.Text(themes.Bad, string(phase.Problem.Cause)))
 	case app.Loop == engine.Stuck:
@@ -145,7 +162,7 @@ func appState(app *engine.App, now time.Time) ui.Line {
 	case app.SourceStale:
 		parts = append(parts, ui.Text(themes.Muted, "source down"))
 	}
-	if len(parts) == 0 || app.Health == engine.Degraded || describe.Unchecked(app) && app.Health == engine.Progressing {
+	if len(parts) == 0 || row.finding == nil && (app.Health == engine.Degraded || describe.Unchecked(app) && app.Health == engine.Progressing) {
 		parts = append(parts, describe.Status(app.Health))
 	}
 	return ui.Separated(parts...)
@@ -157,6 +174,8 @@ func objectLine(mark ui.Line, row Row, now time.Time, width int) ui.Line {
 	switch {
 	case resource.Problem != nil:
 		state = ui.Text(themes.Bad, string(resource.Problem.Cause))
+	case row.finding != nil:
+		state = describe.Reason(row.finding)
 	case resource.Pause != nil:
 		state = describe.Countdown("paused", resource.Pause, now)
 	case resource.Fight != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/internal/config"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/fixture"
 	"github.com/reconsole/reconsole/tui/internal/flows"
 	"github.com/reconsole/reconsole/tui/internal/flows/flowtest"
@@ -28,7 +29,7 @@ func TestTheHeaderSaysLiveOnlyIfEveryClusterIs(t *testing.T) {
 		"○ 2 not compared":                       {Apps: []*engine.App{{Settled: true, SourceStale: true}, {Settled: true, NotCompared: &engine.Problem{}}, {Settled: true}}},
 		"4 apps|1 broken|2 out of sync|1 paused": fixture.Incident().Snapshot(),
 	} {
-		header := Header(flows.State{Snapshot: snapshot, Settings: &config.Config{}, Now: fixture.Now, Width: 160})
+		header := Header(flows.State{Snapshot: snapshot, Diagnosis: &describe.Diagnosis{}, Settings: &config.Config{}, Now: fixture.Now, Width: 160})
 		fixture.WantText(t, fixture.Text(header), strings.Split(want, "|")...)
 	}
 }

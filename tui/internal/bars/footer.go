@@ -16,7 +16,7 @@ import (
 var paneActions = [layout.PaneCount][]keymap.Action{
 	layout.Apps: {
 		keymap.Login, keymap.CancelSync, keymap.Adopt, keymap.Sync, keymap.Pause, keymap.SelfHeal, keymap.Ignore, keymap.Keep, keymap.Filter, keymap.Refresh, keymap.Fix,
-		keymap.Logs, keymap.LiveYAML, keymap.History, keymap.Timeline, keymap.NextProblem, keymap.Mark, keymap.Sort, keymap.Zoom, keymap.Contexts,
+		keymap.Logs, keymap.LiveYAML, keymap.History, keymap.Timeline, keymap.NextProblem, keymap.Why, keymap.Changes, keymap.Handover, keymap.Mark, keymap.Sort, keymap.Zoom, keymap.Contexts,
 	},
 	layout.Diff: {
 		keymap.NextMatch, keymap.Fix, keymap.Ignore, keymap.Keep, keymap.Sync, keymap.Pause, keymap.Edit, keymap.Copy, keymap.SideBySide,
@@ -31,6 +31,9 @@ func FooterActions(focus layout.Pane, snapshot *engine.Snapshot, at flows.Select
 	var actions []keymap.Action
 	if focus == layout.Apps && at.App != nil {
 		actions = remedies(snapshot, at)
+	}
+	if at.Finding != nil && describe.ExpiredLogin(snapshot) == nil {
+		actions = slices.Insert(actions, 0, keymap.Why)
 	}
 	for _, action := range paneActions[focus] {
 		if !slices.Contains(actions, action) {

@@ -38,7 +38,7 @@ func Header(state flows.State) ui.Line {
 		contexts = ui.Text(themes.Warn, " read-only")
 	}
 	left := ui.Text(themes.Title, " reconsole").Join(contexts)
-	counts := appCounts(snapshot)
+	counts := appCounts(snapshot, state.Diagnosis)
 	if left.Width()+2+ui.Hints(room, counts...).Width() > room && len(contexts) > 0 {
 		left = contexts
 	}
@@ -57,11 +57,25 @@ func namedClusters(state flows.State) []engine.Cluster {
 	})
 }
 
-func appCounts(snapshot *engine.Snapshot) []ui.Line {
+// findingCounts count root causes. They are silent only when all was checked and nothing found.
+func findingCounts(diagnosis *describe.Diagnosis) (counts []ui.Line) {
+	if diagnosis == nil {
+		return []ui.Line{ui.Text(themes.Muted, themes.Busy+" checking")}
+	}
+	if findings := diagnosis.Findings.Findings; len(findings) > 0 {
+		counts = append(counts, describe.Findings{&findings[0]}.Severity().Glyph().Add(themes.Bad, " "+text.Count(len(findings), "finding")))
+	}
+	if len(diagnosis.Unchecked) > 0 {
+		counts = append(counts, ui.Text(themes.Warn, themes.Idle+" not all checked"))
+	}
+	return counts
+}
+
+func appCounts(snapshot *engine.Snapshot, diagnosis *describe.Diagnosis) []ui.Line {
 	if snapshot.Loading && len(snapshot.Apps) == 0 {
 		return nil
 	}
-	counts := []ui.Line{ui.Text(themes.Text, text.Count(len(snapshot.Apps), "app"))}
+	counts := append([]ui.Line{ui.Text(themes.Text, text.Count(len(snapshot.Apps), "app"))}, findingCounts(diagnosis)...)
 	count := func(severity describe.Severity, role themes.Role, word string, holds func(*engine.App) bool) {
 		n := 0
 		for _, app := range snapshot.Apps {

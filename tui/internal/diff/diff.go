@@ -1,4 +1,4 @@
-// Package diff is the Diff pane: what differs, who changed it, what will happen
+// Package diff is the Diff pane: what is broken, what differs, who changed it, what will happen
 // to it and where it comes from. It must not do I/O or know of another pane.
 // It asks for origins through NextOrigin, and its caller loads them.
 package diff
@@ -18,6 +18,8 @@ import (
 type Subject struct {
 	App      *engine.App
 	Resource *engine.Resource
+	// Findings are all of the app's.
+	Findings describe.Findings
 	// Tree is an unhealthy object of the app with its Pods, or nil.
 	Tree *engine.Node
 	// Problems belong to no app.
@@ -51,14 +53,15 @@ type Model struct {
 	moved   bool
 	query   string
 	origins origins
+	keys    func(*engine.Finding) []ui.Line
 }
 
-// New makes an empty pane.
-func New() *Model {
-	m := &Model{folded: map[engine.ObjectID]bool{}}
+// New makes an empty pane. keys gives the hints that are drawn under a finding.
+func New(keys func(*engine.Finding) []ui.Line) *Model {
+	m := &Model{keys: keys, folded: map[engine.ObjectID]bool{}}
 	m.list.Follows = func(r *row) bool { return r.follows }
 	m.list.Same = func(a, b *row) bool {
-		return a.index == b.index && objectOf(a.resource) == objectOf(b.resource) && objectOf(a.part) == objectOf(b.part) &&
+		return a.index == b.index && objectOf(a.resource) == objectOf(b.resource) && objectOf(a.part) == objectOf(b.part) && sameFinding(a.finding, b.finding) &&
 			(a.field == b.field || a.field != nil && b.field != nil && a.field.Path == b.field.Path)
 	}
 	return m
@@ -68,7 +71,7 @@ func New() *Model {
 func (m *Model) Show(subject Subject, width int, now time.Time) {
 	width, now = max(width-2, 20), now.Truncate(time.Second)
 	if subject.App == m.subject.App && subject.Resource == m.subject.Resource && slices.Equal(subject.Problems, m.subject.Problems) &&
-		subject.Tree == m.subject.Tree && width == m.format.width && now.Equal(m.now) {
+		subject.Tree == m.subject.Tree && slices.Equal(subject.Findings, m.subject.Findings) && width == m.format.width && now.Equal(m.now) {
 		return
 	}
 	if !subject.sameID(m.subject) {
@@ -105,24 +108,32 @@ func (m *Model) Shown() []*engine.Resource {
 func (m *Model) rebuild() {
 	app, width, shown := m.subject.App, m.format.width, m.Shown()
 	var rows []*row
-	var top []ui.Line
+	var around, top []ui.Line
 	for _, problem := range m.subject.Problems {
-		top = append(top, describe.Problem(problem, width)...)
+		around = append(around, describe.Problem(problem, width)...)
+	}
+	rows = appendLines(rows, nil, 0, around)
+	findings := m.subject.findings()
+	for _, finding := range findings {
+		rows = append(spaced(rows), m.findingRows(finding)...)
 	}
 	if app != nil {
-		top = append(top, banners(app, shown, m.now, width)...)
+		top = banners(app, shown, findings, m.now, width)
 		if len(shown) == 0 || awaitsSource(app) || (app.Sync == engine.Synced || app.NotCompared != nil && describe.External(app)) && m.subject.Resource == nil {
-			top = append(top, syncLine(app))
+			top = append(top, syncLine(app, len(findings) > 0))
 		}
 	}
-	rows = appendLines(rows, nil, 0, top)
+	if len(findings) > 0 && len(top) > 0 {
+		rows = spaced(rows)
+	}
+	rows = appendLines(rows, nil, len(around), top)
 	known := m.fields
 	m.fields = map[*engine.Resource][]*row{}
 	for _, resource := range shown {
 		rows = m.appendObject(spaced(rows), resource, known[resource])
 	}
 	if app != nil && m.subject.Resource == nil {
-		rows = appendLines(spaced(rows), nil, len(top), appFacts(app, m.now, width))
+		rows = appendLines(spaced(rows), nil, len(around)+len(top), appFacts(app, m.now, width))
 	}
 	m.list.Set(rows)
 	if !m.moved {
@@ -130,10 +141,10 @@ func (m *Model) rebuild() {
 	}
 }
 
-// placeCursor puts the cursor on the first field, unless a problem comes before it.
+// placeCursor puts the cursor on the first field, unless a finding or a problem comes before it.
 func (m *Model) placeCursor(banners int) {
 	m.list.GoTo(0)
-	if app := m.subject.App; app != nil && len(m.subject.Problems) == 0 {
+	if app := m.subject.App; app != nil && len(m.subject.Problems) == 0 && m.Finding() == nil {
 		if _, failing := describe.Failure(app); !failing || banners == 0 {
 			_ = m.list.Select(func(r *row) bool { return r.field != nil || r.resource != nil && r.resource.Problem != nil }) ||
 				m.list.Select(func(r *row) bool { return r.resource != nil })
@@ -167,9 +178,9 @@ func (m *Model) appendObject(rows []*row, resource *engine.Resource, fields []*r
 	if fate := describe.ObjectFate(m.subject.App, resource); len(fate) > 0 {
 		lines = append(lines, m.format.annotated(fate, ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	} else if resource.Sync == engine.Synced && len(resource.Fields) == 0 {
-		lines = append(lines, m.format.annotated(describe.Match(m.subject.App, resource), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
+		lines = append(lines, m.format.annotated(m.match(resource), ui.Text(themes.Muted, describe.Place(resource.File, resource.Line))))
 	}
-	lines = append(lines, objectNotes(resource, m.now, m.format.width)...)
+	lines = append(lines, objectNotes(untold(resource, m.subject.findings()), m.now, m.format.width)...)
 	rows = appendLines(rows, resource, 0, lines)
 	if tree := m.subject.Tree; tree != nil && tree.ID == resource.ID && resource.Health != engine.Healthy {
 		rows = append(rows, unhealthyPods(resource, tree, m.now, m.format.width)...)
@@ -264,10 +275,10 @@ func (m *Model) Do(action keymap.Action) bool {
 		for _, shown := range m.Shown() {
 			m.folded[shown.ID] = fold
 		}
-	case resource != nil && (action == keymap.Left || action == keymap.Right || action == keymap.Open && field == nil):
+	case resource != nil && m.Finding() == nil && (action == keymap.Left || action == keymap.Right || action == keymap.Open && field == nil):
 		m.folded[resource.ID] = action == keymap.Left || action == keymap.Open && !m.isFolded(resource)
 		m.moved = true
-		m.list.Select(func(r *row) bool { return r.resource == resource })
+		m.list.Select(func(r *row) bool { return r.resource == resource && r.finding == nil })
 	default:
 		return false
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func pane(app *engine.App) *Model {
-	m := New()
+	m := New(nil)
 	m.Show(Subject{App: app}, 120, fixture.Now)
 	return m
 }
@@ -121,7 +121,7 @@ func TestAnUnhealthyObjectNamesItsFirstBadPods(t *testing.T) {
 	for i := range 5 {
 		tree.Children = append(tree.Children, &engine.Node{ID: engine.ObjectID{Kind: "Pod", Name: strconv.Itoa(i)}, Health: engine.Degraded, Reason: "OOMKilled"})
 	}
-	m := New()
+	m := New(nil)
 	m.Show(Subject{App: app, Tree: tree}, 120, fixture.Now)
 	fixture.WantText(t, m.text(), "Pod/0 OOMKilled", "Pod/2", "and 2 more", "!Pod/3", "!Pod/well")
 }

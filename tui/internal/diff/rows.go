@@ -17,7 +17,8 @@ import (
 type row struct {
 	resource *engine.Resource
 	field    *engine.Field
-	// index counts the rows of one field, or of one object or app outside any field.
+	finding  *engine.Finding
+	// index counts the rows of one field or finding, or of one object or app outside any field.
 	index   int
 	follows bool
 	// text is what a search looks at.

@@ -14,8 +14,8 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// banners give the pauses, problems and warnings of the whole app. They leave out a problem that a shown object has too.
-func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int) []ui.Line {
+// banners give the pauses, problems and warnings of the whole app. They leave out a problem that a finding or a shown object has too.
+func banners(app *engine.App, shown []*engine.Resource, findings describe.Findings, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
 	if app.Pause != nil {
 		lines = append(lines, describe.Hold("Paused", app.Pause, now, width)...)
@@ -27,7 +27,7 @@ func banners(app *engine.App, shown []*engine.Resource, now time.Time, width int
 		lines = append(lines, ui.Paragraph(ui.Text(themes.Good, themes.OK+" "), themes.Good, "The source matches the cluster: resuming is safe.", width)...)
 	}
 	for _, phase := range describe.Phases(app) {
-		if phase.Problem != nil && !describe.RepeatsConflict(app, phase.Problem) && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
+		if phase.Problem != nil && !describe.RepeatsConflict(app, phase.Problem) && !findings.Tell(phase.Problem) && !slices.ContainsFunc(shown, func(r *engine.Resource) bool {
 			return r.Problem != nil && r.Problem.Message == phase.Problem.Message
 		}) {
 			lines = append(lines, describe.Problem(phase.Problem, width)...)
@@ -79,7 +79,8 @@ func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 func awaitsSource(app *engine.App) bool { return app.Phases.Read.Running && app.Activity != "" }
 
 // syncLine says why an app shows no differences: it matches, is still being compared, or cannot be compared.
-func syncLine(app *engine.App) ui.Line {
+// A match is no good news for an app that is broken.
+func syncLine(app *engine.App, broken bool) ui.Line {
 	switch compared := app.NotCompared == nil; {
 	case awaitsSource(app):
 		return ui.Text(themes.Info, themes.Busy+" "+app.Activity+themes.Ellipsis)
@@ -87,6 +88,8 @@ func syncLine(app *engine.App) ui.Line {
 		return ui.Text(themes.Muted, themes.Idle+" The cluster matches the last good revision.")
 	case compared && app.Sync == engine.Synced && app.Partial():
 		return ui.Text(themes.Muted, themes.Idle+" What could be compared matches "+describe.Baseline(app)+".")
+	case compared && app.Sync == engine.Synced && broken:
+		return ui.Text(themes.Muted, themes.Idle+" The cluster matches "+describe.Baseline(app)+".")
 	case compared && app.Sync == engine.Synced:
 		return ui.Text(themes.Good, fmt.Sprintf("%s The cluster matches %s: %s.", themes.OK, describe.Baseline(app), text.Count(len(app.Resources), "object")))
 	case !app.Settled:

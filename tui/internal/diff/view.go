@@ -32,7 +32,15 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 		return box
 	}
 	box.Title = ui.Text(themes.Text, app.ID.Name)
-	box.Status = ui.Separated(describe.Sync(app), describe.Status(app.Health))
+	// Health says less than a finding, and "Healthy" or "Progressing" beside one would mislead.
+	finding := m.subject.findings().Worst()
+	state := func(health engine.Health) ui.Line {
+		if finding != nil {
+			return describe.Reason(finding)
+		}
+		return describe.Status(health)
+	}
+	box.Status = ui.Separated(describe.SyncBeside(app, finding), state(app.Health))
 	if app.BaselineName != "" {
 		box.Title = ui.Separated(box.Title, ui.Text(themes.Muted, "against "+app.BaselineName))
 	}
@@ -45,8 +53,10 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 			verdict = ui.Text(themes.Muted, "partly compared")
 		case describe.Unchecked(app):
 			verdict = ui.Text(themes.Muted, "not compared")
+		case finding != nil:
+			verdict = verdict.As(themes.Muted)
 		}
-		box.Status = ui.Separated(verdict, describe.Status(resource.Health))
+		box.Status = ui.Separated(verdict, state(resource.Health))
 	}
 	if origin := m.origins.known[m.request(m.Selected())]; origin.File != "" {
 		box.Note = ui.Separated(ui.Text(themes.Info, describe.Place(origin.File, origin.Line)).TruncateLeft(frame.Width/2), describe.Commit(origin.Commit, frame.Now))
@@ -55,7 +65,8 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 }
 
 func (m *Model) heading(resource *engine.Resource, folded bool) ui.Line {
-	name := describe.ResourceSeverity(m.subject.App, resource).Glyph().Add(themes.Title, " "+resource.ID.Kind+"/"+resource.ID.Name)
+	severity := min(describe.ResourceSeverity(m.subject.App, resource), m.subject.Findings.Through(resource.ID).Severity())
+	name := severity.Glyph().Add(themes.Title, " "+resource.ID.Kind+"/"+resource.ID.Name)
 	if resource.ID.Namespace != "" && resource.ID.Namespace != m.subject.App.ID.Namespace {
 		name = name.Add(themes.Muted, " in "+resource.ID.Namespace)
 	}

@@ -16,7 +16,8 @@ func aField(_ flows.Console, at flows.Selection) string {
 }
 
 func somethingToFix(_ flows.Console, at flows.Selection) string {
-	return flows.Unless(at.Field != nil || at.Manager != "", "put the cursor on a field that differs, or on a manager in Owners")
+	return flows.Unless(at.Field != nil || at.Manager != "" || len(describe.Mends(at.Finding)) > 0,
+		"put the cursor on a field that differs, or on a manager in Owners")
 }
 
 func ignore(c flows.Console, at flows.Selection) tea.Cmd {
@@ -27,7 +28,22 @@ func ignore(c flows.Console, at flows.Selection) tea.Cmd {
 	return chooseOffer(c, "Ignore", at, offers)
 }
 
+// mend previews the way to mend a finding, or lets the user choose if there are several.
+func mend(c flows.Console, finding *engine.Finding) tea.Cmd {
+	menu := &dialog.Menu{Title: "Mend", About: describe.Reason(finding)}
+	for _, offer := range describe.Mends(finding) {
+		menu.Items = append(menu.Items, dialog.Item{Label: offer.Label, Run: func() tea.Cmd { return Propose(c, offer.Action) }})
+	}
+	if len(menu.Items) == 1 {
+		return menu.Items[0].Run()
+	}
+	return c.Dialogs().Open(menu)
+}
+
 func fix(c flows.Console, at flows.Selection) tea.Cmd {
+	if at.Finding != nil {
+		return mend(c, at.Finding)
+	}
 	if at.Manager != "" {
 		return proposeOn(c, []flows.Target{at.ObjectTarget()}, engine.ClearManager{App: at.App.ID, Object: at.Object.ID, Manager: at.Manager})
 	}

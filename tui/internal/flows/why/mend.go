@@ -1,0 +1,53 @@
+package why
+
+import (
+	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/tui/internal/describe"
+	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/programs"
+)
+
+// Mend is a key that helps against a finding.
+type Mend struct {
+	Action keymap.Action
+	Label  string
+}
+
+// patchable are the reasons that an edit of the app's object can end.
+var patchable = map[engine.Reason]bool{
+	engine.ReasonNoEndpoints: true, engine.ReasonRouteRejected: true, engine.ReasonCrashLoop: true, engine.ReasonImagePull: true,
+	engine.ReasonUnschedulable: true, engine.ReasonMissingReference: true, engine.ReasonRolloutStalled: true,
+}
+
+// Mends gives the keys against the selected finding, the best first. It leaves out each that would refuse.
+func Mends(c flows.Console, at flows.Selection) (mends []Mend) {
+	finding := at.Finding
+	if finding == nil || at.App == nil {
+		return nil
+	}
+	add := func(applies bool, action keymap.Action, label string) {
+		if applies && c.Commands().Refusal(c, action, at) == "" {
+			mends = append(mends, Mend{action, label})
+		}
+	}
+	// Without an object of the finding, the selection has only a default, which is not at fault.
+	live := at.Object != nil && at.Object.UID != "" && at.Object == describe.Culprit(at.App, finding)
+	add(live && finding.Reason == engine.ReasonOutOfMemory && hasMemoryPlaybook(at.Object.ID), keymap.Playbook, "raise the limit")
+	add(live && finding.Reason == engine.Reason(fault.Immutable) && at.Object.ID.Is("apps", "StatefulSet"), keymap.Playbook, "playbooks")
+	if offers := describe.Mends(finding); len(offers) > 0 {
+		add(true, keymap.Fix, offers[0].Label)
+	}
+	if phase, failing := describe.Failure(at.App); failing && (describe.Findings{finding}).Tell(phase.Problem) {
+		add(programs.CanEditFailure(at.App), keymap.Edit, "edit the source")
+	}
+	if live && patchable[finding.Reason] {
+		add(true, keymap.Patch, "patch the "+at.Object.ID.Kind)
+	}
+	return mends
+}
+
+func hasMemoryPlaybook(id engine.ObjectID) bool {
+	return id.Is("apps", "Deployment") || id.Is("apps", "StatefulSet") || id.Is("apps", "DaemonSet")
+}
