@@ -21,6 +21,7 @@ func (m *model) builtInCommands() flows.Commands {
 	welcome := m.options.Welcome
 	commands := flows.Commands{
 		keymap.Open: flows.When(m.openRow),
+		keymap.Why:  flows.When(m.findings.Open, flows.Connected),
 		keymap.Copy: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd {
 			return copying.Menu(c, at, m.panes.diff.Shown())
 		}, flows.AnAppOrObject),
@@ -71,6 +72,8 @@ func (m *model) openRow(_ flows.Console, at flows.Selection) tea.Cmd {
 	case p.focused().Do(keymap.Open):
 	case p.focus == layout.Apps && at.App != nil:
 		p.focus = layout.Diff
+	case p.focus == layout.Diff && at.Finding != nil:
+		return m.do(keymap.Why)
 	case p.focus != layout.Phases && at.Field != nil:
 		return m.do(keymap.Fix)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/reconsole/reconsole/internal/config"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/notices"
 	"github.com/reconsole/reconsole/tui/internal/session"
@@ -46,6 +47,8 @@ type State struct {
 	// Session is nil while an engine is starting. No app is shown or selected then.
 	Session  *session.Session
 	Snapshot *engine.Snapshot
+	// Diagnosis is nil until the engine has said what is broken.
+	Diagnosis *describe.Diagnosis
 	// App is the app under the cursor, or nil.
 	App      *engine.App
 	Settings *config.Config
@@ -125,6 +128,8 @@ type Selection struct {
 	Field *engine.Field
 	// Manager is set on a manager's row in Owners.
 	Manager string
+	// Finding is set while the cursor of Diff is on one.
+	Finding *engine.Finding
 }
 
 // AppID is what the engine takes for the selection's app. Without an app it names only the context.

@@ -43,6 +43,7 @@ type Engine interface {
 	Compare(ctx context.Context, app engine.AppID, from, to string) ([]engine.Difference, error)
 	Tree(context.Context, engine.AppID, engine.ObjectID) (*engine.Node, error)
 
+	WatchWhy(context.Context, func(*engine.Findings, error))
 	WatchTree(context.Context, engine.AppID, engine.ObjectID, func(*engine.Node, error))
 	WatchEvents(context.Context, engine.AppID, engine.ObjectID, func([]engine.Event, error))
 	WatchTimeline(context.Context, engine.AppID, func(*engine.Timeline, error))
