@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/fixture"
 )
 
@@ -40,12 +41,16 @@ func reportLatency(b *testing.B, samples []time.Duration) {
 }
 
 // BenchmarkKeyToFrame takes the worst case: each key waits behind a snapshot,
-// with the updates that arrive in one snapshotGap at 500 a second, and its frame.
+// with the updates that arrive in one snapshotGap at 500 a second, and behind 100 new findings, and their frame.
 func BenchmarkKeyToFrame(b *testing.B) {
-	for name, prepare := range map[string][]string{"folded": nil, "unfolded": {"F"}} {
+	for name, prepare := range map[string][]string{"folded": nil, "unfolded": {"F"}, "findings": {"a"}} {
 		b.Run(name, func(b *testing.B) {
 			apps := fleet()
 			s := fixture.NewEngine(apps...)
+			var findings engine.Findings
+			for three := range slices.Chunk(apps[:300], 3) {
+				findings.Findings = append(findings.Findings, fixture.Finding(engine.ReasonCrashLoop, engine.HarmReduced, three...))
+			}
 			d := drive(b, s, 160, 48)
 			d.press(prepare...)
 			var samples []time.Duration
@@ -56,7 +61,9 @@ func BenchmarkKeyToFrame(b *testing.B) {
 					apps[next*37%1000] = fleetApp(next*37%1000, next%7 == 0)
 				}
 				s.Show(apps...)
+				diagnosis := describe.Diagnose(findings)
 				start := time.Now()
+				d.diagnose(diagnosis)
 				d.take(s.Snapshot())
 				d.View()
 				d.Update(fixture.Key("j"))

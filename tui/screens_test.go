@@ -22,27 +22,34 @@ import (
 
 func TestMainScreens(t *testing.T) {
 	for name, keys := range map[string]string{
-		"broken":       "4",
-		"drift":        "j j enter",
-		"conflict":     "j 3",
-		"in-sync":      "G",
-		"side-by-side": "j j 2 z v",
-		"sync-preview": "j j s",
-		"pause-form":   "j p",
-		"palette":      ": s y",
-		"help":         "?",
+		"broken":          "4",
+		"drift":           "j j enter",
+		"conflict":        "j 3",
+		"in-sync":         "G",
+		"side-by-side":    "j j 2 z v",
+		"sync-preview":    "j j s",
+		"pause-form":      "j p",
+		"palette":         ": s y",
+		"help":            "?",
+		"outage":          "",
+		"outage-findings": "a",
 	} {
+		scene := fixture.Incident
+		if strings.HasPrefix(name, "outage") {
+			scene = fixture.Outage
+		}
 		for _, size := range []terminal.Options{{Width: 80, Height: 24}, {Width: 160, Height: 48}} {
 			name := fmt.Sprintf("%s-%dx%d", name, size.Width, size.Height)
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				d := drive(t, fixture.Incident(), size.Width, size.Height)
+				d := drive(t, scene(), size.Width, size.Height)
 				d.press(strings.Fields(keys)...)
 				want := regexp.MustCompile(" +\n").ReplaceAllString(ansi.Strip(d.View())+"\n", "\n")
 				golden.Check(t, "testdata/screens/"+name+".txt", want)
 
-				c := setup{scene: fixture.Incident(), terminal: size}.start(t)
-				c.Wait("live", "4 apps")
+				c := setup{scene: scene(), terminal: size}.start(t)
+				c.Wait("live", " apps")
+				c.WaitGone("checking")
 				c.Press(strings.Fields(keys)...)
 				c.WaitFor("this screen:\n"+want, func() bool { return strings.TrimRight(c.Screen(), " \n") == strings.TrimRight(want, "\n") })
 			})
@@ -83,7 +90,11 @@ func TestEveryFrameFitsWhateverTheKeysAndTheSize(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(7, 30))
 	s := fixture.Incident()
-	s.Show(append(s.Snapshot().Apps, awkwardApp())...)
+	awkward := awkwardApp()
+	s.Show(append(s.Snapshot().Apps, awkward)...)
+	finding := fixture.Finding(engine.ReasonCrashLoop, engine.HarmDown, awkward, s.Snapshot().Apps[0])
+	finding.Evidence, finding.Suspects[0].By = awkward.Warnings, awkward.Warnings[0]
+	s.Find(finding, engine.Finding{Reason: engine.ReasonNode, Message: "A finding of no app."})
 	d := drive(t, s, 80, 24)
 	for step := range 3000 {
 		if step%10 == 0 {

@@ -58,7 +58,8 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 		}
 		box.Status = ui.Separated(verdict, state(resource.Health))
 	}
-	if origin := m.origins.known[m.request(m.Selected())]; origin.File != "" {
+	// Beside a finding, the last commit of its object's first line would look like the cause.
+	if origin := m.origins.known[m.request(m.Selected())]; origin.File != "" && m.Finding() == nil {
 		box.Note = ui.Separated(ui.Text(themes.Info, describe.Place(origin.File, origin.Line)).TruncateLeft(frame.Width/2), describe.Commit(origin.Commit, frame.Now))
 	}
 	return box
@@ -121,7 +122,7 @@ func (m *Model) NextOrigin() (OriginRequest, bool) {
 		if distance >= near {
 			i = at + near - distance - 1
 		}
-		if i < 0 || i >= len(rows) || i != at && rows[i].field == nil {
+		if i < 0 || i >= len(rows) || rows[i].finding != nil || i != at && rows[i].field == nil {
 			continue
 		}
 		request := m.request(rows[i].resource, rows[i].field)
