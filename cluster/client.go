@@ -24,7 +24,7 @@ const (
 
 // ClientOptions configure a Client.
 type ClientOptions struct {
-	// ReadOnly refuses every request that could change the cluster.
+	// ReadOnly refuses every request that could change the cluster, a shell and a port-forward included.
 	ReadOnly bool
 	// NoPrompts keeps the terminal from credential plugins.
 	NoPrompts bool
@@ -39,8 +39,8 @@ type Client struct {
 	// remoteSign is what the kubeconfig tells RemoteSign.
 	remoteSign string
 
-	// config is for connections that leave HTTP, such as a port-forward.
-	config    *rest.Config
+	// renewer has the config for connections that leave HTTP, such as a port-forward.
+	renewer   *renewer
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	throttle  *throttle
@@ -64,7 +64,6 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 	}
 	client := &Client{
 		context:    target,
-		config:     config,
 		readOnly:   options.ReadOnly,
 		loopback:   isLoopback(config.Host),
 		timeout:    defaultRequestTimeout,
@@ -93,7 +92,8 @@ func (c *Config) Connect(name string, options ClientOptions) (*Client, error) {
 	if err != nil {
 		return nil, configFault(err)
 	}
-	httpClient := &http.Client{Transport: newRenewer(config, transport, func() credentials { return credentialsOf(c.reread(target)) })}
+	client.renewer = newRenewer(config, transport, func() credentials { return credentialsOf(c.reread(target)) })
+	httpClient := &http.Client{Transport: client.renewer}
 	if config.ExecProvider != nil || config.AuthProvider != nil {
 		client.plugin = &pluginGate{
 			next: transport, config: config, patience: loginTimeout,

@@ -83,6 +83,13 @@ func (r *renewer) renew() {
 	}
 }
 
+// current is a copy of the config, with the credentials that are in use now.
+func (r *renewer) current() *rest.Config {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.inUse.in(r.config)
+}
+
 // WrappedRoundTripper lets client-go reach the transport beneath.
 func (r *renewer) WrappedRoundTripper() http.RoundTripper { return *r.transport.Load() }
 

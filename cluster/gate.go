@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 )
 
 // ErrReadOnly is the answer to a write through a read-only client.
@@ -33,7 +34,17 @@ func (g writeGate) RoundTrip(request *http.Request) (*http.Response, error) {
 	return g.next.RoundTrip(request)
 }
 
+// intoPod matches the requests that open a stream into a Pod. Over WebSockets they are GETs, though anything can be
+// changed through them.
+var intoPod = regexp.MustCompile(`/api/v1/namespaces/[^/]+/pods/[^/]+/(exec|attach|portforward)/?$`)
+
+// onlyReadsKey marks the context of a port-forward that carries nothing but this package's own GET.
+type onlyReadsKey struct{}
+
 func (g writeGate) refusal(request *http.Request) error {
+	if g.readOnly && intoPod.MatchString(request.URL.Path) && request.Context().Value(onlyReadsKey{}) == nil {
+		return ErrReadOnly
+	}
 	// A DELETE takes its options from its body, so its query proves nothing.
 	dryRun := request.Method != http.MethodDelete && request.URL.Query().Get("dryRun") == "All"
 	if request.Method == http.MethodGet || dryRun {

@@ -14,9 +14,10 @@ import (
 	"github.com/reconsole/reconsole/internal/crash"
 )
 
-// dialPod opens one connection to a port of a Pod. It ends with ctx at the latest.
+// dialPod opens one connection to a port of a Pod, also for a read-only client: the caller must only read from the Pod.
+// It ends with ctx at the latest.
 func (c *Client) dialPod(ctx context.Context, pod Key, port int) (io.ReadWriteCloser, error) {
-	tunnel, err := c.openTunnel(ctx, pod)
+	tunnel, err := c.openTunnel(context.WithValue(ctx, onlyReadsKey{}, true), pod, http.MethodGet)
 	if err != nil {
 		return nil, err
 	}
@@ -40,21 +41,23 @@ type podConnection struct {
 	io.Closer
 }
 
-// openTunnel tries WebSockets and then SPDY, as kubectl does. Both use GET, which a read-only client may send.
-func (c *Client) openTunnel(ctx context.Context, pod Key) (httpstream.Connection, error) {
+// openTunnel tries WebSockets and then SPDY, as kubectl does. WebSockets always use GET, and SPDY uses method.
+func (c *Client) openTunnel(ctx context.Context, pod Key, method string) (httpstream.Connection, error) {
 	address := c.rest.Get().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("portforward").URL()
-	transport, upgrader, err := spdy.RoundTripperFor(c.config)
+	config := c.renewer.current()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return underContext{ctx, next} })
+	transport, upgrader, err := spdy.RoundTripperFor(config)
 	if err != nil {
 		return nil, err
 	}
-	webSockets, err := portforward.NewSPDYOverWebsocketDialerForStreaming(address, c.config)
+	webSockets, err := portforward.NewSPDYOverWebsocketDialerForStreaming(address, config)
 	if err != nil {
 		return nil, err
 	}
 	dialer := portforward.NewFallbackDialerForStreaming(webSockets,
-		spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodGet, address), httpstream.IsUpgradeFailure)
+		spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, method, address), needsSPDY)
 
-	// A dialer takes no context.
+	// A dialer does not leave its handshake when ctx ends.
 	var tunnel httpstream.Connection
 	dialled := make(chan error, 1)
 	go func() {
@@ -71,4 +74,19 @@ func (c *Client) openTunnel(ctx context.Context, pod Key) (httpstream.Connection
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// needsSPDY reports whether the server, or a proxy on the way, has refused WebSockets.
+func needsSPDY(err error) bool {
+	return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+}
+
+// underContext gives ctx to the requests of a dialer, which takes none.
+type underContext struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (u underContext) RoundTrip(request *http.Request) (*http.Response, error) {
+	return u.next.RoundTrip(request.WithContext(u.ctx))
 }
