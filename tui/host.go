@@ -18,7 +18,6 @@ import (
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/internal/config"
 	"github.com/reconsole/reconsole/themes"
-	"github.com/reconsole/reconsole/tui/internal/flows"
 	"github.com/reconsole/reconsole/tui/internal/session"
 )
 
@@ -93,13 +92,7 @@ func (h *host) exec(program *exec.Cmd, done func(error) tea.Cmd) tea.Cmd {
 	if program.Stdin, program.Stderr = h.in, h.out; program.Stdout == nil {
 		program.Stdout = h.out
 	}
-	h.childRunning.Store(true)
-	return tea.ExecProcess(program, func(err error) tea.Msg {
-		return flows.Callback(func() tea.Cmd {
-			h.childRunning.Store(false)
-			return done(err)
-		})
-	})
+	return h.lend(borrower(program.Run), done)
 }
 
 // answerFilter takes the terminal's answer about its background out of the
