@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/flows/copying"
 	"github.com/reconsole/reconsole/tui/internal/flows/help"
 	"github.com/reconsole/reconsole/tui/internal/flows/inspect"
+	"github.com/reconsole/reconsole/tui/internal/flows/pods"
 	"github.com/reconsole/reconsole/tui/internal/flows/write"
 	"github.com/reconsole/reconsole/tui/internal/layout"
 )
@@ -35,7 +36,7 @@ func (m *model) builtInCommands() flows.Commands {
 		keymap.Suspend: flows.When(func(flows.Console, flows.Selection) tea.Cmd { return tea.Suspend }),
 		keymap.Quit:    flows.When(write.Quit),
 	}
-	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), contexts.Commands(), m.panes.commands()} {
+	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), pods.Commands(), contexts.Commands(), m.panes.commands()} {
 		maps.Copy(commands, more)
 	}
 	return commands.ExplainingLacks()

@@ -19,7 +19,7 @@ import (
 // Header names the contexts, counts what needs attention, and says how fresh the data is.
 func Header(state flows.State) ui.Line {
 	snapshot := state.Snapshot
-	freshness := connection(snapshot, state.Now).Join(ui.Spaces(1))
+	freshness := forwards(state).Join(connection(snapshot, state.Now), ui.Spaces(1))
 	room := state.Width - freshness.Width() - 2
 	var contexts ui.Line
 	named := namedClusters(state)

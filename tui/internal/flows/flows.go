@@ -7,6 +7,7 @@
 package flows
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type Console interface {
 	ClearMarks()
 	// Exec gives the terminal to a program, and calls done when that has ended.
 	Exec(program *exec.Cmd, done func(error) tea.Cmd) tea.Cmd
+	// Lend is Exec for code of this process. The console stands still until use returns.
+	Lend(use func(in, out *os.File) error, done func(error) tea.Cmd) tea.Cmd
 	// SetClipboard puts text on the clipboard as it is. A flow calls Copy instead.
 	SetClipboard(text string) tea.Cmd
 	// Connect closes every dialog and replaces the engine.

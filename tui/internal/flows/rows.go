@@ -128,13 +128,14 @@ func (all Commands) misfit(action keymap.Action, at Selection) string {
 		return name + " is not in the source of " + at.App.ID.Name
 	case whole && at.InViewer:
 		return "that acts on all of " + at.App.ID.Name + ", and this row is " + name
-	case at.InViewer && action == keymap.Logs && !mayHavePods(at.Object.ID):
+	case at.InViewer && action == keymap.Logs && !MayHavePods(at.Object.ID):
 		return name + " has no Pods"
 	}
 	return ""
 }
 
-func mayHavePods(id engine.ObjectID) bool {
+// MayHavePods reports whether an object is of a kind that runs Pods. Any custom kind may.
+func MayHavePods(id engine.ObjectID) bool {
 	return id.Is("", "Pod") || id.Is("", "ReplicationController") || id.Group == "batch" || isCustom(id) ||
 		id.Group == "apps" && id.Kind != "ControllerRevision"
 }

@@ -48,6 +48,8 @@ type Engine interface {
 	WatchEvents(context.Context, engine.AppID, engine.ObjectID, func([]engine.Event, error))
 	WatchTimeline(context.Context, engine.AppID, func(*engine.Timeline, error))
 	Logs(context.Context, engine.AppID, engine.ObjectID, engine.LogOptions, func(engine.LogLine)) error
+
+	PodEngine
 }
 
 // Session is one running engine. A change of context ends it and starts another.
@@ -65,6 +67,8 @@ type Session struct {
 	ReadOnly []string
 	// Commits counts the writes that are under way. Only the program's Update may use it.
 	Commits int
+	// Forwards are the port-forwards that the user has started.
+	Forwards Forwards
 
 	stop func()
 }
