@@ -66,7 +66,7 @@ func findInTree(ctx context.Context, e *engine.Engine, app *engine.App, referenc
 	owned := &engine.App{ID: app.ID}
 	if root, err := e.Tree(ctx, app.ID, engine.ObjectID{}); err == nil {
 		root.Walk(func(node *engine.Node, depth int) {
-			if depth > 1 && owned.Resource(node.ID) == nil && app.Resource(node.ID) == nil {
+			if (depth > 1 || node.Hook) && owned.Resource(node.ID) == nil && app.Resource(node.ID) == nil {
 				owned.Resources = append(owned.Resources, &engine.Resource{ID: node.ID})
 			}
 		})

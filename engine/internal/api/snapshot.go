@@ -181,6 +181,7 @@ type App struct {
 	Phases Phases
 	// Operation is the running sync, or the last one that this process ran.
 	Operation *Operation
+	Delivery  Delivery
 	// Resources are in the order in which they are applied, with prunes last. Hooks are not among them.
 	Resources []*Resource
 	// Hooks describe the objects that run as part of a sync.

@@ -17,6 +17,9 @@ type Node struct {
 	Health  Health
 	// Reason explains Health, such as "2/3 ready" or "OOMKilled, CrashLoopBackOff".
 	Reason string
+	// Hook marks an object that runs as part of a sync. It does not count for the app's health.
+	// Gone marks one that has run, and has been deleted since.
+	Hook, Gone bool
 	// Columns are a custom resource's printer columns.
 	Columns []Column
 	// Containers are a Pod's, starting with the one that logs are read from by default.

@@ -128,7 +128,7 @@ func (h *hooks) finishIfEnded(ctx context.Context, s *step) bool {
 		return false
 	}
 	ended, failure := hookOutcome(s.Result.Live.UID, live)
-	if key := s.Result.Key; h.plan.Desired.FollowsHelm(s.HookManifest) && !desired.RunsToEnd(key) && key.GroupKind() != kinds.CRD {
+	if key := s.Result.Key; h.plan.Desired.FollowsHelm(s.HookManifest) && !kinds.RunsToEnd(key) && key.GroupKind() != kinds.CRD {
 		// Helm does not wait for such an object's health. It may need a hook whose turn comes later.
 		ended, failure = true, ""
 	}
@@ -161,7 +161,7 @@ func hookOutcome(uid string, live *cluster.Object) (ended bool, failure string) 
 		return true, cmp.Or(state.Reason, "it failed")
 	}
 	// A claim may stay Pending until a later Pod uses it, so it is not waited for.
-	return state.Status == health.Healthy || (state.Status == health.Suspended && !desired.RunsToEnd(live.Key)) || live.Key.GroupKind() == kinds.Claim, ""
+	return state.Status == health.Healthy || (state.Status == health.Suspended && !kinds.RunsToEnd(live.Key)) || live.Key.GroupKind() == kinds.Claim, ""
 }
 
 // tidy applies the delete policies. That waits until the sync has ended, since later hooks may need earlier ones.

@@ -149,7 +149,7 @@ type application struct {
 			revisions
 		}
 		Health     struct{ Status string }
-		Conditions []struct{ Type, Message string }
+		Conditions []condition
 		Resources  []struct {
 			cluster.Key
 			Status string
@@ -158,6 +158,11 @@ type application struct {
 		History        []deployment
 		OperationState *operationState
 	}
+}
+
+type condition struct {
+	Type, Message      string
+	LastTransitionTime time.Time
 }
 
 type revisions struct {

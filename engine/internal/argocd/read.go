@@ -78,10 +78,12 @@ func (a *application) report(app *foreign.App) {
 	for _, condition := range status.Conditions {
 		if phase, failed := phaseOf(condition.Type, condition.Message); failed {
 			app.Problems = append(app.Problems, foreign.Classify(phase, condition.Message))
+			app.Delivery.FailingSince = cmp.Or(app.Delivery.FailingSince, condition.LastTransitionTime)
 		} else {
 			app.Warnings = append(app.Warnings, condition.Message)
 		}
 	}
+	app.Delivery.Hooks = a.hooks(app)
 }
 
 var renderFailure = regexp.MustCompile("kustomize build|helm template|`helm |[Ff]ailed to unmarshal|error converting YAML|jsonnet")
@@ -148,6 +150,9 @@ func (s *operationState) reportFailure(app *foreign.App) {
 		// The sync was cancelled between two retries. Its message now says only that, so report the failed step's.
 		app.Problems = append(app.Problems, foreign.Classify(fault.Apply, op.Steps[i].Message))
 	}
+	if len(app.Problems) > 0 {
+		app.Delivery.FailingSince = s.StartedAt
+	}
 }
 
 // setDeadline sets the time by which a working controller will have changed the Application.
@@ -164,7 +169,7 @@ func (a *application) setDeadline(app *foreign.App, config settings) {
 	switch at := a.Status.ReconciledAt; {
 	case at.IsZero() && len(a.Status.Conditions) == 0:
 		due(a.Metadata.CreationTimestamp.Add(responseTime), fault.Observe, remedy, "Argo CD has never looked at this app")
-	case !at.IsZero() && config.interval > 0 && !slices.ContainsFunc(a.Status.Conditions, func(c struct{ Type, Message string }) bool { return c.Type == "InvalidSpecError" }):
+	case !at.IsZero() && config.interval > 0 && !slices.ContainsFunc(a.Status.Conditions, func(c condition) bool { return c.Type == "InvalidSpecError" }):
 		due(at.Add(2*config.interval+responseTime), fault.Observe, remedy, "Argo CD has not looked at this app since "+at.UTC().Format(time.RFC3339))
 	}
 	if state := a.Status.OperationState; app.Refresh.Pending() || (a.Operation != nil && !state.running()) || (state != nil && state.Phase == "Terminating") {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -60,7 +61,7 @@ func (d *State) separateCopies() error {
 			continue
 		case !m.Hook.OfHelm:
 			return fault.New(fault.Diff, fault.Render, "Remove or rename one of the two.", "the hook %s is also declared at %s:%d", m.Key, original.File, original.Line).At(m.File, m.Line)
-		case RunsToEnd(m.Key) || !m.Unstable && !fields.Equal(withoutMetadata(m), withoutMetadata(original)):
+		case kinds.RunsToEnd(m.Key) || !m.Unstable && !fields.Equal(withoutMetadata(m), withoutMetadata(original)):
 			d.Warnings = append(d.Warnings, fmt.Sprintf("%s is both a hook and an ordinary object; only the ordinary one is applied", m.Key))
 		}
 		d.Copies = append(d.Copies, m)

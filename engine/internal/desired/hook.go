@@ -3,8 +3,6 @@ package desired
 import (
 	"slices"
 	"strings"
-
-	"github.com/reconsole/reconsole/cluster"
 )
 
 // The stages of a sync, in Argo CD's words.
@@ -56,8 +54,3 @@ func (h *Hook) RunsOn(occasion Occasion) bool {
 }
 
 func supported(event string) bool { return slices.Contains(Stages, event) || helmEvents[event] != "" }
-
-// RunsToEnd reports whether objects of this kind run and then finish. A hook of such a kind is waited for until it has.
-func RunsToEnd(key cluster.Key) bool {
-	return key.Is("batch", "Job") || key.Is("", "Pod") || key.Is("argoproj.io", "Workflow")
-}

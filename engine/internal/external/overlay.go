@@ -54,7 +54,7 @@ func (o overlay) Request(def *definition.App, request sources.Request) sources.R
 func (o overlay) Report(view *api.App, ours reconcile.Comparison) {
 	view.Driver, view.Activity = api.Driver(o.controller.Name()), cmp.Or(o.Activity, view.Activity)
 	view.Operation, view.Waiting = operationOf(o.Operation, view), cmp.Or(o.Waiting, view.Waiting)
-	view.Warnings = slices.Concat(view.Warnings, o.Warnings, o.holdWarnings())
+	view.Delivery, view.Warnings = o.Delivery, slices.Concat(view.Warnings, o.Warnings, o.holdWarnings())
 	if view.Upstream = o.upstream; (view.Source == "" || o.RenderInputs.Release != nil) && o.Source.Name != "" {
 		view.Source = o.Source.String()
 	}

@@ -67,6 +67,8 @@ type resource struct {
 		Interval, Timeout string
 		KubeConfig        *kubeConfig
 		TargetNamespace   string
+		// Type is a HelmRepository's.
+		Type string
 		kustomizationSpec
 		releaseSpec
 	}
@@ -172,10 +174,11 @@ func (r *resource) report(app *foreign.App) {
 	case ready.Status == "True":
 		app.ReconciledAt = ready.LastTransitionTime
 		app.Sync, app.Health = "Synced", "Healthy"
-	case ready.Status == "Unknown" || ready.Reason == "DependencyNotReady":
+	case ready.Status == "Unknown" || ready.Reason == dependencyNotReady:
 		app.Health, app.Activity = "Progressing", ready.Message
 	case ready.Status == "False":
 		problem := r.Status.failure(ready)
+		app.Delivery.FailingSince = ready.LastTransitionTime
 		if app.Problems = append(app.Problems, problem); ready.Reason == "HealthCheckFailed" {
 			app.Health, problem.Remedy = "Degraded", "Look at the health of the app's objects."
 		}

@@ -92,6 +92,7 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 	}
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
 	stored, next := r.defineRelease(app, lookup)
+	r.reportHooks(app, stored, lookup)
 	// A resume starts the count of failures again.
 	if r.Status.condition("Stalled").Reason == "RetriesExceeded" && !app.Suspended && !app.Busy && r.Status.ObservedGeneration == r.Metadata.Generation {
 		app.Waiting = "Flux has used up its retries, and tries again only after a sync, or once the HelmRelease, its chart or its values change"

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
@@ -154,6 +155,7 @@ type App struct {
 	InFlightWarning string
 	Activity        string
 	Problems        []*fault.Error
+	Delivery        api.Delivery
 	// Waiting says why the controller no longer syncs by itself, although nothing is paused.
 	Waiting string
 	// Stalled is the problem to report if the resource has not changed by Due. A working controller changes it before

@@ -67,6 +67,9 @@ func (s *status) Report(view *api.App, _ reconcile.Comparison) {
 		apply.Running, view.Activity = true, fmt.Sprintf("release %d is %s", release.Number, release.Status)
 		view.Warnings = append([]string{fmt.Sprintf("Release %d is %s: a helm %s is under way, or was cut short.", release.Number, release.Status, actionOf(release.Status))}, view.Warnings...)
 	}
+	if view.Delivery.Hooks = foreign.HelmHooks(release, release.Namespace, apply.Problem); apply.Problem != nil {
+		view.Delivery.FailingSince = release.Deployed
+	}
 	for i, resource := range view.Resources {
 		if resource.Action == api.Create {
 			// Earlier snapshots share the resource, so it is copied.

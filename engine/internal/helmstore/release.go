@@ -53,6 +53,7 @@ type Hook struct {
 	Kind, Name string
 	Events     []string
 	Manifest   string
+	LastRun    release.HookExecution `json:"last_run"`
 }
 
 // Decode unpacks a revision's Secret. Helm stores gzipped JSON in base64, inside the base64 of the Secret's data.

@@ -19,8 +19,9 @@ const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 type treeNode struct {
 	api.Node
 	// owners are UIDs, and claims the names of the PersistentVolumeClaims that a Pod mounts.
-	owners []string
-	claims []string
+	owners       []string
+	claims       []string
+	generateName string
 	// scaledToZero marks a ReplicaSet that is kept only for its revision.
 	scaledToZero bool
 }
@@ -45,6 +46,7 @@ func newTreeNode(object *cluster.Object) *treeNode {
 	parsed := &treeNode{Node: api.Node{
 		ID: object.Key, UID: object.UID, Labels: meta.Labels, Created: meta.CreationTimestamp.Time, Health: api.Health(state.Status), Reason: state.Reason,
 	}}
+	parsed.generateName = meta.GenerateName
 	for _, owner := range meta.OwnerReferences {
 		parsed.owners = append(parsed.owners, string(owner.UID))
 	}

@@ -22,9 +22,15 @@ func Tree(key cluster.Key) Look[*api.Node] {
 	return func(ctx context.Context, in *Inspector) (*api.Node, error) { return in.tree(ctx, key, true) }
 }
 
-// PodsBelow is Tree without the printer columns, which cost a request.
+// PodsBelow is Tree without the printer columns, which cost a request. It fails for a hook that is gone, to say where its log went.
 func PodsBelow(key cluster.Key) Look[*api.Node] {
-	return func(ctx context.Context, in *Inspector) (*api.Node, error) { return in.tree(ctx, key, false) }
+	return func(ctx context.Context, in *Inspector) (*api.Node, error) {
+		root, err := in.tree(ctx, key, false)
+		if err != nil {
+			return nil, err
+		}
+		return root, lostLog(root)
+	}
 }
 
 // PodsWith gives a root without a kind, whose children are the Pods that have some labels. missing is the error if there are none.
@@ -83,6 +89,9 @@ func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool
 		}
 		return node
 	}
+	if hook := in.hookOf(ctx, view, key); hook != nil {
+		return hook, nil
+	}
 	if resource := view.Resource(key); resource != nil {
 		return nodeOf(resource), nil
 	}
@@ -96,6 +105,7 @@ func (in *Inspector) tree(ctx context.Context, key cluster.Key, withColumns bool
 	for _, resource := range view.Resources {
 		root.Children = append(root.Children, nodeOf(resource))
 	}
+	root.Children = in.withHooks(ctx, view, root.Children)
 	if len(view.Resources) == 0 {
 		root.Problem = cmp.Or(view.Phases.Read.Problem, view.Phases.Observe.Problem, view.Phases.Diff.Problem, view.NotCompared)
 	}

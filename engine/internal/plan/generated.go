@@ -12,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 )
 
 // A chart may make a password or a CA anew in each render, and put parts of it into several objects.
@@ -120,7 +121,7 @@ func (n renewal) stays(m *desired.Manifest) bool {
 	if m.Hook != nil {
 		occasion := n.occasion()
 		runs := func(hook *desired.Manifest) bool { return hook.Key == m.Key && hook.Hook.RunsOn(occasion) }
-		return occasion != desired.Install && !desired.RunsToEnd(m.Key) && (m.Hook.RunsOn(desired.Install) || m.Hook.RunsOn(desired.Upgrade)) &&
+		return occasion != desired.Install && !kinds.RunsToEnd(m.Key) && (m.Hook.RunsOn(desired.Install) || m.Hook.RunsOn(desired.Upgrade)) &&
 			(!n.Whole() || !slices.ContainsFunc(n.Desired.Hooks, runs))
 	}
 	r := n.all.Of(m.Key)

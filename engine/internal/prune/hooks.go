@@ -4,6 +4,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
@@ -18,7 +19,7 @@ func BeforeHook(app api.AppID, hook *desired.Hook, old *cluster.Object) (deleted
 		return false, fault.New(fault.Apply, fault.Conflict, "Rename the hook, or delete that object.", "%s exists and is not a hook of this app", old.Key)
 	}
 	// A Job cannot run twice, so the old one is deleted under any policy. A sync that was cut short may have left it.
-	return hook.DeleteBefore || desired.RunsToEnd(old.Key), nil
+	return hook.DeleteBefore || kinds.RunsToEnd(old.Key), nil
 }
 
 // AfterHook says whether a hook's object is deleted once the sync has ended.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/health"
@@ -86,6 +87,8 @@ func buildView(a *App, now time.Time) *api.App {
 	addProblems(view, a)
 	if a.stored.overlay != nil {
 		a.stored.overlay.Report(view, ours)
+	} else {
+		view.Delivery = apply.Delivery(view, in.Desired, r)
 	}
 	// The reason for having no diff is always shown: as a phase's failure, or else here.
 	if why := a.conditions.noDiff(); why != nil && api.PhaseOf(&view.Phases, why.Phase).Problem != why {

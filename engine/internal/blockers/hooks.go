@@ -1,0 +1,126 @@
+package blockers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+)
+
+// Remains is what the cluster has of a hook's last run.
+type Remains struct {
+	// Tree is nil if the hook has not been started.
+	Tree   *api.Node
+	Events []api.Event
+	// Log has the last lines of the Pod named LogOf, which may be gone by now. NoLog says why they cannot be read.
+	Log          []string
+	LogOf, NoLog string
+}
+
+// Suspect reports whether a hook has failed, or may be failing now. The rules need the Remains of those only.
+func Suspect(run api.HookRun) bool { return run.Failure != nil || run.State == api.StepWaiting }
+
+// FailingPod is the newest Pod of a hook if that has failed or cannot start, or else nil.
+func FailingPod(tree *api.Node) *api.Node {
+	if tree == nil || tree.Health == api.Healthy || len(tree.Pods()) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(tree.Pods(), func(a, b *api.Node) int { return a.Created.Compare(b.Created) })
+	if newest.Health != api.Degraded {
+		return nil
+	}
+	return newest
+}
+
+// hookFinding is nil unless a hook has failed the last sync, or holds up the running one with a Pod that fails.
+// explained is the phase's problem that the finding stands for.
+func hookFinding(app App) (_ *api.Finding, explained *api.Problem) {
+	if run := app.Delivery.FailedHook(); run != nil {
+		finding := newHookFinding(app, *run, "failed", run.Message)
+		if finding.Evidence = append(finding.Evidence, evidenceOf(run.Failure)...); finding.Since.IsZero() {
+			finding.Since = app.Delivery.FailingSince
+		}
+		finding.Offers = syncOffer(app)
+		// Nothing has been applied after a hook that comes first. Helm still needs a rollback, since it has no sync.
+		if !strings.HasPrefix(strings.ToLower(run.Stage), "pre") || !app.Syncs {
+			finding.Offers = append(rollbackOffer(app), finding.Offers...)
+		}
+		return finding, run.Failure
+	}
+	for _, run := range app.Delivery.Hooks {
+		// An earlier run's object stays until the sync gets to the hook. The cluster's times are in whole seconds.
+		tree := app.Remains[run.Object].Tree
+		if pod := FailingPod(tree); run.State == api.StepWaiting && pod != nil && !tree.Created.Before(run.Time.Truncate(time.Second)) {
+			if stalled := app.Phases.Apply.Problem; stalled != nil && stalled.Cause == fault.Timeout {
+				explained = stalled
+			}
+			return newHookFinding(app, run, "is failing, and the sync waits for it", pod.Reason), explained
+		}
+	}
+	return nil, nil
+}
+
+func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
+	remains := app.Remains[run.Object]
+	finding := &api.Finding{
+		Reason: api.ReasonHookFailed, Harm: api.HarmBlocked, Object: run.Object, Context: objectsContext(app), Since: run.Time,
+		Remedy: "Mend what the hook's log or its Events show, and sync again.",
+	}
+	if !app.Syncs {
+		finding.Remedy = "Mend what the hook's log or its Events show, and upgrade again."
+	}
+	tree, pod := remains.Tree, FailingPod(remains.Tree)
+	if tree != nil && tree.UID != "" {
+		// The run's own time moves with each retry, and what caused it came before its object.
+		if finding.Object = tree.ID; finding.Since.IsZero() || tree.Created.Before(finding.Since) || run.State == api.StepWaiting {
+			finding.Since = tree.Created
+		}
+	}
+	// A plain exit says nothing, and the log's last line mostly does. A long one is left out, since a cut could split a secret.
+	const longest = 150
+	switch last := len(remains.Log) - 1; {
+	case pod != nil && pod.Reason != "" && !strings.HasPrefix(pod.Reason, "Error"):
+		why = pod.Reason
+	case last >= 0 && len(remains.Log[last]) <= longest:
+		why = cmp.Or(strings.TrimSpace(remains.Log[last]), why)
+	}
+	finding.Path = []api.ObjectID{finding.Object}
+	finding.Message = sentence(fmt.Sprintf("the %s %s %s: %s", strings.TrimSpace(run.Stage+" hook"), api.KindAndName(finding.Object), verb, why))
+	if len(remains.Log) > 0 {
+		finding.Evidence = []string{"the last lines of Pod/" + remains.LogOf + ":"}
+		for _, line := range remains.Log {
+			finding.Evidence = append(finding.Evidence, "  "+line)
+		}
+	} else if remains.NoLog != "" {
+		finding.Evidence = []string{"its log cannot be read: " + remains.NoLog}
+	}
+	switch {
+	case tree == nil:
+	case tree.Gone:
+		finding.Evidence = append(finding.Evidence, api.KindAndName(run.Object)+" has been deleted with its log, as a delete policy or a TTL does")
+		finding.Remedy = "To keep the log of the next run, leave only BeforeHookCreation (before-hook-creation) in the hook's delete policy. Then run it again."
+	case tree.Problem != nil:
+		finding.Evidence = append(finding.Evidence, "its Pods cannot be read: "+tree.Problem.Message)
+	case tree.UID == "":
+		finding.Evidence = append(finding.Evidence, tree.Reason)
+	case len(tree.Pods()) == 0:
+		finding.Evidence = append(finding.Evidence, api.KindAndName(tree.ID)+" has no Pod left; with restartPolicy: Never, those that fail are kept")
+	}
+	finding.Evidence = append(finding.Evidence, lastWarnings(remains.Events)...)
+	return finding
+}
+
+func lastWarnings(events []api.Event) (warnings []string) {
+	const shown = 3
+	for _, event := range events {
+		if event.Warning {
+			warnings = append(warnings, fmt.Sprintf("Event of %s: %s: %s", api.KindAndName(event.Object), event.Reason, text.Unwrap(event.Message)))
+		}
+	}
+	return warnings[max(0, len(warnings)-shown):]
+}

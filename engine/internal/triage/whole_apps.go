@@ -1,0 +1,65 @@
+package triage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/blockers"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// WholeApps is the Finder for the rules of the package blockers.
+func WholeApps(ctx context.Context, changed func()) Finder {
+	hooks := &hookWatcher{ctx: ctx, changed: changed}
+	var later *time.Timer
+	return func(ctx context.Context, apps []*reconcile.App) api.Findings {
+		known := make([]blockers.App, len(apps))
+		for i, app := range apps {
+			known[i] = forBlockers(app)
+		}
+		hooks.addRemains(ctx, apps, known)
+		// A wait turns into a finding with time alone.
+		waits := func(app blockers.App) bool { return app.Delivery.Source != nil || app.Delivery.Dependency != nil }
+		if later != nil {
+			later.Stop()
+		}
+		if changed != nil && slices.ContainsFunc(known, waits) {
+			later = time.AfterFunc(time.Minute, changed)
+		}
+		return blockers.Find(known, time.Now())
+	}
+}
+
+func hasAbility[Ability any](app *reconcile.App) bool {
+	_, has := app.Controls().(Ability)
+	return has
+}
+
+func forBlockers(app *reconcile.App) blockers.App {
+	known := blockers.App{
+		App: app.View(), Resource: app.Subject().Resource, Supervised: hasAbility[actions.Supervised](app),
+		Syncs: hasAbility[actions.Syncer](app), Refreshes: hasAbility[actions.Refresher](app), Resumes: hasAbility[actions.Pauser](app),
+	}
+	state := app.State()
+	for _, source := range state.Definition.Sources {
+		known.Repositories = append(known.Repositories, sources.Redact(source.RepoURL))
+	}
+	if limiter, is := app.Controls().(actions.RollbackLimiter); !hasAbility[actions.Historian](app) || is && !limiter.RollsBack() {
+		return known
+	}
+	for _, entry := range slices.Backward(state.Record.History) {
+		if entry.Result != "Succeeded" {
+			continue
+		}
+		// A folder has no earlier revision to go back to. Its entries have no author.
+		if entry.Revision != known.Revision && (entry.Author != "" || known.Supervised || hasAbility[actions.Released](app)) || known.NotCompared != nil && entry.Author != "" {
+			known.Back = entry.Revision
+		}
+		break
+	}
+	return known
+}
