@@ -19,7 +19,8 @@ func (e *Engine) WatchWhy(ctx context.Context, see func(*Findings, error)) {
 
 func (e *Engine) triage() triage.Service {
 	return triage.Service{
-		Loop: e.loop,
+		Loop:      e.loop,
+		WholeApps: triage.WholeApps,
 	}
 }
 
