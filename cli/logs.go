@@ -18,7 +18,8 @@ func logsCommand(s *session) *cobra.Command {
 	command := inspectingCommand(s, &cobra.Command{
 		Use:   "logs APP [KIND/NAME]",
 		Short: "Print the logs of an app's or an object's Pods",
-		Long: `Print the logs of an app's Pods, or of one object's. Each line starts with its Pod, unless one Pod was named.
+		Long: `Print the logs of an app's Pods, or of one object's. They are merged by time.
+Each line starts with its Pod, unless one Pod was named.
 With --follow they carry on through restarts, and with the new Pods after a rollout.`,
 		Example: "  reconsole logs shop deploy/web --follow --grep 'timeout|refused'\n  reconsole logs deploy/web -n shop\n  reconsole logs shop pod/db-0 --container postgres --previous",
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {

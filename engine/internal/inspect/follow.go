@@ -37,7 +37,7 @@ func (r *logReader) follow(ctx context.Context, look Look[*api.Node]) error {
 	})
 	retry := time.NewTicker(backoff.First)
 	defer retry.Stop()
-	for pods := []*api.Node(nil); ; {
+	for pods, begun := []*api.Node(nil), false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -49,10 +49,30 @@ func (r *logReader) follow(ctx context.Context, look Look[*api.Node]) error {
 			}
 			r.closed(end)
 		}
-		for _, s := range r.due(pods) {
-			workers.Go(func() { send(ctx, ended, streamEnd{s, r.read(ctx, s)}) })
+		due, read := r.due(pods), r.readOn
+		// Pods that come later must not hold up the lines that are being followed.
+		if !begun && len(due) > 1 {
+			r.log.await(due)
+			read = r.catchUpAndReadOn
+		}
+		begun = begun || len(due) > 0
+		for _, s := range due {
+			workers.Go(func() { send(ctx, ended, streamEnd{s, read(ctx, s)}) })
 		}
 	}
+}
+
+func (r *logReader) readOn(ctx context.Context, s *logStream) *fault.Error {
+	return r.read(ctx, s, true)
+}
+
+// catchUpAndReadOn asks for the earlier lines first. Nothing in a followed stream says where they end, and the merge must know.
+func (r *logReader) catchUpAndReadOn(ctx context.Context, s *logStream) *fault.Error {
+	problem := r.read(ctx, s, false)
+	if r.log.caughtUp(s); problem != nil || !s.running {
+		return problem
+	}
+	return r.readOn(ctx, s)
 }
 
 func send[T any](ctx context.Context, to chan<- T, value T) {
@@ -109,7 +129,7 @@ func (r *logReader) due(pods []*api.Node) (due []*logStream) {
 			if s.opened && container.Restarts != s.restarts {
 				r.notice(s.pod, s.container, "restarted")
 			}
-			s.open, s.opened, s.restarts = true, true, container.Restarts
+			s.open, s.opened, s.restarts, s.running = true, true, container.Restarts, container.Running
 			due = append(due, s)
 		}
 	}

@@ -8,20 +8,25 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/backoff"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/logmerge"
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
 // maxLineLength is where a line is broken, so that a log without line feeds cannot fill the memory.
 const maxLineLength = 64 << 10
 
-// Logs reads the logs of the Pods in the tree that look returns. It calls see with each line, one call at a time.
+// Logs reads the logs of the Pods in the tree that look returns. It calls see with each line in the order of their
+// times, one call at a time.
 func Logs(ctx context.Context, subject Subject, look Look[*api.Node], options api.LogOptions, see func(api.LogLine)) error {
 	root, err := look(ctx, newInspector(subject))
 	if err != nil {
@@ -31,21 +36,45 @@ func Logs(ctx context.Context, subject Subject, look Look[*api.Node], options ap
 	if err := checkLoggable(root, options); err != nil {
 		return err
 	}
-	r := &logReader{subject: subject, options: options, see: see, streams: map[streamID]*logStream{}}
+	var merging logmerge.Options
+	if options.Follow && !root.ID.Is("", kinds.Pod.Kind) {
+		merging = whileFollowing
+	}
+	log, finish := mergeInto(see, merging)
+	defer finish()
+	r := &logReader{subject: subject, options: options, log: log, streams: map[streamID]*logStream{}}
 	if options.Follow {
 		return r.follow(ctx, look)
 	}
-	for _, pod := range root.Pods() {
+	return cmp.Or(r.readAll(ctx, root.Pods()), ctx.Err())
+}
+
+// readAll reads each Pod's log to its end. One that cannot be read does not cost the others their lines.
+func (r *logReader) readAll(ctx context.Context, pods []*api.Node) error {
+	var streams []*logStream
+	for _, pod := range pods {
 		if container, has := r.containerOf(pod); has && r.hasLog(pod, container) {
-			if err := r.read(ctx, &logStream{pod: pod.ID, container: container.Name}); err != nil {
-				if err.Cause != fault.Other {
-					return err
-				}
-				r.notice(pod.ID, container.Name, err.Message)
-			}
+			streams = append(streams, &logStream{pod: pod.ID, container: container.Name})
 		}
 	}
-	return ctx.Err()
+	r.log.await(streams)
+	var readers errgroup.Group
+	readers.SetLimit(maxStreams)
+	for _, s := range streams {
+		readers.Go(func() error {
+			defer crash.Guard()
+			defer r.log.caughtUp(s)
+			switch problem := r.read(ctx, s, false); {
+			case problem == nil || ctx.Err() != nil:
+			case problem.Cause != fault.Other:
+				return problem
+			default:
+				r.notice(s.pod, s.container, problem.Message)
+			}
+			return nil
+		})
+	}
+	return readers.Wait()
 }
 
 func firstProblem(root *api.Node) (problem *fault.Error) {
@@ -70,10 +99,7 @@ type logReader struct {
 	subject Subject
 	options api.LogOptions
 	streams map[streamID]*logStream
-
-	// mu is held through each call of see.
-	mu  sync.Mutex
-	see func(api.LogLine)
+	log     *mergedLog
 }
 
 type streamID struct{ podUID, container string }
@@ -83,21 +109,16 @@ type logStream struct {
 	pod       cluster.Key
 	container string
 	last      time.Time
-	// restarts is the container's restart count when its log was last opened.
+	// restarts and running are the container's state when its log was last opened.
 	restarts int
+	running  bool
 	// opened says that the log has been read, and open that it is being read now. explained says that a notice has explained why it is not.
 	opened, open, explained bool
 	retry                   backoff.Backoff
 }
 
-func (r *logReader) emit(line api.LogLine) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.see(line)
-}
-
 func (r *logReader) notice(pod cluster.Key, container, text string) {
-	r.emit(api.LogLine{Pod: pod.Name, Container: container, Text: text, Notice: true})
+	r.log.add(api.LogLine{Pod: pod.Name, Container: container, Text: text, Notice: true})
 }
 
 func (r *logReader) containerOf(pod *api.Node) (api.Container, bool) {
@@ -123,8 +144,8 @@ func (r *logReader) hasLog(pod *api.Node, container api.Container) bool {
 }
 
 // read goes on from the last line that the stream has seen, to the log's end.
-func (r *logReader) read(ctx context.Context, s *logStream) *fault.Error {
-	options := cluster.LogOptions{Container: s.container, Follow: r.options.Follow, Previous: r.options.Previous, Since: s.last}
+func (r *logReader) read(ctx context.Context, s *logStream, follow bool) *fault.Error {
+	options := cluster.LogOptions{Container: s.container, Follow: follow, Previous: r.options.Previous, Since: s.last}
 	if s.last.IsZero() {
 		options.Tail = r.options.Tail
 	}
@@ -151,7 +172,7 @@ func (r *logReader) read(ctx context.Context, s *logStream) *fault.Error {
 		}
 		if continued = more; seen.IsZero() || line.Time.After(seen) {
 			s.last = line.Time
-			r.emit(line)
+			r.log.add(line)
 		}
 	}
 }
