@@ -55,12 +55,12 @@ func (s *session) withAppOrObject(ctx context.Context, args []string, inspect in
 // inspectAlone does not wait for the object's app, except under --sops: only the app knows which values to mask.
 func (s *session) inspectAlone(ctx context.Context, e *engine.Engine, object engine.ObjectID, inspect inspector) error {
 	if s.options.SOPS {
-		target, err := e.AppOf(ctx, object)
+		target, err := e.LoadAppOf(ctx, object)
 		if err != nil {
 			return err
 		}
 		if target != "" {
-			return s.withSettledApp(ctx, target, func(e *engine.Engine, app *engine.App) error { return inspect(ctx, e, app.ID, object) })
+			return s.withSettledApp(ctx, e, func(e *engine.Engine, app *engine.App) error { return inspect(ctx, e, app.ID, object) })
 		}
 	}
 	return inspect(ctx, e, engine.AppID{}, object)
@@ -69,17 +69,15 @@ func (s *session) inspectAlone(ctx context.Context, e *engine.Engine, object eng
 // secretsPatience is how long a look at an object waits for its app. It must work while the source hangs.
 const secretsPatience = 10 * time.Second
 
-// knowingSecrets calls show with an engine that has loaded the object's app, since only that knows which values to mask.
+// knowingSecrets calls show once the engine has loaded the object's app, since only that knows which values to mask.
 func (s *session) knowingSecrets(ctx context.Context, e *engine.Engine, object engine.ObjectID, show func(*engine.Engine) error) error {
-	target, err := e.AppOf(ctx, object)
+	target, err := e.LoadAppOf(ctx, object)
 	if err != nil {
 		return err
 	}
 	if target == "" {
 		return show(e)
 	}
-	e = start(ctx, s.engineOptions(engine.Once, []string{target}))
-	defer e.Close()
 	patience, cancel := context.WithTimeout(ctx, secretsPatience)
 	defer cancel()
 	snapshot, err := e.Settle(patience)
@@ -92,23 +90,22 @@ func (s *session) knowingSecrets(ctx context.Context, e *engine.Engine, object e
 	return show(e)
 }
 
-// needAppOf is Engine.AppOf for an object that must have an app.
-func needAppOf(ctx context.Context, e *engine.Engine, object engine.ObjectID) (string, error) {
-	target, err := e.AppOf(ctx, object)
+// needAppOf calls Engine.AppOf or Engine.LoadAppOf for an object that must have an app.
+func needAppOf(ctx context.Context, appOf func(context.Context, engine.ObjectID) (string, error), object engine.ObjectID) (string, error) {
+	target, err := appOf(ctx, object)
 	if target == "" && err == nil {
 		err = refuse("Name its APP first, or use kubectl.", "no app that you can read in this cluster has %s", object)
 	}
 	return target, err
 }
 
-// withSettledApp is withApp once the app has been compared.
-func (s *session) withSettledApp(ctx context.Context, target string, use func(*engine.Engine, *engine.App) error) error {
-	return s.withApp(ctx, target, func(e *engine.Engine, app *engine.App) error {
-		if _, err := e.Settle(ctx); err != nil {
-			return err
-		}
-		return use(e, app)
-	})
+// withSettledApp calls use with the engine's only app, once that has been compared.
+func (s *session) withSettledApp(ctx context.Context, e *engine.Engine, use func(*engine.Engine, *engine.App) error) error {
+	snapshot, err := e.Settle(ctx)
+	if err != nil {
+		return err
+	}
+	return s.withOnlyApp(e, snapshot, use)
 }
 
 // argumentsWithoutApp also accepts what check would after an APP, if it starts with an object.
@@ -141,7 +138,7 @@ func appOptional(s *session, command *cobra.Command) {
 				}
 				return refuse("See `"+command.CommandPath()+" --help`.", "%v", incomplete)
 			}
-			target, err := needAppOf(ctx, e, object)
+			target, err := needAppOf(ctx, e.AppOf, object)
 			complete = slices.Concat([]string{target, referenceTo(object)}, args[1:])
 			return err
 		})
@@ -178,11 +175,10 @@ func (s *session) printManifest(ctx context.Context, e *engine.Engine, app engin
 	case app != engine.AppID{}:
 		manifest, err = e.Manifest(ctx, app, object, !desired)
 	case desired:
-		target, err := needAppOf(ctx, e, object)
-		if err != nil {
+		if _, err := needAppOf(ctx, e.LoadAppOf, object); err != nil {
 			return err
 		}
-		return s.withSettledApp(ctx, target, func(e *engine.Engine, app *engine.App) error { return s.printManifest(ctx, e, app.ID, object, true) })
+		return s.withSettledApp(ctx, e, func(e *engine.Engine, app *engine.App) error { return s.printManifest(ctx, e, app.ID, object, true) })
 	default:
 		err = s.knowingSecrets(ctx, e, object, func(e *engine.Engine) (err error) {
 			manifest, err = e.LiveManifest(ctx, object)

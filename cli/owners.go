@@ -25,7 +25,8 @@ func ownersCommand(s *session) *cobra.Command {
 			if parts := strings.Split(reference, "/"); len(parts) == 3 && parts[1] != "" { // as the other commands print it
 				reference, s.options.Overrides.Context.Namespace = parts[0]+"/"+parts[2], parts[1]
 			}
-			e := start(ctx, s.engineOptions(engine.Once, nil))
+			// It is not started, since that would load every app.
+			e := engine.New(s.engineOptions(engine.Once, nil))
 			defer e.Close()
 			id, err := e.Find(ctx, reference)
 			if err != nil {

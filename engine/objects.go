@@ -21,6 +21,15 @@ func (e *Engine) AppOf(ctx context.Context, key ObjectID) (target string, err er
 	return e.catalog.FirstKnown(ctx, names)
 }
 
+// LoadAppOf is AppOf, and also adds that app to the engine, which then knows what to mask in the object. Settle waits for it.
+// An engine that was not started has only the apps that are added in this way.
+func (e *Engine) LoadAppOf(ctx context.Context, key ObjectID) (target string, err error) {
+	if target, err = e.AppOf(ctx, key); target == "" || err != nil {
+		return "", err
+	}
+	return target, e.catalog.LoadKnown(target)
+}
+
 // LiveManifest is Manifest for any live object of the connected cluster.
 func (e *Engine) LiveManifest(ctx context.Context, key ObjectID) (string, error) {
 	return e.liveManifestIn(ctx, "", key)

@@ -6,6 +6,7 @@ package catalog
 
 import (
 	"context"
+	"sync"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/await"
@@ -53,11 +54,13 @@ type Catalog struct {
 	optional  []OptionalProvider
 	// newDriver makes the driver of an app that a target or a parent defines.
 	newDriver func(*reconcile.App) reconcile.Driver
+	// loaded ends the loading that a loop begins in.
+	loaded func()
 }
 
 // New makes the catalog of a loop. If two providers have an app of one name, the earlier one keeps the name.
 func New(loop *reconcile.Loop, newDriver func(*reconcile.App) reconcile.Driver, providers ...Provider) *Catalog {
-	c := &Catalog{loop: loop, providers: providers, newDriver: newDriver}
+	c := &Catalog{loop: loop, providers: providers, newDriver: newDriver, loaded: sync.OnceFunc(loop.Origins.Loaded)}
 	loop.DefineChildren = c.defineAll
 	return c
 }
@@ -65,7 +68,7 @@ func New(loop *reconcile.Loop, newDriver func(*reconcile.App) reconcile.Driver, 
 // Load turns the targets into apps, and starts the work that keeps them current. Without targets it shows all that the clusters know.
 func (c *Catalog) Load() {
 	options, origins := c.loop.Options, c.loop.Origins
-	defer origins.Loaded()
+	defer c.loaded()
 	connected, err := c.loop.Clusters.Get("")
 	if err != nil {
 		origins.Report("cluster", err)
@@ -96,6 +99,18 @@ func (c *Catalog) Load() {
 	if len(names) > 0 {
 		c.followKnown(connected, names...)
 	}
+}
+
+// LoadKnown adds one app of the connected cluster, after Load or in place of it.
+func (c *Catalog) LoadKnown(name string) error {
+	connected, err := c.loop.Clusters.Get("")
+	if err != nil {
+		return err
+	}
+	defer c.loaded()
+	defer c.loop.Origins.Defining()()
+	c.followKnown(connected, name)
+	return nil
 }
 
 // newSignal returns a channel, and a function that signals it without ever waiting.
