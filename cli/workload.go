@@ -95,15 +95,17 @@ func treeCommand(s *session) *cobra.Command {
 func getCommand(s *session) *cobra.Command {
 	var desired bool
 	command := inspectingCommand(s, &cobra.Command{
-		Use:     "get [APP] KIND/NAME",
-		Short:   "Print an object's live or desired YAML",
-		Long:    "Print an object of the app, or one that it owns, as it is live. A Secret's values are masked.",
-		Example: "  reconsole get shop deploy/web\n  reconsole get deploy/web -n shop\n  reconsole get shop deploy/web --desired",
+		Use:   "get [APP] KIND/NAME",
+		Short: "Print an object's live or desired YAML, or list a kind's objects",
+		Long: "Print an object of the app, or one that it owns, as it is live. A Secret's values are masked.\n" +
+			"With only a KIND, list its objects with the server's own columns: in all namespaces, unless -n names one.",
+		Example: "  reconsole get shop deploy/web\n  reconsole get deploy/web -n shop\n  reconsole get shop deploy/web --desired\n  reconsole get pods --node worker-1 -o wide",
 		Args:    argumentsWithoutApp(arguments("APP", "KIND/NAME")),
 	}, func(ctx context.Context, e *engine.Engine, app engine.AppID, object engine.ObjectID) error {
 		return s.printManifest(ctx, e, app, object, desired)
 	})
 	command.Flags().BoolVar(&desired, "desired", false, "print it as the source has it")
+	alsoLists(s, command)
 	return command
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,8 +68,9 @@ type APIDownError struct{ *apierrors.StatusError }
 type kindTable struct {
 	byVersion map[schema.GroupVersionKind]Type
 	preferred map[schema.GroupKind]Type
-	// byName has kinds, plurals and short names in lower case, alone and with their group.
-	byName map[string]Type
+	// byName has kinds, plurals, singulars and short names in lower case: alone, with their group, and with their version and group.
+	byName   map[string]Type
+	listable []KindNames
 	// down holds the aggregated APIs that did not answer; their kinds are unknown, not absent.
 	down map[schema.GroupVersion]error
 }
@@ -116,11 +118,15 @@ func (t *kindTable) add(gv schema.GroupVersion, resources []metav1.APIResource) 
 			HasStatus:        slices.ContainsFunc(resources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" }),
 		}
 		t.byVersion[served.GroupVersionKind] = served
+		aliases := append([]string{strings.ToLower(resource.Kind), cmp.Or(resource.SingularName, resource.Name)}, resource.ShortNames...)
 		if _, known := t.preferred[served.GroupKind()]; !known {
 			t.preferred[served.GroupKind()] = served
+			if slices.Contains(resource.Verbs, "list") {
+				t.listable = append(t.listable, KindNames{resource.Kind, gv.Group, resource.Name, slices.Compact(slices.Clone(aliases)), resource.Namespaced})
+			}
 		}
-		for _, name := range append([]string{resource.Name, strings.ToLower(resource.Kind)}, resource.ShortNames...) {
-			for _, spelling := range []string{name, name + "." + gv.Group} {
+		for _, name := range append(aliases, resource.Name) {
+			for _, spelling := range []string{name, name + "." + gv.Group, name + "." + gv.Version + "." + gv.Group} {
 				if _, taken := t.byName[spelling]; !taken {
 					t.byName[spelling] = served
 				}

@@ -230,7 +230,11 @@ func (i *informer) readEvent(decoder *json.Decoder, position *string) error {
 		}
 		return &apierrors.StatusError{ErrStatus: status}
 	}
-	object, err := parseObject(i.scope.Type, event.Object)
+	parse := parseObject
+	if i.observer.selection(i.scope.Type).Table {
+		parse = parseTableEvent
+	}
+	object, err := parse(i.scope.Type, event.Object)
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,16 @@ func (r *refreshed[T]) get(ctx context.Context, since time.Time, load func(conte
 	}
 }
 
+// last returns the newest value without loading one. It is zero before the first.
+func (r *refreshed[T]) last() (value T) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.good != nil {
+		value = r.good.value
+	}
+	return value
+}
+
 func (r *refreshed[T]) run(ctx context.Context, attempt *loading[T], load func(context.Context) (T, error)) {
 	defer crash.Guard()
 	value, err := load(Urgent(ctx))

@@ -35,6 +35,8 @@ type ListOptions struct {
 	Labels, Fields string
 	// MetadataOnly has the server send nothing of an object but its metadata.
 	MetadataOnly bool
+	// Table has the server send each object's metadata and its printer columns. The Object then holds a Row.
+	Table bool
 }
 
 func (c *Client) request(verb string, t Type, namespace, name string) *rest.Request {
@@ -152,6 +154,9 @@ func (o ListOptions) narrow(request *rest.Request, partial string) *rest.Request
 	if o.MetadataOnly {
 		request.SetHeader("Accept", "application/json;as="+partial+";v=v1;g=meta.k8s.io")
 	}
+	if o.Table {
+		request.SetHeader("Accept", acceptTable).Param("includeObject", "Metadata")
+	}
 	if o.Labels != "" {
 		request.Param("labelSelector", o.Labels)
 	}
@@ -205,7 +210,9 @@ func decodeList(t Type, body io.Reader, each func(*Object)) (meta metav1.ListMet
 		case "metadata":
 			err = decoder.Decode(&meta)
 		case "items":
-			err = decodeItems(t, decoder, each)
+			err = decodeItems(t, decoder, parseObject, each)
+		case "rows":
+			err = decodeItems(t, decoder, parseRow, each)
 		default:
 			err = decoder.Decode(new(json.RawMessage))
 		}
@@ -217,7 +224,7 @@ func decodeList(t Type, body io.Reader, each func(*Object)) (meta metav1.ListMet
 	return meta, err
 }
 
-func decodeItems(t Type, decoder *json.Decoder, each func(*Object)) error {
+func decodeItems(t Type, decoder *json.Decoder, parse func(Type, []byte) (*Object, error), each func(*Object)) error {
 	if opening, err := decoder.Token(); err != nil || opening == nil {
 		return err
 	}
@@ -226,7 +233,7 @@ func decodeItems(t Type, decoder *json.Decoder, each func(*Object)) error {
 		if err := decoder.Decode(&raw); err != nil {
 			return err
 		}
-		object, err := parseObject(t, raw)
+		object, err := parse(t, raw)
 		if err != nil {
 			return err
 		}

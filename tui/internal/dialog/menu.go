@@ -1,7 +1,7 @@
 package dialog
 
 import (
-	"slices"
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -25,6 +25,12 @@ type Item struct {
 	Run      func() tea.Cmd
 }
 
+// Suggester gives the items for what was typed into a Menu.
+type Suggester func(typed string) Suggestions
+
+// Suggestions are items that the typed text names, or begins to name. Otherwise is shown only if nothing else matches.
+type Suggestions struct{ Exact, Partial, Otherwise []Item }
+
 // Menu offers a choice: by number, or with Search by typing a part of it.
 type Menu struct {
 	Title string
@@ -32,9 +38,14 @@ type Menu struct {
 	About  ui.Line
 	Items  []Item
 	Search bool
+	// Suggest, when set, adds items that depend on what was typed. Placeholder says what may be typed.
+	Suggest     Suggester
+	Placeholder string
 
-	input  *ui.Input
-	list   ui.List[int]
+	input *ui.Input
+	list  ui.List[int]
+	// found are the items that match. The list holds their positions.
+	found  []Item
 	header int
 }
 
@@ -46,22 +57,27 @@ func (m *Menu) start() {
 }
 
 // filter ranks labels that equal the query first, then fuzzy matches of labels, then details that contain it.
+// Exact suggestions come after the first group, and the others last.
 func (m *Menu) filter() {
 	query := strings.TrimSpace(m.input.Value())
-	var found []int
+	var more Suggestions
+	if m.Suggest != nil {
+		more = m.Suggest(query)
+	}
+	var found []Item
+	taken := make([]bool, len(m.Items))
 	add := func(i int) {
-		if !slices.Contains(found, i) {
-			found = append(found, i)
+		if !taken[i] {
+			found, taken[i] = append(found, m.Items[i]), true
 		}
 	}
 	labels := make([]string, len(m.Items))
 	for i, item := range m.Items {
-		if labels[i] = item.Label; query == "" {
-			found = append(found, i)
-		} else if strings.EqualFold(item.Label, query) {
+		if labels[i] = item.Label; query == "" || strings.EqualFold(item.Label, query) {
 			add(i)
 		}
 	}
+	found = append(found, more.Exact...)
 	for _, match := range fuzzy.Find(query, labels) {
 		add(match.Index)
 	}
@@ -70,7 +86,15 @@ func (m *Menu) filter() {
 			add(i)
 		}
 	}
-	m.list.Set(found)
+	if found = append(found, more.Partial...); len(found) == 0 {
+		found = more.Otherwise
+	}
+	positions := make([]int, len(found))
+	for i := range positions {
+		positions[i] = i
+	}
+	m.found = found
+	m.list.Set(positions)
 	m.list.GoTo(0)
 }
 
@@ -110,10 +134,10 @@ func (m *Menu) Key(key tea.KeyMsg, action keymap.Action) (tea.Cmd, bool) {
 
 func (m *Menu) choose() (tea.Cmd, bool) {
 	i, ok := m.list.Current()
-	if !ok || m.Items[i].Disabled != "" {
+	if !ok || m.found[i].Disabled != "" {
 		return nil, false
 	}
-	return m.Items[i].Run(), true
+	return m.found[i].Run(), true
 }
 
 // Click implements Clickable.
@@ -127,7 +151,7 @@ func (m *Menu) View(frame ui.Frame) ui.Box {
 		lines = append(inset(ui.Hang(nil, m.About, frame.Width-2)), nil)
 	}
 	if m.Search {
-		lines = append(lines, ui.Text(themes.Title, " > ").Join(m.input.Line("type to search", frame.Width-4, true)), ui.Rule(themes.Border, frame.Width))
+		lines = append(lines, ui.Text(themes.Title, " > ").Join(m.input.Line(cmp.Or(m.Placeholder, "type to search"), frame.Width-4, true)), ui.Rule(themes.Border, frame.Width))
 	}
 	m.header = len(lines)
 	frame.Height = min(frame.Height-m.header, 16, len(m.Items))
@@ -146,7 +170,7 @@ func (m *Menu) View(frame ui.Frame) ui.Box {
 }
 
 func (m *Menu) line(i, width int) ui.Line {
-	item := m.Items[i]
+	item := m.found[i]
 	label, detail := ui.Text(themes.Text, item.Label), ui.Text(themes.Muted, item.Detail)
 	if item.Disabled != "" {
 		label, detail = label.As(themes.Muted), ui.Text(themes.Muted, themes.Failed+" "+item.Disabled)

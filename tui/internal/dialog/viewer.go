@@ -61,6 +61,8 @@ type Viewer struct {
 	Title string
 	// Status goes into the top border.
 	Status ui.Line
+	// Header, when set, stays above the rows.
+	Header string
 	// Empty is shown when there is no row.
 	Empty  string
 	Syntax func(string) ui.Line
@@ -146,6 +148,9 @@ func (v *Viewer) choices() []Choice {
 // Text is all the rows as plain text.
 func (v *Viewer) Text() string {
 	var all strings.Builder
+	if v.Header != "" {
+		all.WriteString(v.Header + "\n")
+	}
 	for _, row := range v.rows {
 		all.WriteString(row.plain() + "\n")
 	}
@@ -162,7 +167,12 @@ func (v *Viewer) subject() Subject {
 func (v *Viewer) Width() int { return 0 }
 
 // Click implements Clickable.
-func (v *Viewer) Click(row int) bool { return v.list.Click(row) }
+func (v *Viewer) Click(row int) bool {
+	if v.Header != "" {
+		row--
+	}
+	return v.list.Click(row)
+}
 
 // Key implements Dialog.
 func (v *Viewer) Key(key tea.KeyMsg, action keymap.Action) (cmd tea.Cmd, closed bool) {
@@ -224,7 +234,11 @@ func (v *Viewer) View(frame ui.Frame) ui.Box {
 	case len(v.list.Items()) == 0:
 		box.Lines = ui.Placeholder(frame, "Nothing matches.")
 	default:
-		box.Lines = v.list.Lines(frame, func(row Row, width int) ui.Line {
+		if v.Header != "" {
+			box.Lines = inset([]ui.Line{ui.Text(themes.Strong, v.Header).Cut(v.column, v.column+frame.Width-2)})
+			frame.Height--
+		}
+		box.Lines = append(box.Lines, v.list.Lines(frame, func(row Row, width int) ui.Line {
 			line := row.Line
 			if line == nil && v.Syntax != nil {
 				line = v.Syntax(row.Text)
@@ -233,7 +247,7 @@ func (v *Viewer) View(frame ui.Frame) ui.Box {
 			}
 			cut = cut || line.Width() > v.column+width
 			return line.Cut(v.column, v.column+width+1).Highlight(v.query)
-		})
+		})...)
 		box.Position = v.list.Position()
 	}
 	if box.Note = v.hints(frame, cut); v.query != "" {
@@ -268,7 +282,7 @@ func (v *Viewer) hints(frame ui.Frame, cut bool) ui.Line {
 	hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Palette), "commands"))
 	if row, _ := v.list.Current(); row.Subject != nil {
 		for _, offered := range row.Subject.Hints() {
-			taken := slices.ContainsFunc(choices, func(c Choice) bool { return c.Action == offered.Action })
+			taken := slices.ContainsFunc(choices, func(c Choice) bool { return c.Action == offered.Action || c.Label == offered.Label })
 			if !taken && ui.Hints(room, hints...).Width()+2+hint(offered).Width() <= room {
 				hints, next = slices.Insert(hints, next, hint(offered)), next+1
 			}

@@ -24,9 +24,9 @@ type Action struct {
 	Run     func() tea.Cmd
 }
 
-// Palette opens a menu that finds any action by name.
-func Palette(c flows.Console, actions []Action) tea.Cmd {
-	menu := &dialog.Menu{Title: "Commands", Search: true}
+// Palette opens a menu that finds any action by name, and whatever kinds suggests.
+func Palette(c flows.Console, actions []Action, kinds dialog.Suggester) tea.Cmd {
+	menu := &dialog.Menu{Title: "Commands", Search: true, Suggest: kinds, Placeholder: "an action, or a kind such as pods"}
 	for _, action := range actions {
 		if action.Action != keymap.Palette {
 			menu.Items = append(menu.Items, dialog.Item{

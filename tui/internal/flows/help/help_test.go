@@ -13,7 +13,7 @@ import (
 func TestThePaletteRunsOnlyWhatCanAct(t *testing.T) {
 	for refusal, runs := range map[string]bool{"": true, "no app is selected": false} {
 		c := flowtest.New(t, fixture.NewEngine(), nil)
-		Palette(c, []Action{{Binding: keymap.Default().Binding(keymap.Sync), Refusal: refusal, Run: func() tea.Cmd { return tea.Quit }}})
+		Palette(c, []Action{{Binding: keymap.Default().Binding(keymap.Sync), Refusal: refusal, Run: func() tea.Cmd { return tea.Quit }}}, nil)
 		fixture.WantText(t, c.Screen(), "sync", refusal)
 		if c.Press("enter"); c.Quit != runs {
 			t.Errorf("with the refusal %q, it ran: %t", refusal, c.Quit)

@@ -12,6 +12,7 @@ import (
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/browse"
 	"github.com/reconsole/reconsole/tui/internal/session"
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
@@ -24,7 +25,7 @@ func Commands() flows.Commands {
 		keymap.History:     flows.When(showHistory, flows.AnApp),
 		keymap.Values:      flows.When(showNewestValues, flows.AnApp),
 		keymap.Timeline:    flows.When(showTimeline, flows.AnApp),
-		keymap.Tree:        flows.When(onSubject(showTree), flows.AnAppOrObject),
+		keymap.Tree:        flows.When(treeOrPods, flows.AnAppOrObject),
 		keymap.Events:      flows.When(onSubject(showEvents), flows.AnAppOrObject),
 		keymap.Logs:        flows.When(onSubject(showLogs), flows.AnAppOrObject),
 		keymap.Rules:       flows.When(showRules, flows.AnApp),
@@ -50,6 +51,14 @@ func onSubject(show func(flows.Console, subject) tea.Cmd) flows.Handler {
 	return func(c flows.Console, at flows.Selection) tea.Cmd {
 		return show(c, subject{at.AppID(), at.Ref().Object})
 	}
+}
+
+// treeOrPods goes from a Node to the Pods that run on it, since it does not own them.
+func treeOrPods(c flows.Console, at flows.Selection) tea.Cmd {
+	if at.Ref().Object.Is("", "Node") {
+		return browse.PodsOn(c, at)
+	}
+	return onSubject(showTree)(c, at)
 }
 
 func showYAML(live bool) flows.Handler {
