@@ -158,7 +158,7 @@ var defaults = []Binding{
 	bind(groupMove, FocusOwners, "owners", "Go to Owners", "3"),
 	bind(groupMove, FocusPhases, "phases", "Go to Phases", "4"),
 
-	bind(groupConsole, Palette, "commands", "Find any action by name", ":"),
+	bind(groupConsole, Palette, "commands", "Find any action by name, or list a kind, as in :pods", ":"),
 	bind(groupConsole, Help, "help", "Show the keys", "?"),
 	bind(groupConsole, Welcome, "welcome", "Show the welcome panel again", "W"),
 	bind(groupConsole, Messages, "messages", "Show earlier messages and their next steps", "M"),

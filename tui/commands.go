@@ -7,6 +7,7 @@ import (
 
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/browse"
 	"github.com/reconsole/reconsole/tui/internal/flows/contexts"
 	"github.com/reconsole/reconsole/tui/internal/flows/copying"
 	"github.com/reconsole/reconsole/tui/internal/flows/help"
@@ -26,8 +27,10 @@ func (m *model) builtInCommands() flows.Commands {
 		keymap.Copy: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd {
 			return copying.Menu(c, at, m.panes.diff.Shown())
 		}, flows.AnAppOrObject),
-		keymap.Palette: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd { return help.Palette(c, m.actions(at)) }),
-		keymap.Help:    flows.When(func(c flows.Console, at flows.Selection) tea.Cmd { return help.Keys(c, m.actions(at), welcome) }),
+		keymap.Palette: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd {
+			return help.Palette(c, m.actions(at), browse.Kinds(c, at))
+		}),
+		keymap.Help: flows.When(func(c flows.Console, at flows.Selection) tea.Cmd { return help.Keys(c, m.actions(at), welcome) }),
 		keymap.Welcome: flows.When(func(c flows.Console, _ flows.Selection) tea.Cmd { return help.Welcome(c, welcome) },
 			func(flows.Console, flows.Selection) string {
 				return flows.Unless(len(welcome) > 0, "only the demo has a welcome panel")

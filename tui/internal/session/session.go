@@ -28,6 +28,9 @@ type Engine interface {
 	ForgetSpoke(kubeContext string) error
 	Spokes() []string
 
+	Kinds(kubeContext string) []engine.KindNames
+	WatchObjects(context.Context, engine.ObjectQuery, func(*engine.ObjectList, error))
+
 	Preview(context.Context, engine.Action) (*engine.Preview, error)
 	Commit(ctx context.Context, preview *engine.Preview, confirmed bool) (*engine.Outcome, error)
 	FieldOffers(app engine.AppID, object engine.ObjectID, path string) []engine.Offer
