@@ -97,3 +97,14 @@ func meddle(ctx context.Context, config *rest.Config) error {
 	}
 	return nil
 }
+
+// measure turns on the sandbox's simulated metrics API, so that the usage view has numbers.
+func (d *Demo) measure(ctx context.Context) error {
+	client, err := dynamic.NewForConfig(d.sandbox.Config())
+	if err != nil {
+		return err
+	}
+	_, err = client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "nodes"}).Patch(ctx, "simulated-node", types.MergePatchType,
+		[]byte(`{"metadata": {"annotations": {"sandbox.reconsole.dev/metrics": "true"}}}`), metav1.PatchOptions{FieldManager: "simulated-node"})
+	return err
+}

@@ -75,6 +75,8 @@ func (p *Plane) apiServerArgs() []string {
 		"--service-account-key-file=tokens.key", "--service-account-signing-key-file=tokens.key",
 		"--kubelet-certificate-authority=ca.crt", "--kubelet-preferred-address-types=InternalIP",
 		"--kubelet-client-certificate=kubelet-client.crt", "--kubelet-client-key=kubelet-client.key",
+		// The node serves the metrics API too, and knows only this client.
+		"--proxy-client-cert-file=kubelet-client.crt", "--proxy-client-key-file=kubelet-client.key",
 		// No node lifecycle controller runs that would lift this plugin's taint.
 		"--disable-admission-plugins=TaintNodesByCondition",
 	}

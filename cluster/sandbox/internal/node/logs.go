@@ -2,13 +2,9 @@ package node
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"log"
 	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -36,21 +32,6 @@ type containerLog struct {
 	lines []logLine
 	run   run
 	open  bool // more may come
-}
-
-// serve answers the parts of the kubelet's API behind kubectl logs and port-forward.
-func (n *Node) serve(ctx context.Context, listener net.Listener, complaints io.Writer) {
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.handleLogs)
-	routes.HandleFunc("/portForward/{namespace}/{pod}", n.handleForward)
-	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "the sandbox's node is simulated: it serves logs, but no container runs on it", http.StatusBadRequest)
-	})
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(complaints, "", log.LstdFlags)}
-	context.AfterFunc(ctx, func() { server.Close() })
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		server.ErrorLog.Print(err)
-	}
 }
 
 func (n *Node) handleLogs(w http.ResponseWriter, r *http.Request) {
