@@ -90,9 +90,15 @@ func (l *lastError) take() error {
 	return nil
 }
 
-func (l *lastError) Error(err error, _ string, _ ...any) { l.err.Store(&err) }
-func (l *lastError) Init(logr.RuntimeInfo)               {}
-func (l *lastError) Enabled(int) bool                    { return false }
-func (l *lastError) Info(int, string, ...any)            {}
-func (l *lastError) WithValues(...any) logr.LogSink      { return l }
-func (l *lastError) WithName(string) logr.LogSink        { return l }
+// Error leaves out the errors of the local connection. They only follow from the failure, or from a client that has left.
+func (l *lastError) Error(err error, _ string, _ ...any) {
+	if _, local := errors.AsType[*net.OpError](err); !local {
+		l.err.Store(&err)
+	}
+}
+
+func (l *lastError) Init(logr.RuntimeInfo)          {}
+func (l *lastError) Enabled(int) bool               { return false }
+func (l *lastError) Info(int, string, ...any)       {}
+func (l *lastError) WithValues(...any) logr.LogSink { return l }
+func (l *lastError) WithName(string) logr.LogSink   { return l }

@@ -74,7 +74,7 @@ func forwardTo(ctx context.Context, subject inspect.Subject, pod *corev1.Pod, lo
 	key := keyOf(pod)
 	endIfGone := func(set inspect.PodSet, err error) {
 		if hasGone(string(pod.UID), set, err) {
-			end(fault.New(fault.Observe, fault.NotFound, "Start the port-forward again, on a workload or a Service, to reach another Pod.", "%s has gone", key))
+			end(refuse("Start the port-forward again, on a workload or a Service, to reach another Pod.", "%s has gone", key))
 		}
 	}
 	watching.Go(func() {

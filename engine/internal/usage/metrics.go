@@ -104,7 +104,7 @@ func narrowest(pods []*corev1.Pod) map[string]cluster.ListOptions {
 func listMetrics(ctx context.Context, client *cluster.Client, kind, namespace string, options cluster.ListOptions) ([]metrics, error) {
 	served, err := client.Type(ctx, schema.GroupVersionKind{Group: metricsGroup, Kind: kind})
 	if diagnose.UnknownKind(err) {
-		return nil, fault.New(fault.Observe, fault.MissingCRD, "Install metrics-server to see what is used.", "this cluster has no metrics API")
+		return nil, fault.New(fault.Observe, fault.Other, "Install metrics-server to see what is used.", "this cluster has no metrics API")
 	}
 	var objects []*cluster.Object
 	if err == nil {
