@@ -58,7 +58,7 @@ func (d *Demo) start(ctx context.Context, progress io.Writer) error {
 	}
 	fmt.Fprintln(progress, "Deploying the demo's apps")
 	deploying, deployCtx := errgroup.WithContext(ctx)
-	for _, part := range []func(context.Context) error{d.deploy, d.installRelease, d.createWorkload} {
+	for _, part := range []func(context.Context) error{d.deploy, d.installRelease, d.createWorkload, d.measure} {
 		deploying.Go(func() error { return part(deployCtx) })
 	}
 	if err := deploying.Wait(); err != nil {

@@ -113,6 +113,7 @@ func (n *Node) startLoops(ctx context.Context) {
 	}
 	for _, run := range []func(context.Context){
 		n.pods.run, n.claims.run, n.nodes.run,
+		newLoop(core, "nodes", &corev1.Node{}, n.metricsSwitch()).run,
 		newLoop(core, "persistentvolumes", &corev1.PersistentVolume{}, n.reclaim).run,
 		newLoop(n.client.StorageV1().RESTClient(), "storageclasses", &storagev1.StorageClass{}, n.syncClass).run,
 		newLoop(core, "services", &corev1.Service{}, n.exposeService).run,
