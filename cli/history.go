@@ -14,7 +14,7 @@ func historyCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "history APP [--diff FROM TO]",
 		Short:   "List the revisions that were synced",
-		Long:    "List the revisions that were synced, newest first, with author, message and result.\nWith --diff, show how any two revisions of the tracked history render differently. A Secret's values are masked.\nFor an app that Helm installs, FROM and TO are release numbers, and the values are compared too.",
+		Long:    "List the revisions that were synced, newest first, with their result.\nAuthor and message are those of the commits of this app's files that each sync has brought.\nWith --diff, show how any two revisions of the tracked history render differently. A Secret's values are masked.\nFor an app that Helm installs, FROM and TO are release numbers, and the values are compared too.",
 		Example: "  reconsole history shop\n  reconsole history shop --diff 3f2a91c 8be04d7\n  reconsole history podinfo --diff 2 3",
 		Args: func(command *cobra.Command, args []string) error {
 			if compare {

@@ -67,6 +67,9 @@ func (e *Engine) WatchEvents(ctx context.Context, id AppID, key ObjectID, see fu
 
 // Timeline joins the app's record, its Events and what this process has seen.
 func (e *Engine) Timeline(ctx context.Context, id AppID) (*Timeline, error) {
+	if app := e.loop.Apps.Get(id); app != nil {
+		reconcile.AwaitFirstRead(ctx, app)
+	}
 	return lookOnce(ctx, e, id, e.timeline(id))
 }
 

@@ -32,20 +32,29 @@ func entryMessage(e engine.HistoryEntry) string {
 }
 
 type historyJSON struct {
-	Revision string     `json:"revision"`
-	Release  int        `json:"release,omitempty"`
-	Time     *time.Time `json:"time"`
-	By       string     `json:"by"`
-	Result   string     `json:"result"`
-	Detail   string     `json:"detail,omitempty"`
-	Author   string     `json:"author"`
-	Message  string     `json:"message"`
+	Revision string       `json:"revision"`
+	Release  int          `json:"release,omitempty"`
+	Time     *time.Time   `json:"time"`
+	By       string       `json:"by"`
+	Result   string       `json:"result"`
+	Detail   string       `json:"detail,omitempty"`
+	Author   string       `json:"author"`
+	Message  string       `json:"message"`
+	Commits  []commitJSON `json:"commits,omitempty"`
+}
+
+type commitJSON struct {
+	Commit  string     `json:"commit"`
+	Time    *time.Time `json:"time"`
+	Author  string     `json:"author"`
+	Message string     `json:"message"`
 }
 
 // HistoryJSON prints the revisions that were synced.
 func HistoryJSON(p *Printer, entries []engine.HistoryEntry) error {
 	return printList(p, "history", mapped(entries, func(e engine.HistoryEntry) historyJSON {
-		return historyJSON{e.Revision, e.Release, instant(e.Time), e.By, e.Result, e.Detail, e.Author, e.Message}
+		commits := mapped(e.Commits(), func(c engine.Commit) commitJSON { return commitJSON{c.Hash, instant(c.Time), c.Author, c.Subject} })
+		return historyJSON{e.Revision, e.Release, instant(e.Time), e.By, e.Result, e.Detail, e.Author, e.Message, commits}
 	}))
 }
 

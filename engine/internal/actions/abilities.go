@@ -8,6 +8,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
 )
 
 // An app's reconcile.Controls has some of these interfaces. If it lacks the one for an action, it is asked to explain that.
@@ -143,10 +144,11 @@ func readHistory(ctx context.Context, app *reconcile.App) (history []api.History
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range slices.Backward(stored.History) {
-		history = append(history, api.HistoryEntry{
+	reconcile.AwaitFirstRead(ctx, app)
+	for _, entry := range slices.Backward(timeline.Syncs(ctx, reconcile.TrailOf(app), stored.History)) {
+		history = append(history, api.WithCommits(api.HistoryEntry{
 			Revision: entry.Revision, Author: entry.Author, Message: entry.Message, By: entry.By, Time: entry.Time, Result: entry.Result, Detail: entry.Detail,
-		})
+		}, entry.Brought))
 	}
 	return history, nil
 }

@@ -68,6 +68,7 @@ type HistoryEntry struct {
 	Revision string
 	// Release is the number that `helm history` shows, for an app that Helm installs. Revision is then the chart's version.
 	Release int
+	// Author and Message are those of Commits: all their authors, and the newest one's subject.
 	Author  string
 	Message string
 	By      string
@@ -76,6 +77,25 @@ type HistoryEntry struct {
 	Result, Detail string
 	// NoRollback says that the app's controller cannot be asked to go back to this entry.
 	NoRollback bool
+
+	// commits is a pointer, so that entries can be compared with ==.
+	commits *[]Commit
+}
+
+// WithCommits gives an entry the result of its method Commits.
+func WithCommits(entry HistoryEntry, commits []Commit) HistoryEntry {
+	if len(commits) > 0 {
+		entry.commits = &commits
+	}
+	return entry
+}
+
+// Commits are those of the app's own files that the sync has brought, newest first. They take access to the repository.
+func (e HistoryEntry) Commits() []Commit {
+	if e.commits == nil {
+		return nil
+	}
+	return *e.commits
 }
 
 // Name is what Compare and Rollback take for this entry: its release number if it has one, and otherwise its revision.

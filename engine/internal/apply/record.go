@@ -162,7 +162,7 @@ func end(p *plan.Plan, r *record.Record, o outcome) (changed bool) {
 		return wasRunning || !maps.Equal(before, r.Inventory)
 	}
 	entry := record.Entry{Revision: p.Desired.Revision, By: p.By, Time: o.at.UTC().Truncate(time.Millisecond), Result: "Succeeded"}
-	if commit := p.Desired.Rendered.Commit; commit != nil {
+	if commit := p.Desired.Rendered.LastChange; commit != nil {
 		entry.Author, entry.Message = commit.Author, commit.Subject
 		r.Journal = record.Bounded(r.Journal, timeline.OfCommit(commit))
 	}

@@ -177,7 +177,7 @@ func TestTheRecordAtTheEndOfASync(t *testing.T) {
 
 func TestASyncRecordsItsCommit(t *testing.T) {
 	p, r := ofSecond(autoSync), atFirst()
-	p.Desired.Rendered.Commit = &sources.Commit{Hash: "r2", Author: "bo", Subject: "Raise the limit", Time: now}
+	p.Desired.Rendered.LastChange = &sources.Commit{Hash: "r2", Author: "bo", Subject: "Raise the limit", Time: now}
 	end(p, r, outcome{applied: true, at: now})
 	if entry := r.History[0]; entry.Author != "bo" || entry.Message != "Raise the limit" || len(r.Journal) != 1 || r.Journal[0].Text != "r2 Raise the limit" {
 		t.Errorf("the history has %+v, and the journal %+v", r.History, r.Journal)

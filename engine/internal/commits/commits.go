@@ -5,9 +5,11 @@ package commits
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -19,6 +21,19 @@ func Entries(ctx context.Context, app *reconcile.App, since time.Time) (entries 
 		entries = append(entries, entryOf(app.ID(), commit))
 	}
 	return entries, gaps
+}
+
+// Applied is false for one of an app's commits that is known not to have reached the cluster, as while the app is paused.
+func Applied(ctx context.Context, app *reconcile.App, hash string) bool {
+	stored, trail := app.State().Record, reconcile.TrailOf(app)
+	// A sync that has failed may have written a part of its revision.
+	for _, revision := range slices.Compact([]string{stored.LastApplied, stored.LastAttempted}) {
+		commits, known := trail.At(ctx, desired.Revisions(revision))
+		if revision != "" && !known || slices.ContainsFunc(commits, func(commit sources.OwnCommit) bool { return commit.Hash == hash }) {
+			return true
+		}
+	}
+	return stored.LastApplied == "" && stored.LastAttempted == ""
 }
 
 func entryOf(app api.AppID, commit sources.OwnCommit) api.ChangeEntry {

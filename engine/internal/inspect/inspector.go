@@ -45,6 +45,8 @@ type Subject struct {
 	// Record loads the app's record, and Journal has the timeline entries that it lacks.
 	Record  func(context.Context) (*record.Record, error)
 	Journal *timeline.Journal
+	// Trail finds the commits of the app's own files.
+	Trail func() timeline.Trail
 }
 
 // Inspector lists objects for one subject. It is for one goroutine.

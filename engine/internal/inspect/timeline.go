@@ -19,7 +19,8 @@ func Timeline(ctx context.Context, in *Inspector) (*api.Timeline, error) {
 		return nil, err
 	}
 	events, problem := in.home.recordEvents(ctx)
-	entries := timeline.Merge(subject.ID, stored, subject.Journal, timeline.FromEvents(subject.ID, events), subject.Objects.View().Commit)
+	past := timeline.PastOf(ctx, subject.Trail(), stored.History)
+	entries := timeline.Merge(subject.ID, stored, subject.Journal, timeline.FromEvents(subject.ID, events), past)
 	return &api.Timeline{App: subject.ID, Moments: entries, Problem: problem}, nil
 }
 

@@ -99,7 +99,7 @@ func (a *App) Changes() *await.Signal { return &a.changes }
 func (a *App) Subject() inspect.Subject {
 	return inspect.Subject{
 		ID: a.id, Cache: a.destination.Cache, Home: a.home.Cache, Objects: a, Changes: &a.changes, Resource: a.driver.Resource,
-		Record: a.LoadRecord, Journal: &a.timeline.Journal,
+		Record: a.LoadRecord, Journal: &a.timeline.Journal, Trail: func() timeline.Trail { return TrailOf(a) },
 	}
 }
 

@@ -13,19 +13,30 @@ import (
 // sameHold is how far apart a hold's start and its entry may be. A pause can wait this long to be acknowledged.
 const sameHold = 40 * time.Second
 
-// Merge joins all that is known of an app's past, oldest first. fromEvents is what FromEvents has returned, and commit may be nil.
-func Merge(app api.AppID, r *record.Record, journal *Journal, fromEvents []record.Moment, commit *sources.Commit) []record.Moment {
+// Merge joins all that is known of an app's past, oldest first. fromEvents is what FromEvents has returned.
+func Merge(app api.AppID, r *record.Record, journal *Journal, fromEvents []record.Moment, past Past) []record.Moment {
 	stored, unsaved := journal.Entries()
 	entries := record.Merge(stored, slices.Concat(fromEvents, unsaved)...)
-	if commit != nil {
-		entries = record.Merge(entries, OfCommit(commit))
+	if len(past.Commits) > 0 {
+		// The stored ones stand in while the source is out of reach. An earlier release stored the head commit, whoever's it was.
+		entries = slices.DeleteFunc(entries, func(m record.Moment) bool { return m.Kind == record.Commit })
 	}
-	return record.Merge(entries, slices.Concat(ofSyncs(r.History), unlistedHolds(app, r, entries))...)
+	return record.Merge(entries, slices.Concat(ofCommits(past.Commits), ofSyncs(past.Syncs), unlistedHolds(app, r, entries))...)
 }
 
-func ofSyncs(history []record.Entry) (entries []record.Moment) {
-	for _, entry := range slices.Backward(history) {
+func ofCommits(commits []sources.Commit) (entries []record.Moment) {
+	for _, commit := range slices.Backward(commits) {
+		entries = append(entries, OfCommit(&commit))
+	}
+	return entries
+}
+
+func ofSyncs(syncs []Sync) (entries []record.Moment) {
+	for _, entry := range syncs {
 		moment := record.Moment{Time: entry.Time, Kind: record.Sync, By: entry.By, Text: text.Revision(entry.Revision) + " " + entry.Result}
+		if brought := entry.Brought; len(brought) > 1 || len(brought) == 1 && brought[0].Hash != entry.Revision {
+			moment.Text += ", with " + text.Count(len(brought), "commit") + " by " + entry.Author
+		}
 		if entry.Detail != "" {
 			moment.Text += ": " + entry.Detail
 		}

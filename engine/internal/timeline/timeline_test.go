@@ -56,7 +56,11 @@ func TestMerge(t *testing.T) {
 				journal.Add(moment)
 			}
 			var got []string
-			for _, moment := range Merge(shop, &row.stored, &journal, row.events, row.commit) {
+			past := Past{Syncs: Syncs(t.Context(), line(""), row.stored.History)}
+			if row.commit != nil {
+				past.Commits = []sources.Commit{*row.commit}
+			}
+			for _, moment := range Merge(shop, &row.stored, &journal, row.events, past) {
 				got = append(got, moment.Text)
 			}
 			if !slices.Equal(got, row.want) {

@@ -38,6 +38,12 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 					choices = append(choices, dialog.Choice{Action: keymap.Values, Label: "values", Run: func() tea.Cmd { return showValues(c, at.App.ID, entry.Name()) }})
 				}
 				rows = append(rows, dialog.Row{Line: historyLine(entry, c.State().Now, c.State().Width-4), Do: choices})
+				// A single commit that is the revision itself is all on the entry's own line.
+				if commits := entry.Commits(); len(commits) > 1 || len(commits) == 1 && commits[0].Hash != entry.Revision {
+					for _, commit := range commits {
+						rows = append(rows, dialog.Row{Line: ui.Spaces(4).Join(describe.Commit(&commit, c.State().Now)), Follows: true})
+					}
+				}
 				for _, line := range ui.Paragraph(ui.Spaces(2), themes.Muted, entry.Detail, c.State().Width-4) {
 					rows = append(rows, dialog.Row{Line: line, Follows: true})
 				}
