@@ -35,8 +35,10 @@ func DiffJSON(p *Printer, snapshot *engine.Snapshot, origins Origins) error {
 // DiffHeading prints the line above an app's differences.
 func DiffHeading(p *Printer, app *engine.App) {
 	var subject string
-	if app.Commit != nil {
-		subject = app.Commit.Subject
+	if last := app.LastChange; last != nil && app.Commit != nil && last.Hash == app.Commit.Hash {
+		subject = last.Subject
+	} else if last != nil {
+		subject = "(last change: " + text.Revision(last.Hash) + " " + last.Subject + ")"
 	}
 	details := joinPresent("  ", joinPresent(" ", text.Revision(app.Revision), subject), appNote(app, p.now()))
 	gap, verdict := plain.of("  "), syncState(app)

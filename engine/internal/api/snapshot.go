@@ -173,6 +173,8 @@ type App struct {
 	Commit                *Commit
 	LastAttemptedRevision string
 	LastAppliedRevision   string
+	// LastChange is the newest commit of the app's own files at Revision, if one is known. Commit may be another app's.
+	LastChange *Commit
 	// SourceStale holds while the source is down and its last good revision is in use.
 	SourceStale bool
 	// ControllerBehind holds while Argo CD or Flux has another revision than Revision, and would apply that one.

@@ -50,7 +50,7 @@ func buildView(a *App, now time.Time) *api.App {
 	}
 	if d := in.Desired; d != nil {
 		view.Revision, view.Commit, view.SourceStale = d.Revision, d.Rendered.Commit, d.Rendered.Stale != nil
-		view.Hooks, view.Skipped = d.HookNotes, d.Rendered.Skipped
+		view.LastChange, view.Hooks, view.Skipped = d.Rendered.LastChange, d.HookNotes, d.Rendered.Skipped
 		view.Warnings = slices.Concat(def.Warnings, d.Rendered.Warnings, d.Warnings)
 		if lost := a.lostTool(); lost != "" && a.loop.Continuous() && !a.gate().AutoSync {
 			view.Warnings = append(view.Warnings, lost+"; put the file back, or sync by hand to accept that")

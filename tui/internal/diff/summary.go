@@ -54,10 +54,11 @@ func appFacts(app *engine.App, now time.Time, width int) []ui.Line {
 		}
 	}
 	fact("source", ui.Text(themes.Text, app.Source))
-	if app.Commit != nil {
-		fact("revision", describe.Commit(app.Commit, now))
+	if last := app.LastChange; last != nil && last.Hash == app.Revision {
+		fact("revision", describe.Commit(last, now))
 	} else {
 		fact("revision", ui.Text(themes.Special, text.Revision(app.Revision)))
+		fact("changed", describe.Commit(last, now))
 	}
 	if app.Settled && app.Baseline != "" {
 		fact("baseline", ui.Text(themes.Text, describe.Baseline(app)))
