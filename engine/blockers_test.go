@@ -116,8 +116,9 @@ func TestAFailedHookIsNamedWithItsLogAlsoByAnotherProcess(t *testing.T) {
 
 func TestAHookThatCannotStartIsNamedWhileTheSyncWaits(t *testing.T) {
 	b := newBench(t)
-	b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/migrate.yaml", asHook(jobManifest("migrate", "migrate:missing", ""), "PreSync", "BeforeHookCreation"))
-	b.start(Headless, b.shop(automated)).awaitBlockers("hook-failed Job/migrate [shop]", "the sync waits for it", "ImagePullBackOff")
+	job := strings.Replace(jobManifest("migrate", "migrate:1", ""), `"}]`, `", volumeMounts: [{name: v, mountPath: /v}]}], volumes: [{name: v, secret: {secretName: absent}}]`, 1)
+	b.commit("shop/a.yaml", configMap("a", "k: v"), "shop/migrate.yaml", asHook(job, "PreSync", "BeforeHookCreation"))
+	b.start(Headless, b.shop(automated)).awaitBlockers("hook-failed Job/migrate [shop]", "the sync waits for it", `secret "absent" not found`)
 }
 
 func TestAHooksLogOutlastsItsJobWhileItIsWatched(t *testing.T) {

@@ -40,6 +40,7 @@ type nodeJSON struct {
 	engine.ObjectID
 	Health     engine.Health      `json:"health"`
 	Reason     string             `json:"reason"`
+	Hook       bool               `json:"hook,omitempty"`
 	Created    *time.Time         `json:"created"`
 	Columns    []engine.Column    `json:"columns,omitempty"`
 	Containers []engine.Container `json:"containers,omitempty"`
@@ -48,7 +49,7 @@ type nodeJSON struct {
 }
 
 func newNode(n *engine.Node) nodeJSON {
-	return nodeJSON{n.ID, n.Health, n.Reason, instant(n.Created), n.Columns, n.Containers, newProblem(n.Problem), mapped(n.Children, newNode)}
+	return nodeJSON{n.ID, n.Health, n.Reason, n.Hook, instant(n.Created), n.Columns, n.Containers, newProblem(n.Problem), mapped(n.Children, newNode)}
 }
 
 // Events prints a table of Kubernetes Events.

@@ -8,8 +8,6 @@ type Delivery struct {
 	Hooks []HookRun
 	// Source is set while an object that fetches for the app is not ready, and Dependency while the app waits for another.
 	Source, Dependency *Wait
-	// FailingSince is when a phase began to fail, if the cluster has recorded that.
-	FailingSince time.Time
 }
 
 // HookRun is a hook, with what is known of its last run.

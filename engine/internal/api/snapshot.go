@@ -235,10 +235,12 @@ type Phases struct {
 // Phase is the state of one step.
 type Phase struct {
 	// Problem is nil while the phase succeeds, and before it has run.
-	Problem     *Problem
-	Running     bool
-	Took        time.Duration
-	LastSuccess time.Time
+	Problem *Problem
+	// FailingSince is when that began. It is zero unless the cluster has recorded that, or this process has seen it.
+	FailingSince time.Time
+	Running      bool
+	Took         time.Duration
+	LastSuccess  time.Time
 	// Recent holds the outcomes of the last runs, oldest first; true is a success.
 	Recent []bool
 }

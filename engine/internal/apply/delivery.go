@@ -13,16 +13,17 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
-// Delivery says how the hooks of an app have fared. The record keeps a failed sync's error, so this also holds for
-// the syncs of other processes. d and the view's Operation may be nil.
-func Delivery(view *api.App, d *desired.State, r *record.Record) (delivery api.Delivery) {
+// Describe adds to a view how the app's hooks have fared, and when its sync failed. The record keeps a failed sync's
+// error, so this also holds for the syncs of other processes. d may be nil.
+func Describe(view *api.App, d *desired.State, r *record.Record) {
 	var failed record.Entry
 	if last := len(r.History) - 1; last >= 0 && r.History[last].Result == "Failed" && r.History[last].Revision == r.LastAttempted {
 		failed = r.History[last]
 	}
-	if view.Phases.Apply.Problem != nil {
-		delivery.FailingSince = failed.Time
+	if phase := &view.Phases.Apply; phase.Problem != nil {
+		phase.FailingSince = cmp.Or(phase.FailingSince, failed.Time)
 	}
+	delivery := &view.Delivery
 	blamed := blamedHook(failed)
 	if blamed != nil && r.Unfinished {
 		// The phase has the same failure with its cause and remedy, if this process ran the sync.
@@ -48,6 +49,8 @@ func Delivery(view *api.App, d *desired.State, r *record.Record) (delivery api.D
 			if retried := succeeded && view.Operation.Started.After(blamed.Time); !retried {
 				blamed.Object.Group, blamed.Stage = run.Object.Group, cmp.Or(blamed.Stage, run.Stage)
 				run = *blamed
+			} else {
+				run.State = api.StepDone
 			}
 			blamed = nil
 		case succeeded:
@@ -60,7 +63,6 @@ func Delivery(view *api.App, d *desired.State, r *record.Record) (delivery api.D
 	if blamed != nil {
 		delivery.Hooks = append(delivery.Hooks, *blamed)
 	}
-	return delivery
 }
 
 func standsFor(run api.HookRun, object api.ObjectID) bool {

@@ -78,7 +78,7 @@ func (a *application) report(app *foreign.App) {
 	for _, condition := range status.Conditions {
 		if phase, failed := phaseOf(condition.Type, condition.Message); failed {
 			app.Problems = append(app.Problems, foreign.Classify(phase, condition.Message))
-			app.Delivery.FailingSince = cmp.Or(app.Delivery.FailingSince, condition.LastTransitionTime)
+			app.FailingSince = cmp.Or(app.FailingSince, condition.LastTransitionTime)
 		} else {
 			app.Warnings = append(app.Warnings, condition.Message)
 		}
@@ -151,7 +151,7 @@ func (s *operationState) reportFailure(app *foreign.App) {
 		app.Problems = append(app.Problems, foreign.Classify(fault.Apply, op.Steps[i].Message))
 	}
 	if len(app.Problems) > 0 {
-		app.Delivery.FailingSince = s.StartedAt
+		app.FailingSince = s.StartedAt
 	}
 }
 

@@ -31,6 +31,27 @@ type App struct {
 	Remains map[api.ObjectID]Remains
 }
 
+// WhileRetried gives an app the failure that it had in its last view, for as long as its controller tries the same
+// revision again. Argo CD and Flux clear a failure when a retry begins, which mends nothing yet. last may be nil.
+func (a App) WhileRetried(last *api.App) App {
+	busy := a.Phases.Apply.Running || a.Health == api.Progressing && a.Activity != "" && a.Delivery.Dependency == nil
+	if !a.Supervised || !busy || last == nil || last.Loop != api.Broken || a.Loop != api.Running || last.LastAttemptedRevision != a.LastAttemptedRevision {
+		return a
+	}
+	view := *a.App
+	view.Loop, view.Operation, view.Phases.Apply.Running = last.Loop, last.Operation, true
+	// A source that could not be read has been, if the controller has got this far.
+	for _, phase := range []fault.Phase{fault.Observe, fault.Diff, fault.Apply} {
+		now, before := api.PhaseOf(&view.Phases, phase), api.PhaseOf(&last.Phases, phase)
+		now.Problem, now.FailingSince = before.Problem, before.FailingSince
+	}
+	if last.Delivery.FailedHook() != nil {
+		view.Delivery.Hooks = last.Delivery.Hooks
+	}
+	a.App = &view
+	return a
+}
+
 // Find applies the rules. The apps of a finding keep the order of apps.
 //
 // A finding without Harm only says that some apps wait for its first one, which is busy. That is a fault only if

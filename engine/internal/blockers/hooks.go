@@ -3,11 +3,13 @@ package blockers
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 )
@@ -43,7 +45,7 @@ func hookFinding(app App) (_ *api.Finding, explained *api.Problem) {
 	if run := app.Delivery.FailedHook(); run != nil {
 		finding := newHookFinding(app, *run, "failed", run.Message)
 		if finding.Evidence = append(finding.Evidence, evidenceOf(run.Failure)...); finding.Since.IsZero() {
-			finding.Since = app.Delivery.FailingSince
+			finding.Since = app.Phases.Apply.FailingSince
 		}
 		finding.Offers = syncOffer(app)
 		// Nothing has been applied after a hook that comes first. Helm still needs a rollback, since it has no sync.
@@ -54,15 +56,38 @@ func hookFinding(app App) (_ *api.Finding, explained *api.Problem) {
 	}
 	for _, run := range app.Delivery.Hooks {
 		// An earlier run's object stays until the sync gets to the hook. The cluster's times are in whole seconds.
-		tree := app.Remains[run.Object].Tree
-		if pod := FailingPod(tree); run.State == api.StepWaiting && pod != nil && !tree.Created.Before(run.Time.Truncate(time.Second)) {
+		remains := app.Remains[run.Object]
+		if why := obstacle(remains); run.State == api.StepWaiting && why != "" && !remains.Tree.Created.Before(run.Time.Truncate(time.Second)) {
 			if stalled := app.Phases.Apply.Problem; stalled != nil && stalled.Cause == fault.Timeout {
 				explained = stalled
 			}
-			return newHookFinding(app, run, "is failing, and the sync waits for it", pod.Reason), explained
+			return newHookFinding(app, run, "is failing, and the sync waits for it", why), explained
 		}
 	}
 	return nil, nil
+}
+
+// lasting matches the warnings of a Job or Pod that will not start until someone acts.
+var lasting = regexp.MustCompile(`^FailedCreate: |^Failed(Mount)?: .*(not found|non-existent|couldn't find key)`)
+
+// obstacle says what keeps a hook from finishing, if anything does.
+func obstacle(remains Remains) string {
+	tree := remains.Tree
+	if tree == nil || tree.UID == "" || tree.Health == api.Healthy {
+		return ""
+	}
+	pod := FailingPod(tree)
+	for _, event := range slices.Backward(remains.Events) {
+		// Events go by names, which an earlier run has had too. A Job that has made a Pod is past its own warnings.
+		current := tree.Find(event.Object) != nil && !event.Time.Before(tree.Created) && (event.Object.GroupKind() == kinds.Pod || len(tree.Pods()) == 0)
+		if event.Warning && current && lasting.MatchString(event.Reason+": "+event.Message) {
+			return strings.TrimPrefix(event.Message, "Error: ")
+		}
+	}
+	if pod != nil {
+		return cmp.Or(pod.Reason, "its Pod has failed")
+	}
+	return ""
 }
 
 func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
@@ -74,7 +99,7 @@ func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
 	if !app.Syncs {
 		finding.Remedy = "Mend what the hook's log or its Events show, and upgrade again."
 	}
-	tree, pod := remains.Tree, FailingPod(remains.Tree)
+	tree := remains.Tree
 	if tree != nil && tree.UID != "" {
 		// The run's own time moves with each retry, and what caused it came before its object.
 		if finding.Object = tree.ID; finding.Since.IsZero() || tree.Created.Before(finding.Since) || run.State == api.StepWaiting {
@@ -84,8 +109,8 @@ func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
 	// A plain exit says nothing, and the log's last line mostly does. A long one is left out, since a cut could split a secret.
 	const longest = 150
 	switch last := len(remains.Log) - 1; {
-	case pod != nil && pod.Reason != "" && !strings.HasPrefix(pod.Reason, "Error"):
-		why = pod.Reason
+	case obstacle(remains) != "" && !strings.HasPrefix(obstacle(remains), "Error"):
+		why = obstacle(remains)
 	case last >= 0 && len(remains.Log[last]) <= longest:
 		why = cmp.Or(strings.TrimSpace(remains.Log[last]), why)
 	}
@@ -108,7 +133,7 @@ func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
 		finding.Evidence = append(finding.Evidence, "its Pods cannot be read: "+tree.Problem.Message)
 	case tree.UID == "":
 		finding.Evidence = append(finding.Evidence, tree.Reason)
-	case len(tree.Pods()) == 0:
+	case len(tree.Pods()) == 0 && tree.Health == api.Degraded:
 		finding.Evidence = append(finding.Evidence, api.KindAndName(tree.ID)+" has no Pod left; with restartPolicy: Never, those that fail are kept")
 	}
 	finding.Evidence = append(finding.Evidence, lastWarnings(remains.Events)...)

@@ -36,10 +36,22 @@ func onlyOurs(app App, problem *api.Problem) bool {
 // missingKind finds the kind in the words of reconsole, of client-go and of Argo CD.
 var missingKind = regexp.MustCompile(`has no kind (\w+)|no matches for kind "(\w+)"|Make sure the "(\w+)" CRD`)
 
+// missingKindOf is empty unless a problem is a missing CRD whose kind is known. resource may be nil.
+func missingKindOf(problem *api.Problem, resource *api.Resource) string {
+	switch named := missingKind.FindStringSubmatch(problem.Message); {
+	case problem.Cause != fault.MissingCRD:
+	case named != nil:
+		return strings.Join(named[1:], "")
+	case resource != nil:
+		return resource.ID.Kind
+	}
+	return ""
+}
+
 // phaseFinding gives a problem its cause as its reason. what is equal for the apps that one and the same fault holds up.
 func phaseFinding(app App, problem *api.Problem) (what string, finding api.Finding) {
 	finding = api.Finding{
-		Reason: api.Reason(problem.Cause), Harm: api.HarmBlocked, Context: objectsContext(app), Since: app.Delivery.FailingSince,
+		Reason: api.Reason(problem.Cause), Harm: api.HarmBlocked, Context: objectsContext(app), Since: api.PhaseOf(&app.Phases, problem.Phase).FailingSince,
 		Message: sentence(problem.Message), Remedy: problem.Remedy,
 	}
 	if finding.Message != problem.Error() {
@@ -58,9 +70,12 @@ func phaseFinding(app App, problem *api.Problem) (what string, finding api.Findi
 	if resource != nil {
 		finding.Object, finding.Path = resource.ID, []api.ObjectID{resource.ID}
 	}
-	switch named := missingKind.FindStringSubmatch(problem.Message); {
-	case problem.Cause == fault.MissingCRD && named != nil:
-		return app.Cluster() + " " + strings.Join(named[1:], ""), finding
+	switch kind := missingKindOf(problem, resource); {
+	case kind != "":
+		if !strings.Contains(finding.Message, kind) {
+			finding.Message, finding.Evidence = "the cluster has no kind "+kind, evidenceOf(problem)
+		}
+		return app.Cluster() + " " + kind, finding
 	case problem.Cause == fault.Immutable && resource != nil && changesClaimTemplates(resource):
 		finding.Offers = []api.Offer{{Label: "Replace the claim templates of " + api.KindAndName(resource.ID), Action: api.ReplaceTemplates{App: app.ID, Object: resource.ID}}}
 	case slices.Contains([]fault.Cause{fault.Render, fault.Schema, fault.Validation, fault.Immutable}, problem.Cause):

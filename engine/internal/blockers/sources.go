@@ -20,7 +20,7 @@ func sourceObjectFinding(app App, problem *api.Problem, now time.Time) (finding 
 	name := api.KindAndName(wait.Root())
 	finding = api.Finding{
 		Reason: api.ReasonSource, Harm: api.HarmBlocked, Object: wait.Root(), Context: app.ID.Context, Path: wait.Chain,
-		Since: cmp.Or(wait.Since, app.Delivery.FailingSince), Evidence: evidenceOf(problem),
+		Since: cmp.Or(wait.Since, app.Phases.Read.FailingSince), Evidence: evidenceOf(problem),
 	}
 	if node := app.Upstream.Find(wait.Root()); node != nil {
 		for _, column := range node.Columns {
@@ -66,11 +66,10 @@ func repositoryFinding(app App, problem *api.Problem) (what string, _ api.Findin
 	slices.Sort(addresses)
 	address := strings.Join(slices.Compact(addresses), " or ")
 	finding := api.Finding{
-		Reason: api.ReasonSource, Harm: api.HarmBlocked, Context: app.ID.Context, Since: app.Delivery.FailingSince,
+		Reason: api.ReasonSource, Harm: api.HarmBlocked, Context: app.ID.Context, Since: app.Phases.Read.FailingSince,
 		Message: address + " cannot be read: " + causeInWords[problem.Cause], Evidence: evidenceOf(problem), Remedy: problem.Remedy, Offers: refreshOffer(app),
 	}
 	if !app.Supervised {
-		finding.Since = time.Time{}
 		finding.Message = "this machine cannot read " + address + ": " + causeInWords[problem.Cause]
 	}
 	return finding.Message, finding

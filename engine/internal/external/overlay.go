@@ -102,17 +102,19 @@ func (o overlay) phases(unreadable *fault.Error) (phases api.Phases, loop api.Lo
 		phases.Apply.LastSuccess = o.History[len(o.History)-1].Time
 	}
 	loop = api.Running
-	fail := func(problem *fault.Error, state api.Loop) {
-		phase := api.PhaseOf(&phases, problem.Phase)
-		phase.Problem, loop = cmp.Or(phase.Problem, problem), state
+	fail := func(problem *fault.Error, state api.Loop, since time.Time) {
+		if phase := api.PhaseOf(&phases, problem.Phase); phase.Problem == nil {
+			phase.Problem, phase.FailingSince = problem, since
+		}
+		loop = state
 	}
 	for _, problem := range append([]*fault.Error{unreadable}, o.Problems...) {
 		if problem != nil {
-			fail(problem, api.Broken)
+			fail(problem, api.Broken, o.FailingSince)
 		}
 	}
 	if !o.Due.IsZero() && time.Now().After(o.Due) {
-		fail(o.Stalled, api.Stuck)
+		fail(o.Stalled, api.Stuck, o.Due)
 	}
 	return phases, loop
 }

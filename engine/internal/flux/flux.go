@@ -178,7 +178,7 @@ func (r *resource) report(app *foreign.App) {
 		app.Health, app.Activity = "Progressing", ready.Message
 	case ready.Status == "False":
 		problem := r.Status.failure(ready)
-		app.Delivery.FailingSince = ready.LastTransitionTime
+		app.FailingSince = ready.LastTransitionTime
 		if app.Problems = append(app.Problems, problem); ready.Reason == "HealthCheckFailed" {
 			app.Health, problem.Remedy = "Degraded", "Look at the health of the app's objects."
 		}

@@ -155,7 +155,9 @@ type App struct {
 	InFlightWarning string
 	Activity        string
 	Problems        []*fault.Error
-	Delivery        api.Delivery
+	// FailingSince is when the first of Problems began.
+	FailingSince time.Time
+	Delivery     api.Delivery
 	// Waiting says why the controller no longer syncs by itself, although nothing is paused.
 	Waiting string
 	// Stalled is the problem to report if the resource has not changed by Due. A working controller changes it before

@@ -35,18 +35,20 @@ func HelmHooks(stored *helmstore.Release, namespace string, failure *fault.Error
 	if failure == nil {
 		return runs
 	}
-	named := namedHook(failure.Message, namespace)
-	i := slices.IndexFunc(runs, func(run api.HookRun) bool { return run.State == api.StepFailed })
-	if i < 0 && named != nil {
-		if i = slices.IndexFunc(runs, func(run api.HookRun) bool { return run.Object == named.Object }); i < 0 {
-			i, runs = len(runs), append(runs, *named)
+	stage, named := stageOf(failure.Message), objectOf(failure.Message, namespace)
+	// An earlier failure's hook is not to blame if the next attempt has failed before it made a release.
+	i := slices.IndexFunc(runs, func(run api.HookRun) bool {
+		return run.State == api.StepFailed && (run.Object == named || slices.Contains(strings.Split(run.Stage, ", "), stage))
+	})
+	// After Flux has uninstalled a failed release, only its message names the hook.
+	if i < 0 && stage != "" && named.Name != "" {
+		if i = slices.IndexFunc(runs, func(run api.HookRun) bool { return run.Object == named }); i < 0 {
+			i, runs = len(runs), append(runs, api.HookRun{Object: named})
 		}
 	}
 	if i >= 0 {
-		runs[i].State, runs[i].Message, runs[i].Failure = api.StepFailed, failure.Message, failure
-		if stage := failedStage.FindString(failure.Message); slices.Contains(strings.Split(runs[i].Stage, ", "), stage) {
-			runs[i].Stage = stage
-		}
+		run := &runs[i]
+		run.State, run.Stage, run.Message, run.Failure = api.StepFailed, cmp.Or(stage, run.Stage), failure.Message, failure
 	}
 	return runs
 }
@@ -80,20 +82,28 @@ func helmHook(stored *helmstore.Release, hook helmstore.Hook) (run api.HookRun, 
 }
 
 var (
-	failedStage = regexp.MustCompile(`\b(?:pre|post)-(?:install|upgrade|rollback|delete)\b`)
+	failedStage = regexp.MustCompile(`((?:pre|post)-\w+) hooks failed|failed ((?:pre|post)-install)|Helm (test) failed`)
 	// Helm 4 says "Job/shop/migrate", and Helm 3 "job migrate failed".
 	failedObject = regexp.MustCompile(`\b(Job|Pod)/([a-z0-9-]+)/([a-z0-9.-]*[a-z0-9])|\b(job|pod) ([a-z0-9.-]+) failed`)
 )
 
-// namedHook is the hook that Helm's error names, if any. After Flux has uninstalled a failed release, nothing else does.
-func namedHook(message, namespace string) *api.HookRun {
-	stage, named := failedStage.FindString(message), failedObject.FindStringSubmatch(message)
-	if stage == "" || named == nil {
-		return nil
+// stageOf is the event whose hooks Helm's error blames, if it blames any.
+func stageOf(message string) string {
+	if named := failedStage.FindStringSubmatch(message); named != nil {
+		return strings.Join(named[1:], "")
+	}
+	return ""
+}
+
+// objectOf is the Job or Pod that Helm's error names, or zero.
+func objectOf(message, namespace string) api.ObjectID {
+	named := failedObject.FindStringSubmatch(message)
+	if named == nil {
+		return api.ObjectID{}
 	}
 	kind := kinds.Pod
 	if strings.EqualFold(named[1]+named[4], kinds.Job.Kind) {
 		kind = kinds.Job
 	}
-	return &api.HookRun{Object: kinds.Key(kind, cmp.Or(named[2], namespace), named[3]+named[5]), Stage: stage}
+	return kinds.Key(kind, cmp.Or(named[2], namespace), named[3]+named[5])
 }

@@ -68,7 +68,7 @@ func (s *status) Report(view *api.App, _ reconcile.Comparison) {
 		view.Warnings = append([]string{fmt.Sprintf("Release %d is %s: a helm %s is under way, or was cut short.", release.Number, release.Status, actionOf(release.Status))}, view.Warnings...)
 	}
 	if view.Delivery.Hooks = foreign.HelmHooks(release, release.Namespace, apply.Problem); apply.Problem != nil {
-		view.Delivery.FailingSince = release.Deployed
+		apply.FailingSince = release.Deployed
 	}
 	for i, resource := range view.Resources {
 		if resource.Action == api.Create {

@@ -102,12 +102,13 @@ func lostLog(root *api.Node) error {
 	return problem
 }
 
-// HookWithEvents gives the tree of one of the app's hooks, and its Events if it has no Pod that could say more.
+// HookWithEvents gives the tree of one of the app's hooks, and its Events unless a Pod has started and can say more.
 // The tree is nil if the hook has not been started.
 func HookWithEvents(key cluster.Key) Look[HookRemains] {
 	return func(ctx context.Context, in *Inspector) (HookRemains, error) {
 		remains := HookRemains{Tree: in.hookOf(ctx, in.subject.Objects.View(), key)}
-		if remains.Tree != nil && len(remains.Tree.Pods()) == 0 && in.subject.Objects.View().Unfollowed == nil {
+		started := func(pod *api.Node) bool { return len(pod.Containers) > 0 && pod.Containers[0].Started }
+		if remains.Tree != nil && !slices.ContainsFunc(remains.Tree.Pods(), started) && in.subject.Objects.View().Unfollowed == nil {
 			// The hook's failure is worth telling without them.
 			remains.Events, _ = in.events(ctx, key)
 		}

@@ -46,7 +46,9 @@ func newDurations() *prometheus.HistogramVec {
 func (s *stats) ran(phase fault.Phase, began time.Time, problem *fault.Error) {
 	p := api.PhaseOf(&s.phases, phase)
 	if p.Took = time.Since(began); problem == nil {
-		p.LastSuccess = time.Now()
+		p.LastSuccess, p.FailingSince = time.Now(), time.Time{}
+	} else if p.FailingSince.IsZero() && !p.LastSuccess.IsZero() {
+		p.FailingSince = time.Now()
 	}
 	// Snapshots share the old slice, so it is copied.
 	p.Recent = append(slices.Clone(p.Recent[max(0, len(p.Recent)-recentRuns+1):]), problem == nil)

@@ -88,7 +88,7 @@ func buildView(a *App, now time.Time) *api.App {
 	if a.stored.overlay != nil {
 		a.stored.overlay.Report(view, ours)
 	} else {
-		view.Delivery = apply.Delivery(view, in.Desired, r)
+		apply.Describe(view, in.Desired, r)
 	}
 	// The reason for having no diff is always shown: as a phase's failure, or else here.
 	if why := a.conditions.noDiff(); why != nil && api.PhaseOf(&view.Phases, why.Phase).Problem != why {

@@ -16,11 +16,15 @@ import (
 func WholeApps(ctx context.Context, changed func()) Finder {
 	hooks := &hookWatcher{ctx: ctx, changed: changed}
 	var later *time.Timer
+	var last map[api.AppID]*api.App
 	return func(ctx context.Context, apps []*reconcile.App) api.Findings {
 		known := make([]blockers.App, len(apps))
+		views := map[api.AppID]*api.App{}
 		for i, app := range apps {
-			known[i] = forBlockers(app)
+			known[i] = forBlockers(app).WhileRetried(last[app.ID()])
+			views[app.ID()] = known[i].App
 		}
+		last = views
 		hooks.addRemains(ctx, apps, known)
 		// A wait turns into a finding with time alone.
 		waits := func(app blockers.App) bool { return app.Delivery.Source != nil || app.Delivery.Dependency != nil }
