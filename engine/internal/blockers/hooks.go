@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -33,7 +35,7 @@ func FailingPod(tree *api.Node) *api.Node {
 		return nil
 	}
 	newest := slices.MaxFunc(tree.Pods(), func(a, b *api.Node) int { return a.Created.Compare(b.Created) })
-	if newest.Health != api.Degraded {
+	if newest.Health != api.Degraded && !strings.HasPrefix(newest.Reason, corev1.PodReasonUnschedulable) {
 		return nil
 	}
 	return newest
