@@ -47,6 +47,8 @@ func (answering) Logs(_ context.Context, _ engine.AppID, _ engine.ObjectID, opti
 func TestViewers(t *testing.T) {
 	cart, stuck := fixture.Drifted("cart"), fixture.Drifted("stuck")
 	stuck.Driver, stuck.Loop = engine.DriverFlux, engine.Stuck
+	hooked := fixture.Drifted("hooked")
+	hooked.Delivery.Hooks = []engine.HookRun{{Object: engine.ObjectID{Group: "batch", Kind: "Job", Namespace: "shop", Name: "migrate"}, Failure: &engine.Problem{}}}
 	onObject, onApp := flowtest.On(cart), func(app *engine.App) flows.Selection {
 		at := flowtest.On(app)
 		at.OnAppRow = true
@@ -74,11 +76,12 @@ func TestViewers(t *testing.T) {
 		"an error replaces the rows":      {keymap.Events, onObject, "", "Events of Deployment/cart|has no cluster", nil},
 		"a partial timeline says so":      {keymap.Timeline, onObject, "", "entries may be absent|heal reverted by ops", nil},
 		"the previous run":                {keymap.Logs, onObject, "p", "previous run|previous=true controller=false|!controller's log", nil},
+		"an app's failed hook":            {keymap.Logs, onApp(hooked), "", "Logs of Job/migrate", nil},
 		"a stuck app's controller":        {keymap.Logs, onApp(stuck), "", "Logs of the controller of stuck|controller=true", nil},
 		"and back to its Pods":            {keymap.Logs, onApp(stuck), "l", "Logs of stuck|controller=false", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := fixture.NewEngine(cart, stuck)
+			e := fixture.NewEngine(cart, stuck, hooked)
 			console := flowtest.New(t, answering{e}, Commands())
 			console.Do(c.action, c.at, strings.Fields(c.keys)...)
 			fixture.WantText(t, console.Screen(), strings.Split(c.want, "|")...)

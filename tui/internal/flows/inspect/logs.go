@@ -26,6 +26,10 @@ func showLogs(c flows.Console, s subject) tea.Cmd {
 	// When an app of Argo CD or Flux is stuck, the reason is in the controller's log and not in the app's own.
 	app := c.State().Snapshot.App(s.app)
 	stuck := describe.External(app) && app.Loop == engine.Stuck && s.object == (engine.ObjectID{})
+	// A failed hook's last lines would be buried under those of the Pods that go on running.
+	if app != nil && s.object == (engine.ObjectID{}) && app.Delivery.FailedHook() != nil {
+		s.object, stuck = app.Delivery.FailedHook().Object, false
+	}
 	return showLogsWith(c, s, engine.LogOptions{Follow: true, Tail: earlierLogLines, Controller: stuck})
 }
 
