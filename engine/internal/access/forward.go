@@ -19,6 +19,13 @@ import (
 // Forward leads a port on loopback to one running Pod behind an object. ports is [LOCAL:]PORT. It calls see once it
 // listens, and after a failed connection. It returns nil when ctx ends, and an error when the Pod has gone.
 func Forward(ctx context.Context, subject inspect.Subject, key cluster.Key, ports string, see func(api.Forwarding)) error {
+	if err := forward(ctx, subject, key, ports, see); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func forward(ctx context.Context, subject inspect.Subject, key cluster.Key, ports string, see func(api.Forwarding)) error {
 	wanted, err := parseMapping(ports)
 	if err != nil {
 		return err
@@ -43,9 +50,6 @@ func Forward(ctx context.Context, subject inspect.Subject, key cluster.Key, port
 		return err
 	}
 	err = forwardTo(ctx, subject, pods[i], local, remote, see)
-	if ctx.Err() != nil {
-		return nil
-	}
 	if listening, is := errors.AsType[*net.OpError](err); is && listening.Op == "listen" {
 		return refuse("Choose another local port. 0 takes any that is free.", "the local port %d cannot be used: %v", local, listening.Err)
 	}

@@ -46,7 +46,10 @@ func Shell(ctx context.Context, subject inspect.Subject, key cluster.Key, option
 // chooseContainer takes the first Pod in which the container runs. An empty name means each Pod's default.
 // The Pods of a whole app do different jobs, so it does not choose between those of several workloads.
 func chooseContainer(pods []*corev1.Pod, name string, wholeApp bool) (_ cluster.Key, container string, _ error) {
-	var running []*corev1.Pod
+	if examples := onePerWorkload(pods); wholeApp && len(examples) > 1 {
+		return cluster.Key{}, "", refuse("Name a workload or a Pod, such as "+strings.Join(examples[:min(len(examples), 5)], ", ")+".",
+			"the app has the Pods of %s", text.Count(len(examples), "workload"))
+	}
 	var absent, stopped error
 	for _, pod := range pods {
 		found, err := podcmd.FindOrDefaultContainerByName(pod, name, true, io.Discard)
@@ -58,17 +61,10 @@ func chooseContainer(pods []*corev1.Pod, name string, wholeApp bool) (_ cluster.
 			stopped = cmp.Or(stopped, refuse("A shell needs a running container. Its logs and Events may say why it does not run.",
 				"the container %s of %s does not run: %s", found.Name, keyOf(pod), whyStopped(pod, found.Name)))
 		default:
-			running, container = append(running, pod), cmp.Or(container, found.Name)
+			return keyOf(pod), found.Name, nil
 		}
 	}
-	if len(running) == 0 {
-		return cluster.Key{}, "", cmp.Or(stopped, absent)
-	}
-	if examples := onePerWorkload(running); wholeApp && len(examples) > 1 {
-		return cluster.Key{}, "", refuse("Name a workload or a Pod, such as "+strings.Join(examples[:min(len(examples), 5)], ", ")+".",
-			"the app runs the Pods of %s", text.Count(len(examples), "workload"))
-	}
-	return keyOf(running[0]), container, nil
+	return cluster.Key{}, "", cmp.Or(stopped, absent)
 }
 
 func onePerWorkload(pods []*corev1.Pod) (names []string) {
@@ -78,7 +74,7 @@ func onePerWorkload(pods []*corev1.Pod) (names []string) {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			workload = owner.UID
 		}
-		if !seen[workload] {
+		if !seen[workload] && pod.Status.Phase != corev1.PodSucceeded {
 			seen[workload], names = true, append(names, "pod/"+pod.Name)
 		}
 	}

@@ -18,6 +18,7 @@ type PodEngine interface {
 
 // Forwards are the port-forwards of a session, which end with it. Only the program's Update may use them.
 type Forwards struct {
+	// All start with the newest.
 	All []*Forward
 	// OnChange is set while a view lists them.
 	OnChange func()

@@ -73,7 +73,7 @@ func start(c flows.Console, wanted session.Forward, local string) tea.Cmd {
 			c.Notices().Alert(fmt.Sprintf("The port-forward on %s has ended: %s", f.Address, describe.Error(err)))
 		}
 	})
-	f.Stop, forwards.All = stop, append(forwards.All, f)
+	f.Stop, forwards.All = stop, slices.Insert(forwards.All, 0, f)
 	changed(forwards)
 	return cmd
 }

@@ -29,14 +29,22 @@ func forwardsOrEnterable(c flows.Console, at flows.Selection) string {
 // showForwards lists the session's port-forwards and, below them, the ports of the selection.
 func showForwards(c flows.Console, at flows.Selection) tea.Cmd {
 	forwards, ref, kubeContext := &c.State().Session.Forwards, at.Ref(), c.State().ContextAt(at)
-	viewer := &dialog.Viewer{Title: "Port-forwards", Empty: "No port-forward runs.", OnClose: func() { forwards.OnChange = nil }}
+	// The palette can open this view over itself.
+	beneath := forwards.OnChange
+	viewer := &dialog.Viewer{Title: "Port-forwards", Empty: "No port-forward runs.", OnClose: func() {
+		forwards.OnChange = beneath
+		changed(forwards)
+	}}
 	var offers []dialog.Row
 	draw := func() {
 		var rows []dialog.Row
 		for _, forward := range forwards.All {
 			rows = append(rows, forwardRows(c, forward)...)
 		}
-		viewer.Set(append(rows, offers...), nil)
+		// The cursor goes to a port-forward that has just been started, ready to copy or stop it.
+		if viewer.Set(append(rows, offers...), nil); len(forwards.All) > 0 && forwards.All[0].Address == "" {
+			viewer.Key(tea.KeyMsg{}, keymap.Top)
+		}
 	}
 	forwards.OnChange = draw
 	flows.OpenViewer(c, viewer)
