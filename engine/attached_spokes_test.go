@@ -147,6 +147,13 @@ func everyPaneOnItsCluster(f *fleet) {
 	if live, err := p.Manifest(t.Context(), id, f.patch().Object, true); err != nil || !strings.Contains(live, "k: hand") {
 		t.Errorf("get gives %s, %v", live, err)
 	}
+	if described, err := p.Describe(t.Context(), id, f.patch().Object); err != nil || !strings.Contains(described, "\nhand\n") {
+		t.Errorf("describe gives %s, %v", described, err)
+	}
+	hubsPod := ObjectID{Kind: "Pod", Namespace: f.ns, Name: "controller"}
+	if _, err := p.Shell(t.Context(), id, hubsPod, ShellOptions{}); !strings.Contains(fmt.Sprint(err), "does not exist") {
+		t.Errorf("a shell in a Pod that only the hub has gives %v", err)
+	}
 	events, err := p.Events(t.Context(), id, ObjectID{})
 	var reasons []string
 	for _, event := range events {
@@ -173,6 +180,9 @@ func everyPaneOnItsCluster(f *fleet) {
 		guarded := startEngine(t, options)
 		guarded.wantRefusal(actions[0], "this would change "+context)
 		guarded.preview(actions[1])
+		if _, err := guarded.Shell(t.Context(), id, hubsPod, ShellOptions{}); strings.Contains(fmt.Sprint(err), "read-only") != (context == "eu") {
+			t.Errorf("with %s read-only, a shell gives %v", context, err)
+		}
 	}
 	p.do(hotfix)
 	f.spoke.wantShown("patched", "configmap/a", "data")

@@ -138,6 +138,23 @@ spec:
         - {name: URL, value: "db://app:{{ .Values.password }}@db"}
 `
 
+// wantDescribedWithoutPassword describes a workload of sealedChart and all that it owns.
+func wantDescribedWithoutPassword(t *testing.T, p *process, id AppID, workload ObjectID) {
+	t.Helper()
+	var root *Node
+	testenv.Eventually(t, "a Pod", func() bool {
+		root, _ = p.Tree(t.Context(), id, workload)
+		return root != nil && len(root.Pods()) > 0
+	})
+	root.Walk(func(node *Node, depth int) {
+		described, err := p.Describe(t.Context(), id, node.ID)
+		// A rollout may have taken a Pod away meanwhile.
+		if wantNoPassword(t, "describe "+node.ID.Kind, described); (err == nil || depth == 0) && !strings.Contains(described, "gold") {
+			t.Errorf("%s is described as %s, %v", node.ID, described, err)
+		}
+	})
+}
+
 func TestSealedValuesOfAChartAreMaskedAndNeverKept(t *testing.T) {
 	b, dir := newBench(t), filepath.Join(t.TempDir(), "shop")
 	secrets := testenv.Seal(t, "secrets.yaml", "password: "+sealedPassword+"\nreplicas: 1\n")
@@ -175,6 +192,7 @@ func TestSealedValuesOfAChartAreMaskedAndNeverKept(t *testing.T) {
 		source, sourceErr := p.Manifest(t.Context(), id, web, false)
 		owners, ownersErr := p.Owners(t.Context(), "", web)
 		wantNoPassword(t, "the app", app, live, err, source, sourceErr, owners, ownersErr, b.storedRecord("shop").Definition)
+		wantDescribedWithoutPassword(t, p, id, web)
 		if !strings.Contains(live, "value: gold") || app.Revision != revision {
 			t.Errorf("at %s, not %s, the live object is\n%s", app.Revision, revision, live)
 		}
