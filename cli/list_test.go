@@ -23,6 +23,8 @@ stringData: {password: correct-horse}
 	secrets := sh.run(0, "get", "secret", "-n", sh.namespace, "-o", "json").omits("correct-horse")
 	equal(t, "the Secret's count of keys", secrets.at("objects", 0, "columns", "Data"), `"1"`)
 	sh.run(2, "get", "shop").says("no kind shop", "KIND/NAME is missing")
+	sh.run(2, "get", "bindings").says("no table of bindings")
+	sh.run(2, "get", "deploy", "--node", "n1").says("do not run on a Node")
 
 	viewer := sh.cluster.RestrictedUser(t, sh.namespace)
 	sh.cluster.Grant(t, viewer, sh.namespace, testenv.Rule("apps", "deployments", "list"))

@@ -137,6 +137,9 @@ func open(ctx context.Context, in Cluster, query api.ObjectQuery) (*table, error
 		return nil, t.explain(err)
 	}
 	if query.Node != "" {
+		if served.GroupKind() != kinds.Pod {
+			return nil, api.Refusal("List pods, or name no Node.", "%s do not run on a Node", served.Plural)
+		}
 		t.only.Fields = fields.OneTermEqualSelector("spec.nodeName", query.Node).String()
 	}
 	t.columns, err = cluster.TableColumns(ctx, client, served, t.namespace)
@@ -151,6 +154,9 @@ func open(ctx context.Context, in Cluster, query api.ObjectQuery) (*table, error
 }
 
 func (t *table) explain(err error) error {
+	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) || apierrors.IsNotAcceptable(err) {
+		return fault.New(fault.Observe, fault.Other, "`kubectl api-resources --verbs=list` names the kinds that can be listed.", "the server gives no table of %s: %v", t.served.Plural, err)
+	}
 	return diagnose.API(err, fault.Observe, t.served.Key(t.namespace, ""), t.served.Plural)
 }
 

@@ -250,13 +250,13 @@ func (v *Viewer) View(frame ui.Frame) ui.Box {
 		})...)
 		box.Position = v.list.Position()
 	}
-	if box.Note = v.hints(frame, cut); v.query != "" {
+	if box.Note = v.hints(frame, cut, box.Position); v.query != "" {
 		box.Title = box.Title.Add(themes.Warn, " /"+v.query)
 	}
 	return box
 }
 
-func (v *Viewer) hints(frame ui.Frame, cut bool) ui.Line {
+func (v *Viewer) hints(frame ui.Frame, cut bool, position string) ui.Line {
 	if v.input != nil {
 		return ui.Text(themes.Title, "/").Join(v.input.Line("", frame.Width/2, true))
 	}
@@ -274,9 +274,14 @@ func (v *Viewer) hints(frame ui.Frame, cut bool) ui.Line {
 	if v.query != "" && !v.Filters {
 		hints = append(hints, ui.Hint(frame.Keys.Key(keymap.NextMatch), "next match"))
 	}
-	room := frame.Width - 14
 	if v.subject() == nil {
-		return ui.Hints(room, hints...)
+		return ui.Hints(frame.Width-14, hints...)
+	}
+	// The cursor's number is left room to grow, so that the hints stay as they are while it moves.
+	_, total, _ := strings.Cut(position, "/")
+	room := frame.Width - 4
+	if total != "" {
+		room -= 2*len(total) + 4
 	}
 	// The row's own actions take the room that is left. The palette has the others.
 	hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Palette), "commands"))

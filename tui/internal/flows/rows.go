@@ -15,7 +15,7 @@ import (
 // Ref names what a viewer's row stands for: an object, an app, or an object of an app. Any part may be zero.
 type Ref struct {
 	App engine.AppID
-	// Context has the object. It counts only without an app.
+	// Context has the object. It may be left out for an object that is where its app's objects are.
 	Context string
 	Object  engine.ObjectID
 	// UID, if it is known, keeps a write from reaching another object of the same name.
@@ -33,10 +33,14 @@ func (r Ref) Select(state State) Selection {
 	if at.App == nil {
 		return at
 	}
-	if own := at.App.Resource(r.Object); own != nil {
+	own, destination := at.App.Resource(r.Object), state.DestinationOf(at.App)
+	if r.Context == "" && (own != nil || !staysAtHome(at.App, r.Object)) {
+		at.Context = destination
+	}
+	if at.Context != destination {
+		at.App = nil // through the app, the engine would look for the object in the wrong cluster
+	} else if own != nil {
 		at.Object = own
-	} else if state.DestinationOf(at.App) != r.App.Context && staysAtHome(at.App, r.Object) {
-		at.App, at.Context = nil, r.App.Context
 	}
 	return at
 }

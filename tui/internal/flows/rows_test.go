@@ -34,16 +34,17 @@ func TestAKeyActsOnWhatTheRowStandsFor(t *testing.T) {
 		key  string
 		want []string
 	}{
-		"a Pod on a spoke":              {pod, "l", []string{"l logs y yaml", "ran on cart-1[cart] in us", "!describe"}},
-		"an object of no app":           {node, "y", []string{"ran on n1[] in us", "!l logs"}},
-		"a source stays on the hub":     {flows.Ref{App: cart.ID, Object: source}, "y", []string{"ran on git[] in prod-eu"}},
-		"an app's row, without marks":   {flows.Ref{App: cart.ID}, "s", []string{"ran on [cart] in us"}},
-		"the app's own object":          {own, "S", []string{"ran on cart[cart]"}},
-		"no sync of an app from a row":  {own, "s", []string{"Cannot sync: that acts on all of cart, and this row is Deployment/cart"}},
-		"no sync of a Pod":              {pod, "S", []string{"Pod/cart-1 is not in the source of cart"}},
-		"no sync without an app":        {node, "s", []string{"Node/n1 belongs to no app"}},
-		"no logs without Pods":          {node, "l", []string{"Node/n1 has no Pods"}},
-		"nothing reaches a hidden pane": {pod, "z", []string{"close this view first", "!ran on"}},
+		"a Pod on a spoke":                {pod, "l", []string{"l logs y yaml", "ran on cart-1[cart] in us", "!describe"}},
+		"an object of no app":             {node, "y", []string{"ran on n1[] in us", "!l logs"}},
+		"a source stays on the hub":       {flows.Ref{App: cart.ID, Object: source}, "y", []string{"ran on git[] in prod-eu"}},
+		"and so does what is found there": {flows.Ref{App: cart.ID, Context: "prod-eu", Object: own.Object}, "y", []string{"ran on cart[] in prod-eu"}},
+		"an app's row, without marks":     {flows.Ref{App: cart.ID}, "s", []string{"ran on [cart] in us"}},
+		"the app's own object":            {own, "S", []string{"ran on cart[cart]"}},
+		"no sync of an app from a row":    {own, "s", []string{"Cannot sync: that acts on all of cart, and this row is Deployment/cart"}},
+		"no sync of a Pod":                {pod, "S", []string{"Pod/cart-1 is not in the source of cart"}},
+		"no sync without an app":          {node, "s", []string{"Node/n1 belongs to no app"}},
+		"no logs without Pods":            {node, "l", []string{"Node/n1 has no Pods"}},
+		"nothing reaches a hidden pane":   {pod, "z", []string{"close this view first", "!ran on"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			console := flowtest.New(t, fixture.NewEngine(cart, hidden), commands)

@@ -63,7 +63,7 @@ func TestOneLongNameDoesNotPushEveryStatusOffTheScreen(t *testing.T) {
 	header, lines := layOut(&engine.ObjectList{
 		Columns: []engine.ListColumn{{Name: "Name"}, {Name: "Node", Wide: true}, {Name: "Status"}},
 		Objects: []engine.ListedObject{{Cells: []string{"web", "n1", "Running"}, App: engine.AppID{Name: "shop"}}, {Cells: []string{long, "n1", "Error"}}},
-	}, 40)
+	}, map[engine.AppID]string{{Name: "shop"}: "shop"}, 40)
 	if strings.Join(strings.Fields(header), " ") != "NAME STATUS APP NODE" || strings.Index(header, "STATUS") != strings.Index(lines[0], "Running") ||
 		!strings.HasSuffix(lines[0][:40], "Running") || !strings.HasPrefix(lines[1], long+"  Error") {
 		t.Errorf("the table is:\n%s\n%s", header, strings.Join(lines, "\n"))

@@ -30,7 +30,7 @@ func List(c flows.Console, query engine.ObjectQuery) tea.Cmd {
 		state := c.State()
 		viewer.Title = title(list.Plural, list.Namespace, query.Node)
 		viewer.Empty, viewer.Status = "There are no "+viewer.Title+".", status(list, query.Context, state)
-		header, lines := layOut(list, state.Width-4)
+		header, lines := layOut(list, appNames(state.Snapshot), state.Width-5)
 		rows := make([]dialog.Row, len(lines))
 		for i, object := range list.Objects {
 			ref := flows.Ref{App: object.App, Context: query.Context, Object: object.ID, UID: object.UID}
@@ -84,6 +84,17 @@ func status(list *engine.ObjectList, kubeContext string, state flows.State) ui.L
 	return ui.Separated(append(parts, ui.Text(themes.Muted, text.Count(len(list.Objects), "object")), ui.Text(themes.Muted, kubeContext))...)
 }
 
+// appNames leaves out the entries that only gather the workloads of no app.
+func appNames(snapshot *engine.Snapshot) map[engine.AppID]string {
+	names := map[engine.AppID]string{}
+	for _, app := range snapshot.Apps {
+		if app.Managed() {
+			names[app.ID] = app.ID.Name
+		}
+	}
+	return names
+}
+
 // column is one of a table on the screen.
 type column struct {
 	title string
@@ -92,7 +103,7 @@ type column struct {
 }
 
 // columnsOf are kubectl's, then the app, then those of -o wide. usual counts the first group.
-func columnsOf(list *engine.ObjectList) (columns []column, usual int) {
+func columnsOf(list *engine.ObjectList, apps map[engine.AppID]string) (columns []column, usual int) {
 	if list.Namespaced && list.Namespace == "" {
 		columns = append(columns, column{title: "Namespace", cell: func(o *engine.ListedObject) string { return o.ID.Namespace }})
 	}
@@ -105,17 +116,17 @@ func columnsOf(list *engine.ObjectList) (columns []column, usual int) {
 			columns = append(columns, next)
 		}
 	}
-	if usual = len(columns); slices.ContainsFunc(list.Objects, func(o engine.ListedObject) bool { return o.App.Name != "" }) {
-		columns = append(columns, column{title: "App", cell: func(o *engine.ListedObject) string { return o.App.Name }})
+	if usual = len(columns); slices.ContainsFunc(list.Objects, func(o engine.ListedObject) bool { return apps[o.App] != "" }) {
+		columns = append(columns, column{title: "App", cell: func(o *engine.ListedObject) string { return apps[o.App] }})
 	}
 	return append(columns, wide...), usual
 }
 
 // layOut aligns a list's columns. Where kubectl's usual ones do not fit into width, the widest move their neighbours
 // left. A longer cell is never cut: it shifts only its own row.
-func layOut(list *engine.ObjectList, width int) (header string, lines []string) {
+func layOut(list *engine.ObjectList, apps map[engine.AppID]string, width int) (header string, lines []string) {
 	const gap, widest, narrowest = 2, 64, 16
-	columns, usual := columnsOf(list)
+	columns, usual := columnsOf(list, apps)
 	excess := -width - gap
 	for i := range columns {
 		c := &columns[i]

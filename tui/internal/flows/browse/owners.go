@@ -33,11 +33,14 @@ func ownerRows(c flows.Console, at flows.Selection, ownership *engine.Ownership)
 	}
 	// The object's own row comes first, so that a key acts on it until the cursor is moved.
 	fact("object", describe.Object(ownership.Object), flows.About(c, at.Ref()))
-	if at.App != nil && at.App.Managed() {
+	switch {
+	case at.App == nil:
+		fact("app", ui.Text(themes.Text, "none of those in this console"), nil)
+	case !at.App.Managed():
+		fact("app", ui.Text(themes.Text, "none; it is among the workloads of no app in "+at.App.ID.Namespace), nil)
+	default:
 		app := ui.Text(themes.Strong, at.App.ID.String()).Add(themes.Muted, "  "+string(at.App.Driver))
 		fact("app", app, flows.About(c, flows.Ref{App: at.App.ID}))
-	} else {
-		fact("app", ui.Text(themes.Text, "none of those in this console"), nil)
 	}
 	for _, reference := range ownership.References {
 		label := "owned by"
