@@ -32,6 +32,9 @@ func FooterActions(focus layout.Pane, snapshot *engine.Snapshot, at flows.Select
 	if focus == layout.Apps && at.App != nil {
 		actions = remedies(snapshot, at)
 	}
+	if at.App != nil && at.Object != nil && at.App.Resource(at.Object.ID) == nil { // a Pod's row in Diff
+		actions = []keymap.Action{keymap.Logs, keymap.Describe, keymap.Events, keymap.Shell, keymap.Patch}
+	}
 	if at.Finding != nil && describe.ExpiredLogin(snapshot) == nil {
 		actions = slices.Insert(actions, 0, keymap.Why)
 	}
