@@ -8,6 +8,9 @@ type Changes = api.Changes
 // ChangeEntry is one thing that has changed, in a source or in a cluster.
 type ChangeEntry = api.ChangeEntry
 
+// ChangedObject is what a change did to one object.
+type ChangedObject = api.ChangedObject
+
 // ChangedField is one field of a ChangeEntry.
 type ChangedField = api.ChangedField
 

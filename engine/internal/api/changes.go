@@ -1,6 +1,14 @@
 package api
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/internal/text"
+)
 
 // Via says by which way a change came. Scripts match on these values.
 type Via string
@@ -17,24 +25,49 @@ const (
 
 // ChangeEntry is one thing that has changed, in a source or in a cluster.
 type ChangeEntry struct {
+	// Time of a commit is when it was applied, if that is known. It is zero only in a suspect whose time nothing has kept.
 	Time time.Time
 	// App is zero for an object of no app, and Object for a change of a whole app.
 	App    AppID
 	Object ObjectID
+	// Context has the changed objects.
+	Context string
 	// By is a commit's author, a person, a field manager or a controller. It is empty if nothing says who it was.
 	By  string
 	Via Via
 	// Commit is the hash of the commit that made the change, if that is known.
 	Commit string
-	// Summary says what happened, on one line.
+	// Summary says what happened, on one line. That of a commit is its subject.
 	Summary string
-	Fields  []ChangedField
+	// Fields are those of Object.
+	Fields []ChangedField
+	// Objects are all that the change is known to have touched. Object is the only one of them, or in a suspect the suspected one.
+	Objects []ChangedObject
+	// Values are those that differ between a Helm release and the one before.
+	Values []ChangedField
+	// Healed marks an edit that a controller has reverted since.
+	Healed bool
+	// Notes say more of the change, and what is not known of it, a sentence each.
+	Notes []string
+	// Undo are the ways to take the change back. If there is none, NoUndo says why, and what to do.
+	Undo   []Offer
+	NoUndo string
+}
+
+// ChangedObject is what a change did to one object.
+type ChangedObject struct {
+	ID ObjectID
+	// Action is Create, Update or Prune. Prune stands for any deletion.
+	Action Change
+	// Fields are empty if nothing has kept which of them changed.
+	Fields []ChangedField
 }
 
 // ChangedField is one field of a ChangeEntry. A Secret's values are masked.
 type ChangedField struct {
 	Path string
-	// Before and After are nil where nothing has kept the value.
+	// Before and After are nil where nothing has kept the value, and empty where the field is absent.
+	// A text is as it is, and any other value is JSON.
 	Before, After *string
 }
 
@@ -52,4 +85,73 @@ type Changes struct {
 	Entries []ChangeEntry
 	// Gaps say what cannot be known, a sentence each.
 	Gaps []string
+}
+
+// Who is By for a sentence.
+func (e ChangeEntry) Who() string { return cmp.Or(e.By, "someone") }
+
+// What says on one line what was done, and to which object.
+func (e ChangeEntry) What() string {
+	var parts []string
+	if e.Via == ViaCommit {
+		parts = append(parts, text.Revision(e.Commit)+" "+e.Summary)
+	} else if e.Summary != "" {
+		parts = append(parts, e.Summary)
+	}
+	if effect := e.effect(); effect != "" && !strings.HasPrefix(e.Summary, KindAndName(e.Object)) {
+		parts = append(parts, effect)
+	}
+	return strings.Join(parts, ": ")
+}
+
+func (e ChangeEntry) effect() string {
+	for _, object := range e.Objects {
+		if object.ID == e.Object {
+			return object.String()
+		}
+	}
+	if len(e.Objects) == 0 {
+		return ""
+	}
+	return text.Count(len(e.Objects), "object")
+}
+
+// String gives "Deployment/web image web:1 → web:2", "Secret/db deleted" and the like.
+func (o ChangedObject) String() string {
+	name := KindAndName(o.ID)
+	switch {
+	case o.Action == Create:
+		return name + " created"
+	case o.Action == Prune:
+		return name + " deleted"
+	case len(o.Fields) == 0:
+		return name + " written"
+	case len(o.Fields) == 1:
+		return name + " " + o.Fields[0].String()
+	}
+	return fmt.Sprintf("%s %s, and %d more", name, o.Fields[0], len(o.Fields)-1)
+}
+
+var (
+	// commonPrefix leads to most of the fields that people change, and so tells little.
+	commonPrefix = regexp.MustCompile(`^\.(spec\.)?(jobTemplate\.spec\.)?(template\.)?(spec\.|metadata\.)?(containers\[[^\]]*\]\.)?(resources\.)?`)
+	itemName     = regexp.MustCompile(`\[name="([^"]*)"\]`)
+)
+
+// String gives the field's short name and its values on one line, as in "limits.memory 1Gi → 256Mi".
+func (f ChangedField) String() string {
+	name := itemName.ReplaceAllString(commonPrefix.ReplaceAllString(f.Path, ""), "[$1]")
+	switch {
+	case f.After == nil:
+		return name
+	case *f.After == "":
+		return name + " removed"
+	case f.Before != nil && *f.Before == "":
+		return name + " added"
+	case strings.Contains(*f.After, "\n") || len(*f.After) > 120:
+		return name + " changed"
+	case f.Before == nil || strings.Contains(*f.Before, "\n") || len(*f.Before) > 120:
+		return name + " = " + *f.After
+	}
+	return name + " " + *f.Before + " → " + *f.After
 }

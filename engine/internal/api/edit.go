@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/reconsole/reconsole/engine/internal/fields"
+)
 
 // Edit is the change that a Patch makes.
 type Edit interface {
@@ -17,6 +21,7 @@ func (e SetImage) unwrap() Edit     { return e }
 func (e SetResources) unwrap() Edit { return e }
 func (e Rewrite) unwrap() Edit      { return e }
 func (e Resize) unwrap() Edit       { return e }
+func (e PutBack) unwrap() Edit      { return e }
 
 // Scale sets the number of replicas.
 type Scale struct{ Replicas int64 }
@@ -41,3 +46,18 @@ type Rewrite struct{ Before, After string }
 
 // Resize sets the size that a PersistentVolumeClaim requests. Only GrowVolume makes one.
 type Resize struct{ Size string }
+
+// PutBack gives fields their earlier values. Callers get it only in an Offer, and cannot read those values, which may be secret.
+type PutBack struct{ swaps []Swap }
+
+// Swap replaces the value of one field, if that is still From. Both values are unstructured, and nil stands for an absent field.
+type Swap struct {
+	Path     fields.Path
+	From, To any
+}
+
+// PutBackOf makes a PutBack.
+func PutBackOf(swaps []Swap) PutBack { return PutBack{swaps} }
+
+// SwapsOf returns what PutBackOf was given.
+func SwapsOf(e PutBack) []Swap { return e.swaps }

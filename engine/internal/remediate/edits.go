@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -39,6 +40,8 @@ func editOf(given api.Edit) edit {
 		return edit{"Edit", rewrite(e).change}
 	case api.Resize:
 		return edit{"Grow", resize(e).change}
+	case api.PutBack:
+		return edit{"Undo a change of", putBack(api.SwapsOf(e)).change}
 	default:
 		return edit{"Edit", func(map[string]any) error { return api.Refusal("", "%T is no edit that reconsole knows", e) }}
 	}
@@ -52,6 +55,7 @@ type (
 	setResources api.SetResources
 	rewrite      api.Rewrite
 	resize       api.Resize
+	putBack      []api.Swap
 )
 
 var (
@@ -123,6 +127,21 @@ func (s setResources) change(content map[string]any) error {
 
 func (r resize) change(content map[string]any) error {
 	fields.Set(content, storageRequest, r.Size)
+	return nil
+}
+
+func (p putBack) change(content map[string]any) error {
+	for _, swap := range p {
+		switch now, _ := fields.Get(content, swap.Path); {
+		case fields.Equal(now, swap.To):
+		case !fields.Equal(now, swap.From):
+			return api.Refusal("Undo the later change first.", "%s has been changed again since", swap.Path)
+		case swap.To == nil:
+			fields.Remove(content, swap.Path)
+		default:
+			fields.Set(content, swap.Path, runtime.DeepCopyJSONValue(swap.To))
+		}
+	}
 	return nil
 }
 
