@@ -163,7 +163,8 @@ func (w *write) absorb(e Edit) {
 // matchHeals finds, among one object's writes, the edits that a controller has reverted. The write that did so needs no entry of its own.
 func matchHeals(writes []*write) {
 	for i, heal := range writes {
-		if !heal.author.applies() && !heal.author.unknown() {
+		// Nothing names who has removed a field, or who has gone back to a ReplicaSet that cannot be dated.
+		if !heal.author.applies() && (!heal.author.unknown() || !heal.undated && heal.witness != seen) {
 			continue
 		}
 		if heal.action == api.Create && i > 0 && writes[i-1].action == api.Prune && writes[i-1].isByHand() && heal.author.applies() {

@@ -1,0 +1,94 @@
+package changes
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/internal/fault"
+)
+
+func TestSuspects(t *testing.T) {
+	service, secret := cluster.Key{Kind: "Service", Namespace: "shop", Name: "web"}, cluster.Key{Kind: "Secret", Namespace: "shop", Name: "db"}
+	other := cluster.Key{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "other"}
+	inContainer := func(names ...string) fields.Path {
+		return slices.Concat(imagePath[:len(imagePath)-1], fields.Named(names...))
+	}
+	image, config := sets(web, imagePath, "1", "2"), sets(settings, dataPath, "a", "b")
+	limit := sets(web, inContainer("resources", "limits", "memory"), "1Gi", "1Mi")
+	by := func(who string, seconds int, objects ...api.ChangedObject) Change {
+		return Change{ChangeEntry: api.ChangeEntry{Time: at(seconds), App: shop, Context: "prod", By: who, Via: api.ViaCommit, Commit: "aaa", Summary: "Tidy", Objects: objects}}
+	}
+	changed := func(c Change, how func(*Change)) Change {
+		how(&c)
+		return c
+	}
+	finding := func(reason api.Reason, path ...cluster.Key) api.Finding {
+		f := api.Finding{Reason: reason, Context: "prod", Apps: []api.AppID{shop}, Since: at(0), Path: path}
+		if len(path) > 0 {
+			f.Object = path[len(path)-1]
+		}
+		return f
+	}
+	crash, pull := finding(api.ReasonCrashLoop, web), finding(api.ReasonImagePull, web)
+	made := by("maker", -30, api.ChangedObject{ID: web, Action: api.Create}, api.ChangedObject{ID: service, Action: api.Create})
+
+	for name, test := range map[string]struct {
+		api.Finding
+		all  []Change
+		want string
+	}{
+		"a later commit to another object is none":  {pull, []Change{by("bob", -1, sets(other, imagePath, "1", "2")), by("ada", -20, image), made}, "ada"},
+		"nor is one that cannot cause this fault":   {pull, []Change{by("bob", -1, config), by("eve", -2, limit)}, ""},
+		"a ConfigMap that a crashing Pod uses":      {crash, []Change{by("ada", -20, config), made}, "ada"},
+		"the field at fault beats a later change":   {finding(api.ReasonOutOfMemory, web), []Change{by("bob", -1, image), by("ada", -20, limit)}, "ada bob"},
+		"unless it was changed hours before":        {finding(api.ReasonOutOfMemory, web), []Change{by("bob", -1, image), by("ada", -9000, limit)}, "bob ada"},
+		"any other change that old is none":         {finding(api.ReasonOutOfMemory, web), []Change{by("bob", -9000, image)}, ""},
+		"nor is one after the fault began":          {finding(api.ReasonOutOfMemory, web), []Change{by("bob", 60, image), by("ada", -20, limit)}, "ada"},
+		"a value that was replaced is not at work":  {pull, []Change{by("bob", 60, image), by("ada", -20, image)}, "bob"},
+		"an object that was broken from its making": {pull, []Change{made}, "maker"},
+		"a healed edit":                             {pull, []Change{changed(by("ada", -1, image), func(c *Change) { c.Healed = true })}, ""},
+		"a commit that has not been applied":        {pull, []Change{changed(by("ada", -1, image), func(c *Change) { c.unapplied = true })}, ""},
+		"an object of that name in another cluster": {pull, []Change{changed(by("ada", -1, image), func(c *Change) { c.Context = "test" })}, ""},
+		"a selector": {
+			finding(api.ReasonNoEndpoints, service), []Change{by("bob", -1, image), by("ada", -20, sets(service, fields.Named("spec", "selector"), "a", "b")), made}, "ada",
+		},
+		"the labels that it no longer selects": {
+			finding(api.ReasonNoEndpoints, service), []Change{by("ada", -20, sets(web, fields.Named("spec", "template", "metadata", "labels", "tier"), "a", "b")), made}, "ada",
+		},
+		"a deleted Secret, though nothing has kept when": {
+			finding(api.ReasonMissingReference, web, secret),
+			[]Change{made, changed(by("someone", 0, api.ChangedObject{ID: secret, Action: api.Prune}), func(c *Change) { c.Time = time.Time{} })}, "someone",
+		},
+		"the commit that broke the render, and then the app's others": {
+			finding(api.Reason(fault.Render)), []Change{by("bob", -1), changed(by("ada", -20), func(c *Change) { c.breaks, c.unapplied = true, true })}, "ada bob",
+		},
+		"never one of another app":          {finding(api.Reason(fault.Render)), []Change{changed(by("bob", -1), func(c *Change) { c.App.Name = "other" })}, ""},
+		"no commit makes a source fail":     {finding(api.ReasonSource), []Change{by("bob", -1, image)}, ""},
+		"the commit that changed the hook":  {finding(api.ReasonHookFailed, other), []Change{by("bob", -1, image), by("ada", -20, sets(other, imagePath, "1", "2"))}, "ada bob"},
+		"the deletion that a finalizer has": {finding(api.ReasonFinalizer, settings), []Change{by("ada", 0, api.ChangedObject{ID: settings, Action: api.Prune}), by("bob", -1, config)}, "ada"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			related := []cluster.Key{settings, web}
+			if IsOfWholeApp(test.Reason) {
+				related = nil
+			}
+			var got []string
+			for _, suspect := range Suspects(test.Finding, related, test.all, at(600)) {
+				got = append(got, suspect.By)
+			}
+			if got := strings.Join(got, " "); got != test.want {
+				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+
+	both := by("ada", -1, config, api.ChangedObject{ID: web, Action: api.Update, Fields: slices.Concat(limit.Fields, image.Fields)})
+	if got, want := Suspects(pull, nil, []Change{both}, at(0))[0].What(), "aaa Tidy: Deployment/web image 1 → 2, and 1 more"; got != want {
+		t.Errorf("a suspect leads with the field at fault: got %q, want %q", got, want)
+	}
+}
