@@ -1,6 +1,26 @@
 package engine
 
-import "github.com/reconsole/reconsole/engine/internal/api"
+import (
+	"context"
+
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+)
+
+// Changes lists what has changed in every open cluster and in the apps' sources. Call it once the apps have settled.
+func (e *Engine) Changes(ctx context.Context, query ChangeQuery) (*Changes, error) {
+	return e.changes.Once(ctx, query)
+}
+
+// WatchChanges shows see the Changes, now and whenever they differ, until ctx ends.
+func (e *Engine) WatchChanges(ctx context.Context, query ChangeQuery, see func(*Changes, error)) {
+	e.changes.Watch(ctx, query, see)
+}
+
+// ChangedBy gives what one of an app's commits changes in its rendered objects. Changes has that only for the newest commits.
+func (e *Engine) ChangedBy(ctx context.Context, id AppID, commit string) ([]ChangedObject, error) {
+	return withApp(e, id, func(app *reconcile.App) ([]ChangedObject, error) { return e.changes.Objects(ctx, app, commit) })
+}
 
 // Changes is what has changed.
 type Changes = api.Changes

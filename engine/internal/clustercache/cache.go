@@ -26,6 +26,8 @@ type Options struct {
 	Interval time.Duration
 	// StateChanged is called when View may give another answer.
 	StateChanged func()
+	// Versions, if set, is given the edits and deletions that the cache's watches see.
+	Versions *Versions
 }
 
 // Cache is the connection to one kubeconfig context, with the objects that have been asked for.
@@ -37,6 +39,8 @@ type Cache struct {
 	DryRuns   *DryRuns
 	Warnings  Warnings
 	Operators *Operators
+	// Versions is nil unless Options had one.
+	Versions *Versions
 
 	interval time.Duration
 
@@ -50,17 +54,17 @@ type Cache struct {
 
 // New makes a cache whose watches end with ctx. It makes no request until something is asked of it.
 func New(ctx context.Context, name string, client *cluster.Client, options Options) *Cache {
-	return newCache(ctx, name, client, options.Interval, cluster.ObserverOptions{StateChanged: options.StateChanged})
+	return newCache(ctx, name, client, options.Interval, options.Versions, cluster.ObserverOptions{StateChanged: options.StateChanged})
 }
 
 // Narrowed makes a second cache of the same cluster, which lists only a part of some kinds, and keeps what keep accepts.
 func (c *Cache) Narrowed(ctx context.Context, only map[schema.GroupKind]cluster.ListOptions, keep func(*cluster.Object) bool, stateChanged func()) *Cache {
-	return newCache(ctx, c.Name, c.Client, c.interval, cluster.ObserverOptions{OnlyOf: only, Keep: keep, StateChanged: stateChanged})
+	return newCache(ctx, c.Name, c.Client, c.interval, c.Versions, cluster.ObserverOptions{OnlyOf: only, Keep: keep, StateChanged: stateChanged})
 }
 
-func newCache(ctx context.Context, name string, client *cluster.Client, interval time.Duration, observing cluster.ObserverOptions) *Cache {
+func newCache(ctx context.Context, name string, client *cluster.Client, interval time.Duration, versions *Versions, observing cluster.ObserverOptions) *Cache {
 	c := &Cache{
-		Name: name, Client: client, DryRuns: newDryRuns(client, interval), interval: interval,
+		Name: name, Client: client, DryRuns: newDryRuns(client, interval), Versions: versions, interval: interval,
 		subscriptions: map[cluster.Key][]subscription{}, watches: map[cluster.Key][]*func(){}, scalable: map[string]map[cluster.Key]bool{},
 	}
 	observing.Changed = c.Changed
@@ -74,10 +78,13 @@ func (c *Cache) NewObserver(ctx context.Context, changed func(cluster.Key), stat
 	return c.Observe(ctx, cluster.ObserverOptions{Changed: changed, StateChanged: stateChanged})
 }
 
-// Observe is NewObserver with all options. It sets WatchFor.
+// Observe is NewObserver with all options. It sets WatchFor and Replaced.
 func (c *Cache) Observe(ctx context.Context, options cluster.ObserverOptions) *cluster.Observer {
 	// A stalled watch goes unnoticed for as long as one watch runs.
 	options.WatchFor = min(max(4*c.interval, 2*time.Second), 2*time.Minute)
+	if c.Versions != nil {
+		options.Replaced = c.noteVersions(options)
+	}
 	return c.Client.Observe(ctx, options)
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/apply"
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/controllers"
@@ -74,7 +75,11 @@ func (cs *Clusters) Get(name string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	cache := clustercache.New(l.ctx, name, client, clustercache.Options{Interval: l.Options.Interval, StateChanged: l.Changes.Notify})
+	caching := clustercache.Options{Interval: l.Options.Interval, StateChanged: l.Changes.Notify}
+	if l.Options.Mode == api.Console {
+		caching.Versions = clustercache.NewVersions(l.Changes.Notify)
+	}
+	cache := clustercache.New(l.ctx, name, client, caching)
 	hubs := func(ctx context.Context, app cluster.Key) (controllers.Owner, bool) {
 		return cs.Hubs.Deploying(ctx, app, name)
 	}

@@ -1,0 +1,172 @@
+package changelog
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/changes"
+	"github.com/reconsole/reconsole/engine/internal/commits"
+	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/managers"
+	"github.com/reconsole/reconsole/engine/internal/mask"
+	"github.com/reconsole/reconsole/engine/internal/policy"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
+	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
+	"github.com/reconsole/reconsole/sources"
+)
+
+// Each commit that is compared takes two renders. These bound how many of the newest are, in all and of one app.
+const mostCompared, mostComparedOfOne = 40, 8
+
+// addApp makes an app's subject from what the loop has. It asks no server.
+func (p *pass) addApp(app *reconcile.App) {
+	state, view, context := app.State(), app.View(), app.Destination().Name
+	secrets := sync.OnceValue(func() mask.Texts { return reconcile.SecretsOf(app) })
+	s := &changes.Subject{
+		App: app.ID(), Context: context, Means: meansOf(app, state),
+		Mask: func(key cluster.Key) changes.Mask {
+			return changes.Mask{Stencil: app.Result(key).Stencil(), Texts: secrets()}
+		},
+	}
+	s.Means.Now = func(key cluster.Key) (now changes.Present) {
+		if r := app.Result(key); r != nil {
+			return changes.Present{Live: r.Live, InSource: r.Manifest != nil, Differing: r.Diff.Fields}
+		}
+		return changes.Present{Live: p.lives[context][key]}
+	}
+	p.subjects[app.ID()] = s
+	p.lookIn(app.Home().Name, app.ID().Namespace)
+	s.Heals = p.heals(slices.Concat(app.Timeline().Journal.Entries()))
+	if view.Unfollowed != nil {
+		p.gaps.add("Some apps have their objects in a cluster that is not open", app.ID().Name)
+		return
+	}
+	for _, r := range app.Results() {
+		if at := (located{context, r.Key}); p.owners[at] == nil || r.Manifest != nil {
+			p.own(s, at, r.Live)
+		}
+		if wasDeleted(r, state.Record, view) {
+			s.Missing = append(s.Missing, r.Key)
+		}
+	}
+}
+
+func (p *pass) heals(moments []record.Moment) []record.Moment {
+	return slices.DeleteFunc(moments, func(m record.Moment) bool { return m.Kind != record.Heal || m.Time.Before(p.horizon) })
+}
+
+// wasDeleted reports whether an object is absent although its revision has been applied. A Job may expire.
+func wasDeleted(r *compare.Result, stored *record.Record, view *api.App) bool {
+	applied := view.Revision != "" && view.Revision == view.LastAppliedRevision && r.Key.GroupKind() != kinds.Job
+	_, listed := stored.Inventory[r.Key]
+	return r.DeletedByHand(stored) || applied && listed && r.Action == api.Create && r.Live == nil
+}
+
+func meansOf(app *reconcile.App, state reconcile.State) (means changes.Means) {
+	controls := app.Controls()
+	_, means.Syncs = controls.(actions.Syncer)
+	_, means.Settles = controls.(actions.OwnershipEditor)
+	_, hasHistory := controls.(actions.Historian)
+	limiter, limited := controls.(actions.RollbackLimiter)
+	means.RollsBack = hasHistory && (!limited || limiter.RollsBack()) && !slices.ContainsFunc(state.Definition.Sources, sources.IsLocal)
+	return means
+}
+
+// addCommits gives each app its syncs and its commits, and has the newest commits compared.
+func (p *pass) addCommits() {
+	type job struct {
+		app   *reconcile.App
+		cause *changes.Cause
+	}
+	var jobs []job
+	for _, app := range p.apps {
+		s := p.subjects[app.ID()]
+		p.addHistory(app, s)
+		for i := len(s.Causes) - 1; i >= max(0, len(s.Causes)-mostComparedOfOne); i-- {
+			jobs = append(jobs, job{app, &s.Causes[i]})
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b job) int { return b.cause.Time.Compare(a.cause.Time) })
+	each(min(len(jobs), mostCompared), func(i int) {
+		app, c := jobs[i].app, jobs[i].cause
+		var err error
+		if c.Objects, err = p.Objects(p.ctx, app, c.Commit); err == nil {
+			c.Compared = true
+		} else {
+			problem := fault.From(err, fault.Diff)
+			c.Notes, c.Unrenderable = []string{"It cannot be compared: " + text.Unwrap(text.Abridge(problem.Error()))}, problem.Cause == fault.Render
+		}
+	})
+	for _, app := range p.apps {
+		for _, c := range p.subjects[app.ID()].Causes {
+			if !c.Compared && c.Notes == nil && !c.Time.Before(p.since) {
+				p.gaps.add(fmt.Sprintf("Only the newest commits are compared: %d in all, and %d of one app", mostCompared, mostComparedOfOne), app.ID().Name)
+			}
+		}
+	}
+}
+
+func (p *pass) addHistory(app *reconcile.App, s *changes.Subject) {
+	entries, gaps := commits.Entries(p.ctx, app, p.horizon)
+	for _, gap := range gaps {
+		p.gaps.add(gap, app.ID().Name)
+	}
+	view, history := app.View(), app.State().Record.History
+	s.Traced = view.Commit != nil && len(gaps) == 0 && !slices.ContainsFunc(app.State().Definition.Sources, sources.IsLocal)
+	if len(entries) > 0 || len(history) > 0 && !history[len(history)-1].Time.Before(p.horizon) {
+		for _, past := range timeline.Syncs(p.ctx, reconcile.TrailOf(app), history) {
+			sync := changes.Sync{
+				Revision: past.Revision, By: past.By, Automatic: isAutomatic(past.By), Finished: past.Time,
+				Failed: past.Result == "Failed", RolledBack: past.Result == "RolledBack", Detail: past.Detail,
+			}
+			if sync.Detail != "" {
+				sync.Detail = reconcile.SecretsOf(app).Scrub(sync.Detail)
+			}
+			for _, commit := range past.Brought {
+				sync.Commits = append(sync.Commits, commit.Hash)
+				// A commit from before the window has its effect in it, if it is synced then.
+				if !past.Time.Before(p.since) && !slices.ContainsFunc(entries, func(e api.ChangeEntry) bool { return e.Commit == commit.Hash }) {
+					entries = append(entries, api.ChangeEntry{Time: commit.Time, By: commit.Author, Via: api.ViaCommit, Commit: commit.Hash, Summary: commit.Subject})
+				}
+			}
+			s.Syncs = append(s.Syncs, sync)
+		}
+	}
+	s.Syncs = withOperation(s.Syncs, view.Operation)
+	slices.Reverse(entries)
+	slices.SortStableFunc(entries, func(a, b api.ChangeEntry) int { return a.Time.Compare(b.Time) })
+	for _, entry := range entries {
+		s.Causes = append(s.Causes, changes.Cause{ChangeEntry: entry, Pending: !commits.Applied(p.ctx, app, entry.Commit)})
+	}
+}
+
+// isAutomatic reports whether a history names a loop, and not a person. Argo CD spells its own as reconsole does.
+func isAutomatic(by string) bool {
+	return by == policy.ByAutoSync || by == policy.BySelfHeal || managers.Identify(api.Owner{Manager: by}, managers.Autoscaler{}).Kind == api.WriterFlux
+}
+
+// withOperation gives the last sync its start. A person's sync that is running, or is of chosen objects, is in no history.
+func withOperation(syncs []changes.Sync, op *api.Operation) []changes.Sync {
+	if op == nil {
+		return syncs
+	}
+	if last := len(syncs) - 1; last >= 0 && syncs[last].Revision == op.Revision && syncs[last].By == op.By && !syncs[last].Finished.Before(op.Started.Truncate(time.Second)) {
+		if syncs[last].Started = op.Started; op.Finished.After(syncs[last].Finished) {
+			syncs[last].Finished = op.Finished
+		}
+		return syncs
+	}
+	if isAutomatic(op.By) {
+		return syncs
+	}
+	return append(syncs, changes.Sync{Revision: op.Revision, By: op.By, Started: op.Started, Finished: op.Finished, Failed: op.Problem != nil})
+}

@@ -1,0 +1,129 @@
+package changelog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/await"
+	"github.com/reconsole/reconsole/engine/internal/changes"
+	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/triage"
+)
+
+// Suspects is triage.Service's. It reads nothing while there is no finding. Given changed, it works in the background, so that
+// a finding is never shown later for the sake of its suspects.
+func (s *Service) Suspects(ctx context.Context, changed func()) triage.Accuser {
+	if changed == nil {
+		return func(ctx context.Context, found []api.Finding) {
+			if len(found) > 0 {
+				s.begin(ctx, func() {}).accuse(found).fillIn(found)
+			}
+		}
+	}
+	var running *inquiry
+	return func(_ context.Context, found []api.Finding) {
+		switch {
+		case len(found) == 0 && running != nil:
+			running.stop()
+			running = nil
+		case len(found) > 0:
+			if running == nil {
+				running = s.inquire(ctx, changed)
+			}
+			running.take(found).fillIn(found)
+		}
+	}
+}
+
+// accusations are the suspects of findings, by nameOf.
+type accusations map[string][]api.ChangeEntry
+
+func nameOf(f api.Finding) string {
+	return fmt.Sprint(f.Reason, f.Context, f.Object, f.Apps[:min(1, len(f.Apps))])
+}
+
+func (a accusations) fillIn(found []api.Finding) {
+	for i := range found {
+		found[i].Suspects = a[nameOf(found[i])]
+	}
+}
+
+// inquiry keeps the suspects of the present findings current.
+type inquiry struct {
+	stop func()
+	due  await.Signal
+
+	mu       sync.Mutex
+	findings []api.Finding
+	latest   accusations
+}
+
+func (s *Service) inquire(ctx context.Context, changed func()) *inquiry {
+	in := &inquiry{}
+	ctx, in.stop = context.WithCancel(cluster.Urgent(ctx))
+	due, _ := in.due.Subscribe()
+	session := s.begin(ctx, in.due.Notify)
+	s.Loop.Go(func() {
+		await.Each(ctx, due, passGap, func() {
+			in.mu.Lock()
+			findings, known := in.findings, in.latest
+			in.mu.Unlock()
+			if latest := session.accuse(findings); ctx.Err() == nil && !reflect.DeepEqual(latest, known) {
+				in.mu.Lock()
+				in.latest = latest
+				in.mu.Unlock()
+				changed()
+			}
+		})
+	})
+	return in
+}
+
+// take has the suspects of these findings looked for, and returns those that are known so far.
+func (in *inquiry) take(found []api.Finding) accusations {
+	defer in.due.Notify()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.findings = slices.Clone(found)
+	return in.latest
+}
+
+func (s *session) accuse(found []api.Finding) accusations {
+	now := time.Now()
+	asked, related := scope{since: now}, make([][]cluster.Key, len(found))
+	for i, f := range found {
+		if began := cmp.Or(f.Since, now); began.Before(asked.since) {
+			asked.since = began
+		}
+		// The first app is the one at fault. The others, which may be all that there are, only suffer.
+		if len(f.Apps) > 0 {
+			if app := s.Loop.Apps.Get(f.Apps[0]); app != nil {
+				if !slices.Contains(asked.apps, app) {
+					asked.apps = append(asked.apps, app)
+				}
+				if definition := app.Subject().Resource; controllers.For(definition) != nil && changes.IsOfWholeApp(f.Reason) {
+					related[i] = append(related[i], definition)
+				}
+			}
+		}
+		for _, key := range slices.Concat(f.Path, related[i], []cluster.Key{f.Object}) {
+			if at := (located{f.Context, key}); key.Name != "" && f.Context != "" && !slices.Contains(asked.objects, at) {
+				asked.objects = append(asked.objects, at)
+			}
+		}
+	}
+	asked.since = asked.since.Add(-changes.SuspectsReach)
+	all, _ := s.pass(asked)
+	accused := accusations{}
+	for i, f := range found {
+		accused[nameOf(f)] = changes.Suspects(f, related[i], all, now)
+	}
+	return accused
+}
