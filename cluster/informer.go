@@ -127,9 +127,16 @@ func (i *informer) list(ctx context.Context) (string, error) {
 
 	i.mu.Lock()
 	var changed []Key
+	var pairs [][2]*Object
 	if err == nil {
+		before := i.objects
 		fresh.position = position
 		changed = i.replace(fresh, began)
+		for _, key := range changed {
+			if after, exists := i.lookUp(key); before[key] != nil && (after != nil || !exists) {
+				pairs = append(pairs, [2]*Object{before[key], after})
+			}
+		}
 		i.listed, i.staleSince = true, time.Time{}
 	}
 	flipped := (err == nil) != (i.err == nil)
@@ -141,6 +148,9 @@ func (i *informer) list(ctx context.Context) (string, error) {
 	}
 	i.mu.Unlock()
 
+	for _, pair := range pairs {
+		i.observer.replaced(pair[0], pair[1])
+	}
 	if flipped && err == nil && i.scope.namespace == "" {
 		i.observer.retireNamespaced(i.scope.Type)
 	}
@@ -241,11 +251,18 @@ func (i *informer) readEvent(decoder *json.Decoder, position *string) error {
 	*position = object.ResourceVersion
 
 	i.mu.Lock()
+	before := i.objects[object.Key]
 	changed := i.apply(event.Type, object, i.observer.keeps(object))
 	i.mu.Unlock()
-	if changed {
-		i.observer.options.Changed(object.Key)
+	if !changed {
+		return nil
 	}
+	if event.Type == watch.Deleted {
+		i.observer.replaced(before, nil)
+	} else {
+		i.observer.replaced(before, object)
+	}
+	i.observer.options.Changed(object.Key)
 	return nil
 }
 
@@ -292,9 +309,11 @@ func (i *informer) kept(namespace string) []*Object {
 
 func (i *informer) advance(object *Object) {
 	i.mu.Lock()
+	before := i.objects[object.Key]
 	changed := i.putAhead(object)
 	i.mu.Unlock()
 	if changed {
+		i.observer.replaced(before, object)
 		i.observer.options.Changed(object.Key)
 	}
 }
@@ -308,6 +327,7 @@ func (i *informer) forget(key Key, seen *Object) {
 	}
 	i.mu.Unlock()
 	if unchanged && seen != nil {
+		i.observer.replaced(seen, nil)
 		i.observer.options.Changed(key)
 	}
 }

@@ -20,6 +20,9 @@ type ObserverOptions struct {
 	// Changed is called when a kept object has changed or is gone. It is also called for each wanted object when its
 	// list starts to fail, and when that works again.
 	Changed func(Key)
+	// Replaced, if set, is given each version of a kept object together with the next. after is nil once the object has
+	// left the list. Two informers may report the same pair.
+	Replaced func(before, after *Object)
 	// StateChanged is called when State may give another answer.
 	StateChanged func()
 	// WatchFor is how long one watch runs. One that the server does not end on time has stalled.
@@ -105,6 +108,13 @@ func (o *Observer) selection(t Type) ListOptions {
 		return ListOptions{Fields: "type!=" + releaseType}
 	}
 	return o.options.Only
+}
+
+// replaced reports a new version to Replaced. before is nil for an object that was not kept.
+func (o *Observer) replaced(before, after *Object) {
+	if before != nil && o.options.Replaced != nil {
+		o.options.Replaced(before, after)
+	}
 }
 
 // ExpectNamespaces says how many namespaces will be asked about, so that the first watches are already the right ones.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/catalog"
+	"github.com/reconsole/reconsole/engine/internal/changelog"
 	"github.com/reconsole/reconsole/engine/internal/external"
 	"github.com/reconsole/reconsole/engine/internal/helm"
 	"github.com/reconsole/reconsole/engine/internal/monitor"
@@ -26,6 +27,7 @@ type Engine struct {
 	loop    *reconcile.Loop
 	catalog *catalog.Catalog
 	actions actions.Runner
+	changes *changelog.Service
 }
 
 // New makes an engine without doing any I/O.
@@ -34,6 +36,7 @@ func New(options Options) *Engine {
 	attached := external.NewProvider(loop)
 	return &Engine{
 		loop:    loop,
+		changes: &changelog.Service{Loop: loop},
 		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, attached).WithOptional(attached.Strays(), helm.NewProvider(loop), unmanaged.NewProvider(loop)),
 		actions: actions.Runner{Loop: loop, Propose: helm.Adoptions{Start: startLoop, Others: remediate.Propose}.Propose},
 	}

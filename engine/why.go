@@ -21,6 +21,7 @@ func (e *Engine) triage() triage.Service {
 	return triage.Service{
 		Loop:      e.loop,
 		WholeApps: triage.WholeApps,
+		Suspects:  e.changes.Suspects,
 	}
 }
 

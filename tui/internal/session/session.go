@@ -44,9 +44,11 @@ type Engine interface {
 	History(context.Context, engine.AppID) ([]engine.HistoryEntry, error)
 	Values(ctx context.Context, app engine.AppID, release string) (string, error)
 	Compare(ctx context.Context, app engine.AppID, from, to string) ([]engine.Difference, error)
+	ChangedBy(ctx context.Context, app engine.AppID, commit string) ([]engine.ChangedObject, error)
 	Tree(context.Context, engine.AppID, engine.ObjectID) (*engine.Node, error)
 
 	WatchWhy(context.Context, func(*engine.Findings, error))
+	WatchChanges(context.Context, engine.ChangeQuery, func(*engine.Changes, error))
 	WatchTree(context.Context, engine.AppID, engine.ObjectID, func(*engine.Node, error))
 	WatchEvents(context.Context, engine.AppID, engine.ObjectID, func([]engine.Event, error))
 	WatchTimeline(context.Context, engine.AppID, func(*engine.Timeline, error))
