@@ -39,5 +39,6 @@ func TestAnObjectNeedsNoApp(t *testing.T) {
 		sh.run(0, "sync", "shop", "--sops", "--yes")
 		sh.run(0, "get", "cm/db").prints("********").omits(password)
 		sh.run(0, "owners", "cm/db").prints("********").omits(password)
+		sh.run(0, "get", "cm/db", "--sops").prints("********").omits(password)
 	})
 }

@@ -21,7 +21,7 @@ type Column struct {
 // The server works them out, so this needs no right to read the CRD.
 func (c *Client) Columns(ctx context.Context, t Type, namespace string) (map[string][]Column, error) {
 	body, err := c.send(ctx, c.request("GET", t, namespace, "").Param("includeObject", "None").
-		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io"))
+		SetHeader("Accept", acceptTable))
 	if err != nil {
 		return nil, err
 	}
