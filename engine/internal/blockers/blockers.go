@@ -142,18 +142,24 @@ func evidenceOf(problem *api.Problem) []string {
 	return lines(problem.Error())
 }
 
+// lines leaves out the middle of a message that may be a whole stack trace. It cuts no line, since secrets are masked later.
 func lines(message string) []string {
-	return slices.DeleteFunc(strings.Split(text.Abridge(message), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	const first, last = 8, 4
+	all := slices.DeleteFunc(strings.Split(message, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	if more := len(all) - first - last; more > 1 {
+		return slices.Replace(all, first, first+more, "["+text.Count(more, "line")+" left out]")
+	}
+	return all
 }
 
-// sentence makes one line of a message, which may be a whole stack trace.
+// sentence makes one line of a message. It cuts only between words, since secrets are masked later.
 func sentence(message string) string {
 	const longest = 300
-	line := []rune(text.Unwrap(message))
+	line := text.Unwrap(message)
 	if len(line) > longest {
-		return string(line[:longest]) + "…"
+		return line[:max(0, strings.LastIndex(line[:longest], " "))] + "…"
 	}
-	return string(line)
+	return line
 }
 
 func syncOffer(app App) []api.Offer {

@@ -252,6 +252,13 @@ func TestAFailureStandsWhileItIsRetried(t *testing.T) {
 	}.run(t)
 }
 
+func TestALongMessageIsNeverCutInsideAWord(t *testing.T) {
+	finding := Find([]App{app("a", failing(fault.Diff, fault.Render, strings.Repeat("a-password\n", 100)))}, now).Findings[0]
+	if !strings.HasSuffix(finding.Message, "a-password;…") || len(finding.Evidence) != 13 {
+		t.Errorf("%+v", finding)
+	}
+}
+
 func TestWhatIsOnlyASymptom(t *testing.T) {
 	for message, want := range map[string]bool{
 		"health check failed after 30s: timeout waiting for: [Deployment/prod/web status: 'InProgress']": true,

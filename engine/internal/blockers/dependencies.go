@@ -27,7 +27,7 @@ func (r *report) addDependents(apps []App, now time.Time) {
 	// The longest chain comes first, since a finding shows the path of its first app.
 	waiting := slices.DeleteFunc(slices.Clone(apps), func(app App) bool { return app.Delivery.Dependency == nil })
 	slices.SortStableFunc(waiting, func(a, b App) int { return len(b.Delivery.Dependency.Chain) - len(a.Delivery.Dependency.Chain) })
-	own := len(r.Findings.Findings)
+	own, chained := len(r.Findings.Findings), map[int]bool{}
 	for _, app := range waiting {
 		wait := app.Delivery.Dependency
 		root := byResource[place{app.ID.Context, wait.Root()}]
@@ -37,10 +37,12 @@ func (r *report) addDependents(apps []App, now time.Time) {
 		}
 		if root != nil && wait.State != api.WaitSuspended && wait.State != api.WaitCircular {
 			if i, has := r.firstOf[root.ID]; has && i < own {
-				if finding := &r.Findings.Findings[i]; !slices.Contains(finding.Apps, app.ID) {
-					join(finding, app.ID)
-					finding.Evidence = append(slices.Clip(finding.Evidence), "dependsOn: "+chainOf(wait.Chain))
+				finding := &r.Findings.Findings[i]
+				// One chain shows how the apps hang together, and there may be hundreds.
+				if !slices.Contains(finding.Apps, app.ID) && !chained[i] {
+					finding.Evidence, chained[i] = append(finding.Evidence, "dependsOn: "+chainOf(wait.Chain)), true
 				}
+				join(finding, app.ID)
 				continue
 			}
 		}

@@ -3,12 +3,14 @@ package triage
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/blockers"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -50,20 +52,29 @@ func forBlockers(app *reconcile.App) blockers.App {
 	}
 	state := app.State()
 	for _, source := range state.Definition.Sources {
-		known.Repositories = append(known.Repositories, sources.Redact(source.RepoURL))
+		address, _, _ := strings.Cut(sources.Redact(source.RepoURL), "?")
+		known.Repositories = append(known.Repositories, address)
 	}
+	known.Back = lastGoodRevision(app, known, state.Record.History)
+	return known
+}
+
+// lastGoodRevision is empty if the app cannot be rolled back, or is at that revision.
+func lastGoodRevision(app *reconcile.App, known blockers.App, history []record.Entry) string {
 	if limiter, is := app.Controls().(actions.RollbackLimiter); !hasAbility[actions.Historian](app) || is && !limiter.RollsBack() {
-		return known
+		return ""
 	}
-	for _, entry := range slices.Backward(state.Record.History) {
+	for _, entry := range slices.Backward(history) {
 		if entry.Result != "Succeeded" {
 			continue
 		}
-		// A folder has no earlier revision to go back to. Its entries have no author.
-		if entry.Revision != known.Revision && (entry.Author != "" || known.Supervised || hasAbility[actions.Released](app)) || known.NotCompared != nil && entry.Author != "" {
-			known.Back = entry.Revision
+		// A folder has no earlier state to go back to. Its entries have no author.
+		kept := entry.Author != "" || known.Supervised || hasAbility[actions.Released](app)
+		// An app whose newest revision does not render still shows the last one that did.
+		if kept && (entry.Revision != known.Revision || known.NotCompared != nil && !known.Supervised) {
+			return entry.Revision
 		}
 		break
 	}
-	return known
+	return ""
 }
