@@ -78,17 +78,21 @@ func phaseFinding(app App, problem *api.Problem) (what string, finding api.Findi
 		return app.Cluster() + " " + kind, finding
 	case problem.Cause == fault.Immutable && resource != nil && changesClaimTemplates(resource):
 		finding.Offers = []api.Offer{{Label: "Replace the claim templates of " + api.KindAndName(resource.ID), Action: api.ReplaceTemplates{App: app.ID, Object: resource.ID}}}
-	case slices.Contains([]fault.Cause{fault.Render, fault.Schema, fault.Validation, fault.Immutable}, problem.Cause):
+	case slices.Contains([]fault.Cause{fault.Render, fault.Schema, fault.Validation, fault.Immutable}, problem.Cause), lostPath.MatchString(problem.Message):
 		finding.Offers = rollbackOffer(app)
 	case problem.Phase == fault.Read:
 		finding.Offers = refreshOffer(app)
 	case problem.Phase == fault.Apply && !app.Syncs:
 		finding.Offers = rollbackOffer(app)
-	case problem.Phase == fault.Apply:
+	// A problem that was found without a sync, such as a sealed value, would refuse one too.
+	case problem.Phase == fault.Apply && (app.Supervised || app.Operation != nil && app.Operation.Problem != nil):
 		finding.Offers = syncOffer(app)
 	}
 	return app.ID.String() + " " + problem.Error(), finding
 }
+
+// lostPath matches what reconsole and Argo CD say of a revision that lacks the app's folder.
+var lostPath = regexp.MustCompile(`has no path "|app path does not exist`)
 
 func changesClaimTemplates(resource *api.Resource) bool {
 	return resource.ID.Is("apps", "StatefulSet") && slices.ContainsFunc(resource.Fields, func(field api.Field) bool {
