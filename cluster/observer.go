@@ -32,6 +32,7 @@ type ObserverOptions struct {
 	// OnlyOf takes the place of Only for some kinds.
 	OnlyOf map[schema.GroupKind]ListOptions
 	// Keep, if set, chooses the objects that are kept without being wanted, in place of reconsole's own.
+	// Nobody else has the object yet, so it may replace its JSON with less.
 	Keep func(*Object) bool
 }
 

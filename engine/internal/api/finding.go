@@ -50,6 +50,8 @@ type Finding struct {
 	Since time.Time
 	// Path leads from where the fault is felt, such as an Ingress, to Object.
 	Path []ObjectID
+	// Related are further objects that take part, such as the workload whose labels a selector misses.
+	Related []ObjectID
 	// Evidence are the facts that the finding rests on, such as a selector or a log's last lines, a line each.
 	Evidence []string
 	// Remedy is the next step in words, and Offers are the actions that take it.

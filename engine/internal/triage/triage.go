@@ -5,7 +5,6 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -52,7 +51,12 @@ func (s Service) Once(ctx context.Context, ids []api.AppID) (*api.Findings, erro
 	}
 	ctx, cancel := s.Loop.Bind(cluster.Urgent(ctx))
 	defer cancel()
-	found := s.begin(ctx, nil).round(ctx, apps)
+	session := s.begin(ctx, false)
+	result := session.examineFully(apps)
+	if len(ids) == 0 {
+		result.Unchecked = append(result.Unchecked, s.unknownApps()...)
+	}
+	found := session.complete(apps, result.Findings)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -65,49 +69,39 @@ func (s Service) Watch(ctx context.Context, see func(*api.Findings, error)) {
 	defer cancel()
 	appChanged, stop := s.Loop.Changes.Subscribe()
 	defer stop()
-	var changes await.Signal
-	changed, _ := changes.Subscribe()
-	session := s.begin(ctx, changes.Notify)
+	session := s.begin(ctx, true)
+	changed, _ := session.changes.Subscribe()
 	var shown *api.Findings
 	for ctx.Err() == nil {
-		if found := session.round(ctx, s.Loop.Apps.All()); ctx.Err() == nil && !reflect.DeepEqual(found, shown) {
+		apps := s.Loop.Apps.All()
+		result := session.examine(apps)
+		result.Unchecked = append(result.Unchecked, s.unknownApps()...)
+		if found := session.complete(apps, result.Findings); ctx.Err() == nil && !reflect.DeepEqual(found, shown) {
 			shown = found
 			see(found, nil)
 		}
 		await.Sleep(ctx, roundGap)
+		var due <-chan time.Time
+		if !result.Again.IsZero() {
+			due = time.After(time.Until(result.Again))
+		}
 		select {
 		case <-changed:
 		case <-appChanged:
+		case <-due:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// session is what one Once or Watch keeps from round to round. It is for one goroutine.
-type session struct {
-	wholeApps Finder
-	accuse    Accuser
-}
-
-func (s Service) begin(ctx context.Context, changed func()) *session {
-	begun := &session{}
-	if s.WholeApps != nil {
-		begun.wholeApps = s.WholeApps(ctx, changed)
+// unknownApps says why there may be more apps than are known.
+func (s Service) unknownApps() []*api.Problem {
+	snapshot := s.Loop.Snapshot()
+	problems := slices.Clone(snapshot.Problems)
+	for _, c := range snapshot.Clusters {
+		if c.Problem != nil {
+			problems = append(problems, c.Problem)
+		}
 	}
-	if s.Suspects != nil {
-		begun.accuse = s.Suspects(ctx, changed)
-	}
-	return begun
-}
-
-func (s *session) round(ctx context.Context, apps []*reconcile.App) *api.Findings {
-	var found api.Findings
-	if s.wholeApps != nil {
-		found = s.wholeApps(ctx, apps)
-	}
-	slices.SortStableFunc(found.Findings, func(a, b api.Finding) int { return cmp.Compare(b.Harm, a.Harm) })
-	if s.accuse != nil {
-		s.accuse(ctx, found.Findings)
-	}
-	return &found
+	return problems
 }
