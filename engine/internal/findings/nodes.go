@@ -67,7 +67,10 @@ func (e *exam) badNode(p *patient, pod *Object) *cause {
 		return nil
 	}
 	switch condition, words := ailment(node); {
-	case words == "", e.inTransit(p, node):
+	case words == "":
+		return nil
+	case e.inTransit(p, node):
+		p.excused[pod] = true
 		return nil
 	case evicted:
 		return nodeCause(node, api.KindAndName(pod.Key)+" was evicted: "+text.Unwrap(pod.Pod.Eviction))
@@ -80,7 +83,7 @@ func (e *exam) badNode(p *patient, pod *Object) *cause {
 
 // inTransit excuses a DaemonSet's Pod on a Node that is coming or going, which happens all day where Nodes are autoscaled.
 func (e *exam) inTransit(p *patient, node *Object) bool {
-	if node == nil || p.key.GroupKind() != daemonSetKind {
+	if p.key.GroupKind() != daemonSetKind {
 		return false
 	}
 	ready := conditionIn(node.Conditions, corev1.NodeReady)

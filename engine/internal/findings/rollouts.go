@@ -87,7 +87,7 @@ func (e *exam) runsUnready(pod *Object) bool {
 // neverReady finds Pods that run and leave a Service without endpoints. One ready Pod is enough, since some programs
 // keep their standbys unready on purpose.
 func (e *exam) neverReady(p *patient) *cause {
-	active := p.active()
+	active := slices.DeleteFunc(p.active(), func(pod *Object) bool { return p.excused[pod] })
 	if p.batch() || p.working() > 0 || len(active) == 0 {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (e *exam) stalled(p *patient) *cause {
 	}
 	w, active := p.object.Workload, p.active()
 	found := &cause{Finding: api.Finding{Reason: api.ReasonRolloutStalled, Remedy: "Read the log and the Events of the Pod that is not ready. If a change caused this, undo it."}}
-	i := slices.IndexFunc(active, func(pod *Object) bool { return !pod.Pod.Ready })
+	i := slices.IndexFunc(active, func(pod *Object) bool { return !pod.Pod.Ready && !p.excused[pod] })
 	rolling := p.key.GroupKind() != kinds.Deployment && !w.Held && w.Updated > 0 && w.Updated < w.Pods
 	switch progress := conditionIn(p.object.Conditions, appsv1.DeploymentProgressing); {
 	case pastDeadline(p.object) && !w.Held:

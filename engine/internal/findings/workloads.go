@@ -25,6 +25,8 @@ type patient struct {
 	services []*Object
 	// front has those Services and their routes.
 	front []cluster.Key
+	// excused has the Pods that need not work, since their Node is coming or going.
+	excused map[*Object]bool
 }
 
 func (p *patient) String() string { return api.KindAndName(p.name) }
@@ -92,7 +94,7 @@ func (e *exam) suspicious(g *group) bool {
 
 func (e *exam) admit(g *group) *patient {
 	g.faulty, g.down = map[*Object]bool{}, map[*Object]bool{}
-	p := &patient{group: g, lineage: e.lineage(g), name: g.key}
+	p := &patient{group: g, lineage: e.lineage(g), name: g.key, excused: map[*Object]bool{}}
 	if n := len(p.lineage); n > 1 && p.lineage[n-2].GroupKind() == cronJobKind {
 		p.lineage = p.lineage[:n-1]
 		p.name = p.lineage[n-2]
@@ -125,7 +127,7 @@ func (e *exam) podCauses(p *patient) (causes []*cause) {
 				}
 			}
 			// Only its Node can be blamed for a Pod that has ended or is ending.
-			if c != nil || pod.Pod.Finished || pod.Deletion != nil {
+			if c != nil || p.excused[pod] || pod.Pod.Finished || pod.Deletion != nil {
 				break
 			}
 		}
