@@ -44,7 +44,7 @@ func factsOf(f engine.Finding, at func(time.Time) string) (facts []fact) {
 	}
 	add("path", strings.Join(mapped(f.Path, engine.ObjectID.String), " → "))
 	for _, suspect := range f.Suspects {
-		add("suspect", at(suspect.Time)+": "+suspect.Summary)
+		add("suspect", joinPresent(", ", suspect.Who(), when(!suspect.Time.IsZero(), at(suspect.Time)))+": "+suspect.What())
 	}
 	add("next", f.Remedy)
 	return facts
@@ -107,7 +107,7 @@ type findingJSON struct {
 	Path     []string      `json:"path"`
 	Evidence []string      `json:"evidence"`
 	Remedy   string        `json:"remedy"`
-	Suspects []string      `json:"suspects"`
+	Suspects []changeJSON  `json:"suspects"`
 }
 
 // FindingsJSON is Findings as JSON.
@@ -119,7 +119,7 @@ func FindingsJSON(p *Printer, found *engine.Findings) error {
 		return findingJSON{
 			Reason: f.Reason, Harm: harmWords[f.Harm], Object: when(f.Object.Name != "", f.Object.String()), Context: f.Context, Apps: appNames(f),
 			Message: f.Message, Since: instant(f.Since), Path: mapped(f.Path, engine.ObjectID.String), Evidence: append([]string{}, f.Evidence...),
-			Remedy: f.Remedy, Suspects: mapped(f.Suspects, func(c engine.ChangeEntry) string { return c.Summary }),
+			Remedy: f.Remedy, Suspects: mapped(f.Suspects, newChange),
 		}
 	}), mapped(found.Unchecked, newProblem)})
 }
