@@ -93,7 +93,7 @@ func TestEveryCommandHasExamplesWithRealFlags(t *testing.T) {
 			t.Errorf("%s has no example", command.CommandPath())
 		}
 		for word := range strings.FieldsSeq(command.Example) {
-			if name, isFlag := strings.CutPrefix(word, "--"); isFlag && !command.HasSubCommands() && command.Flag(name) == nil {
+			if name, isFlag := strings.CutPrefix(word, "--"); isFlag && name != "" && !command.HasSubCommands() && command.Flag(name) == nil {
 				t.Errorf("%s has no flag %s", command.CommandPath(), word)
 			}
 		}
