@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/changes"
 	"github.com/reconsole/reconsole/engine/internal/definition"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/fields"
@@ -80,18 +81,33 @@ func effectsOf(ctx context.Context, app *reconcile.App, hash string) (entries []
 	for _, object := range desired.Changed(before, after) {
 		entry := entryOf(app.ID(), commit)
 		if entry.Object, entry.Summary = object.Key, summaries[object.Action()]; object.Action() == api.Update {
-			manifests := [2]*desired.Manifest{manifestIn(before, object), manifestIn(after, object)}
-			changes := withoutGenerated(differingLeaves(object, shapeOf(ctx, app, manifests[1])), manifests)
-			if len(changes) == 0 {
+			was, now := manifestIn(before, object), manifestIn(after, object)
+			shape := shapeOf(ctx, app, now)
+			entry.Fields = changes.FieldsBetween(object.Key, object.Before, object.After, shape, changes.Mask{Texts: secrets})
+			if was.Unstable && now.Unstable {
+				entry.Fields = withoutGenerated(entry.Fields, now, shape)
+			}
+			if len(entry.Fields) == 0 {
 				continue
 			}
-			for _, change := range changes {
-				entry.Fields = append(entry.Fields, change.view(secrets, withValues))
+			for i := range entry.Fields {
+				if !withValues {
+					entry.Fields[i].Before, entry.Fields[i].After = nil, nil
+				}
 			}
 		}
 		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// withoutGenerated drops the fields that differ between any two renders, such as a chart's random password.
+func withoutGenerated(changed []api.ChangedField, m *desired.Manifest, shape fields.Shape) []api.ChangedField {
+	generated := map[string]bool{}
+	for _, leaf := range fields.Flatten(m.Content(), shape, nil).Leaves {
+		generated[leaf.Path.String()] = m.Generates(leaf.Value)
+	}
+	return slices.DeleteFunc(changed, func(field api.ChangedField) bool { return generated[field.Path] })
 }
 
 func stateAt(ctx context.Context, app *reconcile.App, trail *sources.Trail, commit sources.OwnCommit, revision string) (state *desired.State, err error) {
