@@ -69,6 +69,7 @@ func TestAttached(t *testing.T) {
 		"an app with a named destination keeps what it lists":           namedDestinationIsRespected,
 		"events do not need those of the Application's namespace":       eventsWithoutTheAppsNamespace,
 		"Flux's own finalizer is no difference":                         fluxBookkeeping,
+		"a controller without replicas is in the handover":              fluxScaledToZero,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -47,6 +47,7 @@ func TestRealArgoCD(t *testing.T) {
 		"a sync past its cached commit is not undone":                   argoHasTheFixOnSync,
 		"a rule lasts on an ApplicationSet child":                       argoRuleOnSetChild,
 		"what it only warns of keeps the diff":                          argoTolerates,
+		"commits have their authors, and the handover its items":        argoHandover,
 	}
 	for name, spec := range map[string]struct{ folder, source, options string }{
 		"guestbook":              {folder: "example-apps/guestbook"},

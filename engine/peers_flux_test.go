@@ -28,6 +28,7 @@ func TestRealFlux(t *testing.T) {
 		"its failures have their phases and causes":                      fluxFails,
 		"a pause holds under a parent that is applying":                  fluxPauseUnderABusyParent,
 		"a rule lasts under a parent, and each form of rule binds":       fluxRules,
+		"commits have their authors, and the handover its items":         fluxHandover,
 	}
 	for _, folder := range []string{
 		"example-apps/guestbook", "example-apps/sock-shop", "example-apps/kustomize-guestbook", "podinfo/kustomize", "podinfo/deploy/overlays/dev",

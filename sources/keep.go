@@ -53,7 +53,7 @@ type KeptCommit struct {
 func (s *Store) Keep(ctx context.Context, kept *KeepPlan, options KeepOptions) (KeepResult, error) {
 	var result KeepResult
 	onDisk, inGit := kept.destinations()
-	options.Branch = cmp.Or(options.Branch, "reconsole/keep-"+unsafeInBranch.ReplaceAllString(kept.app, "-")+time.Now().UTC().Format("-20060102-150405"))
+	options.Branch = cmp.Or(options.Branch, keepPrefix+unsafeInBranch.ReplaceAllString(kept.app, "-")+time.Now().UTC().Format(keepTime))
 	options.Message = cmp.Or(strings.TrimSpace(options.Message), kept.message())
 	err := result.replace(onDisk)
 	for _, files := range inGit {
@@ -159,7 +159,7 @@ func (r *KeepResult) commit(ctx context.Context, files []*editedFile, options Ke
 	}
 	made := KeptCommit{
 		Repository: Redact(files[0].source.RepoURL), Branch: options.Branch, Hash: branch.Hash, Dir: branch.Dir,
-		PushCommand: shellWords("git", "--git-dir", branch.Dir, "push", "origin", options.Branch),
+		PushCommand: pushCommand(branch.Dir, options.Branch),
 	}
 	if options.Push {
 		if err = branch.Push(ctx); err != nil {

@@ -25,6 +25,8 @@ type Trail struct {
 	request Request
 	strands []strand
 	gaps    []string
+	// lacksGit says that a source is a repository, and has not been read.
+	lacksGit bool
 }
 
 // strand is one source that has commits.
@@ -32,7 +34,8 @@ type strand struct {
 	own.Source
 	index int
 	tip   string
-	// workTree is the root of the repository of a local folder.
+	// repo is nil for a local folder. workTree is then the root of its repository.
+	repo     *git.Repo
 	workTree string
 }
 
@@ -48,6 +51,9 @@ func (s *Store) Trail(request Request) *Trail {
 	}
 	t := s.trailOf(request, opened)
 	t.gaps = append(gaps, t.gaps...)
+	for i, source := range request.Sources {
+		t.lacksGit = t.lacksGit || opened[i] == nil && !IsLocal(source) && remoteRefOf(source).kind == gitRepository
+	}
 	return t
 }
 
@@ -96,7 +102,7 @@ func (s *Store) trailOf(request Request, opened []*fetchedSource) *Trail {
 		}
 		found := strand{Source: own.Source{Path: p.path}, index: i, tip: p.revision}
 		if p.repo != nil {
-			found.History = p.repo.History()
+			found.repo, found.History = p.repo, p.repo.History()
 		} else if root, inner, inGit := p.local.WorkTree(); inGit && s.workTree(root) != nil {
 			w := s.workTree(root)
 			found.History, found.tip, found.workTree, found.Path = w.History, w.Head(), root, path.Join(inner, p.path)

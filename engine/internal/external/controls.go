@@ -24,6 +24,7 @@ var _ interface {
 	actions.RollbackLimiter
 	actions.RuleEditor
 	actions.Supervised
+	actions.Steered
 	actions.RulePlacer
 	remediate.PatchGuard
 	remediate.ObjectGuard

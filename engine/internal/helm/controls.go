@@ -20,6 +20,7 @@ var _ interface {
 	actions.Refresher
 	actions.Historian
 	actions.Released
+	actions.Steered
 	remediate.PatchGuard
 	remediate.Sourceless
 } = controls{}

@@ -48,6 +48,7 @@ var _ interface {
 	actions.OwnershipEditor
 	actions.Remover
 	actions.Adopter
+	actions.Steered
 	remediate.PatchGuard
 	remediate.ObjectGuard
 } = controls{}

@@ -37,11 +37,15 @@ func (r *Repo) Check(ctx context.Context, home string, proposal Proposal) error 
 	return b.taken(b.Dir)
 }
 
+// keepDir is the bare repository under home that has the proposals for this one.
+func (r *Repo) keepDir(home string) string {
+	digest := strings.TrimPrefix(cache.Digest([]byte(r.address.String())), "sha256:")
+	return filepath.Join(home, strings.TrimSuffix(path.Base(r.address.Path), ".git")+"-"+digest[:12]+".git")
+}
+
 // newBranch refuses a name that is invalid, or that the origin has no room for.
 func (r *Repo) newBranch(ctx context.Context, home, name string) (*Branch, error) {
-	digest := strings.TrimPrefix(cache.Digest([]byte(r.address.String())), "sha256:")
-	folder := strings.TrimSuffix(path.Base(r.address.Path), ".git") + "-" + digest[:12] + ".git"
-	b := &Branch{Dir: filepath.Join(home, folder), repo: r, ref: plumbing.NewBranchReferenceName(name)}
+	b := &Branch{Dir: r.keepDir(home), repo: r, ref: plumbing.NewBranchReferenceName(name)}
 	if b.ref.Validate() != nil || strings.HasPrefix(name, "-") || text.Line(name) != name {
 		return nil, refused("Choose a name such as fix/memory.", "%q is not a valid branch name", name)
 	}

@@ -9,6 +9,7 @@ import (
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/plumbing/transport/http"
 
@@ -27,6 +28,10 @@ func (b *Branch) Push(ctx context.Context) error {
 	if err != nil {
 		return refused("Push it yourself.", "cannot push to %s: %s", at, remote.Scrub(err.Error(), remote.SecretsOf(at.raw)...))
 	}
+	storage := openStorage(b.Dir)
+	defer storage.Close()
+	// Without the note, the branch would only seem unpushed once the origin has deleted it.
+	_ = storage.SetReference(plumbing.NewHashReference(plumbing.ReferenceName(pushed+b.ref.Short()), plumbing.NewHash(b.Hash)))
 	return nil
 }
 
