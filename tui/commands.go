@@ -11,6 +11,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/flows/changes"
 	"github.com/reconsole/reconsole/tui/internal/flows/contexts"
 	"github.com/reconsole/reconsole/tui/internal/flows/copying"
+	"github.com/reconsole/reconsole/tui/internal/flows/handover"
 	"github.com/reconsole/reconsole/tui/internal/flows/help"
 	"github.com/reconsole/reconsole/tui/internal/flows/inspect"
 	"github.com/reconsole/reconsole/tui/internal/flows/pods"
@@ -40,7 +41,7 @@ func (m *model) builtInCommands() flows.Commands {
 		keymap.Suspend: flows.When(func(flows.Console, flows.Selection) tea.Cmd { return tea.Suspend }),
 		keymap.Quit:    flows.When(write.Quit),
 	}
-	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), changes.Commands(), pods.Commands(), contexts.Commands(), m.panes.commands()} {
+	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), changes.Commands(), handover.Commands(), pods.Commands(), contexts.Commands(), m.panes.commands()} {
 		maps.Copy(commands, more)
 	}
 	return commands.ExplainingLacks()

@@ -44,6 +44,7 @@ type Driver interface {
 	Read(resource *cluster.Object, lookup Lookup) *App
 	Locator
 	Controls
+	Steerable
 }
 
 // Controls turn a person's action into changes of the app's custom resource. content is that resource's.

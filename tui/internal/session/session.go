@@ -41,6 +41,7 @@ type Engine interface {
 	Owners(ctx context.Context, kubeContext string, object engine.ObjectID) (*engine.Ownership, error)
 	Manifest(ctx context.Context, app engine.AppID, object engine.ObjectID, live bool) (string, error)
 	Origin(ctx context.Context, app engine.AppID, object engine.ObjectID, path string) (engine.Origin, error)
+	Handover(context.Context) (*engine.Handover, error)
 	History(context.Context, engine.AppID) ([]engine.HistoryEntry, error)
 	Values(ctx context.Context, app engine.AppID, release string) (string, error)
 	Compare(ctx context.Context, app engine.AppID, from, to string) ([]engine.Difference, error)
