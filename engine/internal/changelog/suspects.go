@@ -14,6 +14,8 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/changes"
 	"github.com/reconsole/reconsole/engine/internal/controllers"
+	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/triage"
 )
 
@@ -102,14 +104,13 @@ func (s *session) accuse(found []api.Finding) accusations {
 		if began := cmp.Or(f.Since, now); began.Before(asked.since) {
 			asked.since = began
 		}
+		related[i] = slices.Clone(f.Related)
 		// The first app is the one at fault. The others, which may be all that there are, only suffer.
-		if len(f.Apps) > 0 {
-			if app := s.Loop.Apps.Get(f.Apps[0]); app != nil {
+		for _, id := range f.Apps[:min(1, len(f.Apps))] {
+			if app := s.Loop.Apps.Get(id); app != nil {
+				related[i] = append(related[i], referredToBy(f, app)...)
 				if !slices.Contains(asked.apps, app) {
 					asked.apps = append(asked.apps, app)
-				}
-				if definition := app.Subject().Resource; controllers.For(definition) != nil && changes.IsOfWholeApp(f.Reason) {
-					related[i] = append(related[i], definition)
 				}
 			}
 		}
@@ -126,4 +127,17 @@ func (s *session) accuse(found []api.Finding) accusations {
 		accused[nameOf(f)] = changes.Suspects(f, related[i], all, now)
 	}
 	return accused
+}
+
+// referredToBy lists what the objects on a finding's path need, such as ConfigMaps. An app that fails as a whole needs its definition.
+func referredToBy(f api.Finding, app *reconcile.App) (keys []cluster.Key) {
+	if definition := app.Subject().Resource; controllers.For(definition) != nil && changes.IsOfWholeApp(f.Reason) {
+		return []cluster.Key{definition}
+	}
+	for _, key := range f.Path {
+		if r := app.Result(key); r != nil && r.Live != nil && !changes.IsOfWholeApp(f.Reason) {
+			keys = append(keys, desired.Needs(key, r.Live.JSON)...)
+		}
+	}
+	return keys
 }

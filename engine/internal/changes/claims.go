@@ -57,7 +57,11 @@ func LastWrite(object *cluster.Object) time.Time {
 func FromClaims(object *cluster.Object) (edits []Edit) {
 	m, key := metadataOf(object), object.Key
 	claims, _ := fields.ParseClaims(object.JSON)
-	claims = claims.Where(func(c *fields.Claim) bool { return c.Subresource == "" || c.Subresource == "scale" })
+	claims = claims.Where(func(c *fields.Claim) bool {
+		// A controller that writes the status through the object itself moves its time with each report.
+		reports := authorOf(key, c).kind != api.WriterPerson && owns(c.Fields, fields.Named("status"))
+		return c.Subresource == "" && !reports || c.Subresource == "scale"
+	})
 	author := func(c *fields.Claim) author {
 		a := authorOf(key, c)
 		if a.kind == "" && m.controller() != nil {
@@ -82,9 +86,7 @@ func FromClaims(object *cluster.Object) (edits []Edit) {
 	for _, c := range claims {
 		e := Edit{Time: timeOf(c), undated: timeOf(c).IsZero(), Object: key, action: api.Update, author: author(c), witness: claim, owned: c}
 		paths := claimed(c)
-		// A manager that writes the status through the object itself moves its time with each report.
-		reports := e.author.kind != api.WriterPerson && c.Fields.WithPrefix(fields.Named("status")[0]).Size() > 0
-		if reports || e.author.isRoutine(paths) {
+		if e.author.isRoutine(paths) {
 			continue
 		}
 		if !e.author.applies() && len(paths) <= mostClaimed {

@@ -49,6 +49,9 @@ func TestOneRealChangeIsOneEntry(t *testing.T) {
 			wrote("operator", 20, fields.Named("metadata", "annotations", "seen"), fields.Named("metadata", "finalizers")),
 			wrote("reporter", 30, fields.Named("status", "phase"), replicasPath),
 			wrote("flux", 40, fields.Named("metadata", "annotations", "reconcile.fluxcd.io/requestedAt"))))}, nil},
+		"an Application is not made by whoever writes its status": {Subject{Edits: claimedIn(object(t, settings, 10, "", "",
+			wrote("kubectl-create", 10, dataPath), applied("argocd-application-controller", 90, fields.Named("status", "sync"))))},
+			[]string{"10 hand kubectl-create: ConfigMap/settings created"}},
 		"objects that are made together": {
 			Subject{Edits: slices.Concat(claimedIn(object(t, web, 10, "", "", ours(10))), claimedIn(object(t, settings, 11, "", "", ours(11))))},
 			[]string{"10 sync reconsole: applied: 2 objects"},

@@ -30,34 +30,72 @@ const (
 	likely
 )
 
-// culprits match the fields whose change causes a fault, and those whose change may. A ConfigMap's or a Secret's are data.
-type culprits struct{ likely, possible *regexp.Regexp }
+// culprits say which changes can cause one kind of fault.
+type culprits struct {
+	// likely and possible match the paths of fields. Either may be nil.
+	likely, possible *regexp.Regexp
+	// kinds are those whose making, deletion or unknown change may cause it, besides the object at fault.
+	kinds []string
+}
 
-func culpritsOf(likely, possible string) culprits {
-	return culprits{regexp.MustCompile(likely), regexp.MustCompile(possible)}
+func matches(pattern *regexp.Regexp, path string) bool {
+	return pattern != nil && pattern.MatchString(path)
 }
 
 const (
-	podFields = `^\.spec\.(jobTemplate\.spec\.)?template\.|^\.(data|binaryData|stringData)\b`
-	noField   = `^$`
+	data      = `^\.(data|binaryData|stringData)\b`
+	container = `ontainers\[[^\]]*\]$`
+	podFields = `^\.spec\.(jobTemplate\.spec\.)?template\.|` + data
 )
 
-var culpritsByReason = map[api.Reason]culprits{
-	api.ReasonNoEndpoints:   culpritsOf(`^\.spec\.(selector|ports)\b|template\.metadata\.labels|^\.metadata\.labels`, `^\.spec\.replicas$|\.(ports|readinessProbe|readinessGates)\b|^\.spec\.(rules|defaultBackend)`),
-	api.ReasonRouteRejected: culpritsOf(`^\.spec\.(parentRefs|listeners|hostnames|rules|gatewayClassName|ingressClassName|ports)\b`, `^\.spec\b`),
-	api.ReasonCrashLoop:     culpritsOf(`\.(image|command|args|env|envFrom|livenessProbe|startupProbe|securityContext|volumeMounts)\b|ontainers\[[^\]]*\]$|^\.(data|binaryData|stringData)\b`, podFields),
-	api.ReasonOutOfMemory:   culpritsOf(`\.resources(\.limits(\.memory)?)?$`, podFields),
-	api.ReasonImagePull:     culpritsOf(`\.(image|imagePullSecrets|imagePullPolicy)\b|ontainers\[[^\]]*\]$|\.dockerconfigjson$`, `\.serviceAccountName$`),
-	api.ReasonUnschedulable: culpritsOf(`\.(resources|nodeSelector|affinity|tolerations|topologySpreadConstraints|nodeName|schedulerName|taints|unschedulable|storageClassName|persistentVolumeClaim)\b`,
-		`^\.spec\.(replicas|minReplicas)$|\.(volumes|priorityClassName)\b|ontainers\[[^\]]*\]$|^\.metadata\.labels`),
-	api.ReasonMissingReference: culpritsOf(`\.(env|envFrom|volumes|serviceAccountName|serviceAccount|imagePullSecrets)\b|ontainers\[[^\]]*\]$|^\.spec\.(rules|tls|defaultBackend)\b`, `^\.(data|binaryData|stringData)\b`),
-	api.ReasonNode:             culpritsOf(`^\.spec\.(taints|unschedulable)\b`, noField),
-	api.ReasonRolloutStalled:   culpritsOf(`\.(image|command|args|env|envFrom|readinessProbe|startupProbe|resources)\b|^\.spec\.(paused|hard)\b`, podFields+`|^\.spec\b`),
-	api.ReasonFinalizer:        culpritsOf(noField, noField),
-}
+var (
+	workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job"}
+	settingsKinds = append([]string{"ConfigMap", "Secret"}, workloadKinds...)
 
-// anyField is for the faults of whole apps, which any field of the object at fault may cause.
-var anyField = culpritsOf(`.`, `.`)
+	culpritsByReason = map[api.Reason]culprits{
+		api.ReasonNoEndpoints: {
+			regexp.MustCompile(`^\.spec\.(selector|ports)\b|template\.metadata\.labels`), regexp.MustCompile(`^\.spec\.replicas$|\.ports\b`), workloadKinds,
+		},
+		api.ReasonRouteRejected: {
+			regexp.MustCompile(`^\.spec\.(parentRefs|listeners|hostnames|rules|gatewayClassName)\b`), regexp.MustCompile(`^\.spec\b`), []string{"Gateway"},
+		},
+		api.ReasonCrashLoop: {
+			regexp.MustCompile(`\.(image|command|args|env|envFrom|livenessProbe|startupProbe|securityContext|volumeMounts)\b|` + container + `|` + data),
+			regexp.MustCompile(podFields), settingsKinds,
+		},
+		api.ReasonOutOfMemory: {regexp.MustCompile(`\.resources(\.limits(\.memory)?)?$`), regexp.MustCompile(podFields), settingsKinds},
+		api.ReasonImagePull: {
+			regexp.MustCompile(`\.(image|imagePullSecrets|imagePullPolicy|dockerconfigjson)\b|` + container), regexp.MustCompile(`\.serviceAccountName$`), workloadKinds,
+		},
+		api.ReasonUnschedulable: {
+			regexp.MustCompile(`\.(resources|nodeSelector|affinity|tolerations|topologySpreadConstraints|nodeName|schedulerName|taints|unschedulable|storageClassName)\b`),
+			regexp.MustCompile(`^\.spec\.replicas$|\.(volumes|priorityClassName)\b|` + container), append([]string{"PersistentVolumeClaim"}, workloadKinds...),
+		},
+		api.ReasonMissingReference: {
+			regexp.MustCompile(`\.(env|envFrom|volumes|serviceAccountName|imagePullSecrets)\b|^\.spec\.(rules|tls|defaultBackend|ports)\b|` + container), nil,
+			append([]string{"Ingress", "HTTPRoute"}, workloadKinds...),
+		},
+		api.ReasonRolloutStalled: {
+			regexp.MustCompile(`\.(image|command|args|env|envFrom|readinessProbe|startupProbe|resources)\b|^\.spec\.(paused|hard)\b`),
+			regexp.MustCompile(podFields + `|^\.spec\.replicas$`), settingsKinds,
+		},
+		api.ReasonNode:      {likely: regexp.MustCompile(`^\.spec\.(taints|unschedulable)\b`)},
+		api.ReasonFinalizer: {},
+	}
+	// ofWholeApps is for the faults of whole apps, which any field of an object on their path may cause.
+	ofWholeApps = culprits{likely: regexp.MustCompile(`.`)}
+)
+
+func culpritsOf(f api.Finding) culprits {
+	switch {
+	case IsOfWholeApp(f.Reason):
+		return ofWholeApps
+	// The Service selects the right Pods, and they are not ready.
+	case f.Reason == api.ReasonNoEndpoints && f.Object.Kind != "Service":
+		return culpritsByReason[api.ReasonRolloutStalled]
+	}
+	return culpritsByReason[f.Reason]
+}
 
 // Suspects picks the changes that may have caused a finding, the likeliest first. all are newest first. related are the objects
 // off its path whose change may be the cause.
@@ -115,15 +153,12 @@ func replaces(later, earlier api.ChangeEntry) bool {
 // accuse says how well a change explains a finding, and narrows its entry to the object by which it does.
 func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.ChangeEntry, best fit) {
 	entry = change.ChangeEntry
-	culprits, ofObjects := culpritsByReason[f.Reason]
-	if !ofObjects {
-		culprits = anyField
-	}
-	if ofObjects && change.unapplied || f.Context != "" && change.Context != f.Context && change.Via != api.ViaCommit {
+	culprits, ofObjects := culpritsOf(f), !IsOfWholeApp(f.Reason)
+	if ofObjects && (change.unapplied || change.Context != f.Context) {
 		return entry, unfit
 	}
 	for _, object := range change.Objects {
-		if fit := culprits.fit(f, object); fit > best && slices.Contains(onPath, object.ID) && (!ofObjects || f.Context == "" || change.Context == f.Context) {
+		if fit := culprits.fit(f, object); fit > best && slices.Contains(onPath, object.ID) && (change.Context == f.Context || slices.Contains(f.Apps, change.App)) {
 			best, entry.Object, entry.Fields = fit, object.ID, culprits.first(object.Fields)
 			// The entry's line tells of its object's first field.
 			entry.Objects = slices.Clone(change.Objects)
@@ -147,23 +182,26 @@ var notOfCommits = []fault.Cause{fault.Network, fault.Unreachable, fault.Credent
 
 func (c culprits) fit(f api.Finding, object api.ChangedObject) (best fit) {
 	switch {
-	case object.Action == api.Prune && (f.Reason != api.ReasonFinalizer || object.ID == f.Object):
+	case len(object.Fields) > 0:
+	case IsOfWholeApp(f.Reason):
 		return likely
-	case f.Reason == api.ReasonFinalizer:
+	case object.ID != f.Object && !slices.Contains(c.kinds, object.ID.Kind):
 		return unfit
-	case object.Action == api.Create && c == anyField:
+	case object.Action == api.Prune:
 		return likely
+	// A Node that goes down and a finalizer that stays are not the work of whoever made or last wrote the object.
+	case c.kinds == nil:
+		return unfit
 	case object.Action == api.Create:
 		return created
-	case len(object.Fields) == 0:
+	default:
 		return possible
 	}
 	for _, field := range object.Fields {
-		// A key that is taken out of a ConfigMap is a missing reference.
-		lostKey := f.Reason == api.ReasonMissingReference && field.After != nil && *field.After == "" && c.possible.MatchString(field.Path)
-		if c.likely.MatchString(field.Path) || lostKey {
+		lostKey := f.Reason == api.ReasonMissingReference && object.ID == f.Object && field.After != nil && *field.After == ""
+		if matches(c.likely, field.Path) || lostKey {
 			return likely
-		} else if c.possible.MatchString(field.Path) {
+		} else if matches(c.possible, field.Path) {
 			best = possible
 		}
 	}
@@ -174,7 +212,7 @@ func (c culprits) fit(f api.Finding, object api.ChangedObject) (best fit) {
 func (c culprits) first(changed []api.ChangedField) []api.ChangedField {
 	var likely, others []api.ChangedField
 	for _, field := range changed {
-		if c.likely.MatchString(field.Path) {
+		if matches(c.likely, field.Path) {
 			likely = append(likely, field)
 		} else {
 			others = append(others, field)
