@@ -15,10 +15,13 @@ func keepCommand(s *session) *cobra.Command {
 		Short: "Write changes made by hand back to the source",
 		Long: `Write changes made by hand back to the source, as the smallest edit that renders them.
 A folder is edited in place. For Git the edit is a commit on a new branch, which only --push sends anywhere.
+An edit that changes other fields too, such as a checksum, is made only with --accept-side-effects.
+With --remove, the fields of --field are taken out of the source, as replicas should be under an autoscaler.
 The exit status is 2 if a change cannot be kept, even when the others were. With --dry-run it is the same.`,
 		Example: `  reconsole keep ./overlays/prod --dry-run
   reconsole keep shop --push --branch more-memory
-  reconsole keep apps/ --app shop --object deploy/web --field .spec.replicas`,
+  reconsole keep apps/ --app shop --object deploy/web --field .spec.replicas
+  reconsole keep shop --object deploy/web --field .spec.replicas --remove`,
 		Args: arguments("TARGET"),
 	}
 	var keep engine.Keep
@@ -28,12 +31,17 @@ The exit status is 2 if a change cannot be kept, even when the others were. With
 	set.StringVar(&keep.Branch, "branch", "", "the new branch's `name`")
 	set.StringVarP(&keep.Message, "message", "m", "", "the commit's message")
 	set.BoolVar(&keep.Push, "push", false, "push the branch to the source's repository")
+	set.BoolVar(&keep.Remove, "remove", false, "remove the fields of --object and --field from the source")
+	accept := set.Bool("accept-side-effects", false, "also make an edit that changes other fields, after listing them")
 	s.actionFlags(command)
 	s.bareFlags(command)
 	s.contextsFlag(command)
 	command.ValidArgsFunction = s.completeApp
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		ctx := command.Context()
+		if *accept {
+			keep.SideEffects = engine.AcceptSideEffects
+		}
 		return s.withApps(ctx, targets, func(e *engine.Engine, snapshot *engine.Snapshot) error {
 			app, err := s.appToKeep(snapshot, *name)
 			if err != nil {

@@ -30,6 +30,8 @@ type KeepPlan struct {
 	// Kept lists the changes that the source has after the edits, including any that it had before.
 	Kept    []Change
 	Refused []Refusal
+	// SideEffects are what else the edits change. There are none unless PlanOptions allow them.
+	SideEffects []SideEffect
 
 	app   string
 	files map[fileKey]*editedFile
@@ -51,10 +53,23 @@ type Refusal struct {
 	Change Change
 	// Reason says why, and what to set by hand where that is known.
 	Reason string
+	// OnlySideEffects says that PlanOptions.SideEffects would keep the change.
+	OnlySideEffects bool
 }
+
+// SideEffect is something that an edit changes besides the fields that it keeps.
+type SideEffect = plan.Effect
+
+// PlanOptions say which edits PlanKeepWith may make.
+type PlanOptions = plan.Options
 
 // PlanKeep finds the smallest edits that make an app's sources render the given live values.
 func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change) (*KeepPlan, error) {
+	return s.PlanKeepWith(ctx, fetched, changes, PlanOptions{})
+}
+
+// PlanKeepWith is PlanKeep with options.
+func (s *Store) PlanKeepWith(ctx context.Context, fetched *Fetched, changes []Change, options PlanOptions) (*KeepPlan, error) {
 	rendered, err := s.Render(ctx, fetched)
 	if err != nil {
 		return nil, err
@@ -68,17 +83,32 @@ func (s *Store) PlanKeep(ctx context.Context, fetched *Fetched, changes []Change
 		wanted[i] = plan.Change{ID: change.Object.ID(), Change: edit.Change{Path: change.Path, Value: change.Value, Remove: change.Remove}}
 	}
 	reasons := make([]error, len(changes))
+	// made has, for each source, its changes in the order of their edits. Their IDs are those before any edit.
+	made, current := make([][]plan.Change, len(fetched.sources)), slices.Clone(wanted)
 	for _, i := range workingOrder(changes) {
-		reasons[i] = s.planOne(ctx, fetched, kept, changes[i].Object.Source, wanted[i], wanted)
+		index := changes[i].Object.Source
+		var renamed map[string]string
+		if renamed, reasons[i] = s.planOne(ctx, fetched, kept, index, current[i], current, options); reasons[i] == nil {
+			made[index] = append(made[index], wanted[i])
+		}
 		if err := ctx.Err(); err != nil {
 			return nil, fault.From(err, fault.Diff)
+		}
+		for n, change := range current {
+			current[n].ID = cmp.Or(renamed[change.ID], change.ID)
+		}
+	}
+	if options.SideEffects {
+		if kept.SideEffects, err = s.sideEffects(ctx, fetched, kept, made); err != nil {
+			return nil, asFault(err)
 		}
 	}
 	for i, change := range changes {
 		if reasons[i] == nil {
 			kept.Kept = append(kept.Kept, change)
 		} else {
-			kept.Refused = append(kept.Refused, Refusal{change, text.Inert(fetched.sources[change.Object.Source].fixPaths(reasons[i].Error()))})
+			reason := text.Inert(fetched.sources[change.Object.Source].fixPaths(reasons[i].Error()))
+			kept.Refused = append(kept.Refused, Refusal{change, reason, plan.OnlySideEffects(reasons[i])})
 		}
 	}
 	for _, file := range kept.edited() {
@@ -105,28 +135,50 @@ func workingOrder(changes []Change) []int {
 	return append(settings, removals...)
 }
 
-func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, index int, change plan.Change, all []plan.Change) error {
+// planOne adds the edit for one change to a plan, and returns the new IDs of the objects that this renames.
+func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, index int, change plan.Change, all []plan.Change, options PlanOptions) (map[string]string, error) {
 	own, err := s.newDraft(fetched, index, kept.files)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	edits, err := plan.Keep(ctx, own, change, all)
-	if err != nil || len(edits) == 0 {
-		return err
+	found, err := plan.Keep(ctx, own, change, all, options)
+	if err != nil || len(found.Edits) == 0 {
+		return nil, err
 	}
-	files := own.with(edits)
+	files := own.with(found.Edits)
 	for other := range fetched.sources {
 		if other == index {
 			continue
 		}
 		if differs, err := s.differs(ctx, fetched, other, kept.files, files); err != nil {
-			return err
+			return nil, err
 		} else if differs {
-			return fmt.Errorf("the edit that sets it would also change what source %d renders", other+1)
+			return nil, fmt.Errorf("the edit that sets it would also change what source %d renders", other+1)
 		}
 	}
 	kept.files = files
-	return nil
+	return found.Renamed, nil
+}
+
+// sideEffects looks at all edits together, since one edit's side effect may be what a later one was to do.
+func (s *Store) sideEffects(ctx context.Context, fetched *Fetched, kept *KeepPlan, made [][]plan.Change) (all []SideEffect, err error) {
+	for index, changes := range made {
+		if len(changes) == 0 {
+			continue
+		}
+		old, err := s.newDraft(fetched, index, nil)
+		if err != nil {
+			return nil, err
+		}
+		changed := *old
+		changed.files = kept.files
+		effects, err := plan.Effects(ctx, old.Input(nil), changed.Input(nil), changes)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, effects...)
+	}
+	return all, nil
 }
 
 // Affects reports whether another app would render differently once a plan's edits are in its source.

@@ -203,7 +203,7 @@ func TestKeepInAnOverlay(t *testing.T) {
 		})
 	}
 	t.Run("a hashed name would change", func(t *testing.T) {
-		wantRefusal(t, app(t, "configMapGenerator: [{name: made, literals: [a=b]}]\n"), handEdit{"ConfigMap/made", "data.a", "c"}, "which would go or be renamed")
+		wantRefusal(t, app(t, "configMapGenerator: [{name: made, literals: [a=b]}]\n"), handEdit{"ConfigMap/made", "data.a", "c"}, "would also change the name of ConfigMap/made-")
 	})
 	t.Run("the Application's override is named", func(t *testing.T) {
 		r := app(t, "")

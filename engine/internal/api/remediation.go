@@ -44,10 +44,26 @@ type Keep struct {
 	// Branch must be new. It and Message have defaults.
 	Branch, Message string
 	Push            bool
+	// Remove takes the fields of Paths out of the source, whether they differ or not. It needs Object.
+	Remove      bool
+	SideEffects SideEffects
 
 	// given replaces the choice of fields, for a change that no live field holds.
 	given []sources.Change
 }
+
+// SideEffects says what a Keep does with an edit that changes other fields too, such as a checksum.
+type SideEffects string
+
+// The ways to treat side effects.
+const (
+	// RefuseSideEffects leaves such a change out, and keeps the rest.
+	RefuseSideEffects SideEffects = ""
+	// ConfirmSideEffects lists them, and writes nothing without a yes.
+	ConfirmSideEffects SideEffects = "confirm"
+	// AcceptSideEffects lists them, and goes ahead.
+	AcceptSideEffects SideEffects = "accept"
+)
 
 // KeepChanges is a Keep of changes that no live field holds, such as the size in a StatefulSet's claim template.
 func KeepChanges(app AppID, changes ...sources.Change) Keep { return Keep{App: app, given: changes} }

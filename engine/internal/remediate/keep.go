@@ -24,15 +24,14 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		return nil, state.Unusable
 	}
 	d := state.Desired
-	if d.Applied != "" {
-		return nil, api.Refusal("Make the change where its values or manifests are kept.", "%s is compared with %s, so there is no source to edit", app.ID(), d.Applied)
+	if err := checkEditable(app, d); err != nil {
+		return nil, err
 	}
-	if released, is := app.Controls().(actions.Released); is {
-		if name, found := released.StoredRelease(); found {
-			return nil, api.Refusal("Change the values or the post-renderers where its HelmRelease is defined.", "%s is the Helm release %s, whose values are in no source that is known here", app.ID(), name)
-		}
+	choose, title := chooseChanges, "Keep changes to "+app.ID().Name+" in its source"
+	if k.Remove {
+		choose, title = chooseRemovals, "Remove "+text.Count(len(k.Paths), "field")+" from the source of "+app.ID().Name
 	}
-	chosen, err := chooseChanges(k, app.Results())
+	chosen, err := choose(k, app.Results())
 	if err != nil {
 		return nil, err
 	}
@@ -40,19 +39,23 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		chosen.refuseVariables(d, substituter.Confidential())
 	}
 	chosen.refuseSecrets(reconcile.SecretsOf(app))
-	edits, err := app.Loop().Sources.PlanKeep(ctx, d.Fetched, chosen.changes)
+	edits, err := planKeep(ctx, app, d, chosen.changes, sources.PlanOptions{SideEffects: k.SideEffects != api.RefuseSideEffects, Omit: k.Remove})
 	if err != nil {
 		return nil, err
 	}
-	p := actions.New("Keep changes to "+app.ID().Name+" in its source", chosen.notes...)
+	p := actions.New(title, chosen.notes...)
 	p.PartialOutcome = true
 	var reasons []string
+	remedy := "Edit the source by hand, or ignore the field."
 	for _, r := range slices.Concat(chosen.refused, edits.Refused) {
-		reasons = append(reasons, labelOf(r.Change)+" cannot be kept: "+r.Reason)
+		reasons = append(reasons, labelOf(r.Change)+" cannot be "+wordsFor(k).done+": "+r.Reason)
+		if r.OnlySideEffects {
+			remedy = "To make such an edit all the same, run `reconsole keep` with --accept-side-effects. Or edit the source by hand."
+		}
 	}
 	var refusal error
 	if len(reasons) > 0 {
-		refusal = api.Refusal("Edit the source by hand, or ignore the field.", "%s", strings.Join(reasons, "\n"))
+		refusal = api.Refusal(remedy, "%s", strings.Join(reasons, "\n"))
 		p.Failure = fault.From(refusal, fault.Apply)
 	}
 	switch {
@@ -67,6 +70,10 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	}
 	describeKeep(p, k, edits)
 	p.Warnings = append(reasons, otherAppsChanged(ctx, app, edits)...)
+	describeSideEffects(p, k.SideEffects, edits.SideEffects)
+	if k.Remove {
+		describeRemovals(ctx, p, app, *k.Object, edits)
+	}
 	if stale := d.Rendered.Stale; stale != nil {
 		p.Warnings = append(p.Warnings, "The source is down, so this edits its last good revision, "+text.Revision(d.Revision)+".")
 	}
@@ -78,11 +85,41 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
 		outcome, err := commitKeep(ctx, app, k, edits)
 		if err == nil && refusal != nil {
-			err = api.Refusal(p.Failure.Remedy, "kept %s, but not all:\n%s", text.Count(len(edits.Kept), "change"), p.Failure.Message)
+			err = api.Refusal(p.Failure.Remedy, "%s %s, but not all:\n%s", wordsFor(k).done, text.Count(len(edits.Kept), "change"), p.Failure.Message)
 		}
 		return outcome, err
 	}
+	if len(p.Confirmations) > 0 {
+		p.AllOrNothing(actions.WantOfYes)
+	}
 	return p, nil
+}
+
+// checkEditable refuses an app that has no source to edit.
+func checkEditable(app *reconcile.App, d *desired.State) error {
+	if d.Applied != "" {
+		return api.Refusal("Make the change where its values or manifests are kept.", "%s is compared with %s, so there is no source to edit", app.ID(), d.Applied)
+	}
+	if released, is := app.Controls().(actions.Released); is {
+		if name, found := released.StoredRelease(); found {
+			return api.Refusal("Change the values or the post-renderers where its HelmRelease is defined.", "%s is the Helm release %s, whose values are in no source that is known here", app.ID(), name)
+		}
+	}
+	return nil
+}
+
+func planKeep(ctx context.Context, app *reconcile.App, d *desired.State, changes []sources.Change, options sources.PlanOptions) (*sources.KeepPlan, error) {
+	return app.Loop().Sources.PlanKeepWith(ctx, d.Fetched, changes, options)
+}
+
+// keepWords are those in which keeping a field differs from removing it.
+type keepWords struct{ does, done, proved string }
+
+func wordsFor(k api.Keep) keepWords {
+	if k.Remove {
+		return keepWords{"Removes", "removed", "the source no longer sets these fields"}
+	}
+	return keepWords{"Keeps", "kept", "these fields match the cluster"}
 }
 
 func labelOf(change sources.Change) string {
@@ -92,9 +129,13 @@ func labelOf(change sources.Change) string {
 func describeKeep(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan) {
 	var notes []string
 	for _, change := range edits.Kept {
-		notes = append(notes, "Keeps "+labelOf(change))
+		notes = append(notes, wordsFor(k).does+" "+labelOf(change))
 	}
-	notes = append(notes, "Rendered again: these fields match the cluster, and nothing else changes.")
+	rest := "nothing else changes"
+	if len(edits.SideEffects) > 0 {
+		rest = "the edit has " + text.Count(len(edits.SideEffects), "side effect")
+	}
+	notes = append(notes, "Rendered again: "+wordsFor(k).proved+", and "+rest+".")
 	var repositories []string
 	for _, file := range edits.Files {
 		p.Text += file.Diff

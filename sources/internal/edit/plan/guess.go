@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
-	"github.com/reconsole/reconsole/sources/internal/render/kustomize"
 )
 
 // guess is a way to set a chart's values that might give the field its value.
@@ -25,15 +25,46 @@ const (
 	sameValue = 6
 	partValue = 4
 	sameName  = 4
+	// sameTemplate is for a key that the object's own template names.
+	sameTemplate = 3
 )
+
+// guesser guesses which values turn old into want. These are an object, or a YAML document in one of its fields.
+type guesser struct {
+	path      []manifest.Step
+	old, want any
+	// differences are those between old and want.
+	differences []edit.Change
+	// mentions has, by key, the fields beside which the object's own template names it.
+	mentions map[string][]string
+	omit     bool
+}
 
 // guesses lists the likeliest first.
 func (p *planner) guesses() []guess {
-	words := wordsOf(p.object.Kind + " " + p.object.File + " " + p.object.Name + " " + fmt.Sprint(p.change.Path))
+	g := guesser{path: p.change.Path, old: p.old, want: p.want, differences: edit.Differences(p.old, p.want), mentions: map[string][]string{}, omit: p.Omit}
+	for _, mention := range p.layout.Mentioned {
+		if mention.File == p.object.File {
+			g.mentions[keyID(mention.Key)] = append(g.mentions[keyID(mention.Key)], mention.Field)
+		}
+	}
+	about := p.object.Kind + " " + p.object.File + " " + p.object.Name + " " + fmt.Sprint(p.change.Path)
+	if p.Omit && show(p.change.Path) == "spec.replicas" {
+		about += " autoscaling hpa"
+	}
+	ways := []func([]string, any) []guess{g.asSection, g.asScalar, g.asLines, g.asImage, g.asEntries, g.asSwitch}
+	if inner, is := g.embedded(); is {
+		ways = append(ways, inner.asSection, inner.asScalar)
+		about += fmt.Sprint(inner.path)
+	}
+	words := wordsOf(about)
 	var all []guess
 	for _, key := range p.valueKeys() {
 		value, _ := manifest.Get(p.layout.Effective, manifest.Fields(key...))
 		kinship := 0
+		if g.mentions[keyID(key)] != nil {
+			kinship += sameTemplate
+		}
 		for _, word := range wordsOf(strings.Join(key, " ")) {
 			if slices.ContainsFunc(words, func(other string) bool { return related(word, other) }) {
 				kinship += 2
@@ -41,18 +72,45 @@ func (p *planner) guesses() []guess {
 				kinship--
 			}
 		}
-		for _, found := range slices.Concat(p.asSection(key, value), p.asScalar(key, value), p.asImage(key, value)) {
-			found.score += kinship
-			all = append(all, found)
+		for _, way := range ways {
+			for _, found := range way(key, value) {
+				found.score += kinship
+				all = append(all, found)
+			}
 		}
 	}
 	slices.SortStableFunc(all, func(a, b guess) int { return cmp.Compare(b.score, a.score) })
-	return all
+	tried := map[string]bool{}
+	return slices.DeleteFunc(all, func(g guess) bool {
+		id := string(g.values())
+		repeated := tried[id]
+		tried[id] = true
+		return repeated || len(g.settings) == 0
+	})
+}
+
+// values returns the settings as a document of values, in JSON.
+func (g guess) values() []byte {
+	var values any = map[string]any{}
+	for _, setting := range g.settings {
+		values, _ = setting.On(values)
+	}
+	encoded, _ := json.Marshal(values) // It came from JSON.
+	return encoded
+}
+
+func keyID(key []string) string { return strings.Join(key, "\x00") }
+
+// setting gives a value to a key, or to a key beneath that.
+func setting(key []string, value any, beneath ...string) edit.Change {
+	return edit.Change{Path: manifest.Fields(slices.Concat(key, beneath)...), Value: value}
 }
 
 // valueKeys lists every key that has a value or that a template names.
-func (p *planner) valueKeys() [][]string {
-	keys := slices.Clone(p.layout.Mentioned)
+func (p *planner) valueKeys() (keys [][]string) {
+	for _, mention := range p.layout.Mentioned {
+		keys = append(keys, mention.Key)
+	}
 	var visit func(prefix []string, value any)
 	visit = func(prefix []string, value any) {
 		fields, _ := value.(map[string]any)
@@ -89,11 +147,11 @@ func named(key []string, field string) bool {
 
 // asSection guesses that the template copies a value into the object with toYaml or range. The value may be a
 // whole section of the object, or a part of one.
-func (p *planner) asSection(key []string, value any) (guesses []guess) {
-	for length := 1; length <= len(p.change.Path); length++ {
-		field := p.change.Path[length-1].Field
-		old, _ := manifest.Get(p.old, p.change.Path[:length])
-		want, _ := manifest.Get(p.want, p.change.Path[:length])
+func (g guesser) asSection(key []string, value any) (guesses []guess) {
+	for length := 1; length <= len(g.path); length++ {
+		field := g.path[length-1].Field
+		old, _ := manifest.Get(g.old, g.path[:length])
+		want, _ := manifest.Get(g.want, g.path[:length])
 		if field == "" || !isSection(old) || !isSection(want) || !isSection(value) {
 			continue
 		}
@@ -106,6 +164,10 @@ func (p *planner) asSection(key []string, value any) (guesses []guess) {
 		}
 		if changed, ok := rebased(value, old, want); ok && score > 0 {
 			guesses = append(guesses, guess{settingsFor(key, value, changed), score})
+		}
+		// Any value may replace a section that the template makes up, such as a preset of resources. It must then be whole.
+		if _, isMap := want.(map[string]any); isMap && named(key, field) && isEmpty(value) && !isEmpty(old) {
+			guesses = append(guesses, guess{[]edit.Change{setting(key, want)}, score})
 		}
 	}
 	return guesses
@@ -178,12 +240,12 @@ func settingsFor(key []string, old, want any) (settings []edit.Change) {
 }
 
 // asScalar guesses that a value is all or part of the one text or number that changes.
-func (p *planner) asScalar(key []string, value any) []guess {
-	differences := edit.Differences(p.old, p.want)
+func (g guesser) asScalar(key []string, value any) []guess {
+	differences := g.differences
 	if len(differences) != 1 || value != nil && isSection(value) {
 		return nil
 	}
-	old, _ := manifest.Get(p.old, differences[0].Path)
+	old, _ := manifest.Get(g.old, differences[0].Path)
 	want, last := differences[0].Value, differences[0].Path[len(differences[0].Path)-1].Field
 	if last == "" && isSection(old) && isSection(want) {
 		// When an item such as an environment variable is added or removed, look at its value field.
@@ -193,11 +255,11 @@ func (p *planner) asScalar(key []string, value any) []guess {
 	if want != nil && isSection(want) {
 		return nil
 	}
-	one := func(setting any, score int) []guess {
+	one := func(given any, score int) []guess {
 		if named(key, last) {
 			score += sameName
 		}
-		return []guess{{[]edit.Change{{Path: manifest.Fields(key...), Value: setting}}, score}}
+		return []guess{{[]edit.Change{setting(key, given)}, score}}
 	}
 	oldText, text, wantText := fmt.Sprint(old), fmt.Sprint(value), fmt.Sprint(want)
 	switch {
@@ -211,11 +273,8 @@ func (p *planner) asScalar(key []string, value any) []guess {
 	case text == oldText:
 		return one(like(value, want), sameValue)
 	}
-	if at := strings.LastIndex(oldText, text); at >= 0 {
-		rest, hasPrefix := strings.CutPrefix(wantText, oldText[:at])
-		if part, hasSuffix := strings.CutSuffix(rest, oldText[at+len(text):]); hasPrefix && hasSuffix {
-			return one(like(value, part), partValue)
-		}
+	if part, found := replacementOf(text, oldText, wantText); found {
+		return one(like(value, part), partValue)
 	}
 	return nil
 }
@@ -235,23 +294,22 @@ func like(old, want any) any {
 	return text
 }
 
-// asImage guesses that a map holds the parts of an image, several of which may change, or be empty by default.
-func (p *planner) asImage(key []string, value any) []guess {
-	parts, _ := value.(map[string]any)
-	want, _ := p.change.Value.(string)
-	current, _ := manifest.Get(p.old, p.change.Path)
-	old, _ := current.(string)
-	repository := manifest.StringAt(parts, "repository")
-	if p.change.Path[len(p.change.Path)-1].Field != "image" || repository == "" || !strings.Contains(old, repository) {
+// asSwitch guesses that a boolean makes the template write the field, or leave it out.
+func (g guesser) asSwitch(key []string, value any) []guess {
+	on, isSwitch := value.(bool)
+	if !isSwitch || len(g.differences) != 1 {
 		return nil
 	}
-	split := func(image string) map[string]any {
-		name, tag, digest := kustomize.SplitImage(image)
-		result := map[string]any{"repository": name, "tag": tag, "digest": digest}
-		if registry, rest, found := strings.Cut(name, "/"); found && manifest.StringAt(parts, "registry") != "" {
-			result["registry"], result["repository"] = registry, rest
-		}
-		return result
+	path := g.differences[0].Path
+	_, existed := manifest.Get(g.old, path)
+	flipped := []edit.Change{setting(key, !on)}
+	switch {
+	case existed && !g.differences[0].Remove:
+	case slices.Contains(g.mentions[keyID(key)], path[len(path)-1].Field):
+		return []guess{{flipped, partValue}}
+	case g.omit:
+		// The condition may be in a helper.
+		return []guess{{flipped, 0}}
 	}
-	return []guess{{settingsFor(key, split(old), split(want)), sameValue + sameName}}
+	return nil
 }

@@ -1,36 +1,86 @@
 package plan
 
 import (
-	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
 	"github.com/reconsole/reconsole/sources/internal/render"
 	"github.com/reconsole/reconsole/sources/internal/render/helm"
 )
 
+// Layer is one document of an app's values. It can be edited if it has a File, which the Source then opens.
+// Sealed also marks values that come from a Secret.
+type Layer struct {
+	helm.Values
+	// Inline marks a document that is part of the app's definition, and no values file.
+	Inline bool
+}
+
+// Definition is a Source that can also edit the values in the app's definition.
+type Definition interface {
+	// Layers turns the layers that the render has read into those to edit, from the lowest precedence to the highest.
+	Layers(own []helm.Values) []Layer
+}
+
+func (p *planner) layers() (layers []Layer) {
+	if definition, is := p.Source.(Definition); is {
+		return definition.Layers(p.layout.Layers)
+	}
+	for _, values := range p.layout.Layers {
+		layers = append(layers, Layer{Values: values})
+	}
+	return layers
+}
+
 // maxTrials bounds the renders spent on one field of a large chart.
 const maxTrials = 40
 
-// helm tries the likeliest values until one sets the field. It then finds the file to write that value in.
-func (p *planner) helm() (Edits, error) {
+// helm tries the likeliest values until one sets the field. It then finds the document to write them in.
+func (p *planner) helm() (Result, error) {
 	guesses := p.guesses()
-	for _, guess := range guesses[:min(len(guesses), maxTrials)] {
-		var values any = map[string]any{}
-		for _, setting := range guess.settings {
-			values, _ = setting.On(values)
-		}
-		in := p.Input(nil)
-		in.Trial.Values, _ = json.Marshal(values) // It came from JSON.
-		if p.proves(in) {
-			return p.writeValues(guess.settings)
+	guesses = guesses[:min(len(guesses), maxTrials)]
+	candidates := func(yield func(guess, error) bool) {
+		for _, guess := range guesses {
+			if !yield(guess, nil) {
+				return
+			}
 		}
 	}
-	return nil, cmp.Or(p.ctx.Err(), p.sideEffect, fmt.Errorf("no value of the chart was found to feed it: see %s:%d", p.object.File, p.templateLine()))
+	found, _, err := best(p, candidates, p.trial, errNoValue)
+	if errors.Is(err, errNoValue) {
+		err = p.explainNoValue(guesses)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return p.writeValues(found.settings)
+}
+
+var errNoValue = errors.New("no value of the chart was found")
+
+func (p *planner) trial(g guess) render.Input {
+	in := p.Input(nil)
+	in.Trial.Values = g.values()
+	return in
+}
+
+// explainNoValue points at the template, or gives the chart's own reason for rejecting the obvious value.
+func (p *planner) explainNoValue(guesses []guess) error {
+	if len(guesses) > 0 && guesses[0].score >= sameValue+sameName && !p.change.Remove && !p.copiesSecret(guesses[0].settings, p.layers(), nil) {
+		if _, err := render.Render(p.ctx, p.trial(guesses[0])); err != nil {
+			return fmt.Errorf("the chart does not render if you %w", advice(guesses[0].settings, "alone: "+fault.From(err, fault.Diff).Message))
+		}
+	}
+	purpose := "to feed it"
+	if p.Omit {
+		purpose = "that makes the template leave it out"
+	}
+	return fmt.Errorf("%w %s: see %s:%d", errNoValue, purpose, p.object.File, p.templateLine())
 }
 
 func (p *planner) templateLine() int {
@@ -38,48 +88,73 @@ func (p *planner) templateLine() int {
 	return line
 }
 
-// writeValues puts settings in the app's last values file, or in the chart's own where the app has no values at all.
-func (p *planner) writeValues(settings []edit.Change) (Edits, error) {
-	file, above := &render.File{Path: p.layout.Defaults}, p.layout.Layers
-	for i, layer := range p.layout.Layers {
-		if layer.File != nil && !layer.Sealed {
-			file, above = layer.File, p.layout.Layers[i+1:]
+// writeValues puts settings in the layer where a person would look for them.
+func (p *planner) writeValues(settings []edit.Change) (Result, error) {
+	layers := p.layers()
+	file, where := destination(layers, settings, render.File{Path: p.layout.Defaults})
+	var data []byte
+	if where == "" {
+		var err error
+		if _, data, err = p.Open(file); err != nil {
+			where = "in the app's values: " + err.Error()
 		}
-	}
-	for _, layer := range slices.Backward(above) {
-		switch {
-		case !slices.ContainsFunc(settings, func(setting edit.Change) bool { return sets(layer, setting) }):
-		case layer.Sealed:
-			return nil, advice(settings, "with `sops "+layer.Name+"`: that file sets it, and any other edit would break its MAC")
-		default:
-			return nil, advice(settings, "in "+layer.Name+", which overrides every values file")
-		}
-	}
-	if len(above) == len(p.layout.Layers) && slices.ContainsFunc(above, func(layer helm.Values) bool { return layer.Sealed }) {
-		return nil, advice(settings, "with sops, or in a new values file: the app's own are all encrypted")
-	}
-	if len(above) > 0 && len(above) == len(p.layout.Layers) {
-		return nil, advice(settings, "beside "+above[len(above)-1].Name+": the app has no values file of its own")
-	}
-	_, data, err := p.Open(*file)
-	if err != nil {
-		return nil, advice(settings, "in the app's values: "+err.Error())
 	}
 	documents, _ := manifest.ParseLenient(file.Path, data)
+	var content []any
+	for _, document := range documents {
+		content = append(content, document.Value)
+	}
+	switch {
+	case p.copiesSecret(settings, layers, content):
+		// Advice would show the secret too.
+		return Result{}, fmt.Errorf("change %s by hand, where it is set: it also holds a secret value, which is never copied", show(settings[0].Path))
+	case where != "":
+		return Result{}, advice(settings, where)
+	}
 	last := max(len(documents)-1, 0)
 	// Dropping a key is tidier than a null, but only a null hides a default.
 	dropped := slices.Clone(settings)
 	for i := range dropped {
 		dropped[i].Remove = dropped[i].Value == nil
 	}
-	return p.firstProven(func(yield func(Edits, error) bool) {
-		_ = yield(p.edited(*file, last, dropped...)) && yield(p.edited(*file, last, settings...))
+	return p.bestEdit(func(yield func(Edits, error) bool) {
+		_ = yield(p.edited(file, last, dropped...)) && yield(p.edited(file, last, settings...))
 	}, advice(settings, "in the app's values: it has no effect in "+file.Path))
 }
 
-func sets(layer helm.Values, setting edit.Change) bool {
-	_, found := manifest.Get(layer.Content(), setting.Path)
-	return found
+// destination is the app's last values file, unless a layer above that sets one of the keys. Without such a file it
+// is the last inline document, or the chart's defaults if the app has no values at all. If there is no such place,
+// byHand says where to make the settings.
+func destination(layers []Layer, settings []edit.Change, defaults render.File) (_ render.File, byHand string) {
+	var inline *render.File
+	for _, layer := range slices.Backward(layers) {
+		editable := layer.File != nil && !layer.Sealed
+		sets := slices.ContainsFunc(settings, func(setting edit.Change) bool {
+			_, found := manifest.Get(layer.Content(), setting.Path)
+			return found
+		})
+		switch {
+		case editable && (sets || !layer.Inline):
+			return *layer.File, ""
+		case sets && inline != nil:
+			return *inline, ""
+		case sets && layer.Sealed && !layer.Inline:
+			return render.File{}, "with `sops " + layer.Name + "`: that file sets it, and any other edit would break its MAC"
+		case sets:
+			return render.File{}, "in " + layer.Name + ", which overrides every values file"
+		case editable && inline == nil:
+			inline = layer.File
+		}
+	}
+	switch {
+	case inline != nil:
+		return *inline, ""
+	case slices.ContainsFunc(layers, func(layer Layer) bool { return layer.Sealed && !layer.Inline }):
+		return render.File{}, "with sops, or in a new values file: the app's own are all encrypted"
+	case len(layers) > 0:
+		return render.File{}, "beside " + layers[len(layers)-1].Name + ": the app has no values file of its own"
+	}
+	return defaults, ""
 }
 
 func advice(settings []edit.Change, where string) error {

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -21,7 +21,20 @@ type overlay struct {
 	content any
 }
 
-func (p *planner) kustomize() (Edits, error) {
+func (p *planner) kustomize() (Result, error) {
+	o, err := p.overlay()
+	if err != nil {
+		return Result{}, err
+	}
+	verb := "set it"
+	if p.change.Remove {
+		verb = "remove it"
+	}
+	return p.bestEdit(chain(o.proposals(), o.withoutReplicasEntry()),
+		fmt.Errorf("no patch in the app's kustomization can %s: something later in the build overrides it, such as labels, a replacement, a transformer or the Application's own options", verb))
+}
+
+func (p *planner) overlay() (*overlay, error) {
 	file, data, err := p.Open(render.File{Path: p.layout.Kustomization})
 	if err != nil {
 		return nil, err
@@ -30,10 +43,21 @@ func (p *planner) kustomize() (Edits, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &overlay{p, file, documents[0].Value}
-	// Try to change existing entries before adding new ones.
-	all := func(yield func(Edits, error) bool) {
-		for _, group := range []proposals{o.shorthands(false), o.inPatches(false), o.inOwnResource(), o.shorthands(true), o.inPatches(true), o.newPatches()} {
+	o := &overlay{planner: p, file: file}
+	if len(documents) > 0 {
+		o.content = documents[0].Value
+	}
+	return o, nil
+}
+
+// proposals tries to change existing entries before it adds new ones.
+func (o *overlay) proposals() proposals {
+	return chain(o.shorthands(false), o.inGenerators(false), o.inPatches(false), o.inOwnResource(), o.shorthands(true), o.inGenerators(true), o.inPatches(true), o.newPatches())
+}
+
+func chain(groups ...proposals) proposals {
+	return func(yield func(Edits, error) bool) {
+		for _, group := range groups {
 			for edits, err := range group {
 				if !yield(edits, err) {
 					return
@@ -41,7 +65,33 @@ func (p *planner) kustomize() (Edits, error) {
 			}
 		}
 	}
-	return p.firstProven(all, errors.New("no patch in the app's kustomization can set it: something later in the build overrides it, such as labels, a replacement, a transformer or the Application's own options"))
+}
+
+// withoutReplicasEntry removes the replicas where an entry of `replicas` sets them, and something beneath it too.
+func (o *overlay) withoutReplicasEntry() proposals {
+	return func(yield func(Edits, error) bool) {
+		if !o.change.Remove {
+			return
+		}
+		for _, removal := range o.replicas(false) {
+			first, err := o.edited(o.file, 0, removal)
+			rest := *o.planner
+			rest.Source = editedSource{o.Source, first}
+			var then *overlay
+			if err == nil {
+				then, err = rest.overlay()
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for edits, err := range then.proposals() {
+				if !yield(first.and(edits), err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // own returns a file that the kustomization names, if it lies in the overlay's folder.
@@ -71,7 +121,7 @@ var generatedHash = regexp.MustCompile(`-[a-z0-9]{10}$`)
 // name is the object's name when the overlay's patches apply, which is before the overlay's prefix and suffix.
 func (o *overlay) name() string {
 	name := o.object.Name
-	if isGenerated := strings.HasPrefix(strings.ToLower(path.Base(o.object.File)), "kustomization"); isGenerated {
+	if o.isGenerated() {
 		name = generatedHash.ReplaceAllString(name, "")
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(name, manifest.StringAt(o.content, "namePrefix")), manifest.StringAt(o.content, "nameSuffix"))
@@ -92,16 +142,28 @@ func item(field string, index int, more ...string) []manifest.Step {
 	return append([]manifest.Step{{Field: field}, {Index: index}}, manifest.Fields(more...)...)
 }
 
+// removal takes an entry out of one of the kustomization's lists, and the list with its last entry.
+func (o *overlay) removal(field string, index int) edit.Change {
+	if len(o.list(field)) == 1 {
+		return edit.Change{Path: manifest.Fields(field), Remove: true}
+	}
+	return edit.Change{Path: item(field, index), Remove: true}
+}
+
 func (o *overlay) replicas(add bool) (changes []edit.Change) {
 	entries := o.list("replicas")
-	if show(o.change.Path) != "spec.replicas" || o.change.Remove {
+	if show(o.change.Path) != "spec.replicas" || o.change.Remove && add {
 		return nil
 	}
 	if add {
 		return []edit.Change{{Path: item("replicas", len(entries)), Value: map[string]any{"name": o.name(), "count": o.change.Value}}}
 	}
 	for i, entry := range slices.Backward(entries) {
-		if strings.Contains(o.object.Name, manifest.StringAt(entry, "name")) {
+		switch {
+		case !strings.Contains(o.object.Name, manifest.StringAt(entry, "name")):
+		case o.change.Remove:
+			changes = append(changes, o.removal("replicas", i))
+		default:
 			changes = append(changes, edit.Change{Path: item("replicas", i, "count"), Value: o.change.Value})
 		}
 	}
@@ -145,7 +207,7 @@ func (o *overlay) images(add bool) (changes []edit.Change) {
 	return []edit.Change{{Path: item("images", len(entries)), Value: updated(map[string]any{"name": oldName})}}
 }
 
-// pairs proposes changes to common labels and annotations, and to a generator's literals.
+// pairs proposes changes to common labels and annotations.
 func (o *overlay) pairs(add bool) (changes []edit.Change) {
 	if add {
 		return nil
@@ -158,18 +220,6 @@ func (o *overlay) pairs(add bool) (changes []edit.Change) {
 	for _, path := range paths {
 		if _, found := manifest.Get(o.content, path); found {
 			changes = append(changes, edit.Change{Path: path, Value: o.change.Value, Remove: o.change.Remove})
-		}
-	}
-	text, _ := o.change.Value.(string)
-	for i, generator := range o.list("configMapGenerator") {
-		if o.object.Kind != "ConfigMap" || manifest.StringAt(generator, "name") != o.name() {
-			continue
-		}
-		for n, literal := range listAt(generator, manifest.Step{Field: "literals"}) {
-			if literal, _ := literal.(string); strings.HasPrefix(literal, key+"=") {
-				path := append(item("configMapGenerator", i, "literals"), manifest.Step{Index: n})
-				changes = append(changes, edit.Change{Path: path, Value: key + "=" + text, Remove: o.change.Remove})
-			}
 		}
 	}
 	return changes

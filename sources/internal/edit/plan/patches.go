@@ -87,7 +87,8 @@ func (o *overlay) patchChanges(document any, extend bool) (changes []edit.Change
 			continue
 		}
 		if o.change.Remove && len(at) == len(wanted) {
-			changes = append(changes, edit.Change{Path: []manifest.Step{{Index: i}}, Remove: true})
+			// If the base has the field too, the operation that set it now has to remove it.
+			changes = append(changes, edit.Change{Path: []manifest.Step{{Index: i}}, Remove: true}, edit.Change{Path: []manifest.Step{{Index: i}}, Value: o.operation()})
 		} else {
 			changes = append(changes, o.change.From(len(at)).Under(manifest.Step{Index: i}, manifest.Step{Field: "value"}))
 		}

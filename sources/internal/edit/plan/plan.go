@@ -1,12 +1,12 @@
 // Package plan finds the smallest edit of a source that gives a field its live value. It proposes edits, best
-// first, and takes the first one that a render confirms.
+// first, and takes the first one that a render confirms. Failing that, and only if asked, it takes the one with
+// the fewest side effects.
 //
 // It must not write a file, or put a Secret's value into a source.
 package plan
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +23,13 @@ import (
 // Edits holds the new content of files.
 type Edits map[render.File][]byte
 
+// and returns the edits with later ones on top.
+func (e Edits) and(later Edits) Edits {
+	all := maps.Clone(e)
+	maps.Copy(all, later)
+	return all
+}
+
 // Source is one source of an app, with the edits accepted so far.
 type Source interface {
 	// Input renders the source with further edits.
@@ -32,15 +39,47 @@ type Source interface {
 	Open(render.File) (render.File, []byte, error)
 }
 
+// editedSource is a Source with some edits already made.
+type editedSource struct {
+	Source
+	edits Edits
+}
+
+func (s editedSource) Input(more Edits) render.Input { return s.Source.Input(s.edits.and(more)) }
+
+func (s editedSource) Open(file render.File) (render.File, []byte, error) {
+	file, data, err := s.Source.Open(file)
+	if edited, found := s.edits[file]; found {
+		data = edited
+	}
+	return file, data, err
+}
+
 // Change is a change to the rendered object with the given ID.
 type Change struct {
 	ID string
 	edit.Change
 }
 
+// Options widen or narrow what counts as an edit that makes a change.
+type Options struct {
+	// SideEffects allows an edit that changes other fields too, if there is no other.
+	SideEffects bool
+	// Omit asks that a removed field is not rendered even as null. An applier that sends a null still writes the field.
+	Omit bool
+}
+
+// Result is an edit that a render has confirmed.
+type Result struct {
+	Edits Edits
+	// Renamed has the new ID of each ConfigMap whose name depends on its content.
+	Renamed map[string]string
+}
+
 // planner looks for the edit that makes one change.
 type planner struct {
 	Source
+	Options
 	ctx    context.Context
 	change Change
 	// others are the user's further changes. An edit that also makes one of them has no side effect.
@@ -50,30 +89,28 @@ type planner struct {
 	layout render.Layout
 	// old and want are the object as it is and as it should become.
 	old, want any
-	// sideEffect says why the first edit that did set the field was rejected.
-	sideEffect error
 }
 
 // Keep returns the edits that make a change, which are none if the source has
 // it already. The error says why there is no such edit.
-func Keep(ctx context.Context, source Source, change Change, others []Change) (Edits, error) {
-	p := &planner{Source: source, ctx: ctx, change: change, others: others}
+func Keep(ctx context.Context, source Source, change Change, others []Change, options Options) (Result, error) {
+	p := &planner{Source: source, Options: options, ctx: ctx, change: change, others: others}
 	var err error
 	if p.before, err = baseline(ctx, source.Input(nil)); err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	if p.object = p.before.objects[change.ID]; p.object == nil {
-		return nil, errors.New("the source does not render this object")
+		return Result{}, errors.New("the source does not render this object")
 	}
 	if err := p.permitted(); err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	p.old = p.object.Value()
 	if p.want, err = change.On(p.old); err != nil || edit.Equal(p.old, p.want) {
-		return nil, err
+		return Result{}, err
 	}
 	if p.layout, err = render.Describe(ctx, source.Input(nil), p.object); err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	switch p.layout.Tool {
 	case render.Helm:
@@ -81,7 +118,7 @@ func Keep(ctx context.Context, source Source, change Change, others []Change) (E
 	case render.Kustomize:
 		return p.kustomize()
 	}
-	return p.firstProven(p.inDeclaration(), fmt.Errorf("%s is a program, or does not spell this object out: change it by hand", p.object.File))
+	return p.bestEdit(p.inDeclaration(), fmt.Errorf("%s is a program, or does not spell this object out: change it by hand", p.object.File))
 }
 
 func (p *planner) permitted() error {
@@ -107,16 +144,9 @@ func (p *planner) permitted() error {
 // proposals yields edits to try, or why one could not be made.
 type proposals = iter.Seq2[Edits, error]
 
-func (p *planner) firstProven(candidates proposals, otherwise error) (Edits, error) {
-	var unusable error
-	for edits, err := range candidates {
-		if err != nil {
-			unusable = cmp.Or(unusable, err)
-		} else if p.proves(p.Input(edits)) {
-			return edits, nil
-		}
-	}
-	return nil, cmp.Or(p.ctx.Err(), p.sideEffect, unusable, otherwise)
+func (p *planner) bestEdit(candidates proposals, otherwise error) (Result, error) {
+	edits, proved, err := best(p, candidates, p.Input, otherwise)
+	return Result{edits, proved.renamed}, err
 }
 
 // edited makes changes in one document of a file. The aliases of a changed value follow it, if that gives only
@@ -140,8 +170,7 @@ func (p *planner) edited(file render.File, document int, changes ...edit.Change)
 	}
 	exact, err := made(edit.Apply)
 	if shared, err := made(edit.ApplyShared); err == nil && !bytes.Equal(shared, exact) {
-		// The side effects of this trial are no reason for a refusal.
-		if trial := *p; trial.proves(p.Input(Edits{file: shared})) {
+		if p.prove(p.Input(Edits{file: shared})).exact() {
 			return Edits{file: shared}, nil
 		}
 	}

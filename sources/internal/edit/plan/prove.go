@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -33,11 +33,13 @@ func renderAll(ctx context.Context, in render.Input) (*renderResult, error) {
 	for _, object := range out.Objects {
 		named[object.ID()]++
 	}
-	for i, object := range out.Objects {
+	numbered := map[string]int{}
+	for _, object := range out.Objects {
 		id := object.ID()
 		// A generated or random name identifies nothing, and a hook may have another object's name.
 		if isHook := toolkit.IsHelmHook(object); object.Name == "" || isHook && (object.Unstable || named[id] > 1) {
-			id = fmt.Sprintf("%s #%d", object.Kind, i+1)
+			numbered[object.Kind]++
+			id = fmt.Sprintf("%s #%d", object.Kind, numbered[object.Kind])
 		}
 		r.objects[id] = object
 	}
@@ -80,46 +82,95 @@ func Differs(ctx context.Context, before, after render.Input) (bool, error) {
 		return false, err
 	}
 	// An edit that makes the render fail counts as a difference.
-	return err != nil || len(old.unexpected(changed, nil)) > 0, nil
+	return err != nil || len(old.effects(changed, nil)) > 0, nil
 }
 
-// proves renders an edited source, and checks that the field matches and nothing else changed.
-func (p *planner) proves(in render.Input) bool {
+// proof is what a render says of an edit.
+type proof struct {
+	// sets says that the field comes out as wanted.
+	sets    bool
+	effects []Effect
+	renamed map[string]string
+	// harm says why no yes makes these effects acceptable.
+	harm string
+}
+
+func (p proof) exact() bool { return p.sets && len(p.effects) == 0 }
+
+// betterThan prefers an edit that can be accepted, and then the one that changes less.
+func (p proof) betterThan(other proof) bool {
+	switch {
+	case !p.sets || !other.sets:
+		return p.sets
+	case (p.harm == "") != (other.harm == ""):
+		return p.harm == ""
+	}
+	return len(p.effects) < len(other.effects)
+}
+
+// furtherTrials bounds the search for an exact edit, once there is one whose side effects may be accepted.
+const furtherTrials = 8
+
+// best returns the first candidate that sets the field and changes nothing else. If side effects are allowed, it
+// settles for the one with the fewest.
+func best[T any](p *planner, candidates iter.Seq2[T, error], input func(T) render.Input, otherwise error) (chosen T, proved proof, _ error) {
+	var unusable error
+	further := 0
+	for candidate, err := range candidates {
+		if err != nil {
+			unusable = cmp.Or(unusable, err)
+			continue
+		}
+		if next := p.prove(input(candidate)); next.betterThan(proved) {
+			chosen, proved = candidate, next
+		}
+		if !proved.sets || proved.harm != "" {
+			continue
+		}
+		// A checksum follows the field whichever edit sets it, so no later candidate can do better.
+		unavoidable := !slices.ContainsFunc(proved.effects, func(e Effect) bool { return !e.derived })
+		if further++; unavoidable || p.SideEffects && further > furtherTrials {
+			break
+		}
+	}
+	var none T
+	switch {
+	case p.ctx.Err() != nil:
+		return none, proof{}, p.ctx.Err()
+	case !proved.sets:
+		return none, proof{}, cmp.Or(unusable, otherwise)
+	case proved.exact(), p.SideEffects && proved.harm == "":
+		return chosen, proved, nil
+	}
+	return none, proof{}, &SideEffectError{proved.effects, proved.harm}
+}
+
+// prove renders an edited source, and checks whether the field matches and what else has changed.
+func (p *planner) prove(in render.Input) proof {
 	after, err := renderAll(p.ctx, in)
 	if err != nil {
-		return false
+		return proof{}
 	}
-	if !after.has(p.change) && !p.setUnderNewName(after) {
-		return false
+	proved := proof{renamed: after.followRenames(p.before)}
+	if !after.has(p.change) || p.Omit && after.spells(p.change) {
+		return proof{}
 	}
 	wanted := []Change{p.change}
 	for _, other := range p.others {
+		switch had, has := p.before.has(other), after.has(other); {
 		// A change to a Secret is never accepted along with another. The edited value would be that Secret's
 		// value.
-		if after.has(other) && !p.before.has(other) && !byIndex(other) && !after.objects[other.ID].IsSecret() {
+		case has && !had && !byIndex(other) && !after.objects[other.ID].IsSecret():
 			wanted = append(wanted, other)
+		case had && !has:
+			proved.harm = "that would undo another change that is kept"
 		}
 	}
-	extra := p.before.unexpected(after, wanted)
-	if len(extra) > 0 {
-		const most = 3
-		if len(extra) > most {
-			extra = append(extra[:most], fmt.Sprintf("%d more", len(extra)-most))
-		}
-		p.sideEffect = cmp.Or(p.sideEffect, fmt.Errorf("the edit that sets it would also change %s", strings.Join(extra, ", ")))
+	proved.sets, proved.effects = true, p.before.effects(after, wanted)
+	for _, effect := range proved.effects {
+		proved.harm = cmp.Or(proved.harm, effect.harm)
 	}
-	return len(extra) == 0
-}
-
-// setUnderNewName reports whether an edit set the field but also renamed its object. The refusal can then name
-// that side effect.
-func (p *planner) setUnderNewName(after *renderResult) bool {
-	for id, object := range after.objects {
-		if p.before.objects[id] == nil && object.Kind == p.object.Kind && after.has(Change{id, p.change.Change}) {
-			return after.objects[p.change.ID] == nil
-		}
-	}
-	return false
+	return proved
 }
 
 // byIndex reports whether a change removes an item by position, so that another may take its place.
@@ -143,38 +194,10 @@ func (r *renderResult) has(change Change) bool {
 	return found && edit.Equal(got, change.Value)
 }
 
-// unexpected names what differs in another rendering, beyond the wanted changes.
-func (r *renderResult) unexpected(after *renderResult, wanted []Change) []string {
-	var names []string
-	for _, id := range sortedKeys(r.objects) {
-		old, changed := r.objects[id], after.objects[id]
-		own := slices.DeleteFunc(slices.Clone(wanted), func(change Change) bool { return change.ID != id })
-		if changed == nil {
-			names = append(names, fmt.Sprintf("%s/%s, which would go or be renamed", old.Kind, old.Name))
-			continue
-		}
-		if len(own) == 0 && bytes.Equal(old.JSON, changed.JSON) {
-			continue
-		}
-		var want, got any = old.Value(), changed.Value()
-		for _, change := range own {
-			want, _ = change.On(want)
-		}
-		for _, change := range own {
-			want, got = normalized(want, old, change), normalized(got, old, change)
-		}
-		for _, difference := range edit.Differences(want, got) {
-			if field := show(difference.Path); !r.unstable[id+" "+field] {
-				names = append(names, fmt.Sprintf("%s of %s/%s", field, old.Kind, old.Name))
-			}
-		}
-	}
-	for _, id := range sortedKeys(after.objects) {
-		if added := after.objects[id]; r.objects[id] == nil {
-			names = append(names, fmt.Sprintf("%s/%s, which would be new", added.Kind, added.Name))
-		}
-	}
-	return names
+// spells reports whether a field is there, if only as null.
+func (r *renderResult) spells(change Change) bool {
+	_, found := manifest.Get(r.objects[change.ID].Value(), change.Path)
+	return found && !byIndex(change)
 }
 
 // normalized removes two differences that have no effect. One is the position of a new item in a list whose

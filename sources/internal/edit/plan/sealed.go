@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/edit"
@@ -66,4 +69,63 @@ func isScalar(value any) bool {
 		return false
 	}
 	return true
+}
+
+// checkPlain refuses to change a generator's file that SOPS has encrypted.
+func checkPlain(file render.File, data []byte) error {
+	if sealed.In(data) {
+		return fmt.Errorf("%s is encrypted with SOPS, and an edit would break its MAC: change it with `sops %[1]s`", file.Path)
+	}
+	return nil
+}
+
+// shortestSecret is the length from which a secret value is looked for in others. One such as "5432" would match by chance.
+const shortestSecret = 6
+
+// copiesSecret reports whether settings would carry a secret into a layer of values that lacks it. Helm replaces a
+// list whole, so a setting may hold much that the user has not changed.
+func (p *planner) copiesSecret(settings []edit.Change, layers []Layer, into any) bool {
+	var secrets []string
+	for _, layer := range layers {
+		if layer.Sealed {
+			secrets = append(secrets, textsIn(layer.Content())...)
+		}
+	}
+	for _, object := range p.before.objects {
+		if !object.IsSecret() {
+			continue
+		}
+		content := object.Value()
+		secrets = append(secrets, textsIn(content["stringData"])...)
+		for _, encoded := range textsIn(content["data"]) {
+			decoded, _ := base64.StdEncoding.DecodeString(encoded)
+			secrets = append(secrets, string(decoded))
+		}
+	}
+	anyHolds := func(texts []string, part string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, part) })
+	}
+	var written []string
+	for _, setting := range settings {
+		written = append(written, textsIn(setting.Value)...)
+	}
+	known := slices.Concat(textsIn(into), textsIn(p.change.Value))
+	return slices.ContainsFunc(secrets, func(secret string) bool {
+		return len(secret) >= shortestSecret && anyHolds(written, secret) && !anyHolds(known, secret)
+	})
+}
+
+// textsIn lists the strings in unstructured content.
+func textsIn(value any) (texts []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case map[string]any:
+		return textsIn(slices.Collect(maps.Values(value)))
+	case []any:
+		for _, item := range value {
+			texts = append(texts, textsIn(item)...)
+		}
+	}
+	return texts
 }

@@ -19,10 +19,22 @@ type Layout struct {
 	// Effective is what the templates see as .Values.
 	Effective map[string]any
 	// Mentioned are the keys that the templates name, which may have no value yet.
-	Mentioned [][]string
+	Mentioned []Mention
 }
 
-var valueMention = regexp.MustCompile(`\.Values\.(\w+(?:\.\w+)*)`)
+// Mention is one place where a template names a key of the values.
+type Mention struct {
+	Key []string
+	// File is the template's path, as in the objects that it renders.
+	File string
+	// Field is the YAML key on that line, or else the next one. For a condition, that is the field that it guards.
+	Field string
+}
+
+var (
+	valueMention = regexp.MustCompile(`\.Values\.(\w+(?:\.\w+)*)`)
+	lineKey      = regexp.MustCompile(`^[\s-]*([\w./-]+):(\s|$)`)
+)
 
 // Describe loads the source's chart and its values, and renders nothing.
 func Describe(r *toolkit.Run) (Layout, error) {
@@ -33,20 +45,25 @@ func Describe(r *toolkit.Run) (Layout, error) {
 	if err != nil {
 		return Layout{}, err
 	}
-	layout := Layout{Defaults: r.Dir.Child(ValuesFile).Name, Layers: rel.layers, Mentioned: mentionedValues(rel.chart, nil)}
+	layout := Layout{Defaults: r.Dir.Child(ValuesFile).Name, Layers: rel.layers, Mentioned: rel.valueMentions(rel.chart, nil)}
 	layout.Effective, err = rel.effectiveValues()
 	return layout, err
 }
 
-func mentionedValues(c *chart.Chart, prefix []string) [][]string {
-	var keys [][]string
+func (rel *release) valueMentions(c *chart.Chart, prefix []string) (all []Mention) {
 	for _, file := range c.Templates {
-		for _, found := range valueMention.FindAllSubmatch(file.Data, -1) {
-			keys = append(keys, slices.Concat(prefix, strings.Split(string(found[1]), ".")))
+		field := ""
+		for _, line := range slices.Backward(strings.Split(string(file.Data), "\n")) {
+			if found := lineKey.FindStringSubmatch(line); found != nil {
+				field = found[1]
+			}
+			for _, found := range valueMention.FindAllStringSubmatch(line, -1) {
+				all = append(all, Mention{slices.Concat(prefix, strings.Split(found[1], ".")), rel.names[file], field})
+			}
 		}
 	}
 	for _, sub := range c.Dependencies() {
-		keys = append(keys, mentionedValues(sub, append(slices.Clip(prefix), sub.Name()))...)
+		all = append(all, rel.valueMentions(sub, append(slices.Clip(prefix), sub.Name()))...)
 	}
-	return keys
+	return all
 }

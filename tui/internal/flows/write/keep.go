@@ -58,6 +58,23 @@ func keep(c flows.Console, at flows.Selection) tea.Cmd {
 	return c.Dialogs().Open(&dialog.Menu{Title: "Keep in Git", Items: slices.Concat([]dialog.Item{item("Every change by hand", "", nil)}, objects, fields)})
 }
 
+// askingAboutSideEffects lets a Keep list its side effects and ask, wherever it was offered. There is no flag to add here.
+func askingAboutSideEffects(action engine.Action) engine.Action {
+	if keep, is := action.(engine.Keep); is && keep.SideEffects == engine.RefuseSideEffects {
+		keep.SideEffects = engine.ConfirmSideEffects
+		return keep
+	}
+	return action
+}
+
+// removalOffers has the offer to remove the selected field from the source, if there is one.
+func removalOffers(c flows.Console, at flows.Selection) []engine.Offer {
+	return slices.DeleteFunc(slices.Clone(c.State().Session.Engine.FieldOffers(at.App.ID, at.Object.ID, at.Path)), func(offer engine.Offer) bool {
+		keep, is := offer.Action.(engine.Keep)
+		return !is || !keep.Remove
+	})
+}
+
 // AnnounceSafeToResume tells the user of each paused app whose source has caught up with the cluster
 // since the snapshot before. It stays silent while a dialog is open.
 func AnnounceSafeToResume(c flows.Console, before *engine.Snapshot) {
