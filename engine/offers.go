@@ -25,7 +25,8 @@ func (e *Engine) IgnoreOffers(id AppID, key ObjectID, path string) []Offer {
 
 // FieldOffers lists what can be done about one differing field.
 func (e *Engine) FieldOffers(id AppID, key ObjectID, path string) []Offer {
-	return actions.FieldOffers(id, e.result(id, key), path)
+	r := e.result(id, key)
+	return append(actions.FieldOffers(id, r, path), remediate.RemovalOffers(e.loop.Apps.Get(id), r, path)...)
 }
 
 // result is nil if there is no such app or object.

@@ -25,7 +25,7 @@ func ignore(c flows.Console, at flows.Selection) tea.Cmd {
 	if len(offers) == 0 {
 		return c.Notices().Warn("No rule can ignore this field.")
 	}
-	return chooseOffer(c, "Ignore", at, offers)
+	return chooseOffer(c, "Ignore", at, append(offers, removalOffers(c, at)...))
 }
 
 // mend previews the way to mend a finding, or lets the user choose if there are several.

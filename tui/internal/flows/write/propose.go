@@ -51,7 +51,7 @@ type proposal struct {
 
 func (p *proposal) start(actions ...engine.Action) tea.Cmd {
 	for _, action := range actions {
-		p.writes = append(p.writes, dialog.Write{Action: action})
+		p.writes = append(p.writes, dialog.Write{Action: askingAboutSideEffects(action)})
 	}
 	p.dialog = &dialog.Preview{Commit: p.commit, Operation: p.runningSync, Choose: p.choose}
 	for _, target := range p.pinned {

@@ -78,7 +78,7 @@ func TestKeysBecomeActions(t *testing.T) {
 		"Argo CD's self-heal goes on":     {keymap.SelfHeal, argo, nil, "", actions{engine.Resume{App: argo.ID, SelfHealOnly: true}}},
 		"remove keeps objects by default": {keymap.Remove, cart, nil, "enter", actions{engine.Remove{App: cart.ID}}},
 		"remove with the objects":         {keymap.Remove, cart, nil, "2", actions{engine.Remove{App: cart.ID, Cascade: true}}},
-		"one live change needs no menu":   {keymap.Keep, cart, nil, "", actions{engine.Keep{App: cart.ID, Object: &web.ID, Paths: []string{".spec.replicas"}}}},
+		"one live change needs no menu":   {keymap.Keep, cart, nil, "", actions{engine.Keep{SideEffects: engine.ConfirmSideEffects, App: cart.ID, Object: &web.ID, Paths: []string{".spec.replicas"}}}},
 		"adopt with a values file":        {keymap.Adopt, release, nil, "./chart tab v.yaml enter", actions{engine.Adopt{App: release.ID, Target: "./chart", Bare: engine.Bare{Values: []string{"v.yaml"}}}}},
 		"adopt and save the values":       {keymap.Adopt, release, nil, "./chart tab tab v.yaml enter", actions{engine.Adopt{App: release.ID, Target: "./chart", SaveValues: "v.yaml"}}},
 		"a failed adoption keeps its form": {keymap.Adopt, release, nil, "./char tab v.yaml enter esc up t enter", actions{
@@ -88,9 +88,9 @@ func TestKeysBecomeActions(t *testing.T) {
 		"adopt needs a target":            {keymap.Adopt, release, nil, "enter", nil},
 		"only a release is adopted":       {keymap.Adopt, cart, nil, "", nil},
 		"a release is not synced":         {keymap.Sync, release, nil, "", nil},
-		"keep everything":                 {keymap.Keep, two, nil, "1", actions{engine.Keep{App: two.ID}}},
-		"keep one object":                 {keymap.Keep, two, nil, "2", actions{engine.Keep{App: two.ID, Object: &two.Resources[0].ID}}},
-		"keep passes over source changes": {keymap.Keep, two, nil, "4", actions{engine.Keep{App: two.ID, Object: &two.Resources[0].ID, Paths: []string{".data.z"}}}},
+		"keep everything":                 {keymap.Keep, two, nil, "1", actions{engine.Keep{SideEffects: engine.ConfirmSideEffects, App: two.ID}}},
+		"keep one object":                 {keymap.Keep, two, nil, "2", actions{engine.Keep{SideEffects: engine.ConfirmSideEffects, App: two.ID, Object: &two.Resources[0].ID}}},
+		"keep passes over source changes": {keymap.Keep, two, nil, "4", actions{engine.Keep{SideEffects: engine.ConfirmSideEffects, App: two.ID, Object: &two.Resources[0].ID, Paths: []string{".data.z"}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := fixture.NewEngine(cart, paused, argo, two, release)
