@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/tui/internal/describe"
@@ -22,16 +24,18 @@ func (m *model) goTo(app engine.AppID) {
 }
 
 // findingKeys are the hints under a finding in Diff. Keys act on what the cursor is on, so only that finding has any that mend.
-func (m *model) findingKeys(finding *engine.Finding) (hints []ui.Line) {
+func (m *model) findingKeys(finding *engine.Finding, width int) (hints []ui.Line) {
 	keys, at := m.settings.Keymap(), m.panes.selection()
+	more := ui.Hint(keys.Key(keymap.Why), "all findings")
 	if at.Finding != finding {
-		return []ui.Line{ui.Hint(keys.Key(keymap.Why), "all findings")}
-	}
-	for _, mend := range why.Mends(m, at) {
-		hints = append(hints, ui.Hint(keys.Key(mend.Action), mend.Label))
+		return []ui.Line{more}
 	}
 	if len(finding.Suspects) > 0 {
-		return append(hints, ui.Hint(keys.Key(keymap.Why)+" "+keys.Key(keymap.Open), "show the change"))
+		more = ui.Hint(keys.Key(keymap.Why)+" "+keys.Key(keymap.Open), "show the change")
 	}
-	return append(hints, ui.Hint(keys.Key(keymap.Why), "all findings"))
+	for _, mend := range why.Mends(m, at) {
+		hints = append(hints, ui.Hint(keys.Key(mend.Action), mend.Label).Truncate(width-more.Width()-2))
+	}
+	// The best key and the way to the change always fit.
+	return slices.Insert(hints, min(len(hints), 1), more)
 }

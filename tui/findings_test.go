@@ -54,8 +54,8 @@ func TestOnlyKeysThatWouldWorkAreOfferedForAFinding(t *testing.T) {
 		readOnly   bool
 		keys, want string
 	}{
-		"an offer and a patch":       {false, "", "f Sync checkout  P patch the Service  a enter show the change"},
-		"a playbook":                 {false, "j", "b raise the limit  a enter"},
+		"an offer and a patch":       {false, "", "f Sync checkout  a enter show the change  P patch the Service"},
+		"a patch alone":              {false, "j", "P patch the StatefulSet  a enter"},
 		"an app that only suffers":   {false, "j j", "│▌  a enter show the change"},
 		"read-only":                  {true, "", "│▌  a enter show the change"},
 		"the cursor is elsewhere":    {false, "2 G", "│   a all findings"},

@@ -48,7 +48,7 @@ type panes struct {
 }
 
 // reset empties the panes. The zoom stays.
-func (p *panes) reset(sideBySide bool, findingKeys func(*engine.Finding) []ui.Line) {
+func (p *panes) reset(sideBySide bool, findingKeys diff.FindingKeys) {
 	*p = panes{apps: apps.New(), diff: diff.New(findingKeys), owners: owners.New(), phases: &phases.Model{}, zoomed: p.zoomed}
 	p.diff.SetSideBySide(sideBySide)
 }

@@ -127,7 +127,7 @@ func appState(row Row, now time.Time) ui.Line {
 	var parts []ui.Line
 	if row.finding != nil {
 		reason := describe.Reason(row.finding)
-		if root := row.finding.Apps[0]; root != app.ID && row.finding.Reason != engine.ReasonNode {
+		if root := row.finding.Apps[0]; root != app.ID && !sharesCause(app, row.finding) {
 			reason = reason.Add(themes.Muted, " in "+root.Name)
 		}
 		parts = append(parts, reason)
@@ -166,6 +166,12 @@ func appState(row Row, now time.Time) ui.Line {
 		parts = append(parts, describe.Status(app.Health))
 	}
 	return ui.Separated(parts...)
+}
+
+// sharesCause reports whether a fault hits an app itself, as a bad Node or source does, and not by way of another app.
+func sharesCause(app *engine.App, finding *engine.Finding) bool {
+	_, failing := describe.Failure(app)
+	return app.Delivery.Dependency == nil && (failing || finding.Reason == engine.ReasonNode || finding.Reason == engine.ReasonMissingReference)
 }
 
 func objectLine(mark ui.Line, row Row, now time.Time, width int) ui.Line {

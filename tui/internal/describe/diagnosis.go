@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -106,5 +107,14 @@ func Mends(finding *engine.Finding) []engine.Offer {
 	if finding == nil {
 		return nil
 	}
-	return finding.Offers
+	offers := slices.Clip(finding.Offers)
+	if len(finding.Suspects) == 0 {
+		return offers
+	}
+	for _, undo := range finding.Suspects[0].Undo {
+		if !slices.ContainsFunc(offers, func(offer engine.Offer) bool { return reflect.DeepEqual(offer.Action, undo.Action) }) {
+			offers = append(offers, undo)
+		}
+	}
+	return offers
 }

@@ -48,8 +48,7 @@ func Finding(finding *engine.Finding, now time.Time, width int) []ui.Line {
 
 // Suspect gives a change that may have caused a finding, under a label.
 func Suspect(label string, entry engine.ChangeEntry, now time.Time, width int) []ui.Line {
-	line := ui.Separated(ui.Text(themes.Strong, entry.By), ui.Text(themes.Muted, text.Ago(entry.Time, now)), ui.Text(themes.Special, text.Revision(entry.Commit)), ui.Text(themes.Text, entry.Summary))
-	return ui.Hang(findingLabel(label), line, width)
+	return ui.Hang(findingLabel(label), ChangeEntry(entry, now), width)
 }
 
 // LikelyChange gives the first of a finding's suspects, if it has any.

@@ -53,11 +53,11 @@ type Model struct {
 	moved   bool
 	query   string
 	origins origins
-	keys    func(*engine.Finding) []ui.Line
+	keys    FindingKeys
 }
 
-// New makes an empty pane. keys gives the hints that are drawn under a finding.
-func New(keys func(*engine.Finding) []ui.Line) *Model {
+// New makes an empty pane.
+func New(keys FindingKeys) *Model {
 	m := &Model{keys: keys, folded: map[engine.ObjectID]bool{}}
 	m.list.Follows = func(r *row) bool { return r.follows }
 	m.list.Same = func(a, b *row) bool {

@@ -9,6 +9,9 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
+// FindingKeys gives the hints that are drawn under a finding, on a line of that width.
+type FindingKeys func(finding *engine.Finding, width int) []ui.Line
+
 // findings are those that the pane leads with: all of an app's, or those that go through the object.
 func (s Subject) findings() describe.Findings {
 	if s.Resource != nil {
@@ -33,7 +36,9 @@ func (m *Model) findingRows(finding *engine.Finding) []*row {
 	for i, r := range rows {
 		r.finding, r.follows = finding, i > 0 && i <= len(lead)
 	}
-	rows[len(lead)].draw = func(*drawing) ui.Line { return ui.Spaces(indent).Join(ui.Hints(width-indent, m.keys(finding)...)) }
+	rows[len(lead)].draw = func(*drawing) ui.Line {
+		return ui.Spaces(indent).Join(ui.Hints(width-indent, m.keys(finding, width-indent)...))
+	}
 	return rows
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func diagnosed(subject Subject) *Model {
-	m := New(func(*engine.Finding) []ui.Line { return []ui.Line{ui.Hint("k", "mends it")} })
+	m := New(func(*engine.Finding, int) []ui.Line { return []ui.Line{ui.Hint("k", "mends it")} })
 	m.Show(subject, 120, fixture.Now)
 	return m
 }

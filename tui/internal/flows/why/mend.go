@@ -2,10 +2,11 @@ package why
 
 import (
 	"github.com/reconsole/reconsole/engine"
-	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/keymap"
+	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/changes"
 	"github.com/reconsole/reconsole/tui/internal/flows/programs"
 )
 
@@ -17,7 +18,8 @@ type Mend struct {
 
 // patchable are the reasons that an edit of the app's object can end.
 var patchable = map[engine.Reason]bool{
-	engine.ReasonNoEndpoints: true, engine.ReasonRouteRejected: true, engine.ReasonCrashLoop: true, engine.ReasonImagePull: true,
+	engine.ReasonNoEndpoints: true, engine.ReasonRouteRejected: true, engine.ReasonCrashLoop: true, engine.ReasonOutOfMemory: true,
+	engine.ReasonImagePull:     true,
 	engine.ReasonUnschedulable: true, engine.ReasonMissingReference: true, engine.ReasonRolloutStalled: true,
 }
 
@@ -32,22 +34,20 @@ func Mends(c flows.Console, at flows.Selection) (mends []Mend) {
 			mends = append(mends, Mend{action, label})
 		}
 	}
-	// Without an object of the finding, the selection has only a default, which is not at fault.
-	live := at.Object != nil && at.Object.UID != "" && at.Object == describe.Culprit(at.App, finding)
-	add(live && finding.Reason == engine.ReasonOutOfMemory && hasMemoryPlaybook(at.Object.ID), keymap.Playbook, "raise the limit")
-	add(live && finding.Reason == engine.Reason(fault.Immutable) && at.Object.ID.Is("apps", "StatefulSet"), keymap.Playbook, "playbooks")
 	if offers := describe.Mends(finding); len(offers) > 0 {
-		add(true, keymap.Fix, offers[0].Label)
+		label := offers[0].Label
+		if len(offers) > 1 {
+			label += ", or" + themes.Ellipsis
+		}
+		add(len(finding.Offers) > 0 || changes.CannotUndo(c, finding.Suspects[0]) == "", keymap.Fix, label)
 	}
 	if phase, failing := describe.Failure(at.App); failing && (describe.Findings{finding}).Tell(phase.Problem) {
 		add(programs.CanEditFailure(at.App), keymap.Edit, "edit the source")
 	}
+	// Without an object of the finding, the selection has only a default, which is not at fault.
+	live := at.Object != nil && at.Object.UID != "" && at.Object == describe.Culprit(at.App, finding)
 	if live && patchable[finding.Reason] {
 		add(true, keymap.Patch, "patch the "+at.Object.ID.Kind)
 	}
 	return mends
-}
-
-func hasMemoryPlaybook(id engine.ObjectID) bool {
-	return id.Is("apps", "Deployment") || id.Is("apps", "StatefulSet") || id.Is("apps", "DaemonSet")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/reconsole/reconsole/tui/internal/describe"
 	"github.com/reconsole/reconsole/tui/internal/dialog"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/changes"
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
@@ -88,11 +89,7 @@ func (v *View) width() int { return v.console.State().Width - 4 }
 func (v *View) rows(finding *engine.Finding, app *engine.App) []dialog.Row {
 	c, now, width := v.console, v.console.State().Now, v.width()
 	open := func(suspect engine.ChangeEntry) dialog.Choice {
-		return dialog.Choice{Action: keymap.Open, Label: "show the change", Run: func() tea.Cmd {
-			viewer := &dialog.Viewer{Title: "Change"}
-			viewer.Set(entry("", nil, describe.Suspect("change", suspect, now, width)), nil)
-			return flows.OpenViewer(c, viewer)
-		}}
+		return dialog.Choice{Action: keymap.Open, Label: "show the change", Run: func() tea.Cmd { return changes.Show(c, suspect) }}
 	}
 	var choices []dialog.Choice
 	if len(finding.Suspects) > 0 {
@@ -106,6 +103,9 @@ func (v *View) rows(finding *engine.Finding, app *engine.App) []dialog.Row {
 		}
 		at := flows.Selection{App: app, Object: describe.Culprit(app, finding), Finding: finding}
 		for _, mend := range Mends(c, at) {
+			if mend.Action == keymap.Fix {
+				mend.Label = "mend" // the border has no room for the offer's own words
+			}
 			choices = append(choices, dialog.Choice{Action: mend.Action, Label: mend.Label, Run: func() tea.Cmd { return c.Commands().Run(c, mend.Action, at) }})
 		}
 		choices, ref.App = append(choices, goTo), app.ID
