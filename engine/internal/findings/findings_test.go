@@ -74,23 +74,3 @@ func TestJoin(t *testing.T) {
 		}
 	}
 }
-
-// BenchmarkFind has 300 apps and 5,100 Pods in one namespace, all behind a lost Node or all well.
-func BenchmarkFind(b *testing.B) {
-	for name, each := range map[string]func(string) item{"healthy": readyPod, "down": func(name string) item { return pod(name, "ready: true, "+running) }} {
-		items := []item{node("n1", `{type: Ready, status: Unknown}`)}
-		for i := range 300 {
-			app := fmt.Sprint("app", i)
-			items = append(items, ingress(app, app).of(app), service(app, "app: "+app).of(app), deployment(app, 17).of(app))
-			for j := range 17 {
-				items = append(items, each(fmt.Sprint(app, "-", j)))
-			}
-		}
-		s := newScene(b, items)
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				Find(s, s.apps, now)
-			}
-		})
-	}
-}

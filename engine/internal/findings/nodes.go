@@ -52,14 +52,10 @@ func (e *exam) badNode(p *patient, pod *Object) *cause {
 	// Only a Pod whose kubelet has fallen silent is unready while all its containers read as ready.
 	abandoned := !slices.ContainsFunc(pod.Pod.Containers, func(c Container) bool { return !c.Ready && !c.Init })
 	switch {
-	case pod.Pod.Node == "", pod.Pod.Finished && !evicted, pod.Pod.Ready && pod.Deletion == nil:
+	case pod.Pod.Node == "", pod.Pod.Ready, pod.Pod.Finished && !evicted:
 		return nil
-	case pod.Deletion != nil && !e.lasted(pod.Deletion.Due, starting):
-		// The Pods of a lost Node are deleted after five minutes, which must not interrupt the finding.
-		if pod.Pod.Ready || !abandoned {
-			return nil
-		}
-	case !evicted && !abandoned && !e.lasted(pod.Created, starting):
+	case evicted, abandoned:
+	case pod.Deletion != nil && !e.lasted(pod.Deletion.Due, starting), !e.lasted(pod.Created, starting):
 		return nil
 	}
 	node, _ := e.get(kinds.Key(nodeKind, "", pod.Pod.Node))

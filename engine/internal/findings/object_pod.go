@@ -28,6 +28,11 @@ type Pod struct {
 	Containers []Container
 }
 
+// beingSetUp holds until the first container has its volumes, its network and its image.
+func (p *Pod) beingSetUp() bool {
+	return len(p.Containers) > 0 && slices.Contains([]string{"ContainerCreating", "PodInitializing"}, p.Containers[0].waiting().Reason)
+}
+
 // Container joins a container's spec and status.
 type Container struct {
 	Name, Image string

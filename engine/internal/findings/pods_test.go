@@ -141,6 +141,7 @@ func TestRollouts(t *testing.T) {
 	unready := func(name, age string) item { return pod(name, "state: {running: {startedAt: "+age+"}}").young(age) }
 	set := withStatus(workload("StatefulSet.apps", "db", 2), "replicas: 2, updatedReplicas: 1")
 	ofSet := []item{readyPod("db-0").under(set.kind, "db"), unready("db-1", "<11m>").under(set.kind, "db")}
+	creating, attached := waitingPod("web-1", "ContainerCreating", ""), event("Pod", "web-1", "FailedAttachVolume", "Multi-Attach error")
 	empty := only("no-endpoints down [shop] " + front)
 	check(t, []row{
 		{name: "in progress", items: shop(readyPod("web-1"), readyPod("web-2").with("deletionTimestamp: <0s>"), unready("web-3", "<8m>"))},
@@ -148,6 +149,8 @@ func TestRollouts(t *testing.T) {
 		{name: "Pods that never get ready", items: shop(unready("web-1", "<3m>"), event("Pod", "web-1", "Unhealthy", "Readiness probe failed: 404")), want: empty, says: only("failed: 404")},
 		{name: "a slow start that the probes allow for", items: shop(unready("web-1", "<3m>").but("image:", "startupProbe: {periodSeconds: 10, failureThreshold: 30}, image:"))},
 		{name: "Pods that were ready", items: shop(pod("web-1", running).but("<5m>", "<11s>")), want: empty, since: 11 * time.Second},
+		{name: "a volume that is attached elsewhere", items: shop(creating, attached), want: only("rollout-stalled down [shop] " + front), says: only("Multi-Attach")},
+		{name: "a large image after that has passed", items: shop(creating, attached, event("Pod", "web-1", "Pulling", "Pulling image"))},
 		{name: "a standby that is unready on purpose", items: shop(readyPod("web-1"), unready("web-2", "<9h>"))},
 		{name: "past its deadline", items: []item{overdue, readyPod("web-1"), unready("web-2", "<11m>")}, want: only("rollout-stalled blocked [shop] Deployment/web"), says: only("Pod/web-2: its container main runs")},
 		{name: "a deeper cause explains it", items: []item{overdue, crashingPod("web-1")}, want: only("crash-loop down [shop] Deployment/web")},

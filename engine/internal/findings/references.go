@@ -72,11 +72,7 @@ func (e *exam) absentConfig(p *patient, pod *Object) *cause {
 			complaints = append(complaints, w.Message)
 		}
 	}
-	// Volumes are mounted before anything else is done for the first container.
-	first := pod.Pod.Containers[:min(1, len(pod.Pod.Containers))]
-	mounting := slices.ContainsFunc(first, func(c Container) bool {
-		return c.waiting().Reason == "ContainerCreating" || c.waiting().Reason == "PodInitializing"
-	}) && slices.ContainsFunc(pod.Pod.Needs, func(n Need) bool { return n.Volume != "" && n.Kind != kinds.Claim.Kind })
+	mounting := pod.Pod.beingSetUp() && slices.ContainsFunc(pod.Pod.Needs, func(n Need) bool { return n.Volume != "" && n.Kind != kinds.Claim.Kind })
 	if complaints == nil && !mounting || !e.lasted(pod.Created, Settling) {
 		return nil
 	}

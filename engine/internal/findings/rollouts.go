@@ -68,6 +68,22 @@ func (e *exam) refused(p *patient) *cause {
 // refusedPod is the start of a refusal, which names another Pod with each try.
 var refusedPod = regexp.MustCompile(`^.*pods "[^"]*" is forbidden: `)
 
+// notSetUp explains a Pod that has a Node, and gets no volume or network there.
+func (e *exam) notSetUp(p *patient, pod *Object) *cause {
+	if !pod.Pod.beingSetUp() || !e.lasted(pod.Created, warmingUp) {
+		return nil
+	}
+	said := cmp.Or(e.event(pod, "FailedAttachVolume", ""), e.event(pod, "FailedMount", ""), e.event(pod, "FailedCreatePodSandBox", ""))
+	// The failure is over if images are being pulled, or if it was an absent object, which would have its own finding.
+	if _, _, wasAbsent := absentIn(said, pod); said == "" || wasAbsent || cmp.Or(e.event(pod, "Pulling", ""), e.event(pod, "Pulled", "")) != "" {
+		return nil
+	}
+	return &cause{Finding: api.Finding{
+		Reason: api.ReasonRolloutStalled, Since: pod.Created, Related: claimsOf(pod), Message: fmt.Sprintf("%s cannot start a Pod on Node %s", p, pod.Pod.Node),
+		Evidence: []string{api.KindAndName(pod.Key) + ": " + said}, Remedy: "Check the volume or the network plugin that the message names.",
+	}}
+}
+
 // runsUnready reports whether all of a Pod's containers run, and it has been unready for longer than a start or a hiccup takes.
 func (e *exam) runsUnready(pod *Object) bool {
 	var started time.Time
@@ -113,8 +129,7 @@ func (e *exam) whyUnready(pod *Object) []string {
 	for _, c := range pod.Pod.Containers {
 		switch {
 		case c.State.Waiting != nil:
-			return present(fmt.Sprintf("%s: its %s waits: %s", name, &c, c.waiting().Reason),
-				cmp.Or(e.event(pod, "FailedAttachVolume", ""), e.event(pod, "FailedMount", ""), e.event(pod, "FailedCreatePodSandBox", "")))
+			return []string{fmt.Sprintf("%s: its %s waits: %s", name, &c, c.waiting().Reason)}
 		case c.State.Running != nil && !c.Lasting:
 			return []string{fmt.Sprintf("%s: its %s has not finished", name, &c)}
 		case c.State.Running != nil && !c.Ready:

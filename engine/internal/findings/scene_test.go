@@ -46,7 +46,7 @@ func (i item) but(pairs ...string) item {
 
 var age = regexp.MustCompile(`<(\w+)>`)
 
-func (i item) object(t testing.TB) *cluster.Object {
+func (i item) object(t *testing.T) *cluster.Object {
 	t.Helper()
 	key := kinds.Key(schema.ParseGroupKind(i.kind), "shop", i.name)
 	if slices.Contains([]string{"Node", "Namespace", "StorageClass"}, key.Kind) {
@@ -77,7 +77,7 @@ type scene struct {
 	asked     []string
 }
 
-func newScene(t testing.TB, items []item) *scene {
+func newScene(t *testing.T, items []item) *scene {
 	s := &scene{objects: map[listKey][]*Object{}}
 	for _, i := range items {
 		live := i.object(t)

@@ -68,7 +68,7 @@ func (e *exam) unknownPort(service *Object, pods []*Object) *api.Finding {
 	if i < 0 {
 		return nil
 	}
-	name, g := unknown[i].TargetPort.StrVal, e.spaces[service.Key.Namespace].byKey[e.workloadKey(pods[0])]
+	name, g := unknown[i].TargetPort.StrVal, e.spaces[service.Key.Namespace].byPod[pods[0]]
 	since := latest(service.Changed, slices.MinFunc(pods, func(a, b *Object) int { return a.Created.Compare(b.Created) }).Created)
 	rollingOut := g.object != nil && g.object.Workload != nil && slices.Contains(g.object.Workload.Ports, name)
 	if rollingOut || !e.lasted(since, Settling) {
@@ -100,7 +100,6 @@ func (e *exam) selectsNothing(service *Object) *api.Finding {
 	name := api.KindAndName(service.Key)
 	f := &api.Finding{Harm: api.HarmDown, Evidence: []string{"selector: " + labels.Set(selector).String()}}
 	if absent := e.absentWorkload(service); absent != nil {
-		// An app that has never been synced has no Service either, so this workload has been lost or refused.
 		if e.onItsWay(absent.Key) {
 			return nil
 		}
@@ -255,7 +254,7 @@ func (e *exam) meantFor(service *Object, c *candidate) bool {
 	if len(c.ports) > 0 {
 		fits = slices.ContainsFunc(service.Service.Ports, func(port corev1.ServicePort) bool { return slices.Contains(c.ports, port.TargetPort.String()) })
 	}
-	return fits && !slices.ContainsFunc(e.list(serviceKind, service.Key.Namespace).objects, func(other *Object) bool { return selects(selectorOf(other), c.labels) })
+	return fits && c.selectedBy == nil
 }
 
 func one(holds bool) int {

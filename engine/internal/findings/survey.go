@@ -16,9 +16,10 @@ import (
 
 // space is what runs and takes traffic in one namespace.
 type space struct {
-	// groups are sorted by key. byKey has them too.
+	// groups are sorted by key. byKey and byPod have them too.
 	groups []*group
 	byKey  map[cluster.Key]*group
+	byPod  map[*Object]*group
 	routes []*Object
 	// labelled has the Pods that have not finished, by each of their labels.
 	labelled map[label][]*Object
@@ -33,17 +34,19 @@ type group struct {
 	object *Object
 	// pods have the oldest first, so that a finding keeps to one Pod.
 	pods []*Object
+	// selectedBy has the Services that select one of them.
+	selectedBy []*Object
 	// faulty has the Pods that a rule has explained. down has those of them that do not work, even if they read as ready for a moment.
 	faulty, down map[*Object]bool
 }
 
 func (e *exam) survey(apps []*App, namespaces []string) {
 	for _, namespace := range namespaces {
-		s := &space{byKey: map[cluster.Key]*group{}, labelled: map[label][]*Object{}}
+		s := &space{byKey: map[cluster.Key]*group{}, byPod: map[*Object]*group{}, labelled: map[label][]*Object{}}
 		e.spaces[namespace] = s
 		for _, pod := range e.list(kinds.Pod, namespace).objects {
 			g := s.group(e.workloadKey(pod))
-			if g.pods = append(g.pods, pod); !pod.Pod.Finished {
+			if s.byPod[pod], g.pods = g, append(g.pods, pod); !pod.Pod.Finished {
 				for key, value := range pod.Labels {
 					s.labelled[label{key, value}] = append(s.labelled[label{key, value}], pod)
 				}
@@ -69,6 +72,12 @@ func (e *exam) survey(apps []*App, namespaces []string) {
 		s.groups = slices.SortedFunc(maps.Values(s.byKey), func(a, b *group) int { return a.key.Compare(b.key) })
 		for _, g := range s.groups {
 			slices.SortStableFunc(g.pods, func(a, b *Object) int { return a.Created.Compare(b.Created) })
+		}
+		for _, service := range e.list(serviceKind, namespace).objects {
+			for _, pod := range s.selected(selectorOf(service)) {
+				g := s.byPod[pod]
+				g.selectedBy = union(g.selectedBy, service)
+			}
 		}
 		for _, route := range s.routes {
 			for _, backend := range route.Route.Backends {

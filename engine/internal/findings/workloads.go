@@ -21,7 +21,7 @@ type patient struct {
 	// lineage ends with the workload. name is the object that stands for it: a CronJob for its Job, and else itself.
 	lineage []cluster.Key
 	name    cluster.Key
-	// services select its Pods. Those behind a route come first.
+	// services select its Pods, or would. Those behind a route come first.
 	services []*Object
 	// front has those Services and their routes.
 	front []cluster.Key
@@ -42,7 +42,7 @@ type cause struct {
 
 // podRules have the deepest cause first. The first that speaks explains the Pod.
 var podRules = []func(*exam, *patient, *Object) *cause{
-	(*exam).badNode, (*exam).absentClaim, (*exam).unschedulable, (*exam).absentConfig, (*exam).unpullable, (*exam).crashing,
+	(*exam).badNode, (*exam).absentClaim, (*exam).unschedulable, (*exam).absentConfig, (*exam).unpullable, (*exam).crashing, (*exam).notSetUp,
 }
 
 // workloadRules speak of a workload none of whose Pods is explained.
@@ -77,10 +77,8 @@ func (e *exam) examineWorkload(g *group) {
 // suspicious is false for nearly every workload, which then costs no further request.
 func (e *exam) suspicious(g *group) bool {
 	troubled := func(pod *Object) bool {
-		if pod.Pod.Finished {
-			return false
-		}
-		return !pod.Pod.Ready || pod.Deletion != nil || slices.ContainsFunc(pod.Pod.Containers, func(c Container) bool { return e.crash(&c) != nil })
+		crashes := func(c Container) bool { return e.crash(&c) != nil }
+		return !pod.Pod.Finished && (!pod.Pod.Ready || slices.ContainsFunc(pod.Pod.Containers, crashes))
 	}
 	if slices.ContainsFunc(g.pods, troubled) {
 		return true
@@ -99,11 +97,13 @@ func (e *exam) admit(g *group) *patient {
 		p.lineage = p.lineage[:n-1]
 		p.name = p.lineage[n-2]
 	}
-	active := g.active()
-	for _, service := range e.list(serviceKind, g.key.Namespace).objects {
-		selector := selectorOf(service)
-		if wouldSelect(selector, g.object) || slices.ContainsFunc(active, func(pod *Object) bool { return selects(selector, pod.Labels) }) {
-			p.services = append(p.services, service)
+	p.services = slices.Clone(g.selectedBy)
+	// Without Pods, only its template tells which Services are its own.
+	if len(g.active()) == 0 {
+		for _, service := range e.list(serviceKind, g.key.Namespace).objects {
+			if wouldSelect(selectorOf(service), g.object) {
+				p.services = union(p.services, service)
+			}
 		}
 	}
 	slices.SortStableFunc(p.services, func(a, b *Object) int { return cmp.Compare(len(e.backed[b.Key]), len(e.backed[a.Key])) })

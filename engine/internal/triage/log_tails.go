@@ -71,7 +71,7 @@ func (t *logTails) fetch(run findings.Run, tail *logTail) {
 	ctx, cancel := context.WithTimeout(t.ctx, tailPatience)
 	defer cancel()
 	pod := func(context.Context, *inspect.Inspector) (*api.Node, error) {
-		return &api.Node{ID: run.Pod, Containers: []api.Container{{Name: run.Container, Started: true, Restarts: 1}}}, nil
+		return &api.Node{ID: run.Pod, UID: run.PodUID, Containers: []api.Container{{Name: run.Container, Started: true, Restarts: 1}}}, nil
 	}
 	var lines []string
 	var failure string

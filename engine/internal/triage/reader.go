@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 	"time"
 
@@ -73,12 +74,20 @@ func (r *reader) watch(key watchKey) *watch {
 		w.observer = r.cache.Observe(ctx, cluster.ObserverOptions{
 			Only: key.only, Keep: keep,
 			Changed: func(key cluster.Key) {
-				if w.outdate(func(namespace string) bool { return namespace == key.Namespace }) {
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				// A watch of the whole cluster also sees namespaces that nobody has asked about.
+				if l := w.listings[key.Namespace]; l != nil {
+					l.outdated = true
 					r.changed()
 				}
 			},
 			StateChanged: func() {
-				w.outdate(func(string) bool { return true })
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				for _, l := range w.listings {
+					l.outdated = true
+				}
 				r.changed()
 			},
 		})
@@ -86,18 +95,6 @@ func (r *reader) watch(key watchKey) *watch {
 	}
 	w.asked = time.Now()
 	return w
-}
-
-// outdate reports whether it has concerned a namespace that is asked for. A watch of the whole cluster sees others too.
-func (w *watch) outdate(concerns func(namespace string) bool) (concerned bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for namespace, l := range w.listings {
-		if concerns(namespace) {
-			l.outdated, concerned = true, true
-		}
-	}
-	return concerned
 }
 
 // keep takes every object. Pods are most of a cluster, so it cuts those down to what the rules need.
@@ -195,12 +192,16 @@ func (r *reader) List(kind schema.GroupKind, namespace string) ([]*findings.Obje
 }
 
 func (r *reader) Metadata(key cluster.Key) (*findings.Object, *fault.Error) {
-	only := cluster.ListOptions{MetadataOnly: true, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
-	l := r.list(watchKey{key.GroupKind(), only}, key.Namespace)
-	if len(l.objects) == 0 {
-		return nil, l.problem
+	only := cluster.ListOptions{MetadataOnly: true}
+	// A namespace has many Secrets and ConfigMaps, of which few are ever missed. With Pods' owners it is the reverse.
+	if key.Group == "" {
+		only.Fields = fields.OneTermEqualSelector("metadata.name", key.Name).String()
 	}
-	return l.objects[0], nil
+	l := r.list(watchKey{key.GroupKind(), only}, key.Namespace)
+	if i := slices.IndexFunc(l.objects, func(o *findings.Object) bool { return o.Key.Name == key.Name }); i >= 0 {
+		return l.objects[i], nil
+	}
+	return nil, l.problem
 }
 
 func (r *reader) Events(namespace, reason string) ([]api.Event, *fault.Error) {
