@@ -59,13 +59,12 @@ func (p *planner) guesses() []guess {
 	}
 	words := wordsOf(about)
 	var all []guess
-	for _, key := range p.valueKeys() {
-		value, _ := manifest.Get(p.layout.Effective, manifest.Fields(key...))
-		kinship := 0
-		if g.mentions[keyID(key)] != nil {
+	for _, place := range p.places() {
+		kinship := place.bonus
+		if g.mentions[keyID(place.outer())] != nil {
 			kinship += sameTemplate
 		}
-		for _, word := range wordsOf(strings.Join(key, " ")) {
+		for _, word := range wordsOf(strings.Join(place.key, " ")) {
 			if slices.ContainsFunc(words, func(other string) bool { return related(word, other) }) {
 				kinship += 2
 			} else {
@@ -73,9 +72,8 @@ func (p *planner) guesses() []guess {
 			}
 		}
 		for _, way := range ways {
-			for _, found := range way(key, value) {
-				found.score += kinship
-				all = append(all, found)
+			for _, found := range way(place.key, place.value) {
+				all = append(all, guess{place.lift(found.settings, p.layout.Effective), found.score + kinship})
 			}
 		}
 	}
@@ -106,25 +104,6 @@ func setting(key []string, value any, beneath ...string) edit.Change {
 	return edit.Change{Path: manifest.Fields(slices.Concat(key, beneath)...), Value: value}
 }
 
-// valueKeys lists every key that has a value or that a template names.
-func (p *planner) valueKeys() (keys [][]string) {
-	for _, mention := range p.layout.Mentioned {
-		keys = append(keys, mention.Key)
-	}
-	var visit func(prefix []string, value any)
-	visit = func(prefix []string, value any) {
-		fields, _ := value.(map[string]any)
-		for name, child := range fields {
-			key := append(slices.Clip(prefix), name)
-			keys = append(keys, key)
-			visit(key, child)
-		}
-	}
-	visit(nil, p.layout.Effective)
-	slices.SortFunc(keys, slices.Compare)
-	return slices.CompactFunc(keys, slices.Equal)
-}
-
 var word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 
 func wordsOf(text string) []string {
@@ -141,8 +120,8 @@ func related(a, b string) bool {
 }
 
 func named(key []string, field string) bool {
-	own, others := wordsOf(key[len(key)-1]), wordsOf(field)
-	return len(others) > 0 && slices.Contains(own, others[len(others)-1])
+	others := wordsOf(field)
+	return len(key) > 0 && len(others) > 0 && slices.Contains(wordsOf(key[len(key)-1]), others[len(others)-1])
 }
 
 // asSection guesses that the template copies a value into the object with toYaml or range. The value may be a
@@ -152,7 +131,7 @@ func (g guesser) asSection(key []string, value any) (guesses []guess) {
 		field := g.path[length-1].Field
 		old, _ := manifest.Get(g.old, g.path[:length])
 		want, _ := manifest.Get(g.want, g.path[:length])
-		if field == "" || !isSection(old) || !isSection(want) || !isSection(value) {
+		if field == "" || len(key) == 0 || !isSection(old) || !isSection(want) || !isSection(value) {
 			continue
 		}
 		score := 0
@@ -189,6 +168,9 @@ func rebased(value, old, want any) (any, bool) {
 	}
 	oldItems, wasList := old.([]any)
 	if items, isList := want.([]any); isList || wasList {
+		if fields, _ := value.(map[string]any); len(fields) > 0 {
+			return nil, false
+		}
 		// An item of old that the value lacks is written in the template, so it must not be added to the
 		// value.
 		own := slices.DeleteFunc(slices.Clone(oldItems), func(item any) bool { return holds(listAt(value), item) })

@@ -155,14 +155,23 @@ func (o *overlay) newPatches() proposals {
 		target := map[string]any{"kind": o.object.Kind, "name": regexp.QuoteMeta(o.name())}
 		narrower := map[string]any{"kind": target["kind"], "name": target["name"], "namespace": o.object.Namespace}
 		for _, entry := range []map[string]any{
-			{"patch": edit.Format(merge)},
-			{"patch": edit.Format(merge), "target": target},
-			{"patch": edit.Format([]any{o.operation()}), "target": target},
-			{"patch": edit.Format([]any{o.operation()}), "target": narrower},
+			{"patch": patchText(merge)},
+			{"patch": patchText(merge), "target": target},
+			{"patch": patchText([]any{o.operation()}), "target": target},
+			{"patch": patchText([]any{o.operation()}), "target": narrower},
 		} {
 			if !yield(o.edited(o.file, 0, edit.Change{Path: item("patches", len(o.list("patches"))), Value: entry})) {
 				return
 			}
 		}
 	}
+}
+
+// patchText formats a patch. Kustomize trims it, so a text at its very end would lose its last line break.
+func patchText(patch any) string {
+	text := edit.Format(patch)
+	if trimmed, _ := manifest.Parse("", []byte(strings.TrimSpace(text))); len(trimmed) == 1 && !edit.Equal(trimmed[0].Value, patch) {
+		return text + "# This line keeps the last line break of the text above.\n"
+	}
+	return text
 }
