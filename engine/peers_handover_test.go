@@ -3,6 +3,8 @@ package engine
 import (
 	"fmt"
 	"strings"
+
+	"github.com/reconsole/reconsole/internal/testenv"
 )
 
 // threeCommits has two authors change the app, and a third something else, before the controller looks.
@@ -13,6 +15,12 @@ func (b *peerBench) threeCommits() {
 	b.publish()
 	b.seeSynced()
 	b.wantAuthors(b.app, "bob, ann", "founder", "ann", "bob")
+	// A command asks before the app has been read.
+	command := New(b.options(Once, b.app.String()))
+	defer command.Close()
+	command.Start(b.t.Context())
+	testenv.Eventually(b.t, "the app", func() bool { return command.loop.Apps.Get(b.app) != nil })
+	(&process{Engine: command, t: b.t}).wantAuthors(b.app, "bob, ann", "founder", "ann", "bob")
 }
 
 func argoHandover(b argoBench) {

@@ -204,6 +204,7 @@ func (b releaseBench) failsToUpgrade() {
 	seeFailure("release 2 has failed", "the change that was refused")
 	b.change("upgrade: {remediation: {remediateLastFailure: true}}")
 	seeFailure("from 1.0.0 to 2.0.0", "the change that was rolled back")
+	b.awaitHandover("rollback shop by helm-controller: an upgrade has failed")
 
 	b.do(Pause{App: b.app})
 	b.change("values: {key: mended}")

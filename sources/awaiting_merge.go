@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reconsole/reconsole/internal/crash"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources/internal/git"
 )
@@ -14,6 +15,8 @@ const (
 	keepPrefix = "reconsole/keep-"
 	keepTime   = "-20060102-150405"
 )
+
+const repositoriesAtOnce = 8
 
 // KeptBranch is a branch that Keep has made. Its Commit is the first on it.
 type KeptBranch struct {
@@ -32,7 +35,8 @@ func AwaitingMerge(ctx context.Context, trails []*Trail) (found [][]KeptBranch, 
 	if err != nil {
 		return found, []string{"Cannot check branches: " + err.Error() + "."}
 	}
-	proposals, unmerged := map[*git.Repo][]git.Proposed{}, map[remoteRef][]unmergedBranch{}
+	proposals, gaps := proposalsIn(ctx, trails, home)
+	unmerged := map[remoteRef][]unmergedBranch{}
 	for i, t := range trails {
 		if t.lacksGit {
 			gaps = append(gaps, "Branches are not known for an app whose repository has not been read.")
@@ -41,13 +45,7 @@ func AwaitingMerge(ctx context.Context, trails []*Trail) (found [][]KeptBranch, 
 			if s.repo == nil {
 				continue
 			}
-			source := t.request.Sources[s.index]
-			if _, asked := proposals[s.repo]; !asked {
-				if proposals[s.repo], err = s.repo.Proposals(ctx, home, keepPrefix); err != nil {
-					gaps = append(gaps, "Cannot check the branches of "+Redact(source.RepoURL)+": "+fault.From(err, fault.Read).Error()+".")
-				}
-			}
-			tracked := remoteRefOf(source)
+			tracked := remoteRefOf(t.request.Sources[s.index])
 			if _, known := unmerged[tracked]; !known && len(proposals[s.repo]) > 0 {
 				unmerged[tracked] = t.unmergedAmong(ctx, s, proposals[s.repo])
 			}
@@ -60,6 +58,49 @@ func AwaitingMerge(ctx context.Context, trails []*Trail) (found [][]KeptBranch, 
 	}
 	slices.Sort(gaps)
 	return found, slices.Compact(gaps)
+}
+
+// proposalsIn asks several repositories at once, and waits for none beyond the end of ctx. One may be busy with a fetch that hangs.
+func proposalsIn(ctx context.Context, trails []*Trail, home string) (proposals map[*git.Repo][]git.Proposed, gaps []string) {
+	type answer struct {
+		repo      *git.Repo
+		proposals []git.Proposed
+		err       error
+	}
+	awaited := map[*git.Repo]string{}
+	for _, t := range trails {
+		for _, s := range t.strands {
+			if s.repo != nil {
+				awaited[s.repo] = "Cannot check the branches of " + Redact(t.request.Sources[s.index].RepoURL) + ": "
+			}
+		}
+	}
+	answers, slots := make(chan answer, len(awaited)), make(chan struct{}, repositoriesAtOnce)
+	for repo := range awaited {
+		go func() {
+			defer crash.Guard()
+			slots <- struct{}{}
+			found, err := repo.Proposals(ctx, home, keepPrefix)
+			<-slots
+			answers <- answer{repo, found, err}
+		}()
+	}
+	proposals = map[*git.Repo][]git.Proposed{}
+	for len(awaited) > 0 {
+		select {
+		case got := <-answers:
+			if proposals[got.repo] = got.proposals; got.err != nil {
+				gaps = append(gaps, awaited[got.repo]+fault.From(got.err, fault.Read).Error()+".")
+			}
+			delete(awaited, got.repo)
+		case <-ctx.Done():
+			for _, lead := range awaited {
+				gaps = append(gaps, lead+"it did not answer in time.")
+			}
+			return proposals, gaps
+		}
+	}
+	return proposals, gaps
 }
 
 type unmergedBranch struct {
@@ -77,6 +118,8 @@ func (t *Trail) unmergedAmong(ctx context.Context, s strand, proposals []git.Pro
 			tip = answer.Revision
 		}
 	}
+	// Once ctx has ended, a merge could not be found any more, and each branch would seem to await it.
+	ctx = context.WithoutCancel(ctx)
 	for _, p := range proposals {
 		// The time is zero for a name without one.
 		madeAt, _ := time.Parse(keepTime, p.Name[max(0, len(p.Name)-len(keepTime)):])

@@ -59,4 +59,9 @@ func TestABranchAwaitsItsMergeUntilItsEditHasLanded(t *testing.T) {
 	repo.Commit("Squash")
 	commitValue(repo, "four")
 	want(teammate, "")
+
+	repo.Remove(".git")
+	if _, gaps := AwaitingMerge(t.Context(), []*Trail{teammate.Trail(onMain)}); len(gaps) != 1 || !strings.Contains(gaps[0], "Cannot check the branches") {
+		t.Errorf("without the repository, the gaps are %q", gaps)
+	}
 }

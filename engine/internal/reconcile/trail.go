@@ -26,6 +26,8 @@ const firstReadPatience = 5 * time.Second
 func AwaitFirstRead(ctx context.Context, a *App) {
 	ctx, cancel := context.WithTimeout(ctx, firstReadPatience)
 	defer cancel()
+	// The definition of a controller's app has no sources until it is loaded.
+	a.driver.Runner.Load(ctx)
 	// Without the source, the past is shown as it was stored.
 	_ = a.changes.Until(ctx, func() bool {
 		a.mu.Lock()

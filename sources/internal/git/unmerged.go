@@ -35,10 +35,9 @@ func (r *Repo) Proposals(ctx context.Context, home, prefix string) (proposals []
 	// There are none before the first proposal.
 	ours, _ := layout{own: dir, common: dir}.refs()
 
-	r.Forget()
 	r.fetching.Lock()
-	theirs, err := r.list(ctx)
-	theirs = maps.Clone(theirs)
+	// The polls' listing may be old, and must not remember the failure of a caller who has given up.
+	theirs, err := r.peer.list(ctx)
 	maps.DeleteFunc(theirs, func(name string, _ plumbing.Hash) bool {
 		return !strings.HasPrefix(name, branches) || ours[name].IsZero() && !strings.HasPrefix(name, branches+prefix)
 	})
