@@ -61,7 +61,7 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/unmanaged, desc: *drivers}
         below-loop:
           list-mode: lax
-          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor}/**", "!$test"]
+          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,triage,changelog,commits,handover}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/reconcile, desc: &below-loop "the loop calls downwards; take values, or declare an interface"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/catalog, desc: *below-loop}
@@ -70,14 +70,14 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/monitor, desc: *below-loop}
         below-writes:
           list-mode: lax
-          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,reconcile,apply,store,inspect}/**", "!$test"]
+          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,triage,changelog,commits,handover,reconcile,access,usage,apply,store,inspect}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/apply, desc: &below-writes "reading, comparing and deciding never write"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/store, desc: *below-writes}
             - {pkg: github.com/reconsole/reconsole/engine/internal/inspect, desc: *below-writes}
         values:
           list-mode: lax
-          files: ["**/engine/internal/{api,argocd,await,backoff,definition,diagnose,diff,digest,fields,flux,foreign,health,ignore,kinds,lease,mask,record,remembered,workloads}/**", "!$test"]
+          files: ["**/engine/internal/{api,argocd,await,backoff,definition,diagnose,diff,digest,fields,flux,foreign,health,ignore,kinds,lease,logmerge,mask,memo,record,remembered,workloads}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/clustercache, desc: &values "these packages are below the phases"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/controllers, desc: *values}
@@ -90,7 +90,7 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/timeline, desc: *values}
         pure:
           list-mode: lax
-          files: ["**/engine/internal/{prune,plan,policy}/**", "!$test"]
+          files: ["**/engine/internal/{prune,plan,policy,findings,blockers,changes,departure,logmerge}/**", "!$test"]
           deny:
             - {pkg: context, desc: &pure "a pure package has no lock, client or context"}
             - {pkg: sync, desc: *pure}
@@ -101,6 +101,7 @@ linters:
           list-mode: lax
           files: ["**/sources/internal/render/**", "!$test"]
           allow:
+            - github.com/reconsole/reconsole/sources/internal/edit$
             - github.com/reconsole/reconsole/sources/internal/render
             - github.com/reconsole/reconsole/sources/internal/spec
             - github.com/reconsole/reconsole/sources/internal/tree
@@ -155,7 +156,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: ^engine/internal/(prune|plan|policy)/
+        path-except: ^engine/internal/(prune|plan|policy|findings|blockers|changes|departure|logmerge)/
       - linters: [forbidigo]
         path: _test\.go$
 formatters:
