@@ -11,6 +11,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -33,12 +34,17 @@ type Proposal struct {
 	Author string
 	// Files gives existing files their new content.
 	Files map[string][]byte
+	// Restored are made as the commit Earlier has them, with their modes, or are deleted if it lacks them.
+	Restored []string
+	Earlier  string
 }
 
 // Branch is a proposal that has been committed.
 type Branch struct {
 	// Dir is a bare repository whose origin is the source's.
 	Dir, Hash string
+	// Answer is what the server has said to the push.
+	Answer string
 
 	repo *Repo
 	ref  plumbing.ReferenceName
@@ -52,18 +58,7 @@ func refused(remedy, format string, args ...any) error {
 
 // Owns reports whether a file belongs to a commit itself, not to a submodule.
 func (r *Repo) Owns(revision, name string) bool {
-	at, err := r.objects.commit(plumbing.NewHash(revision))
-	if err != nil {
-		return false
-	}
-	entry := object.TreeEntry{Mode: filemode.Dir, Hash: at.tree}
-	for part := range strings.SplitSeq(name, "/") {
-		if entry.Mode != filemode.Dir {
-			return false
-		}
-		entries, _ := r.objects.folder(entry.Hash)
-		entry, _ = findEntry(entries, part)
-	}
+	entry, _ := r.objects.fileEntry(revision, name)
 	return entry.Mode.IsFile()
 }
 
@@ -94,7 +89,7 @@ func (b *Branch) commit(ctx context.Context, cached clone, proposal Proposal) er
 	}
 	storage := openStorage(b.Dir)
 	defer storage.Close()
-	root, err := b.rewrite(storage, base.tree, proposal.Files)
+	root, err := b.treeOf(storage, base.tree, proposal)
 	if err != nil {
 		return err
 	}
@@ -155,36 +150,75 @@ func (b *Branch) store(storage *filesystem.Storage) error {
 	return storage.SetReference(plumbing.NewHashReference(b.ref, plumbing.NewHash(b.Hash)))
 }
 
-// rewrite returns a tree like the given one, with other content in some files. Their modes stay.
-func (b *Branch) rewrite(storage *filesystem.Storage, hash plumbing.Hash, files map[string][]byte) (plumbing.Hash, error) {
-	old, err := object.GetTree(storage, hash)
+// treeOf gives the tree of a proposal's commit. base is that of its parent.
+func (b *Branch) treeOf(storage *filesystem.Storage, base plumbing.Hash, proposal Proposal) (_ plumbing.Hash, err error) {
+	files := map[string]object.TreeEntry{}
+	for name, content := range proposal.Files {
+		entry, err := b.repo.objects.fileEntry(proposal.Base, name)
+		if err == nil && !entry.Mode.IsFile() {
+			err = fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+		}
+		if err == nil {
+			entry.Hash, err = b.add(func(blob plumbing.EncodedObject) error { return fillBlob(blob, content) })
+		}
+		if files[name] = entry; err != nil {
+			return base, err
+		}
+	}
+	for _, name := range proposal.Restored {
+		if files[name], err = b.repo.objects.fileEntry(proposal.Earlier, name); err != nil {
+			return base, err
+		}
+	}
+	entries, err := b.rewrite(storage, base, files)
 	if err != nil {
-		return hash, err
-	}
-	inner := map[string]map[string][]byte{}
-	for name, content := range files {
-		first, rest, _ := strings.Cut(name, "/")
-		if inner[first] == nil {
-			inner[first] = map[string][]byte{}
-		}
-		inner[first][rest] = content
-	}
-	entries := slices.Clone(old.Entries)
-	for _, name := range slices.Sorted(maps.Keys(inner)) {
-		i := slices.IndexFunc(entries, func(entry object.TreeEntry) bool { return entry.Name == name })
-		if i < 0 {
-			return hash, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
-		}
-		if content, isFile := inner[name][""]; isFile {
-			entries[i].Hash, err = b.add(func(blob plumbing.EncodedObject) error { return fillBlob(blob, content) })
-		} else {
-			entries[i].Hash, err = b.rewrite(storage, entries[i].Hash, inner[name])
-		}
-		if err != nil {
-			return hash, err
-		}
+		return base, err
 	}
 	return b.add((&object.Tree{Entries: entries}).Encode)
+}
+
+// rewrite gives the entries of a tree, which may be zero, with other files in it. A zero entry deletes a file.
+func (b *Branch) rewrite(storage *filesystem.Storage, hash plumbing.Hash, files map[string]object.TreeEntry) ([]object.TreeEntry, error) {
+	entries := map[string]object.TreeEntry{}
+	if !hash.IsZero() {
+		old, err := object.GetTree(storage, hash)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range old.Entries {
+			entries[entry.Name] = entry
+		}
+	}
+	inner := map[string]map[string]object.TreeEntry{}
+	for name, file := range files {
+		first, rest, _ := strings.Cut(name, "/")
+		if inner[first] == nil {
+			inner[first] = map[string]object.TreeEntry{}
+		}
+		inner[first][rest] = file
+	}
+	for name, below := range inner {
+		// One name may be a file on one side, and a folder on the other.
+		entry := below[""]
+		delete(below, "")
+		if entry.Mode == filemode.Empty && len(below) > 0 {
+			folder, _ := splitEntry(entries[name])
+			content, err := b.rewrite(storage, folder, below)
+			if err == nil && len(content) > 0 {
+				entry = object.TreeEntry{Name: name, Mode: filemode.Dir}
+				entry.Hash, err = b.add((&object.Tree{Entries: content}).Encode)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		if entries[name] = entry; entry.Mode == filemode.Empty {
+			delete(entries, name)
+		}
+	}
+	sorted := slices.Collect(maps.Values(entries))
+	sort.Sort(object.TreeEntrySorter(sorted))
+	return sorted, nil
 }
 
 func fillBlob(blob plumbing.EncodedObject, content []byte) error {

@@ -21,6 +21,8 @@ type program struct {
 	input    string
 	settings [][2]string // passed in the environment, which other users cannot see
 	progress func(string)
+	// messages, if set, gets git's standard error, which has the server's words.
+	messages *string
 }
 
 // programError holds what git wrote before it failed.
@@ -41,6 +43,9 @@ func (p program) run(ctx context.Context, args ...string) (string, error) {
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(p.input), stdout, stderr
 	detach(command)
 	err := command.Run()
+	if p.messages != nil {
+		*p.messages = stderr.text.String()
+	}
 	if _, failed := errors.AsType[*exec.ExitError](err); ctx.Err() != nil && err != nil {
 		return "", context.Cause(ctx)
 	} else if failed {
