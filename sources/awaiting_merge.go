@@ -18,24 +18,35 @@ const (
 
 const repositoriesAtOnce = 8
 
-// KeptBranch is a branch that Keep has made. Its Commit is the first on it.
+// KeptBranch is a branch that Keep or a revert has made. Its Commit is the first on it.
 type KeptBranch struct {
 	Commit
 	// Repository is without credentials.
 	Name, Repository string
 	// PushCommand and DropCommand are shell commands. They are empty once the branch has been pushed.
 	PushCommand, DropCommand string
+	// PullRequest is the page that opens one for a pushed branch, if the host's name tells the kind of server.
+	PullRequest string
 }
 
 // AwaitingMerge finds for each trail the branches of Keep's that would still change its app. It asks each repository once.
 // Of other machines' branches it knows those with the default name. gaps say what could not be checked.
 func AwaitingMerge(ctx context.Context, trails []*Trail) (found [][]KeptBranch, gaps []string) {
+	return awaitingMerge(ctx, trails, true)
+}
+
+// AwaitingMergeAsPolled is AwaitingMerge as of each repository's last poll. It asks a server only for the commits of a new branch.
+func AwaitingMergeAsPolled(ctx context.Context, trails []*Trail) (found [][]KeptBranch, gaps []string) {
+	return awaitingMerge(ctx, trails, false)
+}
+
+func awaitingMerge(ctx context.Context, trails []*Trail, anew bool) (found [][]KeptBranch, gaps []string) {
 	found = make([][]KeptBranch, len(trails))
 	home, err := keepHome()
 	if err != nil {
 		return found, []string{"Cannot check branches: " + err.Error() + "."}
 	}
-	proposals, gaps := proposalsIn(ctx, trails, home)
+	proposals, gaps := proposalsIn(ctx, trails, home, anew)
 	unmerged := map[remoteRef][]unmergedBranch{}
 	for i, t := range trails {
 		if t.lacksGit {
@@ -47,7 +58,7 @@ func AwaitingMerge(ctx context.Context, trails []*Trail) (found [][]KeptBranch, 
 			}
 			tracked := remoteRefOf(t.request.Sources[s.index])
 			if _, known := unmerged[tracked]; !known && len(proposals[s.repo]) > 0 {
-				unmerged[tracked] = t.unmergedAmong(ctx, s, proposals[s.repo])
+				unmerged[tracked] = t.unmergedAmong(ctx, s, proposals[s.repo], anew)
 			}
 			for _, branch := range unmerged[tracked] {
 				if slices.ContainsFunc(branch.files, s.Has) && !slices.Contains(found[i], branch.KeptBranch) {
@@ -61,7 +72,7 @@ func AwaitingMerge(ctx context.Context, trails []*Trail) (found [][]KeptBranch, 
 }
 
 // proposalsIn asks several repositories at once, and waits for none beyond the end of ctx. One may be busy with a fetch that hangs.
-func proposalsIn(ctx context.Context, trails []*Trail, home string) (proposals map[*git.Repo][]git.Proposed, gaps []string) {
+func proposalsIn(ctx context.Context, trails []*Trail, home string, anew bool) (proposals map[*git.Repo][]git.Proposed, gaps []string) {
 	type answer struct {
 		repo      *git.Repo
 		proposals []git.Proposed
@@ -80,7 +91,7 @@ func proposalsIn(ctx context.Context, trails []*Trail, home string) (proposals m
 		go func() {
 			defer crash.Guard()
 			slots <- struct{}{}
-			found, err := repo.Proposals(ctx, home, keepPrefix)
+			found, err := repo.Proposals(ctx, home, anew, keepPrefix, revertPrefix)
 			<-slots
 			answers <- answer{repo, found, err}
 		}()
@@ -108,12 +119,14 @@ type unmergedBranch struct {
 	files []string
 }
 
-func (t *Trail) unmergedAmong(ctx context.Context, s strand, proposals []git.Proposed) (branches []unmergedBranch) {
+func (t *Trail) unmergedAmong(ctx context.Context, s strand, proposals []git.Proposed, anew bool) (branches []unmergedBranch) {
 	source, tip := t.request.Sources[s.index], s.tip
 	// A merge counts at once, also before the next poll, or before Flux has fetched it.
 	at := remoteRefOf(source)
 	if tracker, err := t.store.tracker(at.trackerKey); err == nil {
-		tracker.Expire(at.target)
+		if anew {
+			tracker.Expire(at.target)
+		}
 		if answer := tracker.Resolve(ctx, at.target, nil); answer.Version != nil {
 			tip = answer.Revision
 		}
@@ -130,6 +143,9 @@ func (t *Trail) unmergedAmong(ctx context.Context, s strand, proposals []git.Pro
 		branch := KeptBranch{Commit: lacking.Commit, Name: p.Name, Repository: Redact(source.RepoURL)}
 		if p.Dir != "" {
 			branch.PushCommand, branch.DropCommand = pushCommand(p.Dir, p.Name), shellWords("git", "--git-dir", p.Dir, "update-ref", "-d", "refs/heads/"+p.Name)
+		} else {
+			base, _ := s.repo.Tracked(at.target)
+			branch.PullRequest = git.PullRequest{Branch: p.Name, Base: base}.Link(source.RepoURL, "")
 		}
 		branches = append(branches, unmergedBranch{branch, lacking.Files})
 	}

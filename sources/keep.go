@@ -47,18 +47,20 @@ type KeptCommit struct {
 	Pushed bool
 	// PushCommand is the shell command that pushes the branch.
 	PushCommand string
+	// PullRequest is the page that opens one for a pushed branch, if the kind of server is known.
+	PullRequest string
 }
 
 // Keep writes a plan's edits: a folder's files in place, and a Git source's as a commit on a new branch.
 func (s *Store) Keep(ctx context.Context, kept *KeepPlan, options KeepOptions) (KeepResult, error) {
 	var result KeepResult
 	onDisk, inGit := kept.destinations()
-	options.Branch = cmp.Or(options.Branch, keepPrefix+unsafeInBranch.ReplaceAllString(kept.app, "-")+time.Now().UTC().Format(keepTime))
+	options.Branch = cmp.Or(options.Branch, branchName(keepPrefix, kept.app))
 	options.Message = cmp.Or(strings.TrimSpace(options.Message), kept.message())
 	err := result.replace(onDisk)
 	for _, files := range inGit {
 		if err == nil {
-			err = result.commit(ctx, files, options)
+			err = result.commit(ctx, files[0].repo, files[0].source, proposalOf(files, options), options.Push)
 		}
 	}
 	return result, err
@@ -96,6 +98,10 @@ func (p *KeepPlan) destinations() (onDisk []*editedFile, inGit [][]*editedFile) 
 }
 
 var unsafeInBranch = regexp.MustCompile(`[^\w-]+`)
+
+func branchName(prefix, app string) string {
+	return prefix + unsafeInBranch.ReplaceAllString(app, "-") + time.Now().UTC().Format(keepTime)
+}
 
 func (p *KeepPlan) message() string {
 	lines := []string{"Keep live changes to " + text.Line(p.app), ""}
@@ -148,26 +154,29 @@ func stage(file *editedFile) (string, error) {
 	return temporary.Name(), errors.Join(err, temporary.Chmod(info.Mode().Perm()), temporary.Sync(), temporary.Close())
 }
 
-func (r *KeepResult) commit(ctx context.Context, files []*editedFile, options KeepOptions) error {
+func (r *KeepResult) commit(ctx context.Context, repo *git.Repo, source Source, proposal git.Proposal, push bool) error {
 	home, err := keepHome()
 	if err != nil {
 		return err
 	}
-	branch, err := files[0].repo.Propose(ctx, home, proposalOf(files, options))
+	branch, err := repo.Propose(ctx, home, proposal)
 	if err != nil {
 		return fault.From(err, fault.Apply)
 	}
 	made := KeptCommit{
-		Repository: Redact(files[0].source.RepoURL), Branch: options.Branch, Hash: branch.Hash, Dir: branch.Dir,
-		PushCommand: pushCommand(branch.Dir, options.Branch),
+		Repository: Redact(source.RepoURL), Branch: proposal.Branch, Hash: branch.Hash, Dir: branch.Dir,
+		PushCommand: pushCommand(branch.Dir, proposal.Branch),
 	}
-	if options.Push {
+	if push {
+		base, _ := repo.Tracked(remoteRefOf(source).target)
 		if err = branch.Push(ctx); err != nil {
 			failed := *fault.From(err, fault.Apply)
 			failed.Remedy = "The commit is saved. Push it with: " + made.PushCommand
 			err = &failed
 		}
-		made.Pushed = err == nil
+		if made.Pushed = err == nil; made.Pushed {
+			made.PullRequest = git.PullRequest{Branch: proposal.Branch, Base: base}.Link(source.RepoURL, branch.Answer)
+		}
 	}
 	r.Commits = append(r.Commits, made)
 	return err

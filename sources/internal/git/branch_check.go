@@ -29,7 +29,7 @@ func (r *Repo) Check(ctx context.Context, home string, proposal Proposal) error 
 	// Propose takes up an earlier commit of the same edit.
 	if earlier, err := object.GetCommit(storage, ref.Hash()); err == nil && slices.Equal(earlier.ParentHashes, []plumbing.Hash{plumbing.NewHash(proposal.Base)}) {
 		if base, err := earlier.Parent(0); err == nil {
-			if root, err := b.rewrite(storage, base.TreeHash, proposal.Files); err == nil && root == earlier.TreeHash {
+			if root, err := b.treeOf(storage, base.TreeHash, proposal); err == nil && root == earlier.TreeHash {
 				return nil
 			}
 		}

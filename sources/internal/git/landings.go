@@ -150,7 +150,7 @@ func (o *objects) compareFolders(dir string, before, after plumbing.Hash, files 
 	compare := func(name string, old, now object.TreeEntry) error {
 		oldFolder, oldFile := splitEntry(old)
 		newFolder, newFile := splitEntry(now)
-		if oldFile != newFile {
+		if oldFile != newFile || !newFile.IsZero() && old.Mode != now.Mode {
 			*files = append(*files, File{Name: path.Join(dir, name), Deleted: newFile.IsZero()})
 		}
 		return o.compareFolders(path.Join(dir, name), oldFolder, newFolder, files)

@@ -28,6 +28,8 @@ func (b *Branch) Push(ctx context.Context) error {
 	if err != nil {
 		return refused("Push it yourself.", "cannot push to %s: %s", at, remote.Scrub(err.Error(), remote.SecretsOf(at.raw)...))
 	}
+	// The last listing lacks the branch, which would read as deleted.
+	b.repo.Forget()
 	storage := openStorage(b.Dir)
 	defer storage.Close()
 	// Without the note, the branch would only seem unpushed once the origin has deleted it.
@@ -54,6 +56,7 @@ var errBranchExists = errors.New("the branch exists already")
 func (b *Branch) pushToServer(ctx context.Context) error {
 	at, ref := b.repo.address, b.ref.String()
 	git := gitPeer{env: b.repo.env, address: at}.program()
+	git.messages = &b.Answer
 	// --force-with-lease with an empty value succeeds only if the branch does not exist yet.
 	_, gitErr := git.run(ctx, "--git-dir", b.Dir, "push", "--progress", "--force-with-lease="+ref+":", "reconsole", ref+":"+ref)
 	isHTTP := strings.HasPrefix(at.Scheme, "http")
@@ -92,5 +95,8 @@ func (b *Branch) pushBuiltIn(ctx context.Context, auth transport.AuthMethod) err
 			return errBranchExists
 		}
 	}
-	return origin.PushContext(ctx, &gogit.PushOptions{Auth: auth, RefSpecs: []config.RefSpec{config.RefSpec(b.ref + ":" + b.ref)}})
+	answer := &output{alive: func() {}}
+	err = origin.PushContext(ctx, &gogit.PushOptions{Auth: auth, Progress: answer, RefSpecs: []config.RefSpec{config.RefSpec(b.ref + ":" + b.ref)}})
+	b.Answer = answer.text.String()
+	return err
 }

@@ -27,9 +27,10 @@ type Proposed struct {
 	made *commit
 }
 
-// Proposals fetches the origin's branches whose names start with prefix, and adds those that were made under home. It leaves out
+// Proposals fetches the origin's branches whose names have one of the prefixes, and adds those that were made under home. It leaves out
 // a branch that was pushed and has since been deleted. If the origin cannot be asked, it gives the error with those never pushed.
-func (r *Repo) Proposals(ctx context.Context, home, prefix string) (proposals []Proposed, err error) {
+// Without anew, it goes by the listing of the last poll.
+func (r *Repo) Proposals(ctx context.Context, home string, anew bool, prefixes ...string) (proposals []Proposed, err error) {
 	dir := r.keepDir(home)
 	local := &objects{dir: dir}
 	// There are none before the first proposal.
@@ -37,9 +38,16 @@ func (r *Repo) Proposals(ctx context.Context, home, prefix string) (proposals []
 
 	r.fetching.Lock()
 	// The polls' listing may be old, and must not remember the failure of a caller who has given up.
-	theirs, err := r.peer.list(ctx)
+	var theirs refs
+	if anew {
+		theirs, err = r.peer.list(ctx)
+	} else {
+		theirs, err = r.list(r.env.Lifetime)
+		theirs = maps.Clone(theirs)
+	}
 	maps.DeleteFunc(theirs, func(name string, _ plumbing.Hash) bool {
-		return !strings.HasPrefix(name, branches) || ours[name].IsZero() && !strings.HasPrefix(name, branches+prefix)
+		isNamedSo := slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, branches+prefix) })
+		return !strings.HasPrefix(name, branches) || ours[name].IsZero() && !isNamedSo
 	})
 	if err == nil {
 		err = r.obtain(ctx, theirs, func(string) {})
