@@ -27,8 +27,8 @@ func Changes(p *Printer, changes *engine.Changes) {
 
 func changeCells(entry engine.ChangeEntry, at time.Time) []string {
 	app := entry.App.Name
-	if app == "" {
-		app = joinPresent(" ", "no app", when(entry.Object.Namespace != "", "in "+entry.Object.Namespace))
+	if app == "" && len(entry.Objects) > 0 && entry.Objects[0].ID.Namespace != "" {
+		app = "ns:" + entry.Objects[0].ID.Namespace
 	}
 	return []string{at.Format(time.DateTime), app, entry.Who(), string(entry.Via), entry.What() + when(entry.Healed, " (healed)")}
 }

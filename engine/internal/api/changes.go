@@ -110,10 +110,14 @@ func (e ChangeEntry) effect() string {
 			return object.String()
 		}
 	}
-	if len(e.Objects) == 0 {
-		return ""
+	var names []string
+	for _, object := range e.Objects[:min(len(e.Objects), 2)] {
+		names = append(names, KindAndName(object.ID))
 	}
-	return text.Count(len(e.Objects), "object")
+	if more := len(e.Objects) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }
 
 // String gives "Deployment/web image web:1 → web:2", "Secret/db deleted" and the like.
@@ -143,7 +147,7 @@ func (f ChangedField) String() string {
 	name := itemName.ReplaceAllString(commonPrefix.ReplaceAllString(f.Path, ""), "[$1]")
 	switch {
 	case f.After == nil:
-		return name
+		return name + " set"
 	case *f.After == "":
 		return name + " removed"
 	case f.Before != nil && *f.Before == "":

@@ -39,9 +39,9 @@ func (p *pass) addApp(app *reconcile.App) {
 	}
 	s.Means.Now = func(key cluster.Key) (now changes.Present) {
 		if r := app.Result(key); r != nil {
-			return changes.Present{Live: r.Live, InSource: r.Manifest != nil, Differing: r.Diff.Fields}
+			return changes.Present{App: app.ID(), Live: r.Live, InSource: r.Manifest != nil, Differing: r.Diff.Fields}
 		}
-		return changes.Present{Live: p.lives[context][key]}
+		return changes.Present{App: app.ID(), Live: p.lives[context][key]}
 	}
 	p.subjects[app.ID()] = s
 	p.lookIn(app.Home().Name, app.ID().Namespace)
@@ -98,9 +98,9 @@ func (p *pass) addCommits() {
 	slices.SortStableFunc(jobs, func(a, b job) int { return b.cause.Time.Compare(a.cause.Time) })
 	each(min(len(jobs), mostCompared), func(i int) {
 		app, c := jobs[i].app, jobs[i].cause
-		var err error
-		if c.Objects, err = p.Objects(p.ctx, app, c.Commit); err == nil {
-			c.Compared = true
+		objects, err := remembered(p.session, fmt.Sprint(app.ID().Context, app.ID(), c.Commit), func() ([]api.ChangedObject, error) { return p.Objects(p.ctx, app, c.Commit) })
+		if err == nil {
+			c.Objects, c.Compared = objects, true
 		} else {
 			problem := fault.From(err, fault.Diff)
 			c.Notes, c.Unrenderable = []string{"It cannot be compared: " + text.Unwrap(text.Abridge(problem.Error()))}, problem.Cause == fault.Render

@@ -42,7 +42,7 @@ func (s *Service) Watch(ctx context.Context, query api.ChangeQuery, see func(*ap
 	changed, _ := due.Subscribe()
 	appChanged, stop := s.Loop.Changes.Subscribe()
 	defer stop()
-	s.Loop.Go(func() { await.Each(ctx, appChanged, passGap, due.Notify) })
+	go await.Each(ctx, appChanged, passGap, due.Notify)
 	session := s.begin(ctx, due.Notify)
 	var shown *api.Changes
 	show := func() {

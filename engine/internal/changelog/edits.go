@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconsole/reconsole/cluster"
+	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/changes"
 	"github.com/reconsole/reconsole/engine/internal/fields"
@@ -16,6 +17,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/observe"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/remediate"
 	"github.com/reconsole/reconsole/engine/internal/timeline"
 )
 
@@ -56,7 +58,14 @@ func (r *reader) readVersions(p *pass, add adder) {
 		return
 	}
 	all, _ := r.Versions.All()
+	latest := map[cluster.Key]*cluster.Object{}
+	if p.whole || len(p.objects) > 0 {
+		p.applessIn(r.Name).Means.Now = func(key cluster.Key) changes.Present {
+			return changes.Present{App: p.patcherIn(r.Name, key.Namespace), Live: latest[key]}
+		}
+	}
 	for _, v := range all {
+		latest[v.Before.Key] = v.After
 		owner := cmp.Or(p.subjects[v.App], p.ownerOf(located{r.Name, v.Before.Key}))
 		// Helm deletes its oldest releases as a matter of course.
 		if _, _, isRelease := helmstore.NameOf(v.Before.Key); owner == nil || isRelease || v.Time.Before(p.horizon) {
@@ -66,6 +75,17 @@ func (r *reader) readVersions(p *pass, add adder) {
 			return changes.FromVersions(v.Time, before, v.After, r.shapeOf(p, schema.FromAPIVersionAndKind(before.APIVersion, before.Key.Kind)))
 		})...)
 	}
+}
+
+// patcherIn finds the app that stands for a namespace's workloads of no app. Its other objects are patched through that. It may be zero.
+func (p *pass) patcherIn(context, namespace string) api.AppID {
+	for _, app := range p.apps {
+		_, sourceless := app.Controls().(remediate.Sourceless)
+		if _, released := app.Controls().(actions.Released); sourceless && !released && app.ID().Context == context && app.ID().Namespace == namespace {
+			return app.ID()
+		}
+	}
+	return api.AppID{}
 }
 
 func (r *reader) readEvents(p *pass, revisions map[cluster.Key][]changes.Revision, add adder) {
@@ -129,14 +149,16 @@ func (r *reader) rollouts(p *pass, revisions map[cluster.Key][]changes.Revision)
 	slices.SortStableFunc(all, func(a, b changes.Rollout) int { return a.Begun().Compare(b.Begun()) })
 	edits := make([]changes.Edit, len(all))
 	each(len(all), func(i int) {
-		var from, to *cluster.Object
-		var shape fields.Shape
-		if rollout := all[i]; rollout.From != nil && i >= len(all)-mostDownloads {
-			// A revision's template never changes.
-			from, to = r.whole(p, rollout.From.Object, ""), r.whole(p, rollout.To.Object, "")
-			shape = r.shapeOf(p, rollout.To.Workload.GroupKind().WithVersion(""))
+		rollout := all[i]
+		if edits[i] = rollout.Edit(nil, nil, fields.Shape{}); rollout.From == nil || i < len(all)-mostDownloads {
+			return
 		}
-		edits[i] = all[i].Edit(from, to, shape)
+		// A revision's template never changes.
+		if from, to := r.whole(p, rollout.From.Object, ""), r.whole(p, rollout.To.Object, ""); from != nil && to != nil {
+			edits[i], _ = remembered(p.session, fmt.Sprint(r.Name, from.UID, to.UID, rollout.To.Object.ResourceVersion, rollout.Begun()), func() (changes.Edit, error) {
+				return rollout.Edit(from, to, r.shapeOf(p, rollout.To.Workload.GroupKind().WithVersion(""))), nil
+			})
+		}
 	})
 	if len(all) > mostDownloads {
 		p.gaps.add(fmt.Sprintf("Only the newest %d rollouts of a cluster have their values", mostDownloads))
@@ -152,13 +174,7 @@ func (r *reader) claimed(p *pass, edited map[cluster.Key]bool) (edits []changes.
 	lives := p.lives[r.Name]
 	for _, live := range lives {
 		if matters(live) {
-			edits = append(edits, r.claims.Of(live, func(live *cluster.Object) []changes.Edit {
-				told := changes.FromClaims(live)
-				if changes.LackValues(told, p.horizon) {
-					return changes.WithValues(told, live)
-				}
-				return told
-			})...)
+			edits = append(edits, r.claims.Of(live, func(live *cluster.Object) []changes.Edit { return changes.WithValues(changes.FromClaims(live), live) })...)
 		}
 	}
 	var lacking []*cluster.Object

@@ -26,6 +26,8 @@ const (
 	atOnce = 4
 	// keptAnswers bounds what a session keeps of its downloads.
 	keptAnswers = 1024
+	// retryAfter keeps a live list from repeating a request that fails with each pass.
+	retryAfter = 30 * time.Second
 )
 
 // session is what one list keeps from pass to pass. It is for one goroutine.
@@ -43,17 +45,21 @@ func (s *Service) begin(ctx context.Context, changed func()) *session {
 	return &session{Service: s, ctx: ctx, changed: changed, readers: map[string]*reader{}, answers: lru.New(keptAnswers)}
 }
 
-// remembered calls ask unless it has answered this question before. An error is not remembered.
+// remembered calls ask unless it has answered this question before. A failure is asked about again after a while.
 func remembered[T any](s *session, question string, ask func() (T, error)) (T, error) {
-	if found, has := s.answers.Get(question); has {
-		answer, _ := found.(T)
-		return answer, nil
+	type answer struct {
+		value T
+		err   error
+		at    time.Time
 	}
-	answer, err := ask()
-	if err == nil {
-		s.answers.Add(question, answer)
+	found, _ := s.answers.Get(question)
+	known, has := found.(answer)
+	if !has || known.err != nil && time.Since(known.at) > retryAfter {
+		known.value, known.err = ask()
+		known.at = time.Now()
+		s.answers.Add(question, known)
 	}
-	return answer, err
+	return known.value, known.err
 }
 
 // each calls work for the numbers below count, a few at a time.

@@ -66,7 +66,9 @@ func (r *reader) readReleases(p *pass) {
 	for i, revision := range recent {
 		owner := p.applessIn(r.Name)
 		if app := apps[revision.Release]; app != nil {
-			owner = p.subjects[app.ID()]
+			if owner = p.subjects[app.ID()]; revision.Writer == helmstore.FluxManager {
+				p.gaps.add("A chart that Flux has packed has no commits, so a change of the chart itself is put down to helm-controller", app.ID().Name)
+			}
 		} else {
 			causes[i].Summary = fmt.Sprintf("release %d of %s", revision.Number, revision.Release)
 		}
@@ -112,6 +114,8 @@ func (r *reader) describe(p *pass, c *changes.Cause, app *reconcile.App, revisio
 			object := api.ChangedObject{ID: versions.Key, Action: versions.Action()}
 			if object.Action == api.Update {
 				shape := r.shapeOf(p, versions.Key.GroupKind().WithVersion(""))
+				// A template may have made anything of a secret value. The app's own render has traced where.
+				hide.Stencil = app.Result(versions.Key).Stencil()
 				if object.Fields = changes.FieldsBetween(versions.Key, versions.Before, versions.After, shape, hide); object.Fields == nil {
 					continue
 				}

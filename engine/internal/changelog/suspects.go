@@ -17,6 +17,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/triage"
+	"github.com/reconsole/reconsole/internal/crash"
 )
 
 // Suspects is triage.Service's. It reads nothing while there is no finding. Given changed, it works in the background, so that
@@ -72,7 +73,8 @@ func (s *Service) inquire(ctx context.Context, changed func()) *inquiry {
 	ctx, in.stop = context.WithCancel(cluster.Urgent(ctx))
 	due, _ := in.due.Subscribe()
 	session := s.begin(ctx, in.due.Notify)
-	s.Loop.Go(func() {
+	go func() {
+		defer crash.Guard()
 		await.Each(ctx, due, passGap, func() {
 			in.mu.Lock()
 			findings, known := in.findings, in.latest
@@ -84,7 +86,7 @@ func (s *Service) inquire(ctx context.Context, changed func()) *inquiry {
 				changed()
 			}
 		})
-	})
+	}()
 	return in
 }
 

@@ -134,6 +134,9 @@ func LackValues(edits []Edit, since time.Time) bool {
 
 // WithValues returns the edits of FromClaims with the values that the whole object has. Its managers still own those fields, so they wrote them.
 func WithValues(edits []Edit, object *cluster.Object) []Edit {
+	if !LackValues(edits, time.Time{}) {
+		return edits
+	}
 	content := object.Content()
 	edits = slices.Clone(edits)
 	for i := range edits {

@@ -3,6 +3,7 @@ package changes
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -12,8 +13,8 @@ import (
 
 // The messages of Kubernetes' controllers, of Flux and of Argo CD's API server.
 var (
-	scaledMessage   = regexp.MustCompile(`^Scaled (?:up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: from (\d+))?$`)
-	rescaledMessage = regexp.MustCompile(`^New size: (\d+); reason: (.*)$`)
+	scaledMessage   = regexp.MustCompile(`Scaled (?:up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: from (\d+))?$`)
+	rescaledMessage = regexp.MustCompile(`New size: (\d+); reason: (.*)$`)
 	appliedLine     = regexp.MustCompile(`(?m)^(\w+)/(?:([^/\s]+)/)?(\S+) (created|configured|deleted)$`)
 	deletedMessage  = regexp.MustCompile(`^(.+) deleted resource (\S*)/(\w+) '(.+)'$`)
 )
@@ -88,6 +89,8 @@ func Scalings(events []api.Event, revisions []Revision) (edits []Edit) {
 			if e.Time.After(settled) {
 				settled = e.Time
 			}
+		// After ten Events of one kind only the last is kept. That may be a step of a rollout whose other steps are lost.
+		case strings.HasPrefix(e.Message, "(combined") && (match[3] != current.desired || match[2]+match[4] == "0"):
 		default:
 			// Older versions of Kubernetes give the old count last, or not at all.
 			before := match[2] + match[4]

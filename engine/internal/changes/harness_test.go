@@ -70,7 +70,7 @@ const ownedByWeb = "ownerReferences: [{apiVersion: apps/v1, kind: Deployment, na
 // replicaSet has been used by the rollouts with these numbers, such as "1,3", and was last written then.
 func replicaSet(t *testing.T, name, numbers string, created, written int, template string) Revision {
 	cut := strings.LastIndex(numbers, ",")
-	annotations := fmt.Sprintf("annotations: {deployment.kubernetes.io/revision: %q, deployment.kubernetes.io/revision-history: %q}, ", numbers[cut+1:], numbers[:max(cut, 0)])
+	annotations := fmt.Sprintf("annotations: {deployment.kubernetes.io/desired-replicas: '3', deployment.kubernetes.io/revision: %q, deployment.kubernetes.io/revision-history: %q}, ", numbers[cut+1:], numbers[:max(cut, 0)])
 	key := cluster.Key{Group: "apps", Kind: "ReplicaSet", Namespace: "shop", Name: name}
 	return RevisionOf(object(t, key, created, annotations+ownedByWeb, "spec: {"+template+"}", wrote("kube-controller-manager", written, replicasPath)))
 }

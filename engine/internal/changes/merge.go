@@ -163,8 +163,8 @@ func (w *write) absorb(e Edit) {
 // matchHeals finds, among one object's writes, the edits that a controller has reverted. The write that did so needs no entry of its own.
 func matchHeals(writes []*write) {
 	for i, heal := range writes {
-		// Nothing names who has removed a field, or who has gone back to a ReplicaSet that cannot be dated.
-		if !heal.author.applies() && (!heal.author.unknown() || !heal.undated && heal.witness != seen) {
+		// A rollback that nothing dates has no entry, whoever made it. It still shows that the edit before it no longer stands.
+		if !heal.author.applies() && !heal.undated {
 			continue
 		}
 		if heal.action == api.Create && i > 0 && writes[i-1].action == api.Prune && writes[i-1].isByHand() && heal.author.applies() {

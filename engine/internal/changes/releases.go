@@ -16,19 +16,6 @@ func isFluxRelease(entry api.ChangeEntry) bool {
 	return entry.Via == api.ViaHelm && authorNamed(entry.By).kind == api.WriterFlux
 }
 
-// isReleaseOfCommits reports whether Flux has made a release that writes nothing but what commits to its chart tell.
-func (a *analysis) isReleaseOfCommits(release *cause) bool {
-	if !isFluxRelease(release.ChangeEntry) || len(release.writes) == 0 || len(release.Notes) > 0 {
-		return false
-	}
-	for key, w := range release.writes {
-		if !slices.ContainsFunc(a.causes, func(c *cause) bool { return c.Via == api.ViaCommit && c.writes[key] == w }) {
-			return false
-		}
-	}
-	return true
-}
-
 // JoinUpgrades makes one entry of a change of a HelmRelease and the release that Flux has made of it. They are joined only if
 // the one has given the other all its new values. all are newest first, and definitions have each app's resource.
 func JoinUpgrades(all []Change, definitions map[api.AppID]cluster.Key) []Change {

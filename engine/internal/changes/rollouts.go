@@ -23,12 +23,14 @@ type Revision struct {
 	numbers []int64
 	// written is when its controller last wrote it, other than its status.
 	created, written time.Time
+	// desired is how many replicas its Deployment asks for, as its annotation spells that.
+	desired string
 }
 
 // RevisionOf reads a ReplicaSet's metadata, or a whole ControllerRevision. Its Workload is zero if it is no workload's revision.
 func RevisionOf(object *cluster.Object) Revision {
 	m := metadataOf(object)
-	r := Revision{Object: object, created: m.CreationTimestamp, written: m.CreationTimestamp}
+	r := Revision{Object: object, created: m.CreationTimestamp, written: m.CreationTimestamp, desired: m.Annotations["deployment.kubernetes.io/desired-replicas"]}
 	for _, entry := range m.ManagedFields {
 		if entry.Subresource == "" && entry.Time.After(r.written) {
 			r.written = entry.Time

@@ -45,9 +45,7 @@ func (s Subject) Changes(since time.Time) []Change {
 	a := analyse(s, since)
 	var all []Change
 	for _, c := range a.causes {
-		if !a.isReleaseOfCommits(c) {
-			all = append(all, a.ofCause(c))
-		}
+		all = append(all, a.ofCause(c))
 	}
 	for i := range s.Syncs {
 		if change, news := a.ofSync(&s.Syncs[i]); news {
@@ -252,8 +250,9 @@ func (a *analysis) ofOthers() (all []Change) {
 		change := a.ofWrite(group[0])
 		if len(group) > 1 {
 			change.Objects, change.Object, change.Fields, change.Notes = a.objectsOf(group), cluster.Key{}, nil, nil
-			if change.Summary = "applied"; !group[0].author.applies() {
-				change.Summary = "created"
+			change.Summary = "created"
+			if group[0].author.applies() {
+				change.Summary, change.Undo, change.NoUndo = "applied", nil, "No commit or sync that is on record explains it. Restore what it was applied from."
 			}
 		}
 		all = append(all, change)

@@ -54,7 +54,7 @@ func TestOneRealChangeIsOneEntry(t *testing.T) {
 			[]string{"10 hand kubectl-create: ConfigMap/settings created"}},
 		"objects that are made together": {
 			Subject{Edits: slices.Concat(claimedIn(object(t, web, 10, "", "", ours(10))), claimedIn(object(t, settings, 11, "", "", ours(11))))},
-			[]string{"10 sync reconsole: applied: 2 objects"},
+			[]string{"10 sync reconsole: applied: Deployment/web, ConfigMap/settings"},
 		},
 		"a deletion that a finalizer holds up": {
 			Subject{Edits: claimedIn(object(t, settings, long, fmt.Sprintf("deletionTimestamp: %q, deletionGracePeriodSeconds: 30", stamp(90)), "", ours(long)))},
@@ -174,6 +174,13 @@ func TestOneRealChangeIsOneEntry(t *testing.T) {
 				claimedIn(deployment(t, "web:1", ours(long), wrote("kubectl/scale", 0, replicasPath))))},
 			[]string{"300 hand kubectl: Deployment/web replicas 1 → 3"},
 		},
+		"the last of many Events": {
+			Subject{Edits: Scalings([]api.Event{scaled(300, "(combined from similar events): Scaled up replica set web-2 from 1 to 3")}, []Revision{first, second})},
+			[]string{"300 rollout someone: Deployment/web replicas 1 → 3"},
+		},
+		"unless that is a step on the way": {
+			Subject{Edits: Scalings([]api.Event{scaled(300, "(combined from similar events): Scaled up replica set web-2 from 1 to 2")}, []Revision{first, second})}, nil,
+		},
 		"an autoscaler": {
 			Subject{Edits: slices.Concat(Scalings([]api.Event{scaled(301, "Scaled up replica set web-1 from 1 to 3")}, []Revision{first}),
 				FromEvent(api.Event{Object: autoscaler, Time: at(300), Message: "New size: 3; reason: cpu above target"}, web),
@@ -223,7 +230,7 @@ func TestAnUpgradeIsJoinedWithTheChangeOfItsHelmRelease(t *testing.T) {
 	release := Change{ChangeEntry: api.ChangeEntry{Time: at(20), App: shop, By: "helm-controller", Via: api.ViaHelm, Summary: "release 2", Values: tag.Fields}}
 	for value, want := range map[string][]string{
 		"2": {"20 commit ada: aaa Tidy"},
-		"3": {"20 helm helm-controller: release 2", "10 commit ada: aaa Tidy: 1 object"},
+		"3": {"20 helm helm-controller: release 2", "10 commit ada: aaa Tidy: HelmRelease/shop"},
 	} {
 		cause := Change{ChangeEntry: commit(10, "ada", "aaa", sets(definition, fields.Named("spec", "values", "tag"), "1", value)).ChangeEntry}
 		wantLines(t, JoinUpgrades([]Change{release, cause}, map[api.AppID]cluster.Key{shop: definition}), want...)

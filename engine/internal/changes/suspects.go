@@ -15,7 +15,9 @@ const (
 	// SuspectsReach is how long before a fault a change of the very field at fault is still a suspect. A bad value may wait for the next restart.
 	SuspectsReach = 24 * time.Hour
 	// justBefore is how long before a fault any change that may cause it is one.
-	justBefore   = 30 * time.Minute
+	justBefore = 30 * time.Minute
+	// firstStart is how soon the fault of a new object shows.
+	firstStart   = 2 * time.Minute
 	mostSuspects = 3
 )
 
@@ -127,7 +129,10 @@ func Suspects(f api.Finding, related []cluster.Key, all []Change, now time.Time)
 			continue
 		}
 		if c.fit == created {
-			c.when = -1
+			// An object that has worked for a while was not broken by its making.
+			if c.when = -1; cmp.Or(f.Since, now).Sub(change.Time) > firstStart {
+				continue
+			}
 		}
 		candidates = append(candidates, c)
 	}
@@ -164,6 +169,14 @@ func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.Chang
 			entry.Objects = slices.Clone(change.Objects)
 			entry.Objects[slices.IndexFunc(entry.Objects, func(o api.ChangedObject) bool { return o.ID == object.ID })].Fields = entry.Fields
 		}
+	}
+	// Of a commit's patches only that of the suspected object mends the fault.
+	entry.Undo = slices.DeleteFunc(slices.Clone(entry.Undo), func(offer api.Offer) bool {
+		patch, patches := offer.Action.(api.Patch)
+		return patches && best != unfit && patch.Object != entry.Object && slices.ContainsFunc(entry.Objects, func(o api.ChangedObject) bool { return o.ID == patch.Object })
+	})
+	if len(entry.Undo) == 0 && len(change.Undo) > 0 {
+		entry.NoUndo = "This object cannot be patched back. Revert the commit in Git."
 	}
 	if ofObjects || len(f.Apps) == 0 || change.App != f.Apps[0] || change.Via != api.ViaCommit && change.Via != api.ViaHelm {
 		return entry, best

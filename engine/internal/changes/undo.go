@@ -1,26 +1,41 @@
 package changes
 
 import (
-	"maps"
 	"slices"
+	"strings"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/internal/text"
 )
+
+// mostPatches is for how many of a commit's objects a patch is offered.
+const mostPatches = 8
 
 // Means are what an app's driver can do to take a change back.
 type Means struct {
 	Syncs, Settles, RollsBack bool
-	// Now gives one of the app's objects. It is nil for the objects of no app.
+	// Now gives one of the subject's objects. It may be nil.
 	Now func(cluster.Key) Present
+}
+
+func (m Means) now(key cluster.Key) Present {
+	if m.Now == nil {
+		return Present{}
+	}
+	return m.Now(key)
 }
 
 // Present is an object as it is now.
 type Present struct {
-	// Live is nil if the object is gone, or is not the app's.
+	// App is the one through which it is patched. It is zero if there is none.
+	App api.AppID
+	// Live is nil if the object is gone, or is not followed.
 	Live *cluster.Object
 	// InSource says that the source has it, and Differing are the fields in which it differs from that.
 	InSource  bool
@@ -39,13 +54,16 @@ func (a *analysis) undoWrite(w *write) (offers []api.Offer, noUndo string) {
 		return nil, "Its operator would write it again. Change the resource that it is made from."
 	case w.action == api.Create:
 		return nil, "It made a new object. Delete that the way it was made: in its source, or with kubectl."
-	case a.Means.Now == nil && w.action == api.Prune:
+	case a.App.Name == "" && w.action == api.Prune:
 		return nil, "No app here has this object, so reconsole has nothing to make it from. Apply it again."
-	case a.Means.Now == nil:
-		return nil, "No app here has this object, so it is not patched here. Use kubectl."
 	}
-	now := a.Means.Now(w.Object)
-	sync := []api.Offer{{Label: "Sync " + a.App.Name + ", which applies the source's version", Action: api.Sync{App: a.App}}}
+	now := a.Means.now(w.Object)
+	if offer, can := putBack("Put the old values back", now, w.swaps()); can {
+		return []api.Offer{offer}, ""
+	} else if a.App.Name == "" {
+		return nil, "No app here has this object, so no source has other values for it. Edit it with kubectl."
+	}
+	sync := []api.Offer{{Label: "Sync the app, to get the source's version", Action: api.Sync{App: a.App}}}
 	switch gone := now.Live == nil; {
 	case w.action == api.Prune && gone && now.InSource && a.Means.Syncs:
 		return sync, ""
@@ -58,13 +76,10 @@ func (a *analysis) undoWrite(w *write) (offers []api.Offer, noUndo string) {
 	case gone:
 		return nil, "The object is gone, or is no longer the app's."
 	}
-	if offer, can := a.putBack("Put the old values back", now.Live, w.swaps()); can {
-		return []api.Offer{offer}, ""
-	}
 	drift := slices.DeleteFunc(slices.Clone(now.Differing), func(f diff.Field) bool {
 		return !slices.Contains([]diff.Fate{diff.Revert, diff.Conflict, diff.Stay}, f.Fate) || !w.wrote(f)
 	})
-	if offers = a.toSource(now.Live, drift); offers != nil {
+	if offers = a.toSource(now, drift); offers != nil {
 		return offers, ""
 	}
 	switch {
@@ -103,24 +118,25 @@ func (w *write) swaps() (swaps []api.Swap) {
 }
 
 // putBack offers a patch, if the live object still has the values that it is to replace.
-func (a *analysis) putBack(label string, live *cluster.Object, swaps []api.Swap) (offer api.Offer, can bool) {
-	if live == nil || len(swaps) == 0 || live.Key.Is("", "Secret") {
+func putBack(label string, now Present, swaps []api.Swap) (offer api.Offer, can bool) {
+	live := now.Live
+	if live == nil || now.App.Name == "" || len(swaps) == 0 || live.Key.Is("", "Secret") {
 		return offer, false
 	}
 	content := live.Content()
 	for _, swap := range swaps {
-		if now, _ := fields.Get(content, swap.Path); !fields.Equal(now, swap.From) {
+		if has, _ := fields.Get(content, swap.Path); !fields.Equal(has, swap.From) {
 			return offer, false
 		}
 	}
-	return api.Offer{Label: label, Action: api.Patch{App: a.App, Object: live.Key, UID: live.UID, Edit: api.PutBackOf(swaps)}}, true
+	return api.Offer{Label: label, Action: api.Patch{App: now.App, Object: live.Key, UID: live.UID, Edit: api.PutBackOf(swaps)}}, true
 }
 
 // toSource offers to give drifted fields the source's values, for a change whose old values nothing has kept.
-func (a *analysis) toSource(live *cluster.Object, drift []diff.Field) []api.Offer {
-	const label = "Set the source's values, since nothing has kept the old ones"
+func (a *analysis) toSource(now Present, drift []diff.Field) []api.Offer {
+	const label = "Set the source's values"
 	if len(drift) == 1 && a.Means.Settles {
-		settle := api.Settle{App: a.App, Object: live.Key, Path: drift[0].Path.String(), Way: api.Take}
+		settle := api.Settle{App: a.App, Object: now.Live.Key, Path: drift[0].Path.String(), Way: api.Take}
 		if drift[0].Fate == diff.Stay {
 			settle.Way = api.Drop
 		}
@@ -130,7 +146,7 @@ func (a *analysis) toSource(live *cluster.Object, drift []diff.Field) []api.Offe
 	for _, f := range drift {
 		swaps = append(swaps, api.Swap{Path: f.Path, From: f.Live, To: f.Desired})
 	}
-	if offer, can := a.putBack(label, live, swaps); can {
+	if offer, can := putBack(label, now, swaps); can {
 		return []api.Offer{offer}
 	}
 	return nil
@@ -150,9 +166,23 @@ func (a *analysis) undoCommit(c *cause, applied bool) (offers []api.Offer, noUnd
 		}
 	}
 	offers = a.rollBackBefore(at)
-	if writes := slices.Collect(maps.Values(c.writes)); len(c.Objects) == 1 && len(writes) == 1 && a.Means.Now != nil {
-		if offer, can := a.putBack("Patch the old values back, until the source is mended", a.Means.Now(writes[0].Object).Live, writes[0].swaps()); can {
-			offers = append(offers, offer)
+	for _, object := range c.Objects {
+		if object.Action != api.Update || len(offers) > mostPatches {
+			continue
+		}
+		var swaps []api.Swap
+		now := a.Means.now(object.ID)
+		if w := c.writes[object.ID]; w != nil && !slices.ContainsFunc(a.causes, func(other *cause) bool { return other != c && other.writes[object.ID] == w }) {
+			swaps = w.swaps()
+		}
+		if swaps == nil && now.Live != nil {
+			swaps = swapsOf(object.Fields, now.Live)
+		}
+		if offer, can := putBack("Patch "+api.KindAndName(object.ID)+" back", now, swaps); can {
+			// The source still has the new values, and the loop would write them again.
+			patch, _ := offer.Action.(api.Patch)
+			patch.StopSelfHeal, patch.Reason = true, "until the commit "+text.Revision(c.Commit)+" is reverted"
+			offers = append(offers, api.Offer{Label: offer.Label, Action: patch})
 		}
 	}
 	switch {
@@ -162,6 +192,30 @@ func (a *analysis) undoCommit(c *cause, applied bool) (offers []api.Offer, noUnd
 		return nil, "The history has no sync before it to go back to. " + revert
 	}
 	return nil, "This app cannot be rolled back. " + revert
+}
+
+// swapsOf take back a commit's fields where no write has kept their values. They are nil unless the live object has each
+// field with the commit's value, which also tells whether the old one is a text.
+func swapsOf(changed []api.ChangedField, live *cluster.Object) (swaps []api.Swap) {
+	claims, _ := fields.ParseClaims(live.JSON)
+	paths, content := map[string]fields.Path{}, live.Content()
+	for _, c := range claims {
+		for _, path := range fields.Paths(c.Fields) {
+			paths[path.String()] = path
+		}
+	}
+	for _, f := range changed {
+		now, has := fields.Get(content, paths[f.Path])
+		if paths[f.Path] == nil || !has || f.Before == nil || f.After == nil || *known(now).spelt() != *f.After || strings.Contains(*f.Before, mask.Live) {
+			return nil
+		}
+		swap := api.Swap{Path: paths[f.Path], From: now}
+		if _, isText := now.(string); *f.Before != "" && (isText && *f.Before != `""` || kjson.Unmarshal([]byte(*f.Before), &swap.To) != nil) {
+			swap.To = *f.Before
+		}
+		swaps = append(swaps, swap)
+	}
+	return swaps
 }
 
 func (a *analysis) undoSync(s *Sync) (offers []api.Offer, noUndo string) {
@@ -191,7 +245,7 @@ func (a *analysis) rollBackBefore(at int) []api.Offer {
 		}
 		label := "Roll back to " + text.Revision(earlier.Revision)
 		if at < len(a.Syncs) && (last.Revision != a.Syncs[at].Revision || len(last.Commits) > 1) {
-			label += ", which undoes other commits too"
+			label += ", with other commits"
 		}
 		return []api.Offer{{Label: label, Action: api.Rollback{App: a.App, Revision: earlier.Revision}}}
 	}

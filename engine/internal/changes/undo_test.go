@@ -15,11 +15,15 @@ func TestUndo(t *testing.T) {
 	ours := applied("reconsole!", long)
 	calm, loud := configMap(t, "info", ours), configMap(t, "debug", ours, wrote("kubectl-edit", 50, dataPath))
 	drift := []diff.Field{{Path: dataPath, ID: fields.IDOf(dataPath), Live: "debug", Desired: "warn", Fate: diff.Revert}}
-	is := func(now Present) func(cluster.Key) Present { return func(cluster.Key) Present { return now } }
+	is := func(now Present) func(cluster.Key) Present {
+		now.App = shop
+		return func(cluster.Key) Present { return now }
+	}
 	committed := Subject{
 		Edits:  saw(t, 50, calm, configMap(t, "debug", applied("reconsole!", 50, dataPath))),
 		Causes: []Cause{commit(40, "ada", "aaa", sets(settings, dataPath, "info", "debug"))}, Syncs: []Sync{autoSync(long), autoSync(51, "aaa")}, Traced: true,
 	}
+	synced := configMap(t, "debug", applied("kustomize-controller!", 50, dataPath))
 	with := func(s Subject, means Means) Subject {
 		s.Means = means
 		return s
@@ -36,15 +40,24 @@ func TestUndo(t *testing.T) {
 		"or patched to the source's":     {Subject{Edits: claimedIn(loud), Means: Means{Now: is(Present{Live: loud, Differing: drift})}}, "patch debug to warn"},
 		"if the source has another":      {Subject{Edits: claimedIn(loud), Means: Means{Now: is(Present{Live: loud})}}, "Nothing has kept the old values"},
 		"an object of no app":            {Subject{Edits: saw(t, 50, calm, loud)}, "No app here has this object"},
+		"one of no app that was seen":    {Subject{Edits: saw(t, 50, calm, loud), Means: Means{Now: is(Present{Live: loud})}}, "patch debug to info"},
 		"a deletion":                     {Subject{Edits: saw(t, 50, calm, nil), Means: Means{Syncs: true, Now: is(Present{InSource: true})}}, "sync"},
 		"also one that nothing has kept": {Subject{Missing: []cluster.Key{settings}, Means: Means{Syncs: true, Now: is(Present{InSource: true})}}, "sync"},
 		"a commit":                       {with(committed, Means{RollsBack: true, Now: is(Present{Live: loud})}), "roll back to r-100000; patch debug to info"},
 		"one that cannot be rolled back": {with(committed, Means{Now: is(Present{Live: calm})}), "This app cannot be rolled back. Revert it in Git: git revert aaa"},
-		"a release":                      {with(release, Means{RollsBack: true}), "roll back to 4"},
-		"one of Flux":                    {release, "Its controller would upgrade it again"},
+		"one whose write has kept no values": {Subject{
+			Edits: claimedIn(synced), Causes: committed.Causes, Means: Means{Now: is(Present{Live: synced})},
+		}, "patch debug to info"},
+		"but never to a mask": {Subject{
+			Edits: claimedIn(synced), Causes: []Cause{commit(40, "ada", "aaa", sets(settings, dataPath, "x********", "debug"))}, Means: Means{Now: is(Present{Live: synced})},
+		}, "This app cannot be rolled back"},
+		"a release":   {with(release, Means{RollsBack: true}), "roll back to 4"},
+		"one of Flux": {release, "Its controller would upgrade it again"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			test.App = shop
+			if !strings.Contains(name, "no app") {
+				test.App = shop
+			}
 			change := test.Changes(at(0))[0]
 			var got []string
 			for _, offer := range change.Undo {

@@ -143,7 +143,8 @@ func editableParts(object *cluster.Object) (parts map[string]json.RawMessage) {
 	// The informer has parsed this JSON before.
 	_ = json.Unmarshal(object.JSON, &parts)
 	_ = json.Unmarshal(parts["metadata"], &metadata)
-	for _, name := range []string{"apiVersion", "kind", "metadata", "status"} {
+	// Each sync of Argo CD sets and clears its Application's operation.
+	for _, name := range []string{"apiVersion", "kind", "metadata", "status", "operation"} {
 		delete(parts, name)
 	}
 	parts["metadata.labels"], parts["metadata.annotations"] = metadata.Labels, metadata.Annotations

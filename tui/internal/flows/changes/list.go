@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -95,8 +94,8 @@ func entryRows(c flows.Console, entries []engine.ChangeEntry) (rows []dialog.Row
 	var widths [3]int
 	for i, entry := range entries {
 		place := entry.App.Name
-		if place == "" {
-			place = strings.TrimSpace("no app " + entry.Object.Namespace)
+		if place == "" && len(entry.Objects) > 0 && entry.Objects[0].ID.Namespace != "" {
+			place = "ns:" + entry.Objects[0].ID.Namespace
 		}
 		if len(state.Snapshot.Clusters) > 1 {
 			place += " @" + entry.Context
