@@ -37,7 +37,7 @@ type ObserverOptions struct {
 }
 
 // Observer keeps live objects current through informers that all its users share. It keeps only the objects that are
-// wanted, and those with AnnotationRecord or LabelRecord.
+// wanted, those with AnnotationRecord or LabelRecord, and those that are being deleted.
 type Observer struct {
 	ctx            context.Context
 	client         *Client
@@ -154,7 +154,7 @@ func (o *Observer) WantAll(kind schema.GroupKind) {
 }
 
 func (o *Observer) keeps(object *Object) bool {
-	unasked := object.Record != "" || object.IsRecord
+	unasked := object.Record != "" || object.IsRecord || object.Terminating
 	if o.options.Keep != nil {
 		unasked = o.options.Keep(object)
 	}
@@ -194,6 +194,21 @@ func (o *Observer) Kept(ctx context.Context, t Type, namespace string) ([]*Objec
 		return nil, err
 	}
 	return informer.kept(namespace), nil
+}
+
+// Terminating returns the kept objects that have been deleted and still exist, of any type. It makes no request.
+func (o *Observer) Terminating() map[Key]*Object {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	found := map[Key]*Object{}
+	for _, informer := range o.informers {
+		for _, object := range informer.kept("") {
+			if object.Terminating {
+				found[object.Key] = object
+			}
+		}
+	}
+	return found
 }
 
 // Reread gets an object from the server and caches it. Use it where a lagging watch would do harm.

@@ -111,11 +111,13 @@ func (e *exam) crashCause(p *patient, pod *Object, c *Container, last *corev1.Co
 	}
 	found.Reason, found.Remedy = api.ReasonOutOfMemory, "Raise the memory limit, or undo the change that made it need more."
 	found.Message = fmt.Sprintf("%s runs out of memory: its %s is killed at its limit of %s", p, c, c.MemoryLimit)
-	if c.MemoryLimit == "" {
+	if c.MemoryLimit == nil {
 		found.Message = fmt.Sprintf("%s runs out of memory: its %s has no limit, and is killed when Node %s runs short", p, c, pod.Pod.Node)
 		found.Remedy = "Request as much memory as it needs, so that it gets a Node with room."
 	} else if held, own := e.owned[p.key]; own && slices.Contains(rollingKinds, p.key.GroupKind()) {
-		found.Offers = []api.Offer{{Label: "Raise the memory limit", Action: api.OutOfMemory{App: held.app.ID, Object: p.key, Container: c.Name}}}
+		more := c.MemoryLimit.DeepCopy()
+		more.Add(*c.MemoryLimit)
+		found.Offers = []api.Offer{{Label: "Raise the limit to " + more.String(), Action: api.OutOfMemory{App: held.app.ID, Object: p.key, Container: c.Name, Memory: more.String()}}}
 	}
 	return found
 }

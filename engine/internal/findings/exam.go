@@ -10,7 +10,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
-	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/internal/text"
 )
 
@@ -30,7 +30,7 @@ type exam struct {
 	backed map[cluster.Key][]*Object
 
 	found     []api.Finding
-	unchecked []*fault.Error
+	unchecked gaps
 	again     time.Time
 }
 
@@ -63,7 +63,8 @@ func (e *exam) list(kind schema.GroupKind, namespace string) *list {
 	l := e.lists[listKey{kind, namespace}]
 	if l == nil {
 		objects, problem := e.cluster.List(kind, namespace)
-		l = &list{objects: slices.SortedFunc(slices.Values(objects), byKey), byName: make(map[string]*Object, len(objects)), known: e.checked(problem)}
+		l = &list{objects: slices.SortedFunc(slices.Values(objects), byKey), byName: make(map[string]*Object, len(objects)), known: problem == nil}
+		e.unchecked.add(listKey{kind, namespace}, problem)
 		for _, object := range objects {
 			l.byName[object.Key.Name] = object
 		}
@@ -73,13 +74,6 @@ func (e *exam) list(kind schema.GroupKind, namespace string) *list {
 }
 
 func byKey(a, b *Object) int { return a.Key.Compare(b.Key) }
-
-func (e *exam) checked(problem *fault.Error) bool {
-	if problem != nil && !slices.Contains(e.unchecked, problem) {
-		e.unchecked = append(e.unchecked, problem)
-	}
-	return problem == nil
-}
 
 // get prefers an app's own copy, which costs no request. The object is nil if it is absent or unknown.
 func (e *exam) get(key cluster.Key) (object *Object, known bool) {
@@ -96,7 +90,7 @@ func (e *exam) events(about *Object, reason string) (messages []string) {
 	if e.reported[key] == nil {
 		e.reported[key] = map[cluster.Key][]api.Event{}
 		events, problem := e.cluster.Events(key.namespace, reason)
-		e.checked(problem)
+		e.unchecked.add(listKey{kinds.Event.GroupKind(), key.namespace}, problem)
 		for _, event := range events {
 			e.reported[key][event.Object] = append(e.reported[key][event.Object], event)
 		}

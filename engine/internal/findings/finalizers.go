@@ -80,7 +80,7 @@ var slowFinalizers = map[string]string{
 func (e *exam) examineDeletions(apps []*App) {
 	var stuck []api.Finding
 	for _, app := range apps {
-		for _, object := range app.Objects {
+		for _, object := range slices.Concat(app.Objects, app.Leftovers) {
 			if f := e.stuck(object); f != nil {
 				f.Apps, f.Path = []api.AppID{app.ID}, []cluster.Key{object.Key}
 				stuck = append(stuck, *f)

@@ -46,6 +46,8 @@ type App struct {
 	// Objects are those that exist, and Absent those of its source that do not.
 	Objects []*Object
 	Absent  []Absent
+	// Leftovers are being deleted, and are no longer among Objects.
+	Leftovers []*Object
 	// Refused says why a workload's controller cannot create its Pods.
 	Refused map[cluster.Key]*fault.Error
 	// Syncing says that absent objects may be on their way.
@@ -106,7 +108,7 @@ func Find(c Cluster, apps []*App, now time.Time) Result {
 		}
 	}
 	e.examineDeletions(apps)
-	return Result{api.Findings{Findings: merge(e.found), Unchecked: e.unchecked}, e.again}
+	return Result{api.Findings{Findings: merge(e.found), Unchecked: e.unchecked.problems()}, e.again}
 }
 
 // Namespaces lists where the apps run Pods or take traffic. Find reads the kinds in Surveyed in each.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconsole/reconsole/engine/internal/kinds"
@@ -39,7 +40,7 @@ type Container struct {
 	Init        bool `json:",omitzero"`
 	// Lasting marks one that is meant to run for good, so that an exit with status 0 is a crash too.
 	Lasting     bool
-	MemoryLimit string `json:",omitzero"`
+	MemoryLimit *resource.Quantity `json:",omitzero"`
 	// Warmup is how long its probes let it take to start.
 	Warmup      time.Duration `json:",omitzero"`
 	Ready       bool
@@ -80,7 +81,7 @@ func podOf(pod *corev1.Pod) *Pod {
 		sidecar := spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways
 		c.Lasting = sidecar || !c.Init && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
 		if limit := spec.Resources.Limits.Memory(); !limit.IsZero() {
-			c.MemoryLimit = limit.String()
+			c.MemoryLimit = limit
 		}
 		if at := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); at >= 0 {
 			status := statuses[at]

@@ -30,7 +30,7 @@ func TestCrashes(t *testing.T) {
 		{name: "an init container", items: shop(initFails), want: down, says: []string{"init container migrate exits", "log of web-1/migrate"}},
 		{name: "an init container that has succeeded in the end", items: shop(initFails.young("<9s>").but("waiting: {reason: CrashLoopBackOff}", "terminated: {exitCode: 0}"))},
 		{name: "a container that cannot be made", items: shop(waitingPod("web-1", "CreateContainerConfigError", "container has runAsNonRoot")), want: down, says: only("runAsNonRoot")},
-		{name: "out of memory", items: shop(oom), want: only("out-of-memory down [shop] " + front), says: []string{"its limit of 1Gi", "api.OutOfMemory"}},
+		{name: "out of memory", items: shop(oom), want: only("out-of-memory down [shop] " + front), says: []string{"its limit of 1Gi", "Raise the limit to 2Gi api.OutOfMemory"}},
 		{name: "out of memory without a limit", items: shop(oom.but("memory: 1Gi", "")), want: only("out-of-memory down [shop] " + front), says: only("has no limit")},
 		{name: "a slow leak", want: only("out-of-memory reduced [shop] " + front), again: 9 * time.Minute,
 			items: shop(between("3", "<59s>").but("<62s>", "<20m>", "reason: Error", "reason: OOMKilled"), readyPod("web-2"))},

@@ -102,7 +102,8 @@ func (e *exam) rejection(route *Object, parent Parent, explained bool) *api.Find
 	}
 	// No controller answers for a Gateway that does not exist.
 	if len(parent.Conditions) == 0 && parent.Key.GroupKind() == gatewayKind && e.lasted(route.Changed, Settling) && !e.onItsWay(parent.Key) {
-		if gateway, problem := e.cluster.Metadata(parent.Key); e.checked(problem) && gateway == nil {
+		gateway, problem := e.cluster.Metadata(parent.Key)
+		if e.unchecked.add(listKey{gatewayKind, parent.Key.Namespace}, problem); problem == nil && gateway == nil {
 			return &missing(parent.Key, "", route.Changed, api.KindAndName(route.Key)+" has it as its parent").Finding
 		}
 	}

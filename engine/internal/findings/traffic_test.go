@@ -43,7 +43,7 @@ func TestSelectors(t *testing.T) {
 		{name: "a failover", again: 40 * time.Second,
 			items: []item{service("web", "app: web, role: leader"), slice("", "<20s>"), deployment("web", 1), readyPod("web-1").but("app: web", "app: web, role: replica")}},
 		{name: "no leader, since its Pods crash", items: []item{service("web", "app: web, role: leader"), deployment("web", 1), crashingPod("web-1")}, want: only("crash-loop down [shop] Deployment/web")},
-		{name: "Pods that may not be read", items: shop(), forbidden: only("Pod"), unchecked: only("Pod")},
+		{name: "Pods that may not be read", items: shop(deployment("mail/web", 1)), forbidden: only("Pod"), unchecked: only("Pod; the same in 1 other namespace")},
 
 		{name: "a targetPort that no Pod has", items: web(service("web", "app: web").but("http", "htp")), want: wrong, says: []string{"no Pod has a port named htp", "8080, http"}},
 		{name: "a spare port", items: web(service("web", "app: web").but("http}", "http}, {port: 9090, targetPort: metrics}"))},

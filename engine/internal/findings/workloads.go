@@ -174,7 +174,7 @@ func (e *exam) offerDeletion(p *patient, f *api.Finding) {
 	for _, pod := range p.active() {
 		if !pod.Pod.Ready && held.Workload.Current && outdated(pod) {
 			f.Remedy = "The template has changed since, but a StatefulSet does not replace a Pod that is not ready. Delete " + pod.Key.Name + "."
-			f.Offers = slices.Insert(f.Offers, 0, api.Offer{Label: "Delete " + pod.Key.Name, Action: api.DeletePod{App: held.app.ID, Pod: pod.Key, UID: pod.UID}})
+			f.Offers = []api.Offer{{Label: "Delete " + pod.Key.Name, Action: api.DeletePod{App: held.app.ID, Pod: pod.Key, UID: pod.UID}}}
 			return
 		}
 	}

@@ -17,7 +17,7 @@ import (
 const (
 	tailLines = 8
 	// tailPatience bounds one read, which goes through the kubelet of a Node that may be in trouble.
-	tailPatience = 5 * time.Second
+	tailPatience = 10 * time.Second
 	tailsAtOnce  = 4
 )
 

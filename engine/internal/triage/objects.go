@@ -21,18 +21,20 @@ type examiner struct {
 	*reader
 	stop func()
 	// outdated is set by the reader's watches.
-	outdated atomic.Bool
-	apps     map[*reconcile.App]*appObjects
-	result   findings.Result
+	outdated  atomic.Bool
+	apps      map[*reconcile.App]*appObjects
+	leftovers *leftovers
+	result    findings.Result
 }
 
 func newExaminer(ctx context.Context, cache *clustercache.Cache, changed func()) *examiner {
 	ctx, stop := context.WithCancel(ctx)
 	x := &examiner{stop: stop}
-	x.reader = newReader(ctx, cache, func() {
+	outdate := func() {
 		x.outdated.Store(true)
 		changed()
-	})
+	}
+	x.reader, x.leftovers = newReader(ctx, cache, outdate), &leftovers{ctx: ctx, cache: cache, changed: outdate}
 	return x
 }
 
@@ -44,8 +46,13 @@ func (x *examiner) examine(apps []*reconcile.App) findings.Result {
 		now[app] = objectsOf(app, before)
 		inputs[i], outdated = now[app].App, outdated || now[app] != before
 	}
-	if x.apps = now; !outdated {
+	left, more := x.leftovers.of(apps)
+	if x.apps = now; !outdated && !more {
 		return x.result
+	}
+	for i, app := range apps {
+		inputs[i] = new(*inputs[i])
+		inputs[i].Leftovers = left[app]
 	}
 	x.prepare(findings.Namespaces(inputs))
 	x.result = findings.Find(x.reader, inputs, time.Now())
@@ -69,7 +76,9 @@ func (x *examiner) examine(apps []*reconcile.App) findings.Result {
 type appObjects struct {
 	*findings.App
 	// resources are those of the view that it was made from. An unchanged one keeps its pointer.
-	resources  []*api.Resource
+	resources []*api.Resource
+	// paused decides whether a sync is offered.
+	paused     bool
 	parsed     map[*cluster.Object]*findings.Object
 	unreadable []*fault.Error
 }
@@ -77,12 +86,12 @@ type appObjects struct {
 // objectsOf returns before itself if nothing has changed. before may be nil.
 func objectsOf(app *reconcile.App, before *appObjects) *appObjects {
 	view := app.View()
-	if before != nil && slices.Equal(before.resources, view.Resources) && before.Syncing == view.Phases.Apply.Running {
+	if before != nil && slices.Equal(before.resources, view.Resources) && before.Syncing == view.Phases.Apply.Running && before.paused == (view.Pause != nil) {
 		return before
 	}
 	objects := &appObjects{
 		App:       &findings.App{ID: view.ID, Refused: map[cluster.Key]*fault.Error{}, Syncing: view.Phases.Apply.Running, Unmanaged: !view.Managed()},
-		resources: view.Resources, parsed: map[*cluster.Object]*findings.Object{},
+		resources: view.Resources, paused: view.Pause != nil, parsed: map[*cluster.Object]*findings.Object{},
 	}
 	var parsedBefore map[*cluster.Object]*findings.Object
 	missed := map[cluster.Key]time.Time{}
