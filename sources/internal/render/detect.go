@@ -51,11 +51,9 @@ func newJob(run *toolkit.Run) (*job, error) {
 		}
 		j.Dir = j.Dir.Parent()
 	}
-	if j.file == "" && !j.AsFlux() && j.Release() == nil {
-		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + path.Base(j.App) + ".yaml"} {
-			if err := j.overrideSource(j.Dir.Child(name)); err != nil {
-				return nil, err
-			}
+	for _, file := range j.sourceOverrides() {
+		if err := j.overrideSource(file); err != nil {
+			return nil, err
 		}
 	}
 	if j.tool, err = j.detect(); err != nil {
@@ -68,6 +66,14 @@ func newJob(run *toolkit.Run) (*job, error) {
 		j.Warn("--values and --set are not used: the source is not a Helm chart")
 	}
 	return j, nil
+}
+
+// sourceOverrides are the files in which Argo CD looks for further options, from the lowest precedence to the highest.
+func (j *job) sourceOverrides() []toolkit.Path {
+	if j.file != "" || j.AsFlux() || j.Release() != nil {
+		return nil
+	}
+	return []toolkit.Path{j.Dir.Child(".argocd-source.yaml"), j.Dir.Child(".argocd-source-" + path.Base(j.App) + ".yaml")}
 }
 
 // overrideSource merges an .argocd-source file into the source's options. The file cannot change the

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/worker"
+	"github.com/reconsole/reconsole/sources/internal/render/blame"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
@@ -18,10 +19,10 @@ type operation[Out any] struct {
 	task worker.Task[request, Out]
 }
 
-// target is the field that an operation is about, if it is about one.
+// target is the object and the fields that an operation is about, if it is about any.
 type target struct {
-	Object *Object
-	Path   []Step
+	Object   *Object
+	Question blame.Question
 }
 
 func newOperation[Out any](name string, work func(*job, target) (Out, error)) *operation[Out] {

@@ -12,9 +12,19 @@ import (
 // renderChart renders the source's chart. For a release of Flux's, it goes on to what Helm stores and applies.
 func (j *job) renderChart() ([]*Object, error) {
 	objects, err := helm.Render(j.Run)
-	release := j.Release()
-	if err != nil || release == nil {
+	if err != nil {
 		return objects, err
+	}
+	return j.released(objects, func(i int, objects []*Object) ([]*Object, error) {
+		return kustomize.PostRender(j.Run, fmt.Sprintf("postRenderers[%d]", i), j.Release().PostRenderers[i], objects)
+	})
+}
+
+// released calls postRender with the index of each post-renderer in turn.
+func (j *job) released(objects []*Object, postRender func(int, []*Object) ([]*Object, error)) (_ []*Object, err error) {
+	release := j.Release()
+	if release == nil {
+		return objects, nil
 	}
 	var crds, templated, hooks []*Object
 	for _, object := range objects {
@@ -36,8 +46,8 @@ func (j *job) renderChart() ([]*Object, error) {
 			templated = append(templated, hook)
 		}
 	}
-	for i, renderer := range release.PostRenderers {
-		if templated, err = kustomize.PostRender(j.Run, fmt.Sprintf("postRenderers[%d]", i), renderer, templated); err != nil {
+	for i := range release.PostRenderers {
+		if templated, err = postRender(i, templated); err != nil {
 			return nil, err
 		}
 	}

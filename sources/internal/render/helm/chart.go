@@ -126,7 +126,7 @@ func (rel *release) cleanChartFile(file toolkit.Path, relative string, data []by
 // complete records the paths of a chart's files and loads its missing dependencies. It does the same for each
 // subchart.
 func (rel *release) complete(c *chart.Chart, dir toolkit.Path, depth int) {
-	for _, file := range slices.Concat(c.Templates, c.Files) {
+	for _, file := range slices.Concat(c.Templates, c.Files, c.Raw) {
 		rel.names[file] = dir.Child(file.Name).String()
 	}
 	// Helm loads subcharts in no fixed order.

@@ -46,6 +46,8 @@ type release struct {
 	pretence pretence
 	home     toolkit.Path
 	layers   []Values
+	// defaults, when set, have replaced the chart's values.yaml.
+	defaults []Values
 	chart    *chart.Chart
 	// names gives the path in the source of each file of the chart and its subcharts.
 	names map[*common.File]string
@@ -79,8 +81,11 @@ type Request struct {
 
 // Template renders a chart on behalf of another tool.
 func Template(r *toolkit.Run, request Request) ([]*toolkit.Object, error) {
-	rel := &release{Run: r, home: request.Chart, options: request.Options, layers: request.Values, skipHooks: request.SkipHooks}
-	return rel.objects()
+	return request.release(r).objects()
+}
+
+func (request Request) release(r *toolkit.Run) *release {
+	return &release{Run: r, home: request.Chart, options: request.Options, layers: request.Values, skipHooks: request.SkipHooks}
 }
 
 // releaseOf prepares the release of the source's own chart.
@@ -182,6 +187,15 @@ func (rel *release) objects() ([]*toolkit.Object, error) {
 }
 
 func (rel *release) templates(capabilities *common.Capabilities, now func() time.Time) ([]*toolkit.Object, error) {
+	top, err := rel.scope(capabilities)
+	if err != nil {
+		return nil, err
+	}
+	return rel.execute(top, now)
+}
+
+// scope is what the top chart's templates see as their dot.
+func (rel *release) scope(capabilities *common.Capabilities) (common.Values, error) {
 	values, err := mergeValues(rel.layers)
 	if err != nil {
 		return nil, err
@@ -195,6 +209,10 @@ func (rel *release) templates(capabilities *common.Capabilities, now func() time
 	if err != nil {
 		return nil, rel.failure("Check the values.", "%s", rel.redact(err))
 	}
+	return top, nil
+}
+
+func (rel *release) execute(top common.Values, now func() time.Time) ([]*toolkit.Object, error) {
 	templates := map[string]*common.File{}
 	eachChart(rel.chart, func(c *chart.Chart) {
 		for _, file := range c.Templates {

@@ -46,7 +46,12 @@ func lineOfKind(data []byte, kind string, nth int) int {
 // LineInTemplate finds a field in the template document that holds the line start. It follows the path by
 // indentation, and stops at the last step that the template spells out.
 func LineInTemplate(data []byte, start int, path []manifest.Step) int {
-	lines := templateLines(data)
+	line, _ := findInTemplate(templateLines(data), start, path)
+	return line
+}
+
+// findInTemplate also says how many steps are spelt out.
+func findInTemplate(lines []templateLine, start int, path []manifest.Step) (found, steps int) {
 	from := max(0, min(start, len(lines))-1)
 	to := from
 	for from > 0 && !lines[from-1].separator {
@@ -55,15 +60,15 @@ func LineInTemplate(data []byte, start int, path []manifest.Step) int {
 	for to < len(lines) && !lines[to].separator {
 		to++
 	}
-	found := start
+	found = start
 	for _, step := range path {
 		var index int
 		if index, from, to = narrow(lines, from, to, step); index < 0 {
 			break
 		}
-		found = index + 1
+		found, steps = index+1, steps+1
 	}
-	return found
+	return found, steps
 }
 
 // narrow finds one step of a path in lines[from:to]. It returns the step's index, or -1, and the range of the

@@ -11,7 +11,6 @@ import (
 // repackage does to a chart what Flux does before it hands it to Helm.
 func (rel *release) repackage() error {
 	rel.chart.Metadata.Version = WithBuild(rel.chart.Metadata.Version, rel.next.Build)
-	var layers []Values
 	for _, name := range rel.next.ValuesFiles {
 		file := rel.home.Root.Path(path.Clean("./" + path.Clean("/"+name)))
 		if !file.Exists() {
@@ -24,13 +23,13 @@ func (rel *release) repackage() error {
 		if err != nil {
 			return err
 		}
-		layers = append(layers, layer)
+		rel.defaults = append(rel.defaults, layer)
 	}
 	if len(rel.next.ValuesFiles) == 0 {
 		return nil
 	}
 	var err error
-	rel.chart.Values, err = mergeValues(layers)
+	rel.chart.Values, err = mergeValues(rel.defaults)
 	return err
 }
 

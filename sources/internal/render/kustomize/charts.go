@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/render/helm"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 	"github.com/reconsole/reconsole/sources/internal/spec"
@@ -19,21 +20,32 @@ import (
 // loadCharts renders helmCharts in process, and hands Kustomize the result as one more resource.
 func (b *build) loadCharts(l *layer) error {
 	for i, wanted := range l.HelmCharts {
-		objects, err := b.inflate(l, wanted)
+		request, err := b.chartRequest(l, i, wanted)
+		var objects []*toolkit.Object
+		if err == nil {
+			objects, err = helm.Template(b.Run, request)
+		}
 		if err != nil {
 			return l.at(err, entry("helmCharts", i))
 		}
 		name := fmt.Sprintf("./.chart-%d.yaml", i)
 		served := b.served(l.dir.Child(name))
-		documents := make([][]byte, len(objects))
-		for n, object := range objects {
-			documents[n] = markGenerated(object)
+		for _, object := range objects {
 			b.declared = append(b.declared, declaration{object, served})
 		}
-		b.prepared[served] = bytes.Join(documents, []byte("\n---\n"))
+		ensure(&b.charts)[served], b.prepared[served] = request, joined(objects, markGenerated)
 		l.Resources = append(l.Resources, name)
 	}
 	return nil
+}
+
+// joined writes a file of several documents.
+func joined[T any](documents []T, write func(T) []byte) []byte {
+	texts := make([][]byte, len(documents))
+	for i, document := range documents {
+		texts[i] = write(document)
+	}
+	return bytes.Join(texts, []byte("\n---\n"))
 }
 
 // markGenerated tells Kustomize to leave the object's namespace to the chart.
@@ -50,7 +62,7 @@ func markGenerated(object *toolkit.Object) []byte {
 	return data
 }
 
-func (b *build) inflate(l *layer, wanted types.HelmChart) ([]*toolkit.Object, error) {
+func (b *build) chartRequest(l *layer, index int, wanted types.HelmChart) (helm.Request, error) {
 	if wanted.NameTemplate != "" {
 		b.Warn("%s: nameTemplate is not honoured; use releaseName", l.file)
 	}
@@ -64,12 +76,10 @@ func (b *build) inflate(l *layer, wanted types.HelmChart) ([]*toolkit.Object, er
 	}}
 	var err error
 	if request.Chart, err = b.findChart(l, wanted); err != nil {
-		return nil, err
+		return request, err
 	}
-	if request.Values, err = b.chartValues(l, wanted, request.Chart); err != nil {
-		return nil, err
-	}
-	return helm.Template(b.Run, request)
+	request.Values, err = b.chartValues(l, index, wanted, request.Chart)
+	return request, err
 }
 
 // chartNamespace is the one that a layer's charts inherit.
@@ -103,7 +113,7 @@ func (b *build) findChart(l *layer, wanted types.HelmChart) (toolkit.Path, error
 	return b.FetchSource(spec.Source{RepoURL: wanted.Repo, Chart: wanted.Name, TargetRevision: cmp.Or(wanted.Version, newest)})
 }
 
-func (b *build) chartValues(l *layer, wanted types.HelmChart, home toolkit.Path) ([]helm.Values, error) {
+func (b *build) chartValues(l *layer, index int, wanted types.HelmChart, home toolkit.Path) ([]helm.Values, error) {
 	var layers []helm.Values
 	for _, name := range slices.Concat([]string{wanted.ValuesFile}, wanted.AdditionalValuesFiles) {
 		var layer helm.Values
@@ -123,14 +133,15 @@ func (b *build) chartValues(l *layer, wanted types.HelmChart, home toolkit.Path)
 		return layers, nil
 	}
 	data, _ := json.Marshal(wanted.ValuesInline) // It came from JSON.
-	inline, err := helm.ParseValues("valuesInline", data)
+	field := append(entry("helmCharts", index), manifest.Step{Field: "valuesInline"})
+	inline := helm.ValuesIn(l.file.String(), manifest.Document{JSON: data, Value: wanted.ValuesInline, Node: nodeAt(l.document, field), Line: l.document.LineOf(field...)})
 	switch wanted.ValuesMerge {
 	case "", "override":
-		return slices.Insert(layers, 1, inline), err
+		return slices.Insert(layers, 1, inline), nil
 	case "merge":
-		return slices.Insert(layers, 0, inline), err
+		return slices.Insert(layers, 0, inline), nil
 	case "replace":
-		return slices.Replace(layers, 0, 1, inline), err
+		return slices.Replace(layers, 0, 1, inline), nil
 	}
 	return nil, toolkit.Failure("Use merge, override or replace.", "valuesMerge cannot be %q", wanted.ValuesMerge)
 }

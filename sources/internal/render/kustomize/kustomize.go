@@ -1,4 +1,4 @@
-// Package kustomize builds a kustomization with Kustomize's library, and finds the entry that sets a field.
+// Package kustomize builds a kustomization with Kustomize's library, and offers its inputs to package blame.
 //
 // It must not let that library run a program, fetch a URL or read the disk.
 package kustomize
@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/reconsole/reconsole/sources/internal/render/helm"
 	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
 )
 
@@ -32,6 +33,8 @@ type build struct {
 	// prepared holds the files that Kustomize reads in place of the source's.
 	prepared map[string][]byte
 	declared []declaration
+	// charts has the entries of helmCharts, by the path under which Kustomize reads their objects.
+	charts map[string]helm.Request
 	// failed is the first error from a file that Kustomize asked for during the build.
 	failed error
 }
@@ -50,11 +53,15 @@ func Render(r *toolkit.Run, dir toolkit.Path) ([]*toolkit.Object, error) {
 		return nil, err
 	}
 	built, err := b.objects()
+	return objectsOf(built), err
+}
+
+func objectsOf(built []builtObject) []*toolkit.Object {
 	objects := make([]*toolkit.Object, len(built))
 	for i := range built {
 		objects[i] = built[i].Object
 	}
-	return objects, err
+	return objects
 }
 
 // File returns the path of the kustomization in dir. It returns "" if Flux would generate one,

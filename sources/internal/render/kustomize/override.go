@@ -82,9 +82,9 @@ func (b *build) overrideMetadata(l *layer, options spec.Kustomize) error {
 	return nil
 }
 
-func ensure(pairs *map[string]string) map[string]string {
+func ensure[T any](pairs *map[string]T) map[string]T {
 	if *pairs == nil {
-		*pairs = map[string]string{}
+		*pairs = map[string]T{}
 	}
 	return *pairs
 }

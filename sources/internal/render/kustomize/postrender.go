@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
 	"encoding/json"
 
 	"github.com/reconsole/reconsole/internal/fault"
@@ -14,30 +13,37 @@ func PostRender(r *toolkit.Run, name string, renderer spec.PostRenderer, objects
 	if renderer.Kustomize == nil || len(objects) == 0 {
 		return objects, nil
 	}
-	const input = "./.chart.yaml"
+	b, err := newPostRender(r, renderer)
+	var built []builtObject
+	if err == nil {
+		b.feed(objects)
+		built, err = b.objects()
+	}
+	if err != nil {
+		return nil, toolkit.Failure("Correct its patches, or their targets.", "%s: %s", name, fault.From(err, fault.Diff).Message)
+	}
+	return objectsOf(built), nil
+}
+
+// chartOutput is the one resource of a post-renderer's kustomization.
+const chartOutput = "./.chart.yaml"
+
+func newPostRender(r *toolkit.Run, renderer spec.PostRenderer) (*build, error) {
 	l := &layer{dir: r.Dir, file: r.Dir.Child("kustomization.yaml")}
 	b := &build{Run: r, top: l, layers: []*layer{l}, prepared: map[string][]byte{}}
 	// Flux's patches and images have Kustomize's keys.
 	encoded, _ := json.Marshal(renderer.Kustomize)
 	_ = json.Unmarshal(encoded, &l.Kustomization)
 	l.FixKustomization()
+	l.Resources = []string{chartOutput}
+	return b, b.loadPatches(l)
+}
 
-	served, documents := b.served(l.dir.Child(input)), make([][]byte, len(objects))
-	for i, object := range objects {
-		documents[i], b.declared = object.JSON, append(b.declared, declaration{object, served})
+// feed gives a post-renderer its objects.
+func (b *build) feed(objects []*toolkit.Object) {
+	served := b.served(b.top.dir.Child(chartOutput))
+	b.declared, b.prepared[served] = nil, joined(objects, func(object *toolkit.Object) []byte { return object.JSON })
+	for _, object := range objects {
+		b.declared = append(b.declared, declaration{object, served})
 	}
-	l.Resources, b.prepared[served] = []string{input}, bytes.Join(documents, []byte("\n---\n"))
-	var built []builtObject
-	err := b.loadPatches(l)
-	if err == nil {
-		built, err = b.objects()
-	}
-	if err != nil {
-		return nil, toolkit.Failure("Correct its patches, or their targets.", "%s: %s", name, fault.From(err, fault.Diff).Message)
-	}
-	objects = make([]*toolkit.Object, len(built))
-	for i := range built {
-		objects[i] = built[i].Object
-	}
-	return objects, nil
 }

@@ -37,6 +37,8 @@ type Run struct {
 	// OpenLocal, in a worker, has the parent read the files outside the trees.
 	OpenLocal func(dir string) fs.FS
 	Seals     Seals
+	// Contents, unless it is nil, collects the files that are read, by the names that are shown.
+	Contents map[string][]byte
 
 	ctx context.Context
 	// bytesRead counts towards maxBytesRead.
@@ -84,6 +86,9 @@ func (r *Run) Read(file Path) ([]byte, error) {
 	}
 	if r.bytesRead += len(data); r.bytesRead > maxBytesRead {
 		return nil, Failure("Split the app, or exclude files.", "the source is over the limit of %d MiB", maxBytesRead>>20).At(file.String(), 0)
+	}
+	if r.Contents != nil {
+		r.Contents[file.String()] = data
 	}
 	return data, nil
 }

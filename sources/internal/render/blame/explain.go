@@ -1,0 +1,185 @@
+package blame
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/sources/internal/edit"
+	"github.com/reconsole/reconsole/sources/internal/render/toolkit"
+)
+
+// Explain gives an Answer for each field. It fails only if the unchanged inputs do not render.
+func Explain(ctx context.Context, subject Subject, object *toolkit.Object, question Question) ([]Answer, error) {
+	objects, err := subject.Render()
+	if err != nil {
+		return nil, err
+	}
+	start := search{Subject: &subject, ctx: ctx, deadline: time.Now().Add(patience), stages: map[*Setting]int{}, object: object, content: object.Value()}
+	for i, stage := range subject.Stages {
+		for _, setting := range stage.Settings() {
+			start.stages[setting], start.all = i, append(start.all, setting)
+		}
+	}
+	answers, asked := make([]Answer, len(question.Fields)), map[*probe]*Answer{}
+	var probes []*probe
+	s := start.on(objects)
+	var again any
+	if s != nil && subject.Varies {
+		again = s.try(nil)
+	}
+	for i, field := range question.Fields {
+		var p *probe
+		if s != nil {
+			p = s.probe(field)
+		}
+		if p == nil {
+			answers[i].Lines = []Line{subject.nearest(field.Path)}
+		} else if value, _ := p.in(s.content, again); again != nil && !edit.Equal(value, p.value) {
+			answers[i] = Answer{Lines: []Line{subject.nearest(field.Path)}, Note: "The template generates a new value in each render."}
+		} else {
+			probes, asked[p] = append(probes, p), &answers[i]
+		}
+	}
+	if len(probes) == 0 {
+		return answers, nil
+	}
+	s.findCauses(probes)
+	for _, p := range probes {
+		*asked[p] = s.answer(p)
+	}
+	if question.Overrides {
+		s.findOverridden(probes, asked, nil)
+	}
+	return answers, ctx.Err()
+}
+
+// nearest prefers the later stage, whose patch would win.
+func (s *Subject) nearest(path []manifest.Step) (best Line) {
+	most := -1
+	for _, stage := range s.Stages {
+		if line, steps := stage.Nearest(path); steps >= most && (line.File != "" || line.Option != nil) {
+			best, most = line, steps
+		}
+	}
+	// What the line says may be anything, since the field has not followed it.
+	best.Value = ""
+	return best
+}
+
+func (s *search) answer(p *probe) (answer Answer) {
+	for _, cause := range p.causes {
+		line, below := p.linesOf(cause)
+		answer.Lines, answer.Overrides = with(answer.Lines, line), with(answer.Overrides, below...)
+	}
+	if len(answer.Lines) == 0 {
+		answer.Lines = []Line{s.nearest(p.Path)}
+	}
+	switch {
+	case p.cut:
+		answer.Note = fmt.Sprintf("The search stopped after %s, so lines may be missing.", patience)
+	case len(p.causes) >= maxCauses:
+		answer.Note = fmt.Sprintf("The search stops at %d values, so there may be more.", maxCauses)
+	}
+	return answer
+}
+
+// linesOf leaves out the values of a cause that does not show in the field, such as the password behind a checksum.
+func (p *probe) linesOf(cause *Setting) (Line, []Line) {
+	place := cause.Place()
+	lines := append([]Line{place.Line}, place.Below...)
+	if lines[0].Proved = !place.Guessed; p.suspects(cause) && strings.TrimSpace(p.texts[0]) == cause.Text {
+		lines[0] = p.Within(lines[0], p.texts[0])
+	}
+	for i := range lines {
+		if !p.holds(cause.Text) && cause.Other == "" {
+			lines[i].Value = ""
+		}
+	}
+	return lines[0], lines[1:]
+}
+
+// Within moves the line of a text of several lines to the first one that differs from the live text.
+func (f Field) Within(line Line, text string) Line {
+	if _, index := f.telling(text); f.Differs && line.TextStart > 0 {
+		line.Number = line.TextStart + index
+	}
+	return line
+}
+
+// Merge adds the lines of another part of the same field.
+func (a *Answer) Merge(other Answer) {
+	a.Lines, a.Overrides, a.Note = with(a.Lines, other.Lines...), with(a.Overrides, other.Overrides...), cmp.Or(a.Note, other.Note)
+}
+
+// with adds the lines that a list lacks.
+func with(list []Line, lines ...Line) []Line {
+	for _, line := range lines {
+		same := func(other Line) bool {
+			return other.File == line.File && other.Number == line.Number && other.Key == line.Key && reflect.DeepEqual(other.Option, line.Option)
+		}
+		if !slices.ContainsFunc(list, same) {
+			list = append(list, line)
+		}
+	}
+	return list
+}
+
+// findOverridden takes each cause away, and looks for those that then step in. known are the causes of the fields so far.
+func (s *search) findOverridden(probes []*probe, answers map[*probe]*Answer, known map[*Answer][]*Setting) {
+	if known == nil {
+		known = map[*Answer][]*Setting{}
+	}
+	var causes []*Setting
+	users := map[*Setting][]*probe{}
+	for _, p := range probes {
+		for _, cause := range p.causes {
+			if slices.Contains(known[answers[p]], cause) {
+				continue
+			}
+			if users[cause] == nil {
+				causes = append(causes, cause)
+			}
+			users[cause], known[answers[p]] = append(users[cause], p), append(known[answers[p]], cause)
+		}
+	}
+	for _, cause := range causes {
+		if entry := cause.Place().Entry; entry != nil && !s.expired() {
+			undo := cause.In.apply(edit.Change{Path: entry, Remove: true})
+			s.stepIn(cause, users[cause], answers, known)
+			undo()
+		}
+	}
+}
+
+// stepIn searches the render that lacks a cause.
+func (s *search) stepIn(gone *Setting, users []*probe, answers map[*probe]*Answer, known map[*Answer][]*Setting) {
+	objects, err := s.Render()
+	without := s.on(objects)
+	if err != nil || without == nil {
+		return
+	}
+	var probes []*probe
+	for _, user := range users {
+		// A value that is hidden in the field's lines is hidden in those that it overrides: nothing is said of them.
+		if p := without.probe(Field{Path: user.Path}); p != nil && p.value != nil && user.holds(gone.Text) {
+			p.tried[gone], answers[p], probes = false, answers[user], append(probes, p)
+		}
+	}
+	without.findCauses(probes)
+	for _, p := range probes {
+		answer := answers[p]
+		for _, cause := range p.causes {
+			if !slices.Contains(known[answer], cause) {
+				line, below := p.linesOf(cause)
+				answer.Overrides = with(with(answer.Overrides, line), below...)
+			}
+		}
+	}
+	without.findOverridden(probes, answers, known)
+}
