@@ -109,11 +109,15 @@ type Step = render.Step
 
 // Origin is where a field gets its value.
 type Origin struct {
-	// File has the same form as an Object's File.
+	// File has the same form as an Object's File. If the value is in no file that is known, it names an option, such as --set.
 	File string
 	Line int
 	// LocalPath is the file on disk, for a local folder.
 	LocalPath string
 	// Commit is the last one that changed the line, in Git.
 	Commit *Commit
+	// Unproved says that rendering has not shown the field to follow this line.
+	Unproved bool
+	// Unset says that the source lacks the field. The line is then that of the nearest field around it.
+	Unset bool
 }
