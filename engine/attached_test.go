@@ -61,6 +61,7 @@ func TestAttached(t *testing.T) {
 		"a rule does not detach a Kustomization from its parent":        ruleUnderAKustomization,
 		"a finalizer that holds up Argo CD's prune is named":            argoFinalizer,
 		"so is one on an object that Flux lists":                        fluxFinalizer,
+		"and one on an object that Flux has forgotten":                  fluxLeftover,
 		"a rule is shown where it is stored":                            argoRulePlaces,
 		"self-heal comes back on":                                       argoSelfHeals,
 		"what Argo CD only warns of keeps the diff":                     argoOnlyWarns,
