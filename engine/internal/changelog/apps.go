@@ -1,6 +1,7 @@
 package changelog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/changes"
 	"github.com/reconsole/reconsole/engine/internal/commits"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/managers"
 	"github.com/reconsole/reconsole/engine/internal/mask"
@@ -37,6 +39,7 @@ func (p *pass) addApp(app *reconcile.App) {
 			return changes.Mask{Stencil: app.Result(key).Stencil(), Texts: secrets()}
 		},
 	}
+	s.Means.Syncing = view.Operation != nil && view.Operation.Finished.IsZero()
 	s.Means.Now = func(key cluster.Key) (now changes.Present) {
 		if r := app.Result(key); r != nil {
 			return changes.Present{App: app.ID(), Live: r.Live, InSource: r.Manifest != nil, Differing: r.Diff.Fields}
@@ -95,7 +98,9 @@ func (p *pass) addCommits() {
 			jobs = append(jobs, job{app, &s.Causes[i]})
 		}
 	}
-	slices.SortStableFunc(jobs, func(a, b job) int { return b.cause.Time.Compare(a.cause.Time) })
+	slices.SortStableFunc(jobs, func(a, b job) int {
+		return cmp.Or(cmp.Compare(b.cause.Progress, a.cause.Progress), b.cause.Time.Compare(a.cause.Time))
+	})
 	each(min(len(jobs), mostCompared), func(i int) {
 		app, c := jobs[i].app, jobs[i].cause
 		objects, err := remembered(p.session, fmt.Sprint(app.ID().Context, app.ID(), c.Commit), func() ([]api.ChangedObject, error) { return p.Objects(p.ctx, app, c.Commit) })
@@ -120,6 +125,10 @@ func (p *pass) addHistory(app *reconcile.App, s *changes.Subject) {
 	for _, gap := range gaps {
 		p.gaps.add(gap, app.ID().Name)
 	}
+	progress := map[string]changes.Progress{}
+	if p.outstanding {
+		entries, progress = p.withOutstanding(app, entries)
+	}
 	view, history := app.View(), app.State().Record.History
 	s.Traced = view.Commit != nil && len(gaps) == 0 && !slices.ContainsFunc(app.State().Definition.Sources, sources.IsLocal)
 	if len(entries) > 0 || len(history) > 0 && !history[len(history)-1].Time.Before(p.horizon) {
@@ -143,10 +152,33 @@ func (p *pass) addHistory(app *reconcile.App, s *changes.Subject) {
 	}
 	s.Syncs = withOperation(s.Syncs, view.Operation)
 	slices.Reverse(entries)
-	slices.SortStableFunc(entries, func(a, b api.ChangeEntry) int { return a.Time.Compare(b.Time) })
+	// A commit's own date may be older than that of its parent.
+	slices.SortStableFunc(entries, func(a, b api.ChangeEntry) int {
+		return cmp.Or(cmp.Compare(progress[a.Commit], progress[b.Commit]), a.Time.Compare(b.Time))
+	})
 	for _, entry := range entries {
-		s.Causes = append(s.Causes, changes.Cause{ChangeEntry: entry, Pending: !commits.Applied(p.ctx, app, entry.Commit)})
+		s.Causes = append(s.Causes, changes.Cause{ChangeEntry: entry, Progress: progress[entry.Commit], Pending: !commits.Applied(p.ctx, app, entry.Commit)})
 	}
+}
+
+// withOutstanding adds to an app's commits the older ones that it has yet to apply, and says of each how far it has come.
+func (p *pass) withOutstanding(app *reconcile.App, recent []api.ChangeEntry) ([]api.ChangeEntry, map[string]changes.Progress) {
+	applied := app.State().Record.LastApplied
+	done, known := reconcile.TrailOf(app).At(p.ctx, desired.Revisions(applied))
+	if applied == "" || !known {
+		return recent, nil
+	}
+	progress := map[string]changes.Progress{}
+	for _, commit := range done {
+		progress[commit.Hash] = changes.Done
+	}
+	all, _ := commits.Entries(p.ctx, app, time.Time{})
+	for _, entry := range all {
+		progress[entry.Commit] = cmp.Or(progress[entry.Commit], changes.Outstanding)
+	}
+	return slices.DeleteFunc(all, func(entry api.ChangeEntry) bool {
+		return entry.Time.Before(p.horizon) && progress[entry.Commit] == changes.Done
+	}), progress
 }
 
 // isAutomatic reports whether a history names a loop, and not a person. Argo CD spells its own as reconsole does.

@@ -89,6 +89,8 @@ type scope struct {
 	// whole adds all objects of no app, and objects only some.
 	whole   bool
 	objects []located
+	// outstanding adds the commits that the apps have yet to apply, whatever their age.
+	outstanding bool
 }
 
 // pass is one look at all that the scope has.

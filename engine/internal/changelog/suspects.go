@@ -101,7 +101,7 @@ func (in *inquiry) take(found []api.Finding) accusations {
 
 func (s *session) accuse(found []api.Finding) accusations {
 	now := time.Now()
-	asked, related := scope{since: now}, make([][]cluster.Key, len(found))
+	asked, related := scope{since: now, outstanding: true}, make([][]cluster.Key, len(found))
 	for i, f := range found {
 		if began := cmp.Or(f.Since, now); began.Before(asked.since) {
 			asked.since = began

@@ -25,9 +25,20 @@ type Cause struct {
 	Compared, Unrenderable bool
 	// Pending says that the app is known to be at a revision without this commit.
 	Pending bool
+	// Progress says where a commit stands to the last revision that was applied whole.
+	Progress Progress
 	// Previous is what a rollback takes to undo a release. It is empty if there is no earlier one.
 	Previous string
 }
+
+// Progress says how far a commit has come. It is zero where that is not known.
+type Progress int
+
+// The two sides of the last revision that was applied whole.
+const (
+	Done Progress = iota + 1
+	Outstanding
+)
 
 // cause is a Cause with the writes that have carried it out.
 type cause struct {

@@ -38,9 +38,10 @@ type Change struct {
 	api.ChangeEntry
 	// unapplied marks a commit that is not known to have reached the cluster.
 	unapplied, breaks bool
+	progress          Progress
 }
 
-// Changes lists what has changed since a time, newest first. One person's one act is one entry.
+// Changes lists what has changed since a time, newest first. One person's one act is one entry. An Outstanding commit is listed whatever its age.
 func (s Subject) Changes(since time.Time) []Change {
 	a := analyse(s, since)
 	var all []Change
@@ -53,10 +54,15 @@ func (s Subject) Changes(since time.Time) []Change {
 		}
 	}
 	all = append(all, a.ofOthers()...)
-	all = slices.DeleteFunc(all, func(c Change) bool { return c.Time.Before(since) })
+	all = slices.DeleteFunc(all, func(c Change) bool { return c.Time.Before(since) && c.progress != Outstanding })
 	for _, key := range s.Missing {
 		if writes := a.writes[key]; !slices.ContainsFunc(writes, func(w *write) bool { return w.action == api.Prune && w.heal == nil }) {
 			all = append(all, a.ofWrite(&write{Edit: Edit{Object: key, action: api.Prune, note: "Nothing has kept when it was deleted, or by whom."}}))
+		}
+	}
+	if s.Means.Syncing {
+		for i := range all {
+			all[i].withoutSyncs()
 		}
 	}
 	slices.Reverse(all)
@@ -183,7 +189,7 @@ func (a *analysis) ofCause(c *cause) Change {
 		return change
 	}
 	applied, known := c.applied()
-	change.Time, change.unapplied = applied, !known || c.Pending
+	change.Time, change.unapplied, change.progress = applied, !known || c.Pending, c.Progress
 	// The commits that follow one which breaks the render do not render either.
 	at := slices.Index(a.causes, c)
 	change.breaks = c.Unrenderable && (at == 0 || !a.causes[at-1].Unrenderable)

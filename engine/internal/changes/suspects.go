@@ -113,13 +113,20 @@ func Suspects(f api.Finding, related []cluster.Key, all []Change, now time.Time)
 	}
 	var candidates []candidate
 	onPath := slices.Concat(f.Path, related, []cluster.Key{f.Object})
+	// An app that fails as a whole fails on what it has not applied yet, if there is anything.
+	blocked := IsOfWholeApp(f.Reason) && slices.ContainsFunc(all, func(c Change) bool { return c.progress == Outstanding && isOwn(f, c) })
 	for _, change := range all {
 		c := candidate{when: 2}
+		if blocked && change.progress == Done && isOwn(f, change) {
+			continue
+		}
 		if c.ChangeEntry, c.fit = accuse(f, onPath, change); c.fit == unfit || change.Healed {
 			continue
 		}
 		switch before := cmp.Or(f.Since, now).Sub(change.Time); {
 		case change.Time.IsZero():
+		// A commit is dated when it was made, which may be long before it was pushed.
+		case blocked && change.progress == Outstanding && (before >= -lag || c.fit == likely):
 		// Since may be too early, and a second bad value may have replaced the first.
 		case before < -lag && c.fit == likely:
 			c.when = 0
@@ -178,10 +185,15 @@ func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.Chang
 	if len(entry.Undo) == 0 && len(change.Undo) > 0 {
 		entry.NoUndo = "This object cannot be patched back. Revert the commit in Git."
 	}
-	if ofObjects || len(f.Apps) == 0 || change.App != f.Apps[0] || change.Via != api.ViaCommit && change.Via != api.ViaHelm {
+	if ofObjects || !isOwn(f, change) || change.Via != api.ViaCommit && change.Via != api.ViaHelm {
 		return entry, best
 	}
 	switch {
+	// The app has worked with this commit.
+	case change.progress == Done && len(entry.Fields) == 0:
+		return entry, unfit
+	case change.progress == Done:
+		return entry, best
 	case change.breaks:
 		return entry, likely
 	// No commit makes a server unreachable, or a login invalid.
@@ -190,6 +202,8 @@ func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.Chang
 	}
 	return entry, max(best, possible)
 }
+
+func isOwn(f api.Finding, c Change) bool { return len(f.Apps) > 0 && c.App == f.Apps[0] }
 
 var notOfCommits = []fault.Cause{fault.Network, fault.Unreachable, fault.Credentials}
 

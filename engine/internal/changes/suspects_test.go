@@ -70,10 +70,14 @@ func TestSuspects(t *testing.T) {
 		"the commit that broke the render, and then the app's others": {
 			finding(api.Reason(fault.Render)), []Change{by("bob", -1), changed(by("ada", -20), func(c *Change) { c.breaks, c.unapplied = true, true })}, "ada bob",
 		},
-		"never one of another app":          {finding(api.Reason(fault.Render)), []Change{changed(by("bob", -1), func(c *Change) { c.App.Name = "other" })}, ""},
-		"no commit makes a source fail":     {finding(api.ReasonSource), []Change{by("bob", -1, image)}, ""},
-		"the commit that changed the hook":  {finding(api.ReasonHookFailed, other), []Change{by("bob", -1, image), by("ada", -20, sets(other, imagePath, "1", "2"))}, "ada bob"},
-		"the deletion that a finalizer has": {finding(api.ReasonFinalizer, settings), []Change{by("ada", 0, api.ChangedObject{ID: settings, Action: api.Prune}), by("bob", -1, config)}, "ada"},
+		"a commit that is not applied yet, whatever its age, and none that the app has worked with": {finding(api.Reason(fault.NotFound), web), []Change{
+			changed(made, func(c *Change) { c.progress = Done }), changed(by("ada", -400000), func(c *Change) { c.progress = Outstanding }),
+		}, "ada"},
+		"nor is that a suspect without another": {finding(api.Reason(fault.RBAC), web), []Change{changed(made, func(c *Change) { c.progress = Done })}, ""},
+		"never one of another app":              {finding(api.Reason(fault.Render)), []Change{changed(by("bob", -1), func(c *Change) { c.App.Name = "other" })}, ""},
+		"no commit makes a source fail":         {finding(api.ReasonSource), []Change{by("bob", -1, image)}, ""},
+		"the commit that changed the hook":      {finding(api.ReasonHookFailed, other), []Change{by("bob", -1, image), by("ada", -20, sets(other, imagePath, "1", "2"))}, "ada bob"},
+		"the deletion that a finalizer has":     {finding(api.ReasonFinalizer, settings), []Change{by("ada", 0, api.ChangedObject{ID: settings, Action: api.Prune}), by("bob", -1, config)}, "ada"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			related := []cluster.Key{settings, web}

@@ -20,6 +20,8 @@ const mostPatches = 8
 // Means are what an app's driver can do to take a change back.
 type Means struct {
 	Syncs, Settles, RollsBack bool
+	// Syncing says that a sync is running, so that no other can start.
+	Syncing bool
 	// Now gives one of the subject's objects. It may be nil.
 	Now func(cluster.Key) Present
 }
@@ -40,6 +42,19 @@ type Present struct {
 	// InSource says that the source has it, and Differing are the fields in which it differs from that.
 	InSource  bool
 	Differing []diff.Field
+}
+
+// withoutSyncs takes away the offers that a running sync stands in the way of.
+func (c *Change) withoutSyncs() {
+	had := len(c.Undo)
+	c.Undo = slices.DeleteFunc(slices.Clone(c.Undo), func(offer api.Offer) bool {
+		_, syncs := offer.Action.(api.Sync)
+		_, rollsBack := offer.Action.(api.Rollback)
+		return syncs || rollsBack
+	})
+	if had > 0 && len(c.Undo) == 0 {
+		c.Undo, c.NoUndo = nil, "A sync of the app is running. Wait for its end, or cancel it."
+	}
 }
 
 func (a *analysis) undoWrite(w *write) (offers []api.Offer, noUndo string) {

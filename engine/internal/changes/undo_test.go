@@ -51,8 +51,9 @@ func TestUndo(t *testing.T) {
 		"but never to a mask": {Subject{
 			Edits: claimedIn(synced), Causes: []Cause{commit(40, "ada", "aaa", sets(settings, dataPath, "x********", "debug"))}, Means: Means{Now: is(Present{Live: synced})},
 		}, "This app cannot be rolled back"},
-		"a release":   {with(release, Means{RollsBack: true}), "roll back to 4"},
-		"one of Flux": {release, "Its controller would upgrade it again"},
+		"no rollback during a sync": {with(committed, Means{RollsBack: true, Syncing: true}), "A sync of the app is running"},
+		"a release":                 {with(release, Means{RollsBack: true}), "roll back to 4"},
+		"one of Flux":               {release, "Its controller would upgrade it again"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !strings.Contains(name, "no app") {
