@@ -1,6 +1,7 @@
 package remediate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -72,6 +73,7 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 	p.Warnings = append(reasons, otherAppsChanged(ctx, app, edits)...)
 	describeSideEffects(p, k.SideEffects, edits.SideEffects)
 	if k.Remove {
+		k.Message = cmp.Or(k.Message, removalMessage(app.ID(), edits))
 		describeRemovals(ctx, p, app, *k.Object, edits)
 	}
 	if stale := d.Rendered.Stale; stale != nil {
@@ -178,7 +180,10 @@ func otherAppsChanged(ctx context.Context, app *reconcile.App, edits *sources.Ke
 }
 
 // afterPush promises no word of a safe resume for an app that never gets one.
-func afterPush(d *desired.State) string {
+func afterPush(d *desired.State, k api.Keep, edits *sources.KeepPlan) string {
+	if k.Remove || len(edits.SideEffects) > 0 {
+		return "Merge it, and then resume. The resume's preview shows what the next sync changes."
+	}
 	if d != nil && desired.Unknown(d.Rendered) != nil {
 		return "Merge it, and resume once the diff no longer shows these changes. Some values are not compared, so reconsole will not call that safe."
 	}
@@ -194,7 +199,7 @@ func commitKeep(ctx context.Context, app *reconcile.App, k api.Keep, edits *sour
 	for _, commit := range result.Commits {
 		line := fmt.Sprintf("committed %s on the branch %s", text.Revision(commit.Hash), commit.Branch)
 		if commit.Pushed {
-			lines = append(lines, line+", and pushed it. "+afterPush(app.State().Desired))
+			lines = append(lines, line+", and pushed it. "+afterPush(app.State().Desired, k, edits))
 		} else {
 			lines = append(lines, line+". Push it with:", commit.PushCommand)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	document "github.com/reconsole/reconsole/internal/manifest"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -71,6 +72,14 @@ func chooseRemovals(k api.Keep, results []*compare.Result) (c choice, err error)
 	return c, nil
 }
 
+func removalMessage(app api.AppID, edits *sources.KeepPlan) string {
+	message := "Stop setting " + text.Count(len(edits.Kept), "field") + " of " + text.Line(app.Name) + "\n"
+	for _, change := range edits.Kept {
+		message += "\n- " + text.Line(labelOf(change))
+	}
+	return message
+}
+
 // describeRemovals says what becomes of the live values. That depends on how the app is applied and on who owns each
 // field, so it compares the object with the manifest that the edit will give.
 func describeRemovals(ctx context.Context, p *actions.Proposal, app *reconcile.App, key cluster.Key, edits *sources.KeepPlan) {
@@ -93,6 +102,7 @@ func describeRemovals(ctx context.Context, p *actions.Proposal, app *reconcile.A
 	then := compareWithout(ctx, app, now, paths, added)
 	if then.Problem != nil {
 		p.Warnings = append(p.Warnings, "Without that, the object may not apply: "+then.Problem.Message)
+		p.Confirmations = append(p.Confirmations, "Remove it although the next sync may fail")
 		return
 	}
 	for _, path := range paths {
@@ -101,9 +111,11 @@ func describeRemovals(ctx context.Context, p *actions.Proposal, app *reconcile.A
 			subject, after = fmt.Sprintf("The live count of %v", live), "goes back to its default, which for a workload is 1,"
 		}
 		current, _ := now.Field(path.String())
+		changes := func(f diff.Field) bool { return f.ID.Under(fields.IDOf(path)) && f.Fate.OutOfSync() }
 		switch {
-		case slices.ContainsFunc(then.Diff.Fields, func(f diff.Field) bool { return f.ID.Under(fields.IDOf(path)) && f.Fate.OutOfSync() }):
+		case slices.ContainsFunc(then.Diff.Fields, changes):
 			p.Warnings = append(p.Warnings, subject+" "+after+" once this is synced."+autoscalerRecovers(now, path))
+			p.Confirmations = append(p.Confirmations, "Let the live value of "+path.String()+" change")
 		case current.Fate == diff.Revert || current.Fate == diff.Change:
 			p.Notes = append(p.Notes, subject+" stays, since someone else owns the field now.")
 			p.Warnings = append(p.Warnings, "A sync before this edit arrives takes the field back. It then "+after+" with the edit. Pause the app until the edit is in its source.")

@@ -80,12 +80,11 @@ func (p *planner) explainNoValue(guesses []guess) error {
 	if p.Omit {
 		purpose = "that makes the template leave it out"
 	}
-	return fmt.Errorf("%w %s: see %s:%d", errNoValue, purpose, p.object.File, p.templateLine())
-}
-
-func (p *planner) templateLine() int {
-	_, line, _, _ := render.Locate(p.ctx, p.Input(nil), p.object, p.change.Path)
-	return line
+	file, line, _, _ := render.Locate(p.ctx, p.Input(nil), p.object, p.change.Path)
+	if file == "" {
+		file, line = p.object.File, p.object.Line
+	}
+	return fmt.Errorf("%w %s: see %s:%d", errNoValue, purpose, file, line)
 }
 
 // writeValues puts settings in the layer where a person would look for them.
