@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -47,16 +48,39 @@ func ignoreAddCommand(s *session) *cobra.Command {
 		Use:   "add APP",
 		Short: "Add an ignore rule",
 		Long: `Store an ignore rule in the app's record, after showing what it hides. The live value is then kept.
+With --git, the rule is written into the app's definition where that is declared, on a new branch as for keep.
 
 The stateful preset covers status, a CRD's preserveUnknownFields, a claim's volumeName and
 storageClassName, and a StatefulSet's volumeClaimTemplates.`,
 		Example: `  reconsole ignore add shop --group apps --kind Deployment --name web --pointer /spec/replicas
   reconsole ignore add shop --group '*' --kind '*' --manager image-updater
-  reconsole ignore add metrics --preset stateful`,
+  reconsole ignore add metrics --preset stateful
+  reconsole ignore add shop --group apps --kind Deployment --pointer /spec/replicas --git --push`,
 	}
-	rules := ruleFlags(command)
+	var kept engine.KeepRules
+	rules, set := ruleFlags(command), command.Flags()
+	inGit := set.Bool("git", false, "write the rule into the app's definition in Git, and not to the cluster")
+	set.StringVar(&kept.Branch, "branch", "", "with --git, the new branch's `name`")
+	set.StringVarP(&kept.Message, "message", "m", "", "with --git, the commit's message")
+	set.BoolVar(&kept.Push, "push", false, "with --git, push the branch to the source's repository")
+	accept := set.Bool("accept-side-effects", false, "with --git, also make an edit that changes other fields, after listing them")
+	command.Args = cobra.MatchAll(command.Args, func(*cobra.Command, []string) error {
+		for _, name := range []string{"branch", "message", "push", "accept-side-effects"} {
+			if set.Changed(name) && !*inGit {
+				return fmt.Errorf("--%s needs --git", name)
+			}
+		}
+		return nil
+	})
+	command.PreRun = func(*cobra.Command, []string) { s.options.ReadParents = *inGit }
 	return actionCommand(s, command, func(_ context.Context, _ *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
-		return engine.AddRules{App: app.ID, Rules: rules()}, nil
+		if !*inGit {
+			return engine.AddRules{App: app.ID, Rules: rules()}, nil
+		}
+		if kept.App, kept.Rules = app.ID, rules(); *accept {
+			kept.SideEffects = engine.AcceptSideEffects
+		}
+		return kept, nil
 	})
 }
 

@@ -67,6 +67,7 @@ func pausingCommand(s *session, selfHealOnly bool, command *cobra.Command) *cobr
 func resumingCommand(s *session, selfHealOnly bool, command *cobra.Command) *cobra.Command {
 	object := objectFlag(command)
 	command.Args = arguments("APP")
+	command.PreRun = func(*cobra.Command, []string) { s.options.ReadParents = true }
 	return actionCommand(s, command, func(ctx context.Context, e *engine.Engine, app *engine.App, _ []string) (engine.Action, error) {
 		id, err := object(ctx, e, app)
 		return engine.Resume{App: app.ID, Object: id, SelfHealOnly: selfHealOnly}, err

@@ -92,7 +92,9 @@ spec: {interval: 1h, suspend: true, chart: {spec: %[4]s}, valuesFrom: [{kind: Se
 	if app.Health != Healthy {
 		t.Errorf("a release that lacks only what its upgrade adds is %s", app.Health)
 	}
-	p.wantRefusal(Keep{App: id}, "is the Helm release")
+	if preview := p.preview(Keep{App: id}); !preview.Nothing {
+		t.Errorf("a pending upgrade is taken for changes by hand: %+v", preview)
+	}
 
 	b.Patch(t, "installer", b.ns, helmRelease, "spec: {releaseName: other}")
 	p.await("shop", "the new name", func(app *App) bool { return app.Settled && warns(app, "uninstalled") })

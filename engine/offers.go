@@ -20,7 +20,8 @@ func (e *Engine) Rules(ctx context.Context, id AppID) ([]RuleStatus, error) {
 
 // IgnoreOffers builds the rules for a field, for its managers and for its whole kind.
 func (e *Engine) IgnoreOffers(id AppID, key ObjectID, path string) []Offer {
-	return actions.IgnoreOffers(id, e.result(id, key), path)
+	r := e.result(id, key)
+	return append(actions.IgnoreOffers(id, r, path), remediate.RuleOffers(e.loop.Apps.Get(id), r, path)...)
 }
 
 // FieldOffers lists what can be done about one differing field.

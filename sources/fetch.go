@@ -29,6 +29,8 @@ type Fetched struct {
 	request Request
 	begun   time.Time
 	sources []*fetchedSource
+	// reach is set in a copy that is made for planning edits.
+	reach reach
 }
 
 // fetchedSource is one source at one revision.

@@ -37,7 +37,9 @@ func (f *editedFile) describe(feedsSecret bool) KeptFile {
 }
 
 func (p *KeepPlan) edited() []*editedFile {
-	files := slices.DeleteFunc(slices.Collect(maps.Values(p.files)), func(f *editedFile) bool { return bytes.Equal(f.before, f.after) })
+	files := slices.DeleteFunc(slices.Collect(maps.Values(p.files)), func(f *editedFile) bool {
+		return f.repository == inlineRef || bytes.Equal(f.before, f.after)
+	})
 	slices.SortFunc(files, func(a, b *editedFile) int {
 		return cmp.Or(cmp.Compare(a.repository, b.repository), cmp.Compare(a.revision, b.revision), cmp.Compare(a.path, b.path))
 	})
@@ -72,9 +74,12 @@ func (d *draft) sourceOf(ref string) Source {
 func (d *draft) Open(file render.File) (render.File, []byte, error) {
 	var found editedFile
 	var err error
-	if filepath.IsAbs(file.Path) {
+	switch {
+	case file.Ref == inlineRef:
+		found = d.openInline(file.Path)
+	case filepath.IsAbs(file.Path):
 		found, err = openOnDisk(file.Path)
-	} else {
+	default:
 		file, found, err = d.openInTree(file)
 	}
 	if err != nil {
@@ -144,6 +149,9 @@ func (d *draft) Input(edits plan.Edits) render.Input {
 	in := d.store.newJob(d.fetched, d.index, trees).Input
 	// With stand-ins, no edit can come to hold a decrypted value.
 	in.Trial.Local, in.Decrypt = d.localValues(files), nil
+	if in.Trial.Texts = d.fetched.reach.texts; d.fetched.reach.inline {
+		in.Source = withInline(in.Source, d.index, files)
+	}
 	return in
 }
 

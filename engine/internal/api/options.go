@@ -57,6 +57,9 @@ type Options struct {
 	SOPS bool
 	// All adds Helm's releases and the workloads of no app to the apps that a one-off command finds without a target.
 	All bool
+	// ReadParents completes an app whose record lacks its inline values, from the file or the parent app that declares it.
+	// It is meant for a one-off command, since the definition is not read again.
+	ReadParents bool
 
 	// Interval is how often remote sources are polled. Zero means 30 seconds.
 	Interval time.Duration

@@ -12,7 +12,6 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/reconsole/reconsole/internal/manifest"
-	"github.com/reconsole/reconsole/internal/worker"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -135,11 +134,7 @@ func (s *Set) Repositories() []sources.Source {
 
 // Generate returns all of the set's apps, or an error and none.
 func (s *Set) Generate(ctx context.Context, from Generators) ([]*App, error) {
-	expand := s.expand
-	if worker.Available() {
-		expand = s.expandInWorker
-	}
-	documents, err := expand(ctx, from)
+	documents, err := s.documents(ctx, from)
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,8 @@ type link struct {
 	spoke *spokeReads
 
 	status atomic.Pointer[status]
+	// claimed is set if a target, or a parent of ours, defines the app too.
+	claimed atomic.Pointer[claim]
 	// stale is set when the resource, or anything that it refers to, has changed.
 	stale atomic.Bool
 	// newest asks the source before an expired hold ends.

@@ -97,7 +97,9 @@ func (p *Provider) Claim(from reconcile.Origin, def *definition.App) bool {
 		live := argocd.Driver{}.Read(resources[key], noLookup).Definition
 		if def.Namespace != "" || live.Destination.Namespace == def.Destination.Namespace {
 			// Someone else may have written the live Application. It may read local files only if it has the same source as the user's definition.
-			apps.attach(apps.idOf(key, nil), key, resources[key], p.loop.Options.AllowLocalSources || (from.MayReadLocal && def.SameSource(live)))
+			if l := apps.attach(apps.idOf(key, nil), key, resources[key], p.loop.Options.AllowLocalSources || (from.MayReadLocal && def.SameSource(live))); l != nil {
+				l.claimed.Store(&claim{from, def})
+			}
 			return true
 		}
 	}

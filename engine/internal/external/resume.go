@@ -32,9 +32,17 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 	if err != nil {
 		return nil, err
 	}
+	awaited := h.undelivered(ctx, f)
+	if awaited != nil {
+		if obstacle := awaited.obstacle(ctx); obstacle == "" {
+			f = awaited.forecast
+		} else {
+			p.Warnings, awaited = append(p.Warnings, "Git has a newer definition of this app that keeps changes made by hand, but "+obstacle+". Have that deliver it, then resume."), nil
+		}
+	}
 	previewed := effectOf(f.pending, f.unknown, f.Desired)
 	heals := action.SelfHealOnly || f.Definition != nil && f.Definition.SelfHeal && f.Record.SelfHealOff == nil
-	if !heals && len(f.pending) > 0 && f.unknown == nil && restsOnRelease(h.state(), f.Desired) {
+	if !heals && awaited == nil && len(f.pending) > 0 && f.unknown == nil && restsOnRelease(h.state(), f.Desired) {
 		p.Notes = append(p.Notes, "No upgrade is pending and drift correction is off, so "+h.product()+" writes nothing now. Its next upgrade reverts the changes made by hand.")
 		f.pending = nil
 	}
@@ -43,6 +51,9 @@ func (h holds) resume(ctx context.Context, action api.Resume) (*actions.Proposal
 		h.fetchFirst(ctx, p, previewed, "Resume", "resumed")
 	} else {
 		h.catchUpFirst(p, revisionOf(f.Desired), len(f.pending) > 0)
+	}
+	if awaited != nil {
+		awaited.first(p, h.detaching(action.SelfHealOnly))
 	}
 	p.Warnings = append(p.Warnings, h.caveats(f.Inputs)...)
 	if slices.ContainsFunc(p.Warnings, func(warning string) bool { return strings.HasPrefix(warning, foreign.Uninstalls) }) {

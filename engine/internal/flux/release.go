@@ -72,6 +72,10 @@ func (a helmAction) replacesCRDs(last *helmstore.Release) bool {
 }
 
 func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.App {
+	return h.readRelease(object, lookup, false)
+}
+
+func (h releases) readRelease(object *cluster.Object, lookup foreign.Lookup, wantsSource bool) *foreign.App {
 	app, r, restored := h.read(object)
 	app.Definition.SelfHeal, app.Definition.Prune = restored.Spec.DriftDetection.Mode == "enabled", true
 	app.Healing = app.Automatic && r.Spec.DriftDetection.Mode == "enabled"
@@ -91,7 +95,7 @@ func (h releases) Read(object *cluster.Object, lookup foreign.Lookup) *foreign.A
 		app.InFlightWarning = "A Helm action is under way, and no pause ends it. If it fails, Flux may roll back or try again, which reverts changes by hand."
 	}
 	scoped := readRules(app, r.Spec.DriftDetection.Ignore)
-	stored, next := r.defineRelease(app, lookup)
+	stored, next := r.defineRelease(app, lookup, wantsSource)
 	r.reportHooks(app, stored, lookup)
 	// A resume starts the count of failures again.
 	if r.Status.condition("Stalled").Reason == "RetriesExceeded" && !app.Suspended && !app.Busy && r.Status.ObservedGeneration == r.Metadata.Generation {

@@ -184,8 +184,8 @@ func (r *resource) commonMetadataDigest() string {
 	}{common.Annotations, common.Labels})
 }
 
-// defineRelease says what the app is compared with. It gives the app a source if that may be a new render.
-func (r *resource) defineRelease(app *foreign.App, lookup foreign.Lookup) (stored storage, next nextAction) {
+// defineRelease says what the app is compared with. It gives the app a source if that may be a new render, or if one is wanted.
+func (r *resource) defineRelease(app *foreign.App, lookup foreign.Lookup, wantsSource bool) (stored storage, next nextAction) {
 	stored = r.readStorage(app.Key, lookup)
 	chart, noChart := r.findChart(app.Key, lookup)
 	if chart.from.Name != "" && chart.from != app.Refresh.Object {
@@ -212,7 +212,7 @@ func (r *resource) defineRelease(app *foreign.App, lookup foreign.Lookup) (store
 	app.RenderInputs.Release, app.Revision, app.Confidential = release, release.Chart.Version, v.secret.Texts(earlier...)
 	app.Definition.Destination.Namespace = cmp.Or(r.Spec.TargetNamespace, app.Key.Namespace)
 	current := next.pending == "" && !next.chartUnseen
-	if release.Unknown != nil || current && stored.newest != nil {
+	if release.Unknown != nil || current && stored.newest != nil && !wantsSource {
 		return stored, next
 	}
 	if r.Spec.Upgrade.PreserveValues && !next.install && stored.deployed != nil {

@@ -44,6 +44,7 @@ type Driver interface {
 	Read(resource *cluster.Object, lookup Lookup) *App
 	Locator
 	Controls
+	Definer
 	Steerable
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/catalog"
+	"github.com/reconsole/reconsole/engine/internal/declared"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/remembered"
@@ -25,7 +26,14 @@ func (p Provider) List(ctx context.Context, c *reconcile.Cluster, names []string
 			Show: func() error {
 				def, parent := store.DefinitionIn(id, object)
 				from := reconcile.Origin{Name: catalog.KnownOrigin(c), Parent: parent, Recorded: true, MayReadLocal: mayReadLocal}
-				return p.Loop.Apps.Define(reconcile.Spec{ID: id, Home: c, Destination: c, Origin: from, Definition: def, NewDriver: NewDriver})
+				spec := reconcile.Spec{ID: id, Home: c, Destination: c, Origin: from, Definition: def, NewDriver: NewDriver}
+				if p.Loop.Options.ReadParents && def.Incomplete && !def.Bare {
+					// Failing that, the app says what its record lacks, and which target has it.
+					if whole, origin, err := declared.Complete(ctx, p.Loop, spec); err == nil {
+						spec.Definition, spec.Origin = whole, origin
+					}
+				}
+				return p.Loop.Apps.Define(spec)
 			},
 			Render: func(ctx context.Context) (api.RenderedApp, error) {
 				def, parent := store.DefinitionIn(id, object)

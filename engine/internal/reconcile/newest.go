@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/await"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/internal/crash"
@@ -20,7 +21,32 @@ const (
 	askTimeout = 15 * time.Second
 	// answerLasts is for how long a NewestCheck reuses the server's answer.
 	answerLasts = 5 * time.Second
+	// parentsPoll is how often a parentsQuestion is looked at. A read that changes no definition wakes no child.
+	parentsPoll = 100 * time.Millisecond
 )
+
+// parentsQuestion is a request that an app's parents and generators be read again. The zero value has been answered.
+type parentsQuestion struct{ asked time.Time }
+
+// askParents asks nothing in a one-off command, which has only just read them.
+func askParents(a *App) parentsQuestion {
+	upstream := a.State().Origin.Upstream
+	if upstream.Expire == nil || !a.loop.Continuous() {
+		return parentsQuestion{}
+	}
+	upstream.Expire()
+	defer upstream.Reread()
+	return parentsQuestion{time.Now()}
+}
+
+// answered is also true if a parent's source is down, broken or silent. The definition in hand is then the newest there is.
+func (q parentsQuestion) answered(a *App) bool {
+	readAt := a.State().Origin.Upstream.ReadAt
+	if parent := a.parent(); parent != nil && parent.isSettled() && parent.State().Unusable != nil {
+		return true
+	}
+	return readAt.IsZero() || !readAt.Before(q.asked) || time.Since(q.asked) > askTimeout
+}
 
 // AskSource asks the source's server for its newest revision, past our cache and any controller's.
 // If the app's results rest on something else, it has the source read again.
@@ -55,8 +81,11 @@ func (a *App) AskSource(ctx context.Context) (newest string, down *fault.Error) 
 	return newest, nil
 }
 
-// AwaitNewest is AskSource, followed by AwaitCurrent.
+// AwaitNewest is AskSource, followed by AwaitCurrent. It first has the app's parents read again, since they hold its inline values.
 func (a *App) AwaitNewest(ctx context.Context) (newest string, down *fault.Error, err error) {
+	for asked := askParents(a); !asked.answered(a) && ctx.Err() == nil; {
+		await.Sleep(ctx, parentsPoll)
+	}
 	if err := a.AwaitCurrent(ctx); err != nil {
 		return "", nil, err
 	}

@@ -33,6 +33,8 @@ func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actio
 		return proposeDeletePod(ctx, app, action)
 	case api.Keep:
 		return proposeKeep(ctx, app, action)
+	case api.KeepRules:
+		return proposeKeepRules(ctx, app, action)
 	case api.OutOfMemory:
 		return outOfMemory(action).propose(ctx, app)
 	case api.GrowVolume:

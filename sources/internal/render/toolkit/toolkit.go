@@ -8,6 +8,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/sources/internal/spec"
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
@@ -42,6 +43,8 @@ type Trial struct {
 	Later bool
 	// Local replaces the content of files given with --values. Its keys are their absolute paths.
 	Local map[string][]byte
+	// Texts has, by an object's ID, the fields whose text of YAML the planner compares by its meaning.
+	Texts map[string][][]manifest.Step
 }
 
 // Cluster is what a chart may ask of the target cluster.
