@@ -39,6 +39,7 @@ The exit status is 2 if a change cannot be kept, even when the others were. With
 	command.ValidArgsFunction = s.completeApp
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		ctx := command.Context()
+		s.options.ReadParents = true
 		if *accept {
 			keep.SideEffects = engine.AcceptSideEffects
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/declared"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
@@ -40,11 +41,11 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		chosen.refuseVariables(d, substituter.Confidential())
 	}
 	chosen.refuseSecrets(reconcile.SecretsOf(app))
-	edits, err := planKeep(ctx, app, d, chosen.changes, sources.PlanOptions{SideEffects: k.SideEffects != api.RefuseSideEffects, Omit: k.Remove})
+	planned, err := declared.Keep(ctx, app, d, chosen.changes, sources.PlanOptions{SideEffects: k.SideEffects != api.RefuseSideEffects, Omit: k.Remove})
 	if err != nil {
 		return nil, err
 	}
-	p := actions.New(title, chosen.notes...)
+	p, edits := actions.New(title, slices.Concat(planned.Notes, chosen.notes)...), planned.KeepPlan
 	p.PartialOutcome = true
 	var reasons []string
 	remedy := "Edit the source by hand, or ignore the field."
@@ -70,7 +71,7 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		return nil, err
 	}
 	describeKeep(p, k, edits)
-	p.Warnings = append(reasons, otherAppsChanged(ctx, app, edits)...)
+	p.Warnings = append(reasons, otherAppsChanged(ctx, app, planned)...)
 	describeSideEffects(p, k.SideEffects, edits.SideEffects)
 	if k.Remove {
 		k.Message = cmp.Or(k.Message, removalMessage(app.ID(), edits))
@@ -102,16 +103,7 @@ func checkEditable(app *reconcile.App, d *desired.State) error {
 	if d.Applied != "" {
 		return api.Refusal("Make the change where its values or manifests are kept.", "%s is compared with %s, so there is no source to edit", app.ID(), d.Applied)
 	}
-	if released, is := app.Controls().(actions.Released); is {
-		if name, found := released.StoredRelease(); found {
-			return api.Refusal("Change the values or the post-renderers where its HelmRelease is defined.", "%s is the Helm release %s, whose values are in no source that is known here", app.ID(), name)
-		}
-	}
 	return nil
-}
-
-func planKeep(ctx context.Context, app *reconcile.App, d *desired.State, changes []sources.Change, options sources.PlanOptions) (*sources.KeepPlan, error) {
-	return app.Loop().Sources.PlanKeepWith(ctx, d.Fetched, changes, options)
 }
 
 // keepWords are those in which keeping a field differs from removing it.
@@ -138,6 +130,13 @@ func describeKeep(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan) {
 		rest = "the edit has " + text.Count(len(edits.SideEffects), "side effect")
 	}
 	notes = append(notes, "Rendered again: "+wordsFor(k).proved+", and "+rest+".")
+	pushing := k
+	pushing.Push = true
+	p.Notes = slices.Concat(notes, p.Notes, describeFiles(p, k, edits, pushing))
+}
+
+// describeFiles adds a plan's diffs to a proposal, and says where they are written. pushing is offered in place of a local commit.
+func describeFiles(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan, pushing api.Action) (notes []string) {
 	var repositories []string
 	for _, file := range edits.Files {
 		p.Text += file.Diff
@@ -155,22 +154,24 @@ func describeKeep(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan) {
 	case k.Push:
 		notes = append(notes, "One commit on a new branch, pushed to "+where+".")
 	default:
-		k.Push = true
 		notes = append(notes, "One commit on a new branch of "+where+", on this machine. Nothing is pushed.")
-		p.Offers = []api.Offer{{Label: "Commit it and push the branch", Action: k}}
+		p.Offers = []api.Offer{{Label: "Commit it and push the branch", Action: pushing}}
 	}
-	p.Notes = append(notes, p.Notes...)
+	return notes
 }
 
 // otherAppsChanged names the other apps of this process that would render differently.
-func otherAppsChanged(ctx context.Context, app *reconcile.App, edits *sources.KeepPlan) []string {
+func otherAppsChanged(ctx context.Context, app *reconcile.App, planned *declared.Plan) []string {
 	var warnings []string
+	if len(planned.Reaches) > 0 {
+		warnings = append(warnings, "This also changes the definition of "+text.Count(len(planned.Reaches), "other app")+": "+text.Line(strings.Join(planned.Reaches, ", "))+".")
+	}
 	for _, other := range app.Loop().Apps.All() {
 		d := other.State().Desired
-		if other == app || d == nil {
+		if other == app || d == nil || planned.Passes(other) {
 			continue
 		}
-		if affected, err := app.Loop().Sources.Affects(ctx, edits, d.Fetched); err != nil {
+		if affected, err := app.Loop().Sources.Affects(ctx, planned.KeepPlan, d.Fetched); err != nil {
 			warnings = append(warnings, fmt.Sprintf("This may also change the app %s: %v", other.ID(), err))
 		} else if affected {
 			warnings = append(warnings, fmt.Sprintf("This also changes the app %s.", other.ID()))

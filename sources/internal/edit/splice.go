@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -106,7 +107,16 @@ func (s *source) refill(old *yaml.Node, text string) (splice, bool) {
 		return splice{}, false
 	}
 	from := s.lineEnd(s.content(old)) + 1
-	return splice{from, s.end(old), indent(lines, s.indentAt(from))}, true
+	margin, to := s.indentAt(from), s.end(old)
+	// An empty line keeps the spaces that it has in the file.
+	empty := slices.DeleteFunc(strings.Split(s.text[from:to], "\n"), func(line string) bool { return !strings.HasPrefix(margin, line) })
+	filled := strings.Split(indent(lines, margin), "\n")
+	for i := range filled {
+		if filled[i] == "" && len(empty) > 0 {
+			filled[i], empty = empty[0], empty[1:]
+		}
+	}
+	return splice{from, to, strings.Join(filled, "\n")}, true
 }
 
 func (s *source) add(parent *yaml.Node, key string, value any) splice {

@@ -122,7 +122,7 @@ func (p *planner) writeValues(settings []edit.Change) (Result, error) {
 }
 
 // destination is the app's last values file, unless a layer above that sets one of the keys. Without such a file it
-// is the last inline document, or the chart's defaults if the app has no values at all. If there is no such place,
+// is the first inline document, or the chart's defaults if the app has no values at all. If there is no such place,
 // byHand says where to make the settings.
 func destination(layers []Layer, settings []edit.Change, defaults render.File) (_ render.File, byHand string) {
 	var inline *render.File
@@ -141,7 +141,7 @@ func destination(layers []Layer, settings []edit.Change, defaults render.File) (
 			return render.File{}, "with `sops " + layer.Name + "`: that file sets it, and any other edit would break its MAC"
 		case sets:
 			return render.File{}, "in " + layer.Name + ", which overrides every values file"
-		case editable && inline == nil:
+		case editable:
 			inline = layer.File
 		}
 	}

@@ -112,6 +112,11 @@ func Keep(ctx context.Context, source Source, change Change, others []Change, op
 	if p.layout, err = render.Describe(ctx, source.Input(nil), p.object); err != nil {
 		return Result{}, err
 	}
+	return p.anywhere()
+}
+
+// byTool finds the edit that the source's tool calls for.
+func (p *planner) byTool() (Result, error) {
 	switch p.layout.Tool {
 	case render.Helm:
 		return p.helm()

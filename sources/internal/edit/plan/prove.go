@@ -41,7 +41,7 @@ func renderAll(ctx context.Context, in render.Input) (*renderResult, error) {
 			numbered[object.Kind]++
 			id = fmt.Sprintf("%s #%d", object.Kind, numbered[object.Kind])
 		}
-		r.objects[id] = object
+		r.objects[id] = unfolded(object, in.Trial.Texts[id])
 	}
 	return r, nil
 }
