@@ -32,7 +32,7 @@ func (r *Result) ConflictProblem(conflicts []diff.Field) *fault.Error {
 	}
 	if field.Autoscaled {
 		problem.Message = fmt.Sprintf("%s is scaled by the autoscaler %s", field.Path, r.Fingerprint.Autoscaler)
-		problem.Remedy = "Drop replicas from the source, or ignore /spec/replicas."
+		problem.Remedy = "Drop replicas from the source with `reconsole keep --remove`, or ignore /spec/replicas."
 	}
 	if len(conflicts) > 1 {
 		problem.Message += fmt.Sprintf(" (and %d more in conflict)", len(conflicts)-1)

@@ -52,7 +52,7 @@ func (f *ScalingFight) See(s compare.Scaling, controller api.Writer, heals bool,
 	fight := &api.Fight{
 		Path: compare.ReplicasPath.String(), Opponent: s.Autoscaler.String(), Reverts: f.reverts,
 		Message: fmt.Sprintf("%s and %s both set the replicas, so they go back and forth", s.Autoscaler, controller.Name),
-		Remedy:  "Ignore /spec/replicas, or remove replicas from the source.",
+		Remedy:  "Ignore /spec/replicas, or remove replicas from the source: `reconsole keep --remove` does that.",
 	}
 	if f.reverts > 0 {
 		fight.Message += fmt.Sprintf(" (%s so far)", text.Count(f.reverts, "revert"))
