@@ -48,6 +48,21 @@ func TestTheFindingsViewStartsOnTheSelectedAppAndLeadsBack(t *testing.T) {
 	d.shows(t, "─ Findings")
 }
 
+func TestARollbackIsNotOfferedWhileTheAppSyncs(t *testing.T) {
+	t.Parallel()
+	for syncing, want := range map[bool]string{false: "f Roll back|!X cancel the sync", true: "X cancel the sync|!f Roll back"} {
+		app := fixture.App("shop", fixture.Object("Deployment", "web"))
+		if syncing {
+			app.Operation = &engine.Operation{}
+		}
+		finding := fixture.Finding(engine.ReasonHookFailed, engine.HarmBlocked, app)
+		finding.Suspects[0].Undo = []engine.Offer{{Label: "Roll back", Action: engine.Rollback{App: app.ID}}}
+		s := fixture.NewEngine(app)
+		s.Find(finding)
+		fixture.WantText(t, ansi.Strip(drive(t, s, 80, 24).View()), strings.Split(want, "|")...)
+	}
+}
+
 func TestOnlyKeysThatWouldWorkAreOfferedForAFinding(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -103,18 +103,30 @@ func Culprit(app *engine.App, finding *engine.Finding) *engine.Resource {
 }
 
 // Mends are the actions that the engine offers against a finding: its own, and then the undoing of its likely change.
-func Mends(finding *engine.Finding) []engine.Offer {
+// A sync or a rollback is left out while its app is syncing, since it would be refused. So is a refresh, which has its own key.
+// finding may be nil.
+func Mends(finding *engine.Finding, snapshot *engine.Snapshot) (mends []engine.Offer) {
 	if finding == nil {
 		return nil
 	}
-	offers := slices.Clip(finding.Offers)
-	if len(finding.Suspects) == 0 {
-		return offers
+	offers := finding.Offers
+	if len(finding.Suspects) > 0 {
+		offers = slices.Concat(offers, finding.Suspects[0].Undo)
 	}
-	for _, undo := range finding.Suspects[0].Undo {
-		if !slices.ContainsFunc(offers, func(offer engine.Offer) bool { return reflect.DeepEqual(offer.Action, undo.Action) }) {
-			offers = append(offers, undo)
+	for _, offer := range offers {
+		var app *engine.App
+		switch action := offer.Action.(type) {
+		case engine.Refresh:
+			continue
+		case engine.Sync:
+			app = snapshot.App(action.App)
+		case engine.Rollback:
+			app = snapshot.App(action.App)
+		}
+		known := slices.ContainsFunc(mends, func(other engine.Offer) bool { return reflect.DeepEqual(other.Action, offer.Action) })
+		if !known && (app == nil || !Syncing(app)) {
+			mends = append(mends, offer)
 		}
 	}
-	return offers
+	return mends
 }

@@ -4,13 +4,19 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine"
+	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/themes"
 	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
-// Reason names the kind of a finding.
-func Reason(finding *engine.Finding) ui.Line { return ui.Text(themes.Bad, string(finding.Reason)) }
+// Reason names the kind of a finding. The cause "other" of a phase would say nothing in an app's row.
+func Reason(finding *engine.Finding) ui.Line {
+	if finding.Reason == engine.Reason(fault.Other) {
+		return ui.Text(themes.Bad, "failing")
+	}
+	return ui.Text(themes.Bad, string(finding.Reason))
+}
 
 // SyncBeside is Sync for an app that may have a finding. Nothing of such an app is green.
 func SyncBeside(app *engine.App, finding *engine.Finding) ui.Line {

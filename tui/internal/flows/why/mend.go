@@ -1,6 +1,8 @@
 package why
 
 import (
+	"slices"
+
 	"github.com/reconsole/reconsole/engine"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/themes"
@@ -34,7 +36,9 @@ func Mends(c flows.Console, at flows.Selection) (mends []Mend) {
 			mends = append(mends, Mend{action, label})
 		}
 	}
-	if offers := describe.Mends(finding); len(offers) > 0 {
+	// A sync that waits for a failing hook, or tries it again, stands in the way of every other step.
+	add(finding.Reason == engine.ReasonHookFailed, keymap.CancelSync, "cancel the sync")
+	if offers := describe.Mends(finding, c.State().Snapshot); len(offers) > 0 {
 		label := offers[0].Label
 		if len(offers) > 1 {
 			label += ", or" + themes.Ellipsis
@@ -44,10 +48,17 @@ func Mends(c flows.Console, at flows.Selection) (mends []Mend) {
 	if phase, failing := describe.Failure(at.App); failing && (describe.Findings{finding}).Tell(phase.Problem) {
 		add(programs.CanEditFailure(at.App), keymap.Edit, "edit the source")
 	}
+	// A controller is asked to refresh by a write.
+	add(slices.ContainsFunc(finding.Offers, isRefresh) && (!describe.External(at.App) || flows.Writable(c, at) == ""), keymap.Refresh, "fetch again")
 	// Without an object of the finding, the selection has only a default, which is not at fault.
 	live := at.Object != nil && at.Object.UID != "" && at.Object == describe.Culprit(at.App, finding)
 	if live && patchable[finding.Reason] {
 		add(true, keymap.Patch, "patch the "+at.Object.ID.Kind)
 	}
 	return mends
+}
+
+func isRefresh(offer engine.Offer) bool {
+	_, is := offer.Action.(engine.Refresh)
+	return is
 }

@@ -15,8 +15,8 @@ func aField(_ flows.Console, at flows.Selection) string {
 	return flows.Unless(at.Path != "", "put the cursor on a field in Diff or Owners first")
 }
 
-func somethingToFix(_ flows.Console, at flows.Selection) string {
-	return flows.Unless(at.Field != nil || at.Manager != "" || len(describe.Mends(at.Finding)) > 0,
+func somethingToFix(c flows.Console, at flows.Selection) string {
+	return flows.Unless(at.Field != nil || at.Manager != "" || len(describe.Mends(at.Finding, c.State().Snapshot)) > 0,
 		"put the cursor on a field that differs, or on a manager in Owners")
 }
 
@@ -31,7 +31,7 @@ func ignore(c flows.Console, at flows.Selection) tea.Cmd {
 // mend previews the way to mend a finding, or lets the user choose if there are several.
 func mend(c flows.Console, finding *engine.Finding) tea.Cmd {
 	menu := &dialog.Menu{Title: "Mend", About: describe.Reason(finding)}
-	for _, offer := range describe.Mends(finding) {
+	for _, offer := range describe.Mends(finding, c.State().Snapshot) {
 		menu.Items = append(menu.Items, dialog.Item{Label: offer.Label, Run: func() tea.Cmd { return Propose(c, offer.Action) }})
 	}
 	if len(menu.Items) == 1 {
