@@ -46,7 +46,7 @@ func Mends(c flows.Console, at flows.Selection) (mends []Mend) {
 		add(len(finding.Offers) > 0 || changes.CannotUndo(c, finding.Suspects[0]) == "", keymap.Fix, label)
 	}
 	if phase, failing := describe.Failure(at.App); failing && (describe.Findings{finding}).Tell(phase.Problem) {
-		add(programs.CanEditFailure(at.App), keymap.Edit, "edit the source")
+		add(finding.Reason != engine.ReasonSource && programs.CanEditFailure(at.App), keymap.Edit, "edit the source")
 	}
 	// A controller is asked to refresh by a write.
 	add(slices.ContainsFunc(finding.Offers, isRefresh) && (!describe.External(at.App) || flows.Writable(c, at) == ""), keymap.Refresh, "fetch again")
