@@ -17,7 +17,6 @@ func (c console) only(app, state string) {
 	}
 	c.Type("/" + app + "\r")
 	c.WaitIn("Applications", "/"+app+" ─")
-	c.Press("g")
 	c.WaitRow("Applications", "│▌", app, state)
 }
 
@@ -37,14 +36,37 @@ func TestTheDemosIncidentsAreSolvedFromTheConsole(t *testing.T) {
 	c := setup{options: Options{Engine: staged.Options()}, env: map[string]string{"EDITOR": editor}}.start(t)
 	solved := func(app string) { c.WaitRow("Applications", app, " Synced") }
 
+	// Before any key, the cursor is on the outage. Each of the eight findings is one of these, so the healthy apps have none.
+	c.WaitSelected("Applications", "checkout")
+	c.WaitRow("Diff", " change ", "Priya Nair", "Use the recommended labels")
+	c.Wait("8 findings")
+	for app, want := range map[string][2]string{
+		"metrics":       {"out-of-memory", "killed at its limit of 2Gi"},
+		"billing":       {"not-found", "Move billing under finance"},
+		"notifications": {"missing-crd", "Serve notifications over TLS"},
+		"catalog":       {"render", "Cache the catalog for 90 seconds"},
+		"orders-db":     {"schema", "Keep order backups for 30 days"},
+		"search":        {"immutable", "Double the search index's disks"},
+		"mailer":        {"failing", "Encrypt the mailer's password"},
+	} {
+		c.only(app, want[0])
+		c.WaitSelected("Diff", want[1])
+	}
+
+	c.only("checkout", "no-endpoints")
+	c.Press("f")
+	c.firstWay()
+	c.accept()
+	c.WaitRow("Applications", "checkout", "Healthy")
+
 	c.only("payment-service", "heal off")
 	c.WaitRow("Diff", "limits.memory", "kept while self-heal is off")
 	c.Press("h")
 	c.accept()
 	solved("payment-service")
 
-	c.only("metrics", "Progressing")
-	c.WaitRow("Diff", "Pod/storegateway-0", "OOMKilled")
+	c.only("metrics", "out-of-memory")
+	c.WaitIn("Diff", "StatefulSet/storegateway", "allocating 3Gi")
 	c.Wait("b playbooks")
 
 	c.only("storefront", "conflict")

@@ -123,6 +123,7 @@ func (d *Demo) Welcome() []string {
 	return []string{
 		"A real API server with a simulated node; quitting deletes it all. To solve:",
 		"",
+		"checkout         customers get a 503 when they pay: why, and who did it?",
 		"payment-service  patched by hand: w keeps that in Git, h reverts it",
 		"storefront       Git and an autoscaler disagree on replicas: i ignores them",
 		"gateway          three managers want one Deployment: f fixes each conflict",

@@ -16,23 +16,25 @@ import (
 
 // change is one commit: the embedded files of a folder, or a folder moved.
 type change struct {
-	team, subject string
-	age           time.Duration
-	files         string
-	from, to      string
+	author, subject string
+	age             time.Duration
+	files           string
+	from, to        string
 }
 
-var firstCommit = change{team: "Platform", subject: "Move the shop's manifests into Git", age: 72 * time.Hour, files: "repository"}
+var firstCommit = change{author: "Platform team", subject: "Move the shop's manifests into Git", age: 72 * time.Hour, files: "repository"}
 
-// mistakes come after the apps were deployed.
+// mistakes come after the apps were deployed. The commit to cart is harmless.
 var mistakes = []change{
-	{team: "Shop", subject: "Encrypt the mailer's password with SOPS", age: 26 * time.Hour, files: "commits/mailer"},
-	{team: "Platform", subject: "Add the Certificate CRD", age: 3 * time.Hour, files: "commits/platform"},
-	{team: "Shop", subject: "Serve notifications over TLS", age: 95 * time.Minute, files: "commits/notifications"},
-	{team: "Payments", subject: "Move billing under finance", age: 50 * time.Minute, from: "billing", to: "finance/billing"},
-	{team: "Shop", subject: "Double the search index's disks", age: 35 * time.Minute, files: "commits/search"},
-	{team: "Shop", subject: "Keep order backups for 30 days", age: 20 * time.Minute, files: "commits/orders-db"},
-	{team: "Shop", subject: "Cache the catalog for 90 seconds", age: 6 * time.Minute, files: "commits/catalog"},
+	{author: "Shop team", subject: "Encrypt the mailer's password with SOPS", age: 26 * time.Hour, files: "commits/mailer"},
+	{author: "Platform team", subject: "Add the Certificate CRD", age: 3 * time.Hour, files: "commits/platform"},
+	{author: "Shop team", subject: "Serve notifications over TLS", age: 95 * time.Minute, files: "commits/notifications"},
+	{author: "Payments team", subject: "Move billing under finance", age: 50 * time.Minute, from: "billing", to: "finance/billing"},
+	{author: "Shop team", subject: "Double the search index's disks", age: 35 * time.Minute, files: "commits/search"},
+	{author: "Shop team", subject: "Keep order backups for 30 days", age: 20 * time.Minute, files: "commits/orders-db"},
+	{author: "Priya Nair", subject: "Use the recommended labels", age: 14 * time.Minute, files: "commits/checkout"},
+	{author: "Tom Weber", subject: "Give the cart more CPU", age: 9 * time.Minute, files: "commits/cart"},
+	{author: "Shop team", subject: "Cache the catalog for 90 seconds", age: 6 * time.Minute, files: "commits/catalog"},
 }
 
 // repository is a work tree on the branch main, made without the git program.
@@ -78,7 +80,8 @@ func (r *repository) commit(c change) error {
 	if err := r.tree.AddWithOptions(&git.AddOptions{All: true}); err != nil {
 		return err
 	}
-	author := &object.Signature{Name: c.team + " team", Email: strings.ToLower(c.team) + "@example.com", When: time.Now().Add(-c.age)}
+	login, _, _ := strings.Cut(strings.ToLower(c.author), " ")
+	author := &object.Signature{Name: c.author, Email: login + "@example.com", When: time.Now().Add(-c.age)}
 	_, err := r.tree.Commit(c.subject, &git.CommitOptions{Author: author})
 	return err
 }
