@@ -61,7 +61,7 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/unmanaged, desc: *drivers}
         below-loop:
           list-mode: lax
-          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,triage,changelog,commits,handover}/**", "!$test"]
+          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,triage,changelog,commits,handover,declared,blame}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/reconcile, desc: &below-loop "the loop calls downwards; take values, or declare an interface"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/catalog, desc: *below-loop}
@@ -70,7 +70,7 @@ linters:
             - {pkg: github.com/reconsole/reconsole/engine/internal/monitor, desc: *below-loop}
         below-writes:
           list-mode: lax
-          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,triage,changelog,commits,handover,reconcile,access,usage,apply,store,inspect}/**", "!$test"]
+          files: ["**/engine/internal/**", "!**/engine/internal/{native,external,helm,unmanaged,remediate,actions,catalog,monitor,triage,changelog,commits,handover,declared,blame,reconcile,access,usage,apply,store,inspect}/**", "!$test"]
           deny:
             - {pkg: github.com/reconsole/reconsole/engine/internal/apply, desc: &below-writes "reading, comparing and deciding never write"}
             - {pkg: github.com/reconsole/reconsole/engine/internal/store, desc: *below-writes}
