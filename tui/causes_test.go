@@ -190,7 +190,13 @@ func (i *incident) happen() console {
 	options := withKubeconfig(i.User(i.t, i.namespace).Kubeconfig, i.driver.define(i)...)
 	options.Engine.CacheDir, options.Engine.StateDir, options.Engine.Interval = i.t.TempDir(), i.t.TempDir(), 3*time.Second
 	open := func() console {
-		return setup{options: options, terminal: terminal.Options{Width: 80, Height: 24}}.start(i.t)
+		c := setup{options: options, terminal: terminal.Options{Width: 80, Height: 24}}.start(i.t)
+		i.t.Cleanup(func() {
+			if i.t.Failed() {
+				i.t.Log("the last screen:\n" + c.Screen())
+			}
+		})
+		return c
 	}
 	// Our engine runs in the console, and makes its first sync unasked as a runner does. Under a controller, the console is opened only after the fact.
 	var c console

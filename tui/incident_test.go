@@ -58,7 +58,8 @@ func TestFromTheTreeToAPodsEventsAndLogs(t *testing.T) {
 	c.Press("q")
 	c.Wait("Tree of")
 	c.Press("q")
-	c.WaitFor("the watches to end with the views", func() bool { return proxy.Watches("pods", "events") == 0 })
+	// The findings keep one watch of Pods.
+	c.WaitFor("the watches to end with the views", func() bool { return proxy.Watches("events") == 0 && proxy.Watches("pods") == 1 })
 }
 
 func TestTheTimelineAndTheDiffOfTwoRevisions(t *testing.T) {

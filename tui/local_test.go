@@ -41,7 +41,7 @@ func TestSavingABaseOutsideTheFolderReachesTheCluster(t *testing.T) {
 	l.waitForValue(c, "two", "configmap/cart", "data", "a")
 
 	save(configMap("cart", `a: "thr`))
-	c.WaitIn("Diff", "diff failed: render", "base/cart.yaml:")
+	c.WaitIn("Diff", "render · blocked", "base/cart.yaml:")
 	l.wantValue("two", "configmap/cart", "data", "a")
 
 	save(configMap("cart", `a: "three"`))
@@ -61,7 +61,7 @@ func TestEditOpensAWorkTreeOrElseTheDefinition(t *testing.T) {
 
 	repo.Git("mv", "app", "moved")
 	repo.Commit("Move the cart")
-	c.WaitIn("Diff", "read failed: not-found")
+	c.WaitIn("Diff", "not-found · blocked")
 	edit(c, "+1 "+filepath.Join(l.folder, "app.yaml"))
 }
 

@@ -166,7 +166,7 @@ func TestAHalfWrittenFileShowsItsErrorAndOpensThere(t *testing.T) {
 	c.WaitRow("Diff", "+ source next", "app.yaml:7")
 	edit(c, "+7 "+file)
 	l.save(configMap("cart", "a: next\n  b: c: d"))
-	c.WaitIn("Diff", "diff failed: render", "app.yaml:8", "→")
+	c.WaitIn("Diff", "render · ", "app.yaml:8", "→")
 	edit(c, "+8 "+file)
 	l.wantValue("git", "configmap/cart", "data", "a")
 }
