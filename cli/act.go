@@ -194,6 +194,7 @@ func (s *session) perform(ctx context.Context, e *engine.Engine, action engine.A
 	stop()
 	if outcome != nil {
 		s.out.Lines(outcome.Summary)
+		report.WayToLast(s.messages, outcome)
 	}
 	return err
 }

@@ -66,7 +66,7 @@ func rollbackCommand(s *session) *cobra.Command {
 	return actionCommand(s, &cobra.Command{
 		Use:     "rollback APP REVISION",
 		Short:   "Go back to an earlier revision",
-		Long:    "Sync a revision from the app's history. The rollback holds: auto-sync waits for a revision newer than the bad one.\nFor a Helm release, REVISION is a release number, and Helm's own rollback does the work.",
+		Long:    "Sync a revision from the app's history. The rollback holds: auto-sync waits for a revision newer than the bad one.\n`reconsole revert` makes it last.\nFor a Helm release, REVISION is a release number, and Helm's own rollback does the work.",
 		Example: "  reconsole rollback shop 3f2a91c\n  reconsole rollback podinfo 2 --dry-run",
 		Args:    arguments("APP", "REVISION"),
 	}, func(_ context.Context, _ *engine.Engine, app *engine.App, args []string) (engine.Action, error) {

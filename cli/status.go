@@ -22,7 +22,8 @@ For an app of Argo CD or Flux that cannot be compared, it follows that controlle
   reconsole status apps/ -o json`,
 		RunE: func(command *cobra.Command, targets []string) error {
 			s.options.ReadOnly = true
-			return s.withApps(command.Context(), targets, func(_ *engine.Engine, snapshot *engine.Snapshot) error {
+			return s.withApps(command.Context(), targets, func(e *engine.Engine, _ *engine.Snapshot) error {
+				snapshot := e.CheckBranches(command.Context())
 				if s.asJSON() {
 					return cmp.Or(report.StatusJSON(s.out, snapshot), s.conclude(snapshot))
 				}

@@ -149,7 +149,7 @@ func TestRollbackFollowsTheHistory(t *testing.T) {
 	sh.run(0, "history", target).prints(commits[0][:7], "A bad change", "Succeeded")
 	equal(t, "the newest entry", sh.run(0, "history", target, "-o", "json").at("history", 0, "revision"), `"`+commits[1]+`"`)
 	sh.run(2, "rollback", target, "0000000")
-	sh.run(0, "rollback", target, commits[0][:7])
+	sh.run(0, "rollback", target, commits[0][:7]).says("To make it last: reconsole revert")
 	equal(t, "the value", sh.data("a", "k"), "good")
 }
 

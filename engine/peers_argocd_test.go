@@ -35,6 +35,7 @@ func TestRealArgoCD(t *testing.T) {
 		"an ignored field is overwritten, unless the offer is taken":    argoOverwritesIgnored,
 		"with self-heal off a hotfix lasts until the next commit":       argoRevertsOnCommit,
 		"refresh, sync, prune, rollback and resume":                     argoIsSteered,
+		"a revert makes a rollback last":                                argoRollbackLasts,
 		"a cancel and a pause end a running sync":                       argoTerminates,
 		"its failures have their phases and causes":                     argoFails,
 		"a hotfix under a paused ApplicationSet child lasts a minute":   argoSetChild,

@@ -39,6 +39,8 @@ type app struct {
 	// last has, per source, the last render, whether it succeeded or not.
 	last    []*cachedRender
 	watches []*watch
+	// pins are those of the last render.
+	pins []string
 	// trusted is what was read for the last result that was a whole state of the local files.
 	trusted []*folder.Reading
 	// stopped is set while the last result was read from a work tree in which Git is stopped halfway.
@@ -62,6 +64,18 @@ func (a *app) renders(index int) (good, last *cachedRender) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.good[index], a.last[index]
+}
+
+func (a *app) setPins(pins []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.pins = pins
+}
+
+func (a *app) wasRenderedAt(pins []string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Equal(a.pins, pins)
 }
 
 // forget drops the cached renders, and returns what they fetched.

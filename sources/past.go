@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -42,9 +43,24 @@ type rewind struct {
 	then         tree.Node
 }
 
-// OpenPast asks the sources' servers for their newest revisions, whatever is pinned. revisions has one entry for each source, as a
-// history has them, or else one that is looked for in all. With before, each stands for what its branch had until it landed.
-func (s *Store) OpenPast(ctx context.Context, request Request, revisions []string, before bool) (*Past, error) {
+// Earlier says how far an app's sources go back.
+type Earlier struct {
+	// Revisions has one entry for each source, as a history has them, or else one that is looked for in all.
+	Revisions []string
+	// Before takes, in place of each, what its branch had until it landed.
+	Before bool
+	// At, when set, replaces Revisions with what each branch had at that time.
+	At time.Time
+}
+
+// OpenPastOf is OpenPast for the app that was fetched.
+func (s *Store) OpenPastOf(ctx context.Context, fetched *Fetched, to Earlier) (*Past, error) {
+	return s.OpenPast(ctx, fetched.request, to)
+}
+
+// OpenPast asks the sources' servers for their newest revisions, whatever is pinned.
+func (s *Store) OpenPast(ctx context.Context, request Request, to Earlier) (*Past, error) {
+	revisions := to.Revisions
 	if len(revisions) != 1 && len(revisions) != len(request.Sources) || slices.Equal(revisions, []string{""}) {
 		return nil, fault.New(fault.Read, fault.NotFound, "`reconsole history` lists the revisions.", "give one revision, or one for each of the app's sources")
 	}
@@ -52,7 +68,7 @@ func (s *Store) OpenPast(ctx context.Context, request Request, revisions []strin
 		return nil, fault.New(fault.Read, fault.NotFound, "Revert it where its files come from.", "only Flux's artifact of this source can be read, and that has no commits")
 	}
 	request.Pins, request.Artifact = nil, nil
-	p := &Past{store: s, Head: &Fetched{request: request}}
+	p := &Past{store: s, Head: &Fetched{request: request, begun: time.Now()}}
 	for _, source := range request.Sources {
 		opened, err := s.openNewest(ctx, request, source)
 		if err != nil {
@@ -64,15 +80,14 @@ func (s *Store) OpenPast(ctx context.Context, request Request, revisions []strin
 	p.then = &Fetched{request: request, sources: slices.Clone(p.Head.sources)}
 	var notFound error
 	for i := range request.Sources {
-		revision := revisions[min(i, len(revisions)-1)]
-		if err := p.goBack(ctx, i, revision, before, len(revisions) > 1); err != nil && len(revisions) > 1 {
+		if err := p.goBack(ctx, i, to); err != nil && len(revisions) > 1 {
 			return nil, err
 		} else if notFound == nil {
 			notFound = err
 		}
 	}
 	if len(p.rewinds) == 0 {
-		return nil, cmp.Or(notFound, ErrNoCommits)
+		return nil, cmp.Or[error](notFound, fault.New(fault.Read, fault.NotFound, "Change its chart's version or its values where it is defined.", "no source of the app is in Git"))
 	}
 	var hashes []string
 	for _, r := range p.rewinds {
@@ -81,9 +96,6 @@ func (s *Store) OpenPast(ctx context.Context, request Request, revisions []strin
 	p.Revision = strings.Join(hashes, ",")
 	return p, nil
 }
-
-// ErrNoCommits is OpenPast's error for an app that has no files in Git.
-var ErrNoCommits error = fault.New(fault.Read, fault.NotFound, "Change the version in the app's definition.", "no source of the app is in Git")
 
 // openNewest is fetch past the cache. It accepts a repository that has lost the source's folder.
 func (s *Store) openNewest(ctx context.Context, request Request, source Source) (*fetchedSource, error) {
@@ -103,8 +115,9 @@ func (s *Store) openNewest(ctx context.Context, request Request, source Source) 
 	return p, err
 }
 
-// goBack takes one source to a revision. exact says that the revision was given for this very source.
-func (p *Past) goBack(ctx context.Context, index int, revision string, before, exact bool) (err error) {
+// goBack finds one source's earlier revision.
+func (p *Past) goBack(ctx context.Context, index int, to Earlier) (err error) {
+	revision, exact := to.Revisions[min(index, len(to.Revisions)-1)], len(to.Revisions) > 1
 	request, opened := p.Head.request, p.Head.sources[index]
 	r := &rewind{source: request.Sources[index], repo: opened.repo, tip: opened.revision}
 	switch {
@@ -129,7 +142,9 @@ func (p *Past) goBack(ctx context.Context, index int, revision string, before, e
 	case opened.repo == nil:
 		return nil
 	}
-	if r.earlier, err = p.resolve(ctx, r, revision); err == nil && before {
+	if !to.At.IsZero() {
+		r.earlier, err = r.repo.History().At(ctx, r.tip, to.At)
+	} else if r.earlier, err = p.resolve(ctx, r, revision); err == nil && to.Before {
 		r.earlier, err = r.repo.History().Before(ctx, r.tip, r.earlier)
 	}
 	if err == nil {
@@ -197,4 +212,9 @@ func (p *Past) Unfollowed() (revisions []string) {
 		}
 	}
 	return revisions
+}
+
+// Moved reports whether any branch has moved on since the earlier revision.
+func (p *Past) Moved() bool {
+	return slices.ContainsFunc(p.rewinds, func(r *rewind) bool { return r.tip != r.earlier })
 }

@@ -38,6 +38,7 @@ func (s *Store) Render(ctx context.Context, fetched *Fetched) (*Rendered, error)
 func (s *Store) renderAll(ctx context.Context, fetched *Fetched, got *attempt) (*Rendered, error) {
 	rendered := &Rendered{Revisions: slices.Clone(fetched.Revisions), Stale: fetched.Stale}
 	a := s.app(fetched.request)
+	a.setPins(fetched.request.Pins)
 	for i, p := range fetched.sources {
 		cached, err := s.renderOrReuse(ctx, a, fetched, i)
 		if cached != nil {

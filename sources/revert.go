@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reconsole/reconsole/internal/text"
@@ -13,12 +14,33 @@ import (
 // revertPrefix is keepPrefix for a revert.
 const revertPrefix = "reconsole/revert-"
 
+// CanRevert reports whether the app had files in Git at some earlier revisions, one for each source.
+func (t *Trail) CanRevert(revisions []string) bool {
+	return slices.ContainsFunc(t.strands, func(s strand) bool {
+		return s.repo != nil && s.index < len(revisions) && revisions[s.index] != s.tip && s.History.Has(revisions[s.index], s.Path)
+	})
+}
+
+// CanRevertBefore reports whether the app had files before one of its commits landed.
+func (t *Trail) CanRevertBefore(ctx context.Context, commit string) bool {
+	return slices.ContainsFunc(t.strands, func(s strand) bool {
+		earlier, err := s.History.Before(ctx, s.tip, commit)
+		return err == nil && s.History.Has(earlier, s.Path)
+	})
+}
+
 // RevertBranch is the default name of a revert's branch: reconsole/revert-APP-TIME.
 func RevertBranch(app string) string { return branchName(revertPrefix, app) }
 
+// IsNamedFor reports whether a branch has the default name of one app's keep or revert.
+func (b KeptBranch) IsNamedFor(app string) bool {
+	untimed := func(name string) string { return name[:max(0, len(name)-len(keepTime))] }
+	return untimed(b.Name) == untimed(branchName(keepPrefix, app)) || untimed(b.Name) == untimed(RevertBranch(app))
+}
+
 // Revert writes a plan: a folder's files in place, and a Git source's as a commit on a new branch.
 func (rp *RevertPlan) Revert(ctx context.Context, options KeepOptions) (result KeepResult, err error) {
-	options.Branch = cmp.Or(options.Branch, RevertBranch(rp.past.Head.request.App))
+	options.Branch = cmp.Or(options.Branch, RevertBranch(rp.App))
 	options.Message = cmp.Or(strings.TrimSpace(options.Message), rp.message())
 	for _, r := range rp.past.rewinds {
 		switch {
@@ -54,7 +76,7 @@ func (rp *RevertPlan) proposal(r *rewind, options KeepOptions) git.Proposal {
 }
 
 func (rp *RevertPlan) message() string {
-	lines := []string{"Revert " + text.Line(rp.past.Head.request.App) + " to " + text.Revision(rp.past.Revision)}
+	lines := []string{"Revert " + text.Line(rp.App) + " to " + text.Revision(rp.past.Revision)}
 	if len(rp.Undone) > 0 {
 		lines = append(lines, "", "This takes back what these commits did to its files:")
 	}

@@ -1,8 +1,10 @@
 package sources
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +21,8 @@ import (
 // RevertPlan takes an app's own files back to an earlier revision. Nothing is written until Revert.
 // It has no file's content, since any line may be a secret.
 type RevertPlan struct {
+	// App is the name in the default branch and message.
+	App   string
 	Files []RevertedFile
 	// Now, Earlier and After are what the app renders: today, at the earlier revision, and with the files restored.
 	// Now is nil if Broken says why the app does not render today.
@@ -46,8 +50,9 @@ type RevertedFile struct {
 }
 
 // PlanRevert finds the app's own files that have changed since, and renders the app with those restored.
-func (p *Past) PlanRevert(ctx context.Context) (*RevertPlan, error) {
-	rp := &RevertPlan{past: p, restored: map[*rewind][]string{}}
+// only, if set, picks some of the earlier objects. The files that those do not need are then left as they are.
+func (p *Past) PlanRevert(ctx context.Context, only func(earlier []*Object) []*Object) (*RevertPlan, error) {
+	rp := &RevertPlan{App: p.Head.request.App, past: p, restored: map[*rewind][]string{}}
 	var usedThen, usedNow, usedAfter usage
 	var err error
 	if rp.Earlier, usedThen, err = p.renderEarlier(ctx); err != nil {
@@ -70,8 +75,11 @@ func (p *Past) PlanRevert(ctx context.Context) (*RevertPlan, error) {
 			more = rp.take(r, changed[r], usedAfter[r]) || more
 		}
 	}
+	if err == nil && only != nil {
+		rp.narrow(ctx, changed, only(rp.After.Objects))
+	}
 	for _, r := range p.rewinds {
-		if err == nil {
+		if err == nil && only == nil {
 			err = rp.leaveOthersValues(ctx, r)
 		}
 		taken := rp.restored[r]
@@ -80,7 +88,7 @@ func (p *Past) PlanRevert(ctx context.Context) (*RevertPlan, error) {
 			return nil, unsafe
 		}
 		for _, name := range changed[r] {
-			if usedNow[r][name] && !slices.Contains(taken, name) {
+			if only == nil && usedNow[r][name] && !slices.Contains(taken, name) {
 				rp.Left = append(rp.Left, p.shown(r, name))
 			}
 		}
@@ -111,7 +119,7 @@ func (rp *RevertPlan) take(r *rewind, changed []string, paths map[string]bool) b
 	}
 	for _, name := range changed {
 		// A file that has become a folder, or the reverse, can only be restored as a whole.
-		if paths[name] || slices.ContainsFunc(wanted, func(other string) bool { return tree.Within(other, name) || tree.Within(name, other) }) {
+		if paths[name] || slices.ContainsFunc(wanted, func(other string) bool { return overlap(name, other) }) {
 			rp.restored[r] = append(rp.restored[r], name)
 		}
 	}
@@ -174,10 +182,7 @@ func (rp *RevertPlan) leaveOthersValues(ctx context.Context, r *rewind) error {
 		}
 	}
 	leave := func(names ...string) (left bool, err error) {
-		fewer := map[*rewind][]string{}
-		for other, restored := range rp.restored {
-			fewer[other] = slices.DeleteFunc(slices.Clone(restored), func(name string) bool { return other == r && slices.Contains(names, name) })
-		}
+		fewer := rp.without(r, names...)
 		differs, err := p.differs(ctx, p.Head, state{restored: rp.restored}, state{restored: fewer})
 		if left = err == nil && !differs; left {
 			rp.restored = fewer
@@ -193,6 +198,40 @@ func (rp *RevertPlan) leaveOthersValues(ctx context.Context, r *rewind) error {
 	}
 	return err
 }
+
+// without gives the restored files less some.
+func (rp *RevertPlan) without(r *rewind, names ...string) map[*rewind][]string {
+	fewer := maps.Clone(rp.restored)
+	fewer[r] = slices.DeleteFunc(slices.Clone(fewer[r]), func(name string) bool { return slices.Contains(names, name) })
+	return fewer
+}
+
+// narrow gives up each file without which the app still renders the wanted objects. It takes a render for each, and goes
+// round again, since a kustomization can only be left once the files that it has gained are.
+func (rp *RevertPlan) narrow(ctx context.Context, changed map[*rewind][]string, wanted []*Object) {
+	for fewer := true; fewer; {
+		fewer = false
+		for _, r := range rp.past.rewinds {
+			for _, name := range rp.restored[r] {
+				// A file that has changed places with a folder cannot be left alone.
+				if slices.ContainsFunc(changed[r], func(other string) bool { return other != name && overlap(name, other) }) {
+					continue
+				}
+				restored := rp.without(r, name)
+				after, _, err := rp.past.render(ctx, state{restored: restored}, rp.past.Head)
+				if err == nil && !slices.ContainsFunc(wanted, func(object *Object) bool { return !after.has(object) }) {
+					rp.restored, rp.After, fewer = restored, after, true
+				}
+			}
+		}
+	}
+}
+
+func (r *Rendered) has(object *Object) bool {
+	return slices.ContainsFunc(r.Objects, func(own *Object) bool { return own.ID() == object.ID() && bytes.Equal(own.Public(), object.Public()) })
+}
+
+func overlap(a, b string) bool { return tree.Within(a, b) || tree.Within(b, a) }
 
 // chartParts are the names in a chart's folder that mean something to Helm.
 var chartParts = []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json", ".helmignore", "templates", "crds", "charts"}

@@ -27,7 +27,8 @@ func (rp *RevertPlan) Reach(ctx context.Context, others []Request) (reach []Reac
 	var checks errgroup.Group
 	checks.SetLimit(cap(p.store.slots))
 	for i, request := range others {
-		if !slices.ContainsFunc(request.Sources, rp.isInRepository) {
+		// The app whose files go back is among the others if it is a parent.
+		if !slices.ContainsFunc(request.Sources, rp.isInRepository) || sameSources(request.Sources, p.Head.request.Sources) && request.App == p.Head.request.App {
 			continue
 		}
 		checks.Go(func() error {
@@ -56,6 +57,10 @@ func (rp *RevertPlan) Reach(ctx context.Context, others []Request) (reach []Reac
 		overlays = append(overlays, found...)
 	}
 	return reach, overlays, nil
+}
+
+func sameSources(a, b []Source) bool {
+	return slices.EqualFunc(a, b, func(a, b Source) bool { return git.Identity(a.RepoURL) == git.Identity(b.RepoURL) && a.Path == b.Path })
 }
 
 func (rp *RevertPlan) isInRepository(source Source) bool {

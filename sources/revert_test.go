@@ -12,11 +12,11 @@ import (
 
 func planRevert(t *testing.T, s *Store, r Request, revisions ...string) (*RevertPlan, error) {
 	t.Helper()
-	past, err := s.OpenPast(t.Context(), r, revisions, false)
+	past, err := s.OpenPast(t.Context(), r, Earlier{Revisions: revisions})
 	if err != nil {
 		return nil, err
 	}
-	return past.PlanRevert(t.Context())
+	return past.PlanRevert(t.Context(), nil)
 }
 
 // revert pushes a revert and merges it. It returns the plan, and the files of the commit as Git lists them.
@@ -227,12 +227,12 @@ func TestTheRevisionOfARevert(t *testing.T) {
 		{foreign, false, "not in the tracked history"}, {"unmerged", false, "not in the tracked history"}, {"nonsense", false, "not a commit hash"},
 		{"", false, "give one revision"},
 	} {
-		past, err := s.OpenPast(t.Context(), at(repo.URL, "main"), []string{c.revision}, c.before)
+		past, err := s.OpenPast(t.Context(), at(repo.URL, "main"), Earlier{Revisions: []string{c.revision}, Before: c.before})
 		if err == nil && past.Revision != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q (before: %t) gives %+v, %v; want %s", c.revision, c.before, past, err, c.want)
 		}
 	}
-	past, err := s.OpenPast(t.Context(), at(repo.URL, "v1"), []string{first}, false)
+	past, err := s.OpenPast(t.Context(), at(repo.URL, "v1"), Earlier{Revisions: []string{first}})
 	if must(t, err); fmt.Sprint(past.Unfollowed()) != "[v1]" {
 		t.Error("a tag counts as a branch")
 	}

@@ -138,6 +138,10 @@ func (w *watch) follow(refs []remoteRef, since time.Time) {
 
 // affected reports whether a ref's new revision may change what the app renders.
 func (w *watch) affected(at remoteRef, answer *tracker.Answer) bool {
+	// After a rollback, or its preview, the cached render is an earlier revision's. A revert to that would seem to change nothing.
+	if !w.app.wasRenderedAt(w.request.Pins) {
+		return true
+	}
 	for i, source := range w.request.Sources {
 		cached, _ := w.app.renders(i)
 		if cached == nil || cached.Volatile {

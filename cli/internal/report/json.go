@@ -39,6 +39,7 @@ type appJSON struct {
 	Waiting               string                    `json:"waiting,omitempty"`
 	Holder                string                    `json:"holder,omitempty"`
 	Orphaned              bool                      `json:"orphaned,omitempty"`
+	UnmergedBranches      []branchJSON              `json:"unmergedBranches,omitempty"`
 	Revision              string                    `json:"revision"`
 	LastAttemptedRevision string                    `json:"lastAttemptedRevision"`
 	LastAppliedRevision   string                    `json:"lastAppliedRevision"`
@@ -176,7 +177,7 @@ func newApp(app *engine.App) appJSON {
 			fault.Read: phase(app.Phases.Read), fault.Observe: phase(app.Phases.Observe),
 			fault.Diff: phase(app.Phases.Diff), fault.Apply: phase(app.Phases.Apply),
 		},
-		Warnings: app.Warnings, Skipped: app.Skipped,
+		Warnings: app.Warnings, Skipped: app.Skipped, UnmergedBranches: mapped(app.Unmerged, newBranch),
 	}
 	if app.Parent != nil {
 		converted.Parent = app.Parent.String()

@@ -27,7 +27,7 @@ func Status(p *Printer, snapshot *engine.Snapshot) {
 		if spokes {
 			row = append(row, plain.of(app.Cluster()))
 		}
-		return append(row, plain.of(joinPresent("; ", appNote(app, now), sourceNote(app))))
+		return append(row, plain.of(joinPresent("; ", appNote(app, now), sourceNote(app), branchNote(app))))
 	}))
 	if len(snapshot.Apps) > 1 {
 		return

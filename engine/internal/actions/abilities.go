@@ -5,10 +5,13 @@ import (
 	"slices"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/declared"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/engine/internal/timeline"
+	"github.com/reconsole/reconsole/sources"
 )
 
 // An app's reconcile.Controls has some of these interfaces. If it lacks the one for an action, it is asked to explain that.
@@ -119,12 +122,23 @@ func with[Ability any, A api.Action](ctx context.Context, app *reconcile.App, ac
 // History lists an app's syncs, newest first.
 func History(ctx context.Context, app *reconcile.App) ([]api.HistoryEntry, error) {
 	history, err := readHistory(ctx, app)
-	if limiter, is := app.Controls().(RollbackLimiter); is && !limiter.RollsBack() {
-		for i := range history {
-			history[i].NoRollback = true
+	rollsBack, trail := RollsBack(app), reconcile.TrailOf(app)
+	for i, entry := range history {
+		history[i].NoRollback = !rollsBack
+		if entry.Release > 0 {
+			history[i].Revertible = i > 0 && declared.HasParent(app)
+		} else {
+			history[i].Revertible = trail.CanRevert(desired.Revisions(entry.Revision))
 		}
 	}
 	return history, err
+}
+
+// RollsBack reports whether an app can be asked to go back to an entry of its history. A folder keeps no earlier revisions.
+func RollsBack(app *reconcile.App) bool {
+	_, hasHistory := app.Controls().(Historian)
+	limiter, limited := app.Controls().(RollbackLimiter)
+	return hasHistory && (!limited || limiter.RollsBack()) && !slices.ContainsFunc(app.State().Definition.Sources, sources.IsLocal)
 }
 
 func readHistory(ctx context.Context, app *reconcile.App) (history []api.HistoryEntry, err error) {

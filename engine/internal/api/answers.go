@@ -77,6 +77,8 @@ type HistoryEntry struct {
 	Result, Detail string
 	// NoRollback says that the app's controller cannot be asked to go back to this entry.
 	NoRollback bool
+	// Revertible says that a Revert can take the app's files, or its definition, back to this entry.
+	Revertible bool
 
 	// commits is a pointer, so that entries can be compared with ==.
 	commits *[]Commit

@@ -179,6 +179,8 @@ type App struct {
 	SourceStale bool
 	// ControllerBehind holds while Argo CD or Flux has another revision than Revision, and would apply that one.
 	ControllerBehind bool
+	// Unmerged are the branches of a Keep or a Revert that the source lacks. A one-off engine knows them only after CheckBranches.
+	Unmerged []Branch
 
 	Phases Phases
 	// Operation is the running sync, or the last one that this process ran.

@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/changes"
 	"github.com/reconsole/reconsole/engine/internal/commits"
 	"github.com/reconsole/reconsole/engine/internal/compare"
+	"github.com/reconsole/reconsole/engine/internal/declared"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/managers"
@@ -34,7 +35,7 @@ func (p *pass) addApp(app *reconcile.App) {
 	state, view, context := app.State(), app.View(), app.Destination().Name
 	secrets := sync.OnceValue(func() mask.Texts { return reconcile.SecretsOf(app) })
 	s := &changes.Subject{
-		App: app.ID(), Context: context, Means: meansOf(app, state),
+		App: app.ID(), Context: context, Means: meansOf(app),
 		Mask: func(key cluster.Key) changes.Mask {
 			return changes.Mask{Stencil: app.Result(key).Stencil(), Texts: secrets()}
 		},
@@ -74,13 +75,11 @@ func wasDeleted(r *compare.Result, stored *record.Record, view *api.App) bool {
 	return r.DeletedByHand(stored) || applied && listed && r.Action == api.Create && r.Live == nil
 }
 
-func meansOf(app *reconcile.App, state reconcile.State) (means changes.Means) {
+func meansOf(app *reconcile.App) (means changes.Means) {
 	controls := app.Controls()
 	_, means.Syncs = controls.(actions.Syncer)
 	_, means.Settles = controls.(actions.OwnershipEditor)
-	_, hasHistory := controls.(actions.Historian)
-	limiter, limited := controls.(actions.RollbackLimiter)
-	means.RollsBack = hasHistory && (!limited || limiter.RollsBack()) && !slices.ContainsFunc(state.Definition.Sources, sources.IsLocal)
+	means.RollsBack, means.RevertsDefinition = actions.RollsBack(app), declared.HasParent(app)
 	return means
 }
 
@@ -157,7 +156,10 @@ func (p *pass) addHistory(app *reconcile.App, s *changes.Subject) {
 		return cmp.Or(cmp.Compare(progress[a.Commit], progress[b.Commit]), a.Time.Compare(b.Time))
 	})
 	for _, entry := range entries {
-		s.Causes = append(s.Causes, changes.Cause{ChangeEntry: entry, Progress: progress[entry.Commit], Pending: !commits.Applied(p.ctx, app, entry.Commit)})
+		s.Causes = append(s.Causes, changes.Cause{
+			ChangeEntry: entry, Progress: progress[entry.Commit], Pending: !commits.Applied(p.ctx, app, entry.Commit),
+			Revertible: reconcile.TrailOf(app).CanRevertBefore(p.ctx, entry.Commit),
+		})
 	}
 }
 

@@ -25,6 +25,8 @@ type Cause struct {
 	Compared, Unrenderable bool
 	// Pending says that the app is known to be at a revision without this commit.
 	Pending bool
+	// Revertible says that the app had files before this commit.
+	Revertible bool
 	// Progress says where a commit stands to the last revision that was applied whole.
 	Progress Progress
 	// Previous is what a rollback takes to undo a release. It is empty if there is no earlier one.

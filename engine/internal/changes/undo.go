@@ -20,6 +20,8 @@ const mostPatches = 8
 // Means are what an app's driver can do to take a change back.
 type Means struct {
 	Syncs, Settles, RollsBack bool
+	// RevertsDefinition says that the app is declared in the source of another.
+	RevertsDefinition bool
 	// Syncing says that a sync is running, so that no other can start.
 	Syncing bool
 	// Now gives one of the subject's objects. It may be nil.
@@ -170,6 +172,9 @@ func (a *analysis) toSource(now Present, drift []diff.Field) []api.Offer {
 func (a *analysis) undoCommit(c *cause, applied bool) (offers []api.Offer, noUndo string) {
 	revert := "Revert it in Git: git revert " + text.Revision(c.Commit)
 	if c.Pending || !applied && c.sync == nil {
+		if offers = a.revertBefore(c); offers != nil {
+			return offers, ""
+		}
 		return nil, revert
 	}
 	at := slices.IndexFunc(a.Syncs, func(s Sync) bool { return slices.Contains(s.Commits, c.Commit) })
@@ -180,7 +185,7 @@ func (a *analysis) undoCommit(c *cause, applied bool) (offers []api.Offer, noUnd
 			at--
 		}
 	}
-	offers = a.rollBackBefore(at)
+	offers = append(a.rollBackBefore(at), a.revertBefore(c)...)
 	for _, object := range c.Objects {
 		if object.Action != api.Update || len(offers) > mostPatches {
 			continue
@@ -239,6 +244,9 @@ func (a *analysis) undoSync(s *Sync) (offers []api.Offer, noUndo string) {
 			offers = a.rollBackBefore(i)
 		}
 	}
+	if first := slices.IndexFunc(a.causes, func(c *cause) bool { return slices.Contains(s.Commits, c.Commit) }); first >= 0 {
+		offers = append(offers, a.revertBefore(a.causes[first])...)
+	}
 	switch {
 	case offers != nil:
 		return offers, ""
@@ -267,12 +275,27 @@ func (a *analysis) rollBackBefore(at int) []api.Offer {
 	return nil
 }
 
+// revertBefore offers to take the app's files back to what they were before a commit, unless that did not render.
+func (a *analysis) revertBefore(c *cause) []api.Offer {
+	at := slices.Index(a.causes, c)
+	if !c.Revertible || c.Unrenderable && at > 0 && a.causes[at-1].Unrenderable {
+		return nil
+	}
+	label := "Revert it in Git"
+	if slices.ContainsFunc(a.causes[at+1:], func(later *cause) bool { return later.Via == api.ViaCommit }) {
+		label += ", with later commits"
+	}
+	return []api.Offer{{Label: label, Action: api.Revert{App: a.App, Revision: c.Commit, Before: true}}}
+}
+
 func (a *analysis) undoRelease(c *cause) (offers []api.Offer, noUndo string) {
 	switch {
 	case c.Previous == "":
 		return nil, "Helm keeps no release before it to go back to."
 	case a.App.Name == "":
 		return nil, "No app here has this release. Use `helm rollback`."
+	case !a.Means.RollsBack && a.Means.RevertsDefinition:
+		return []api.Offer{{Label: "Revert in Git to release " + c.Previous, Action: api.Revert{App: a.App, Revision: c.Previous}}}, ""
 	case !a.Means.RollsBack:
 		return nil, "Its controller would upgrade it again. Revert the change of its values or chart in their source."
 	}

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,9 @@ func TestUndo(t *testing.T) {
 		Causes: []Cause{commit(40, "ada", "aaa", sets(settings, dataPath, "info", "debug"))}, Syncs: []Sync{autoSync(long), autoSync(51, "aaa")}, Traced: true,
 	}
 	synced := configMap(t, "debug", applied("kustomize-controller!", 50, dataPath))
+	revertible := committed
+	revertible.Causes = slices.Clone(committed.Causes)
+	revertible.Causes[0].Revertible = true
 	with := func(s Subject, means Means) Subject {
 		s.Means = means
 		return s
@@ -51,9 +55,11 @@ func TestUndo(t *testing.T) {
 		"but never to a mask": {Subject{
 			Edits: claimedIn(synced), Causes: []Cause{commit(40, "ada", "aaa", sets(settings, dataPath, "x********", "debug"))}, Means: Means{Now: is(Present{Live: synced})},
 		}, "This app cannot be rolled back"},
-		"no rollback during a sync": {with(committed, Means{RollsBack: true, Syncing: true}), "A sync of the app is running"},
-		"a release":                 {with(release, Means{RollsBack: true}), "roll back to 4"},
-		"one of Flux":               {release, "Its controller would upgrade it again"},
+		"no rollback during a sync":    {with(committed, Means{RollsBack: true, Syncing: true}), "A sync of the app is running"},
+		"one that had files before it": {revertible, "revert before aaa"},
+		"a release that a parent has":  {with(release, Means{RevertsDefinition: true}), "revert to 4"},
+		"a release":                    {with(release, Means{RollsBack: true}), "roll back to 4"},
+		"one of Flux":                  {release, "Its controller would upgrade it again"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !strings.Contains(name, "no app") {
@@ -68,6 +74,8 @@ func TestUndo(t *testing.T) {
 					got = append(got, fmt.Sprint("patch ", swap.From, " to ", swap.To))
 				case api.Settle:
 					got = append(got, fmt.Sprint(action.Way, " ", action.Path))
+				case api.Revert:
+					got = append(got, "revert "+map[bool]string{true: "before ", false: "to "}[action.Before]+action.Revision)
 				case api.Rollback:
 					got = append(got, "roll back to "+action.Revision)
 				case api.Sync:

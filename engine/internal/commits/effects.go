@@ -75,14 +75,24 @@ func effectsOf(ctx context.Context, app *reconcile.App, hash string) (entries []
 	if err != nil {
 		return nil, err
 	}
+	for _, object := range Between(ctx, app, before, after) {
+		entry := entryOf(app.ID(), commit)
+		entry.Object, entry.Summary, entry.Fields = object.ID, summaries[object.Action], object.Fields
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Between lists the objects that differ between two revisions of an app, with secrets masked. Only a changed object has Fields.
+func Between(ctx context.Context, app *reconcile.App, before, after *desired.State) (objects []api.ChangedObject) {
 	secrets := reconcile.SecretsOf(app)
 	// A HelmRelease's templates may make anything of a value from a Secret, and only the present render has been traced.
 	withValues := len(secrets) == 0 || !slices.ContainsFunc(after.Definition.Sources, func(s sources.Source) bool { return s.Fallback != nil && s.Fallback.Release != nil })
 	for _, object := range desired.Changed(before, after) {
-		entry := entryOf(app.ID(), commit)
-		if entry.Object, entry.Summary = object.Key, summaries[object.Action()]; object.Action() == api.Update {
+		entry := api.ChangedObject{ID: object.Key, Action: object.Action()}
+		if entry.Action == api.Update {
 			was, now := manifestIn(before, object), manifestIn(after, object)
-			shape := shapeOf(ctx, app, now)
+			shape := ShapeOf(ctx, app, now)
 			entry.Fields = changes.FieldsBetween(object.Key, object.Before, object.After, shape, changes.Mask{Texts: secrets})
 			if was.Unstable && now.Unstable {
 				entry.Fields = withoutGenerated(entry.Fields, now, shape)
@@ -96,9 +106,9 @@ func effectsOf(ctx context.Context, app *reconcile.App, hash string) (entries []
 				}
 			}
 		}
-		entries = append(entries, entry)
+		objects = append(objects, entry)
 	}
-	return entries, nil
+	return objects
 }
 
 // withoutGenerated drops the fields that differ between any two renders, such as a chart's random password.
@@ -133,8 +143,8 @@ func manifestIn(state *desired.State, object desired.Versions) *desired.Manifest
 	return state.Hooks[slices.IndexFunc(state.Hooks, func(hook *desired.Manifest) bool { return hook.Key == object.Key })]
 }
 
-// shapeOf is zero if the cluster does not tell. A list is then one field.
-func shapeOf(ctx context.Context, app *reconcile.App, m *desired.Manifest) (shape fields.Shape) {
+// ShapeOf is zero if the cluster does not tell. A list is then one field.
+func ShapeOf(ctx context.Context, app *reconcile.App, m *desired.Manifest) (shape fields.Shape) {
 	if served, err := app.Destination().Client.Type(ctx, m.GroupVersionKind()); err == nil {
 		shape, _ = app.Destination().Cache.Shape(ctx, served)
 	}

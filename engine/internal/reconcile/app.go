@@ -47,6 +47,7 @@ type App struct {
 	progress   progress
 	conditions conditions
 	stats      stats
+	unmerged   []api.Branch
 	// view is the last one that was built, or nil if anything has changed since.
 	view *api.App
 }

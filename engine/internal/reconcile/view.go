@@ -39,7 +39,7 @@ func buildView(a *App, now time.Time) *api.App {
 		AutoSync: automated.AutoSync, SelfHeal: automated.SelfHeal && r.SelfHealOff == nil, Prune: automated.Prune,
 		Pause: api.HoldOf(r.Pause, now), SelfHealOff: api.HoldOf(r.SelfHealOff, now),
 		LastAttemptedRevision: r.LastAttempted, LastAppliedRevision: r.LastApplied,
-		Phases: a.stats.phases, Operation: a.syncs.view(&a.objects), Warnings: def.Warnings,
+		Phases: a.stats.phases, Operation: a.syncs.view(&a.objects), Warnings: def.Warnings, Unmerged: a.unmerged,
 	}
 	view.Phases.Read.Running, view.Phases.Apply.Running = a.reader.running, a.syncs.running != nil
 	if from.Folder != "" && def.File != "" {

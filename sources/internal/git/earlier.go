@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -49,6 +50,16 @@ func (h History) Before(ctx context.Context, tip, commit string) (string, error)
 		return landing.Parent, nil
 	}
 	return "", remote.NotFound("Name the revision to go back to.", "it is not known what the branch had before %.7s", commit)
+}
+
+// At gives the commit that tip's branch had at a time, going by the dates of its commits.
+func (h History) At(ctx context.Context, tip string, then time.Time) (string, error) {
+	for landing, err := range h.Landings(ctx, tip) {
+		if err == nil && !landing.Time.After(then) {
+			return landing.Hash, nil
+		}
+	}
+	return "", remote.NotFound("Name the commit to go back to.", "it is not known what the branch had at %s", then.Format(time.DateTime))
 }
 
 // Stored is a path as a commit has it. It is zero for a folder, and for a path that the commit lacks.

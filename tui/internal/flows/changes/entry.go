@@ -102,18 +102,18 @@ func detailRows(c flows.Console, entry engine.ChangeEntry) (rows []dialog.Row) {
 		}
 	}
 
-	section := func(title ui.Line, subject dialog.Subject, changed []engine.ChangedField) {
+	section := func(title ui.Line, subject dialog.Subject, changed []engine.ChangedField, id engine.ObjectID) {
 		rows = append(rows, dialog.Row{Line: ui.Spaces(1), Follows: true}, dialog.Row{Line: title, Subject: subject})
 		for _, field := range changed {
 			for i, line := range fieldLines(field, width) {
 				// Each line of a long value can be reached.
-				rows = append(rows, dialog.Row{Line: line, Subject: subject, Follows: i > 0 && i < 3})
+				rows = append(rows, dialog.Row{Line: line, Subject: subject, Follows: i > 0 && i < 3, Do: revertField(c, entry, id, field)})
 			}
 		}
 	}
 	object := func(o engine.ChangedObject) {
 		verb := map[engine.Change]string{engine.Create: "  created", engine.Prune: "  deleted"}[o.Action]
-		section(ui.Text(themes.Strong, o.ID.String()).Add(themes.Info, verb), about(c, entry, o.ID), o.Fields)
+		section(ui.Text(themes.Strong, o.ID.String()).Add(themes.Info, verb), about(c, entry, o.ID), o.Fields, o.ID)
 	}
 	// A suspect's own object comes first.
 	for _, o := range entry.Objects {
@@ -122,7 +122,7 @@ func detailRows(c flows.Console, entry engine.ChangeEntry) (rows []dialog.Row) {
 		}
 	}
 	if len(entry.Values) > 0 {
-		section(ui.Text(themes.Strong, "Values"), nil, entry.Values)
+		section(ui.Text(themes.Strong, "Values"), nil, entry.Values, engine.ObjectID{})
 	}
 	for _, o := range entry.Objects {
 		if o.ID != entry.Object {

@@ -30,10 +30,17 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 				rollBack := dialog.Choice{Action: keymap.Open, Label: "roll back to this", Run: func() tea.Cmd {
 					return write.ProposeThen(c, engine.Rollback{App: at.App.ID, Revision: entry.Name()}, reload)
 				}}
-				choices := []dialog.Choice{rollBack, compareChoice(c, at.App.ID, entries, i)}
-				if entry.NoRollback {
-					choices = choices[1:]
+				var choices []dialog.Choice
+				writable := flows.Writable(c, at) == ""
+				if writable && !entry.NoRollback {
+					choices = append(choices, rollBack)
 				}
+				if writable && entry.Revertible {
+					choices = append(choices, dialog.Choice{Action: keymap.Keep, Label: "revert in Git to this", Run: func() tea.Cmd {
+						return write.Propose(c, engine.Revert{App: at.App.ID, Revision: entry.Name()})
+					}})
+				}
+				choices = append(choices, compareChoice(c, at.App.ID, entries, i))
 				if entry.Release > 0 {
 					choices = append(choices, dialog.Choice{Action: keymap.Values, Label: "values", Run: func() tea.Cmd { return showValues(c, at.App.ID, entry.Name()) }})
 				}

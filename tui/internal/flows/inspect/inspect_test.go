@@ -20,7 +20,7 @@ var pod = &engine.Node{ID: engine.ObjectID{Kind: "Pod", Name: "storefront-64d9fb
 type answering struct{ *fixture.Engine }
 
 func (answering) History(context.Context, engine.AppID) ([]engine.HistoryEntry, error) {
-	return []engine.HistoryEntry{{Revision: "v3", Result: "Failed", Detail: "over quota", NoRollback: true}, {Revision: "v2", Result: "Succeeded"}, {Revision: "v1"}, {Revision: "v1"}}, nil
+	return []engine.HistoryEntry{{Revision: "v3", Result: "Failed", Detail: "over quota", NoRollback: true}, {Revision: "v2", Result: "Succeeded", Revertible: true}, {Revision: "v1"}, {Revision: "v1"}}, nil
 }
 
 func (answering) Compare(context.Context, engine.AppID, string, string) ([]engine.Difference, error) {
@@ -64,8 +64,9 @@ func TestViewers(t *testing.T) {
 	}{
 		"YAML switches sides":             {keymap.LiveYAML, onObject, "Y", "Desired Deployment/shop/cart|live: false", nil},
 		"history shows why a sync failed": {keymap.History, onObject, "", "✗ v3 Failed|over quota|✓ v2 Succeeded", nil},
-		"an entry may offer no rollback":  {keymap.History, onObject, "enter", "✗ v3 Failed|compare|!roll back", nil},
+		"an entry may offer no rollback":  {keymap.History, onObject, "enter", "✗ v3 Failed|compare|!roll back|!revert", nil},
 		"a rollback is previewed":         {keymap.History, onObject, "j enter", "In context prod-eu", []engine.Action{engine.Rollback{App: cart.ID, Revision: "v2"}}},
+		"so is a revert":                  {keymap.History, onObject, "j w", "In context prod-eu", []engine.Action{engine.Revert{App: cart.ID, Revision: "v2"}}},
 		"compare offers the older first":  {keymap.History, onObject, "j v", "Compare v2 with|1 v1|2 v3|!3 v", nil},
 		"compare goes from old to new":    {keymap.History, onObject, "j v 2", "cart from v2 to v3", nil},
 		"rules count further matches":     {keymap.Rules, onObject, "", "status|matches nothing now|replicas|and 2 more", nil},
