@@ -62,7 +62,7 @@ Exit status: 0 for success or in sync, 1 when status or diff finds a difference,
 	addGroup(root, "Look", statusCommand(s), diffCommand(s), renderCommand(s), ownersCommand(s), historyCommand(s), valuesCommand(s))
 	addGroup(root, "Investigate", whyCommand(s), changesCommand(s), handoverCommand(s), treeCommand(s), getCommand(s), eventsCommand(s), logsCommand(s), timelineCommand(s))
 	addGroup(root, "Reach", describeCommand(s), topCommand(s), shellCommand(s), forwardCommand(s))
-	addGroup(root, "Apply", syncCommand(s), runCommand(s), cancelCommand(s), rollbackCommand(s), removeCommand(s), adoptCommand(s))
+	addGroup(root, "Apply", syncCommand(s), runCommand(s), cancelCommand(s), rollbackCommand(s), revertCommand(s), removeCommand(s), adoptCommand(s))
 	addGroup(root, "Steer", pauseCommand(s), resumeCommand(s), selfHealCommand(s), ignoreCommand(s), settleCommand(s))
 	addGroup(root, "Mend", patchCommand(s), keepCommand(s), playbookCommand(s))
 	addGroup(root, "Try", demoCommand(s), sandboxCommand(s))

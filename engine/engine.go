@@ -14,6 +14,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/catalog"
 	"github.com/reconsole/reconsole/engine/internal/changelog"
 	"github.com/reconsole/reconsole/engine/internal/external"
+	"github.com/reconsole/reconsole/engine/internal/handover"
 	"github.com/reconsole/reconsole/engine/internal/helm"
 	"github.com/reconsole/reconsole/engine/internal/monitor"
 	"github.com/reconsole/reconsole/engine/internal/native"
@@ -28,6 +29,8 @@ type Engine struct {
 	catalog *catalog.Catalog
 	actions actions.Runner
 	changes *changelog.Service
+	// branches shows on each app which branches await their merge.
+	branches *handover.Branches
 }
 
 // New makes an engine without doing any I/O.
@@ -35,10 +38,11 @@ func New(options Options) *Engine {
 	loop := reconcile.NewLoop(options)
 	attached := external.NewProvider(loop)
 	return &Engine{
-		loop:    loop,
-		changes: &changelog.Service{Loop: loop},
-		catalog: catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, attached).WithOptional(attached.Strays(), helm.NewProvider(loop), unmanaged.NewProvider(loop)),
-		actions: actions.Runner{Loop: loop, Propose: helm.Adoptions{Start: startLoop, Others: remediate.Propose}.Propose},
+		loop:     loop,
+		branches: handover.NewBranches(loop),
+		changes:  &changelog.Service{Loop: loop},
+		catalog:  catalog.New(loop, native.NewDriver, native.Provider{Loop: loop}, attached).WithOptional(attached.Strays(), helm.NewProvider(loop), unmanaged.NewProvider(loop)),
+		actions:  actions.Runner{Loop: loop, Propose: helm.Adoptions{Start: startLoop, Others: remediate.Propose}.Propose},
 	}
 }
 
@@ -46,6 +50,7 @@ func New(options Options) *Engine {
 func (e *Engine) Start(ctx context.Context) {
 	e.loop.Start(ctx)
 	e.loop.Go(e.catalog.Load)
+	e.loop.Go(e.branches.Follow)
 }
 
 // Close stops the loop and gives up this process's apps.
@@ -80,6 +85,7 @@ func (e *Engine) Preview(ctx context.Context, action Action) (*Preview, error) {
 // Commit does what was previewed, or returns ErrPreviewStale. confirmed answers
 // the preview's Confirmations. An action that is done in part returns both an Outcome and an error.
 func (e *Engine) Commit(ctx context.Context, previewed *Preview, confirmed bool) (*Outcome, error) {
+	defer e.branches.Wake()
 	return e.actions.Commit(ctx, previewed, confirmed)
 }
 

@@ -112,7 +112,7 @@ var defaults = []Binding{
 	bind(groupInspect, Refresh, "refresh", "Fetch, render and compare again", "r"),
 	bind(groupInspect, LiveYAML, "yaml", "Show the live object as YAML", "y"),
 	bind(groupInspect, DesiredYAML, "desired yaml", "Show the desired object as YAML", "Y"),
-	bind(groupInspect, History, "history", "Show the history, compare revisions, and roll back", "H"),
+	bind(groupInspect, History, "history", "Show the history, compare revisions, roll back, and revert in Git", "H"),
 	bind(groupInspect, Values, "values", "Show the values of a Helm release", "V"),
 	bind(groupInspect, Timeline, "timeline", "Show what happened to the app, and who did it", "t"),
 	bind(groupInspect, Tree, "tree", "Show the app or object down to its Pods", "T"),

@@ -26,7 +26,7 @@ func Locate(ctx context.Context, app *reconcile.App) error {
 // reach says which of an app's two clusters an action changes. A sync is asked for on the hub, and changes the spoke too.
 func reach(action api.Action) (home, destination bool) {
 	switch action := action.(type) {
-	case api.Pause, api.Cancel, api.Refresh, api.AddRules, api.RespectRules, api.Keep, api.KeepRules:
+	case api.Pause, api.Cancel, api.Refresh, api.AddRules, api.RespectRules, api.Keep, api.Revert, api.KeepRules:
 		return true, false
 	case api.Patch:
 		return action.StopSelfHeal, true

@@ -140,24 +140,11 @@ func describeFiles(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan, pus
 	var repositories []string
 	for _, file := range edits.Files {
 		p.Text += file.Diff
-		switch {
-		case file.Repository == "":
+		if repositories = append(repositories, file.Repository); file.Repository == "" {
 			notes = append(notes, file.Path+" is edited in place.")
-		case !slices.Contains(repositories, file.Repository):
-			repositories = append(repositories, file.Repository)
 		}
 	}
-	switch where := strings.Join(repositories, " and "); {
-	case where == "" && (k.Push || k.Branch != "" || k.Message != ""):
-		notes = append(notes, "The source is a folder, so nothing is committed or pushed.")
-	case where == "":
-	case k.Push:
-		notes = append(notes, "One commit on a new branch, pushed to "+where+".")
-	default:
-		notes = append(notes, "One commit on a new branch of "+where+", on this machine. Nothing is pushed.")
-		p.Offers = []api.Offer{{Label: "Commit it and push the branch", Action: pushing}}
-	}
-	return notes
+	return append(notes, describeCommits(p, repositories, sources.KeepOptions{Branch: k.Branch, Message: k.Message, Push: k.Push}, pushing)...)
 }
 
 // otherAppsChanged names the other apps of this process that would render differently.
@@ -197,14 +184,7 @@ func commitKeep(ctx context.Context, app *reconcile.App, k api.Keep, edits *sour
 	for _, file := range result.Files {
 		lines = append(lines, "edited "+file)
 	}
-	for _, commit := range result.Commits {
-		line := fmt.Sprintf("committed %s on the branch %s", text.Revision(commit.Hash), commit.Branch)
-		if commit.Pushed {
-			lines = append(lines, line+", and pushed it. "+afterPush(app.State().Desired, k, edits))
-		} else {
-			lines = append(lines, line+". Push it with:", commit.PushCommand)
-		}
-	}
+	lines = append(lines, commitLines(result.Commits, afterPush(app.State().Desired, k, edits))...)
 	if len(lines) == 0 {
 		return nil, err
 	}

@@ -35,6 +35,10 @@ func Propose(ctx context.Context, app *reconcile.App, action api.Action) (*actio
 		return proposeKeep(ctx, app, action)
 	case api.KeepRules:
 		return proposeKeepRules(ctx, app, action)
+	case api.Revert:
+		return proposeRevert(ctx, app, action)
+	case api.Rollback:
+		return offerRevert(ctx, app, action)
 	case api.OutOfMemory:
 		return outOfMemory(action).propose(ctx, app)
 	case api.GrowVolume:

@@ -165,7 +165,7 @@ func appState(row Row, now time.Time) ui.Line {
 	if len(parts) == 0 || row.finding == nil && (app.Health == engine.Degraded || describe.Unchecked(app) && app.Health == engine.Progressing) {
 		parts = append(parts, describe.Status(app.Health))
 	}
-	return ui.Separated(parts...)
+	return describe.WithBranch(parts, app)
 }
 
 // sharesCause reports whether a fault hits an app itself, as a bad Node or source does, and not by way of another app.

@@ -36,6 +36,9 @@ func banners(app *engine.App, shown []*engine.Resource, findings describe.Findin
 	if app.SourceStale {
 		lines = append(lines, describe.Warning("The source is stale: this compares its last good revision, "+text.Revision(app.Revision)+".", width)...)
 	}
+	for _, branch := range app.Unmerged {
+		lines = append(lines, describe.Branch(branch, now, width)...)
+	}
 	if app.Orphaned {
 		lines = append(lines, describe.Warning("The app's definition is gone. Remove the app to settle its objects.", width)...)
 	}
