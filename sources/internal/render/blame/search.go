@@ -130,7 +130,7 @@ func (p *probe) shows(changed any, setting *Setting) bool {
 
 // copiedFrom picks the settings whose other texts account for all of a change. That spares trying them one by one.
 // It returns nil if that is in doubt.
-func (p *probe) copiedFrom(changed any, tried []*Setting) (copied []*Setting) {
+func (s *search) copiedFrom(p *probe, changed any, tried []*Setting) (copied []*Setting) {
 	var pairs []string
 	for _, setting := range tried {
 		// Any switch of the trial could have turned a true into a false.
@@ -138,7 +138,9 @@ func (p *probe) copiedFrom(changed any, tried []*Setting) (copied []*Setting) {
 			return nil
 		}
 		if p.shows(changed, setting) {
-			if slices.Contains(pairs, setting.Text) {
+			// The trial may have changed a name by which a stronger setting selects the object.
+			stronger := func(other *Setting) bool { return other.Text == setting.Text && s.byPrecedence(other, setting) < 0 }
+			if slices.Contains(pairs, setting.Text) || slices.ContainsFunc(slices.Concat(tried, p.causes), stronger) {
 				return nil
 			}
 			copied, pairs = append(copied, setting), append(pairs, setting.Text, setting.other())
@@ -303,8 +305,8 @@ func (s *search) bisect(group []*Setting, probes []*probe) {
 			if intact && (!own[0].Copied || p.shows(changed, own[0])) {
 				p.causes = append(p.causes, own[0])
 			}
-		case intact && p.copiedFrom(changed, own) != nil:
-			p.causes = append(p.causes, p.copiedFrom(changed, own)...)
+		case intact && s.copiedFrom(p, changed, own) != nil:
+			p.causes = append(p.causes, s.copiedFrom(p, changed, own)...)
 		default:
 			touched = append(touched, p)
 		}

@@ -47,7 +47,7 @@ func (t *trial) collect() {
 func (t *trial) add(setting blame.Setting, rank int, place func() blame.Place) {
 	setting.Copied, setting.Rank, setting.Place = true, rank, place
 	parts := []string{setting.Text}
-	if name, tag, digest := SplitImage(setting.Text); setting.Name == "image" && tag+digest != "" {
+	if name, tag, digest := SplitImage(setting.Text); setting.Name == "image" && setting.Path[0].Field != "images" && tag+digest != "" {
 		// An entry of images may replace one part and leave the others.
 		parts = slices.DeleteFunc([]string{name, tag, digest}, func(part string) bool { return part == "" })
 	}
@@ -209,8 +209,7 @@ func (t *trial) addEntries(l *layer, in *blame.Input, fields ...string) {
 			case name == "literals":
 				name, value = splitPair(value)
 			case field == "images":
-				// Its parts are apart already.
-				name = ""
+				name = "image"
 			}
 			setting := blame.Setting{In: in, Path: at, Text: value, Name: name, OnlyNamed: field == "replicas"}
 			t.add(setting, rank, func() blame.Place {
