@@ -47,6 +47,7 @@ func TestAttached(t *testing.T) {
 		"Flux's artifact stands in for a private repository":            artifactStandsIn,
 		"an ExternalArtifact is rendered":                               externalArtifact,
 		"keep leaves Flux's variables alone":                            fluxKeep,
+		"blame follows Flux's variables, values and patches":            fluxBlame,
 		"a HelmRelease is compared with its stored release":             fluxRelease,
 		"its next upgrade is foretold":                                  fluxUpgrade,
 		"a pause stops a ResourceSet that would undo it":                pauseUnderAResourceSet,

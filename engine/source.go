@@ -35,7 +35,7 @@ func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool
 			}
 			return inspect.LiveYAML(ctx, in.Cache, key, reconcile.StencilOf(app, key))
 		}
-		m, _, err := manifestOf(app, key)
+		m, err := manifestOf(app, key)
 		if err != nil {
 			return "", err
 		}
@@ -45,23 +45,16 @@ func (e *Engine) Manifest(ctx context.Context, id AppID, key ObjectID, live bool
 
 // Origin says which file, line and commit give a field its value. An empty path means the object itself.
 func (e *Engine) Origin(ctx context.Context, id AppID, key ObjectID, path string) (Origin, error) {
-	return withApp(e, id, func(app *reconcile.App) (Origin, error) {
-		m, d, err := manifestOf(app, key)
-		if err != nil {
-			return Origin{}, err
-		}
-		found, _ := app.Result(key).FindPath(path)
-		return e.loop.Sources.Origin(ctx, d.Fetched, m.Object, m.Steps(found))
-	})
+	return withApp(e, id, func(app *reconcile.App) (Origin, error) { return e.blame.Origin(ctx, app, key, path) })
 }
 
-func manifestOf(app *reconcile.App, key ObjectID) (*desired.Manifest, *desired.State, error) {
+func manifestOf(app *reconcile.App, key ObjectID) (*desired.Manifest, error) {
 	state := app.State()
 	if state.Desired == nil {
-		return nil, nil, state.Unusable
+		return nil, state.Unusable
 	}
 	if m := state.Desired.ByKey[key]; m != nil {
-		return m, state.Desired, nil
+		return m, nil
 	}
-	return nil, nil, fault.New(fault.Read, fault.NotFound, "`reconsole render` prints what it has.", "the source of %s does not have %s", app.ID(), key)
+	return nil, fault.New(fault.Read, fault.NotFound, "`reconsole render` prints what it has.", "the source of %s does not have %s", app.ID(), key)
 }

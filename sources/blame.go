@@ -21,12 +21,10 @@ import (
 type BlameQuery struct {
 	Object *Object
 	Fields []BlameField
-	// Whole asks for all the lines of each field, and for those that they override. Otherwise only the deciding line is sure to be there.
+	// Whole asks for all the lines of each field, those that they override, and their files. Otherwise there is only the deciding line.
 	Whole bool
 	// Commits asks for the last commit of each line.
 	Commits bool
-	// Excerpt asks for the file of the first field's deciding line.
-	Excerpt bool
 }
 
 // BlameField is one field of a BlameQuery.
@@ -44,8 +42,12 @@ type Blamed struct {
 	Overrides []BlameLine
 	// Note says what the lines leave open.
 	Note string
-	// Excerpt has the lines of the file. If Outline is set they have only their keys, since a value may be a secret.
-	Excerpt []string
+}
+
+// FileText is a file of a source, as it may be shown.
+type FileText struct {
+	Lines []string
+	// Outline says that the lines have only their keys, since a value may be a secret.
 	Outline bool
 }
 
@@ -58,6 +60,8 @@ type BlameLine struct {
 	Key, Value string
 	// Option is set if the value is in the source's options, and not in a file. It may go on into a text of YAML.
 	Option []Step
+	// Text is nil unless the query is Whole, and the line is in a file.
+	Text *FileText
 }
 
 // Locate says which file and line give a field of a rendered object its value.
@@ -93,18 +97,22 @@ func Blame(ctx context.Context, s *Store, fetched *Fetched, query BlameQuery) ([
 			object.File = "/" + object.File
 		}
 	}
-	question, content := blame.Question{Overrides: query.Whole, Content: query.Excerpt}, object.Value()
+	question, content := blame.Question{Overrides: query.Whole, Files: query.Whole}, object.Value()
 	counts := make([]int, len(query.Fields))
 	for i, field := range query.Fields {
 		parts := partsOf(content, field, query.Whole)
 		question.Fields, counts[i] = append(question.Fields, parts...), len(parts)
 	}
-	answers, err := render.Blame(ctx, s.newJob(fetched, index, trees).Input, &object, question)
+	report, err := render.Blame(ctx, s.newJob(fetched, index, trees).Input, &object, question)
 	if err != nil {
 		return nil, own.explain(err, fault.Diff)
 	}
-	finder := lineFinder{ctx: ctx, fetched: fetched, index: index, trees: trees, withCommits: query.Commits, commits: map[Origin]*Commit{}}
-	blamed := make([]Blamed, len(query.Fields))
+	finder := lineFinder{ctx: ctx, fetched: fetched, index: index, trees: trees, withCommits: query.Commits, commits: map[Origin]*Commit{}, texts: map[string]*FileText{}}
+	for name, data := range report.Files {
+		lines, outline := edit.Outline(name, data, s.feedsSecret(fetched))
+		finder.texts[name] = &FileText{lines, outline}
+	}
+	blamed, answers := make([]Blamed, len(query.Fields)), report.Answers
 	for i, count := range counts {
 		answer := answers[0]
 		for _, other := range answers[1:count] {
@@ -118,9 +126,6 @@ func Blame(ctx context.Context, s *Store, fetched *Fetched, query BlameQuery) ([
 		first := &blamed[i].Lines[0]
 		if first.Unset = !set; len(query.Fields[i].Path) == 0 {
 			first.Unproved, first.Value = false, ""
-		}
-		if answer.Content != nil {
-			blamed[i].Excerpt, blamed[i].Outline = edit.Outline(first.File, answer.Content, s.feedsSecret(fetched))
 		}
 	}
 	return blamed, asFault(finder.failed)
@@ -177,12 +182,13 @@ type lineFinder struct {
 	trees       map[string]*fetchedSource
 	withCommits bool
 	commits     map[Origin]*Commit
+	texts       map[string]*FileText
 	failed      error
 }
 
 func (f *lineFinder) lines(found []blame.Line) (lines []BlameLine) {
 	for _, at := range found {
-		line := BlameLine{Key: at.Key, Value: at.Value, Option: at.Option}
+		line := BlameLine{Key: at.Key, Value: at.Value, Option: at.Option, Text: f.texts[at.File]}
 		if line.File = blame.SpellPath(at.Option); at.Option == nil {
 			line.Origin, line.Repository = f.origin(at.File, at.Number)
 		}

@@ -31,6 +31,10 @@ func (t *Trail) Render(ctx context.Context, commit OwnCommit, revision string) (
 			}
 		}
 	}
+	return t.render(ctx, request)
+}
+
+func (t *Trail) render(ctx context.Context, request Request) (*Rendered, error) {
 	// An artifact has one revision only, whichever is asked for.
 	request.Artifact = nil
 	fetched, err := t.store.Fetch(ctx, request)

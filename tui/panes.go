@@ -117,7 +117,7 @@ func (p *panes) follow(c flows.Console, diffWidth int) tea.Cmd {
 	if workload != nil && len(subject.Findings.Through(workload.ID)) > 0 {
 		workload = nil // the finding says what is wrong with its Pods
 	}
-	return tea.Batch(p.loadOwners(c), p.loadOrigin(c), p.pods.Follow(c, row.App, workload))
+	return tea.Batch(p.loadOwners(c), p.loadOrigin(c), p.loadOwnedOrigin(c, row.App), p.pods.Follow(c, row.App, workload))
 }
 
 // problemsAround are those of no app, without the outages of clusters that this app has nothing to do with. app may be nil.

@@ -143,7 +143,7 @@ func (p diffPrinter) field(f engine.Field, origin engine.Origin) {
 	if origin.File == "" {
 		return
 	}
-	from := "from " + location(origin.File, origin.Line)
+	from := "from " + location(origin.File, origin.Line) + when(origin.Unproved, " (not proved)")
 	if c := origin.Commit; c != nil {
 		from = joinPresent(", ", from, text.Revision(c.Hash)+" by "+c.Author, text.Ago(c.Time, p.now()))
 	}

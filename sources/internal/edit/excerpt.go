@@ -8,8 +8,8 @@ import (
 	"github.com/reconsole/reconsole/internal/manifest"
 )
 
-// Hidden stands for the value of a line in an Outline.
-const Hidden = "…"
+// onlyActions is a value of template actions that quote nothing but the names of other templates.
+var onlyActions = regexp.MustCompile(`^(\s*\{\{((include|template|define) "[^"]*"|[^"'`+"`"+`{}])*\}\}[\s:/.@-]*)+$`)
 
 // leadingKey is the start of a line that cannot hold a value: its indentation, dashes and plain key.
 var leadingKey = regexp.MustCompile(`^[\s-]*([\w./-]+:(\s+|$))?`)
@@ -25,8 +25,8 @@ func Outline(name string, data []byte, feedsSecret bool) (lines []string, hidden
 		switch key := leadingKey.FindString(line); {
 		case strings.HasPrefix(line[len(key):], "#"):
 			lines[i] = key + "#"
-		case key != line:
-			lines[i] = key + Hidden
+		case key != line && !onlyActions.MatchString(line[len(key):]):
+			lines[i] = key + "…"
 		}
 	}
 	return lines, true

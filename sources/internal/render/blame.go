@@ -17,7 +17,7 @@ import (
 
 // Blame says where some fields of a rendered object get their values. It gives one answer for each, and each has a line.
 // If the object lacks a field, that is the line of the nearest field around it. It decrypts nothing.
-func Blame(ctx context.Context, in Input, object *Object, question blame.Question) ([]blame.Answer, error) {
+func Blame(ctx context.Context, in Input, object *Object, question blame.Question) (blame.Report, error) {
 	in.Decrypt = nil
 	return blaming.do(ctx, in, target{object, question})
 }
@@ -25,12 +25,13 @@ func Blame(ctx context.Context, in Input, object *Object, question blame.Questio
 // Locate is Blame for the deciding line of one field. The file is "" for an option. The ref is the key in Refs of the
 // tree that holds the file, or "" for the source's own tree.
 func Locate(ctx context.Context, in Input, object *Object, path []Step) (file string, line int, ref string, err error) {
-	answers, err := Blame(ctx, in, object, blame.Question{Fields: []blame.Field{{Path: path}}})
+	report, err := Blame(ctx, in, object, blame.Question{Fields: []blame.Field{{Path: path}}})
 	if err != nil {
 		return "", 0, "", err
 	}
-	ref, file = SplitRef(answers[0].Lines[0].File)
-	return file, answers[0].Lines[0].Number, ref, nil
+	deciding := report.Answers[0].Lines[0]
+	ref, file = SplitRef(deciding.File)
+	return file, deciding.Number, ref, nil
 }
 
 // SplitRef takes the name of a file apart, if it is in another of the app's sources.
@@ -41,8 +42,9 @@ func SplitRef(name string) (ref, file string) {
 	return ref, name
 }
 
-var blaming = newOperation("blame", func(j *job, on target) (answers []blame.Answer, err error) {
-	if on.Question.Content {
+var blaming = newOperation("blame", func(j *job, on target) (_ blame.Report, err error) {
+	var answers []blame.Answer
+	if on.Question.Files {
 		j.Contents = map[string][]byte{}
 	}
 	var subject *blame.Subject
@@ -57,8 +59,9 @@ var blaming = newOperation("blame", func(j *job, on target) (answers []blame.Ans
 		answers = j.inDeclaration(on.Object, on.Question.Fields)
 	}
 	if err != nil {
-		return nil, j.explainSeals(fault.From(err, fault.Diff))
+		return blame.Report{}, j.explainSeals(fault.From(err, fault.Diff))
 	}
+	files := map[string][]byte{}
 	for i := range answers {
 		answer := &answers[i]
 		if first := &answer.Lines[0]; first.File == "" && first.Option == nil {
@@ -66,11 +69,13 @@ var blaming = newOperation("blame", func(j *job, on target) (answers []blame.Ans
 		}
 		j.findOptions(answer.Lines)
 		j.findOptions(answer.Overrides)
-		if i == 0 {
-			answer.Content = j.Contents[answer.Lines[0].File]
+		for _, line := range slices.Concat(answer.Lines, answer.Overrides) {
+			if content, read := j.Contents[line.File]; read {
+				files[line.File] = content
+			}
 		}
 	}
-	return answers, nil
+	return blame.Report{Answers: answers, Files: files}, nil
 })
 
 // subject is nil for an object that stands in a file as it is.

@@ -118,12 +118,12 @@ func TestEditingTheBlamedLineChangesTheFieldAndAnOverriddenOneDoesNot(t *testing
 				for _, field := range source.fields {
 					question.Fields = append(question.Fields, blame.Field{Path: rendertest.Steps(field)})
 				}
-				answers, err := render.Blame(t.Context(), source.input(), object, question)
+				report, err := render.Blame(t.Context(), source.input(), object, question)
 				if err != nil {
 					t.Fatal(err)
 				}
 				for i, field := range source.fields {
-					answer := answers[i]
+					answer := report.Answers[i]
 					value, _ := manifest.Get(object.Value(), rendertest.Steps(field))
 					changes := func(line blame.Line) bool { return source.edited(line).valueOf(t, field) != fmt.Sprint(value) }
 					if !answer.Lines[0].Proved || !changes(answer.Lines[0]) {

@@ -43,11 +43,11 @@ func blameOf(t *testing.T, in render.Input, kind string, field blame.Field) blam
 	t.Helper()
 	for _, object := range rendertest.MustRender(t, in).Objects {
 		if object.Kind == kind {
-			answers, err := render.Blame(t.Context(), in, object, blame.Question{Fields: []blame.Field{field}, Overrides: true})
+			report, err := render.Blame(t.Context(), in, object, blame.Question{Fields: []blame.Field{field}, Overrides: true})
 			if err != nil {
 				t.Fatal(err)
 			}
-			return answers[0]
+			return report.Answers[0]
 		}
 	}
 	t.Fatalf("there is no %s", kind)

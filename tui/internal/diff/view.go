@@ -60,7 +60,7 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 	}
 	// Beside a finding, the last commit of its object's first line would look like the cause.
 	if origin := m.origins.known[m.request(m.Selected())]; origin.File != "" && m.Finding() == nil {
-		box.Note = ui.Separated(ui.Text(themes.Info, describe.Place(origin.File, origin.Line)).TruncateLeft(frame.Width/2), describe.Commit(origin.Commit, frame.Now))
+		box.Note = describe.Origin(origin, frame.Now, frame.Width/2)
 	}
 	return box
 }

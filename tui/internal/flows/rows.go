@@ -96,7 +96,7 @@ var (
 	}
 	onAnyRow = []keymap.Action{
 		keymap.LiveYAML, keymap.Tree, keymap.Events, keymap.Logs, keymap.Describe, keymap.Usage, keymap.Shell, keymap.Forward,
-		keymap.Copy, keymap.FocusOwners, keymap.Patch,
+		keymap.Copy, keymap.FocusOwners, keymap.Patch, keymap.Blame,
 		// These only read, and name the row's app in their title.
 		keymap.History, keymap.Timeline, keymap.Values, keymap.Rules,
 	}

@@ -38,6 +38,8 @@ type Model struct {
 	// followed is the key of the field that Diff has selected. revealed is the last such key that the cursor was moved to.
 	followed, revealed string
 	query, manager     string
+
+	origin origin
 }
 
 // New makes an empty pane.

@@ -37,7 +37,11 @@ func (m *Model) View(frame ui.Frame) ui.Box {
 		box.Note = ui.Separated(about(*row.manager), ui.Text(themes.Muted, row.manager.Writer.Evidence)).Truncate(frame.Width - 16)
 	}
 	if field, _ := m.Selected(); field != nil {
-		box.Note = ui.Text(themes.Muted, field.Path).TruncateLeft(frame.Width - 16)
+		from := m.originOf(field, frame)
+		box.Note = ui.Separated(ui.Text(themes.Muted, field.Path).TruncateLeft(max(frame.Width-19-from.Width(), 0)), from)
+		if from == nil {
+			box.Note = ui.Text(themes.Muted, field.Path).TruncateLeft(frame.Width - 16)
+		}
 	}
 	if m.ownership != nil && m.err != nil {
 		box.Note = ui.Text(themes.Warn, "stale: "+m.err.Error())

@@ -18,8 +18,8 @@ type Question struct {
 	Fields []Field
 	// Overrides also asks for the lines that would decide if the present ones were gone. That takes further renders.
 	Overrides bool
-	// Content asks for the file that has the first field's deciding line.
-	Content bool
+	// Files asks for the content of the files that the lines are in.
+	Files bool
 }
 
 // Field is a scalar, or an empty map or list.
@@ -37,8 +37,13 @@ type Answer struct {
 	// Overrides go from the highest precedence to the lowest.
 	Overrides []Line
 	// Note says what the lines leave open.
-	Note    string
-	Content []byte
+	Note string
+}
+
+// Report has an Answer for each field of a Question, and the files that it has asked for.
+type Report struct {
+	Answers []Answer
+	Files   map[string][]byte
 }
 
 // Line is a place in a source's files, or in its options.
