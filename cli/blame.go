@@ -35,7 +35,7 @@ Without an APP, the object's own app is looked up.`,
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			s.options.ReadOnly = true
+			s.options.ReadOnly, s.options.ReadParents = true, true
 			return s.withBlamed(ctx, args, func(e *engine.Engine, app engine.AppID, object engine.ObjectID, path string) (err error) {
 				var found report.Blamed
 				if found.Blame, err = e.Blame(ctx, app, object, path); err != nil {
