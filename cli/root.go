@@ -59,7 +59,7 @@ Exit status: 0 for success or in sync, 1 when status or diff finds a difference,
 	s.diffFlags(root)
 	s.loopFlags(root)
 	s.contextsFlag(root)
-	addGroup(root, "Look", statusCommand(s), diffCommand(s), renderCommand(s), ownersCommand(s), historyCommand(s), valuesCommand(s))
+	addGroup(root, "Look", statusCommand(s), diffCommand(s), renderCommand(s), ownersCommand(s), blameCommand(s), historyCommand(s), valuesCommand(s))
 	addGroup(root, "Investigate", whyCommand(s), changesCommand(s), handoverCommand(s), treeCommand(s), getCommand(s), eventsCommand(s), logsCommand(s), timelineCommand(s))
 	addGroup(root, "Reach", describeCommand(s), topCommand(s), shellCommand(s), forwardCommand(s))
 	addGroup(root, "Apply", syncCommand(s), runCommand(s), cancelCommand(s), rollbackCommand(s), revertCommand(s), removeCommand(s), adoptCommand(s))

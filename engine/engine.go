@@ -11,6 +11,7 @@ import (
 	"net/http"
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
+	"github.com/reconsole/reconsole/engine/internal/blame"
 	"github.com/reconsole/reconsole/engine/internal/catalog"
 	"github.com/reconsole/reconsole/engine/internal/changelog"
 	"github.com/reconsole/reconsole/engine/internal/external"
@@ -31,6 +32,7 @@ type Engine struct {
 	changes *changelog.Service
 	// branches shows on each app which branches await their merge.
 	branches *handover.Branches
+	blame    blame.Service
 }
 
 // New makes an engine without doing any I/O.

@@ -51,6 +51,7 @@ const (
 	Refresh     Action = "refresh"
 	Why         Action = "why"
 	Changes     Action = "changes"
+	Blame       Action = "blame"
 	Handover    Action = "handover"
 	Describe    Action = "describe"
 	Usage       Action = "usage"
@@ -118,6 +119,7 @@ var defaults = []Binding{
 	bind(groupInspect, Tree, "tree", "Show the app or object down to its Pods", "T"),
 	bind(groupInspect, Events, "events", "Show the Events of the app or object", "E"),
 	bind(groupInspect, Logs, "logs", "Follow the logs of the app or object", "l"),
+	bind(groupInspect, Blame, "blame", "Show the line and commit that give the field its value", "B"),
 	bind(groupInspect, Describe, "describe", "Describe the object, as kubectl does", "d"),
 	bind(groupInspect, Usage, "usage", "Show the CPU and memory of its Pods against their limits", "U"),
 	bind(groupInspect, Shell, "shell", "Open a shell in a container", "x"),
@@ -170,7 +172,7 @@ var defaults = []Binding{
 
 // yielding are the actions that give up their default key to a user who binds it.
 // Configurations that are older than the action may do so, and must keep working. Every new action belongs here.
-var yielding = []Action{Adopt, Values, OpenCluster, Why, Changes, Handover, Describe, Usage, Shell, Forward}
+var yielding = []Action{Adopt, Values, OpenCluster, Why, Changes, Handover, Blame, Describe, Usage, Shell, Forward}
 
 func bind(group string, action Action, label, help string, keys ...string) Binding {
 	return Binding{Action: action, Group: group, Label: label, Help: help, Keys: keys}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/tui/internal/flows"
+	"github.com/reconsole/reconsole/tui/internal/flows/blame"
 	"github.com/reconsole/reconsole/tui/internal/flows/browse"
 	"github.com/reconsole/reconsole/tui/internal/flows/changes"
 	"github.com/reconsole/reconsole/tui/internal/flows/contexts"
@@ -41,7 +42,7 @@ func (m *model) builtInCommands() flows.Commands {
 		keymap.Suspend: flows.When(func(flows.Console, flows.Selection) tea.Cmd { return tea.Suspend }),
 		keymap.Quit:    flows.When(write.Quit),
 	}
-	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), changes.Commands(), handover.Commands(), pods.Commands(), contexts.Commands(), m.panes.commands()} {
+	for _, more := range []flows.Commands{write.Commands(), inspect.Commands(), changes.Commands(), handover.Commands(), blame.Commands(), pods.Commands(), contexts.Commands(), m.panes.commands()} {
 		maps.Copy(commands, more)
 	}
 	return commands.ExplainingLacks()

@@ -41,6 +41,8 @@ type Engine interface {
 	Owners(ctx context.Context, kubeContext string, object engine.ObjectID) (*engine.Ownership, error)
 	Manifest(ctx context.Context, app engine.AppID, object engine.ObjectID, live bool) (string, error)
 	Origin(ctx context.Context, app engine.AppID, object engine.ObjectID, path string) (engine.Origin, error)
+	Blame(ctx context.Context, app engine.AppID, object engine.ObjectID, path string) (*engine.Blame, error)
+	EarlierValues(ctx context.Context, app engine.AppID, object engine.ObjectID, path string) (*engine.EarlierValues, error)
 	Handover(context.Context) (*engine.Handover, error)
 	History(context.Context, engine.AppID) ([]engine.HistoryEntry, error)
 	Values(ctx context.Context, app engine.AppID, release string) (string, error)
