@@ -57,13 +57,15 @@ func blameRow(f engine.BlamedField, now time.Time) []string {
 
 // blameLines has a row for each line of a field: its role, place, content and commit.
 func blameLines(f engine.BlamedField, now time.Time) (rows [][]string) {
+	repository := ""
 	for i, line := range slices.Concat(f.Lines, f.Overrides) {
 		role := "overrides"
 		if i < len(f.Lines) {
 			role = []string{"decided by", "and by"}[min(i, 1)] + when(line.Unproved, " (not proved)")
 		}
 		says := ansi.Truncate(line.Says(), 2*valueWidth, "…")
-		rows = append(rows, []string{role, line.Place(), says, joinPresent(", ", lastCommit(line, now), when(line.Repository != "", "in "+line.Repository))})
+		rows = append(rows, []string{role, line.Place(), says, joinPresent(", ", lastCommit(line, now), when(line.Repository != "" && line.Repository != repository, "in "+line.Repository))})
+		repository = line.Repository
 	}
 	return rows
 }

@@ -97,7 +97,7 @@ func (f BlamedField) Setter(now time.Time) string {
 	var names []string
 	for _, owner := range f.Owners {
 		name := owner.Manager
-		if behind := owner.Writer.Name; behind != "" && behind != name {
+		if behind := owner.Writer.Name; behind != "" && behind != name && owner.Writer.Kind != WriterPerson {
 			name += " (" + behind + ")"
 		}
 		names = append(names, strings.TrimSpace(name+" "+text.Ago(owner.Time, now)))

@@ -17,6 +17,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/clustercache"
 	"github.com/reconsole/reconsole/engine/internal/declared"
 	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/inspect"
 	"github.com/reconsole/reconsole/engine/internal/mask"
@@ -75,13 +76,45 @@ func (s *Service) Origin(ctx context.Context, app *reconcile.App, key cluster.Ke
 			path = picked[0].path
 		}
 	}
-	found, err := s.trace(ctx, of, []fields.Path{path}, false)
-	if err != nil {
-		return api.Origin{}, err
-	}
-	origin := found[0].Lines[0].Origin
-	origin.Unset = origin.Unset || path == nil && spelt != ""
-	return origin, nil
+	found, err := s.deciding(ctx, of, path)
+	found.Unset = found.Unset || path == nil && spelt != ""
+	return found.Origin, err
+}
+
+// maxAhead bounds the fields that are traced before they are asked for.
+const maxAhead = 16
+
+// deciding gives one field's deciding line. If the field differs, it traces the object's other differences with it: a diff
+// will ask for those next, and they share most of the renders.
+func (s *Service) deciding(ctx context.Context, of subject, path fields.Path) (found line, err error) {
+	err = s.inTurn(ctx, of, func(r *reading) error {
+		result := of.app.Result(of.Key)
+		id := func(path fields.Path) decision {
+			live, _ := liveValue(of.app, of.Key, path)
+			return decision{of.Key, fields.IDOf(path), spell(live)}
+		}
+		asked, known := id(path), false
+		if found, known = r.decided[asked]; known {
+			return nil
+		}
+		paths := []fields.Path{path}
+		if _, differs := liveValue(of.app, of.Key, path); differs && result != nil {
+			for _, field := range result.Diff.Fields {
+				if _, known := r.decided[id(field.Path)]; !known && len(paths) < maxAhead && !field.Path.Equals(path) && field.Fate != diff.Stay {
+					paths = append(paths, field.Path)
+				}
+			}
+		}
+		all, err := r.trace(ctx, of, paths, false)
+		for i, one := range all {
+			r.decided[id(paths[i])] = one.Lines[0]
+		}
+		if err == nil {
+			found = all[0].Lines[0]
+		}
+		return err
+	})
+	return found, err
 }
 
 // Fields is Engine.Blame.
@@ -113,7 +146,11 @@ func (s *Service) Fields(ctx context.Context, app *reconcile.App, key cluster.Ke
 	}
 	var found []traced
 	if len(paths) > 0 {
-		if found, err = s.trace(ctx, of, paths, true); ctx.Err() != nil {
+		err := s.inTurn(ctx, of, func(r *reading) (err error) {
+			found, err = r.trace(ctx, of, paths, true)
+			return err
+		})
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			blame.Gaps = append(blame.Gaps, hide.texts.Scrub(sentence("No line is known", err)))
@@ -204,33 +241,29 @@ func (s *Service) inTurn(ctx context.Context, of subject, work func(*reading) er
 	return cmp.Or(ctx.Err(), err)
 }
 
-func (s *Service) trace(ctx context.Context, of subject, paths []fields.Path, whole bool) (found []traced, err error) {
-	err = s.inTurn(ctx, of, func(r *reading) error {
-		at := level{app: declared.Of(of.app), fetched: r.fetched, object: of.Object}
-		if i := slices.Index(of.state.Rendered.Objects, of.Object); i >= 0 && i < len(of.state.Unfilled) {
-			at.object = of.state.Unfilled[i]
-		}
-		if at.unfilled = !bytes.Equal(at.object.JSON, of.JSON); len(of.state.Fetched.Revisions) == 0 {
-			at.object = r.inChart(ctx, at.object)
-		}
-		asked := make([]sources.BlameField, len(paths))
-		for i, path := range paths {
-			asked[i].Path = of.Steps(path)
-			if !at.unfilled {
-				asked[i].Live, _ = liveValue(of.app, of.Key, path)
-			} else if location, has := fields.Location(of.Content(), path); has {
-				// A variable may be part of an item's name.
-				for n, step := range location {
-					if index, isItem := step.(int); isItem {
-						asked[i].Path[n] = sources.Step{Index: index}
-					}
+func (r *reading) trace(ctx context.Context, of subject, paths []fields.Path, whole bool) ([]traced, error) {
+	at := level{app: declared.Of(of.app), fetched: r.fetched, object: of.Object}
+	if i := slices.Index(of.state.Rendered.Objects, of.Object); i >= 0 && i < len(of.state.Unfilled) {
+		at.object = of.state.Unfilled[i]
+	}
+	if at.unfilled = !bytes.Equal(at.object.JSON, of.JSON); len(of.state.Fetched.Revisions) == 0 {
+		at.object = r.inChart(ctx, at.object)
+	}
+	asked := make([]sources.BlameField, len(paths))
+	for i, path := range paths {
+		asked[i].Path = of.Steps(path)
+		if !at.unfilled {
+			asked[i].Live, _ = liveValue(of.app, of.Key, path)
+		} else if location, has := fields.Location(of.Content(), path); has {
+			// A variable may be part of an item's name.
+			for n, step := range location {
+				if index, isItem := step.(int); isItem {
+					asked[i].Path[n] = sources.Step{Index: index}
 				}
 			}
 		}
-		found, err = tracer{r, whole, map[string]*traced{}}.trace(ctx, at, asked)
-		return err
-	})
-	return found, err
+	}
+	return tracer{r, whole, map[string]*traced{}}.trace(ctx, at, asked)
 }
 
 // hider masks what is said of one object.

@@ -62,8 +62,8 @@ func (s *Service) Earlier(ctx context.Context, app *reconcile.App, key cluster.K
 		p.inCommits(ctx, effects)
 	}
 	if p.field.inSource && !p.hide.covers(p.field) {
-		if found, err := s.trace(ctx, of, []fields.Path{p.field.path}, false); err == nil && found[0].defined() {
-			p.inDefinition(ctx, found[0].Lines[0])
+		if found, err := s.deciding(ctx, of, p.field.path); err == nil && found.defined != nil {
+			p.inDefinition(ctx, found)
 		}
 	}
 	slices.SortStableFunc(p.Changes, func(a, b api.ValueChange) int { return b.Time.Compare(a.Time) })
@@ -88,7 +88,7 @@ func (p *past) stops(ctx context.Context, done, most int, noun string) bool {
 // note adds a change, if the changed fields have this one.
 func (p *past) note(change api.ValueChange, changed []api.ChangedField) {
 	for _, field := range changed {
-		if field.Path != p.field.whole {
+		if field.Path != p.field.whole && (!p.Key.Is("", "Secret") || strings.Replace(field.Path, ".stringData.", ".data.", 1) != p.field.whole) {
 			continue
 		}
 		// A field that is secret now may have been so before, without that being known of the revision.

@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/declaration"
 	"github.com/reconsole/reconsole/engine/internal/declared"
 	"github.com/reconsole/reconsole/engine/internal/desired"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/internal/embedded"
 	"github.com/reconsole/reconsole/internal/manifest"
@@ -34,6 +35,14 @@ type reading struct {
 	chain   *declared.Chain
 	places  map[string]answer[foreign.Places]
 	found   map[cluster.Key]answer[declared.Declaration]
+	decided map[decision]line
+}
+
+// decision is the question for a field's deciding line. The answer depends on which part of the live value differs.
+type decision struct {
+	object cluster.Key
+	field  fields.ID
+	live   string
 }
 
 type answer[T any] struct {
@@ -44,7 +53,7 @@ type answer[T any] struct {
 func newReading(of subject, fetched *sources.Fetched) *reading {
 	return &reading{
 		render: of.state.Render, at: time.Now(), store: of.app.Loop().Sources, fetched: fetched, chain: declared.NewChain(of.app),
-		places: map[string]answer[foreign.Places]{}, found: map[cluster.Key]answer[declared.Declaration]{},
+		places: map[string]answer[foreign.Places]{}, found: map[cluster.Key]answer[declared.Declaration]{}, decided: map[decision]line{},
 	}
 }
 
@@ -267,7 +276,7 @@ func (t tracer) inDefinition(ctx context.Context, at level, place foreign.Place,
 	}
 	if asked.Live != nil {
 		// The parent's other lines give other parts of the text. Of its variables, only those in this value count.
-		found = t.inText(found, written)
+		found = inText(found, written)
 	}
 	for i := range found.Lines {
 		l := &found.Lines[i]
@@ -294,7 +303,7 @@ func (t tracer) inDefinition(ctx context.Context, at level, place foreign.Place,
 }
 
 // inText keeps those of a text's lines that give one value in it: its variables, and the first line that is none.
-func (tracer) inText(found traced, value string) (own traced) {
+func inText(found traced, value string) (own traced) {
 	own.Notes = found.Notes
 	for _, l := range found.Lines {
 		isVariable := l.defined != nil && slices.ContainsFunc(found.Lines, func(user line) bool { return strings.Contains(user.Value, "${"+l.Key) })

@@ -19,7 +19,7 @@ import (
 // generator makes sources in which few values are used many times, so that no line can be found by its text.
 type generator struct{ *rand.Rand }
 
-func (g generator) word() string { return []string{"red", "blue", "green"}[g.IntN(3)] }
+func (g generator) word() string { return []string{"red", "v1", "v1.1"}[g.IntN(3)] }
 
 func (g generator) maybe(text string) string { return []string{"", text}[g.IntN(2)] }
 
@@ -43,7 +43,7 @@ func (g generator) chart() generated {
 				text += indent + key + ": " + g.word() + "\n"
 			}
 		}
-		return text + indent + "unused: " + g.word() + "\n"
+		return text + indent + "unused: " + g.word() + "\n" + indent + "count: 1\n"
 	}
 	values := func() string {
 		return "sub:\n" + section("  ", false) + g.maybe("  global:\n"+section("    ", false)) + g.maybe("global:\n"+section("  ", false))
@@ -128,6 +128,12 @@ func TestEditingTheBlamedLineChangesTheFieldAndAnOverriddenOneDoesNot(t *testing
 					changes := func(line blame.Line) bool { return source.edited(line).valueOf(t, field) != fmt.Sprint(value) }
 					if !answer.Lines[0].Proved || !changes(answer.Lines[0]) {
 						t.Errorf("%s does not follow the first of %s in %q", field, spelt(answer), source.files)
+					}
+					for _, line := range answer.Lines[1:] {
+						// In an overlay, the further line gives the image's name, and the edit is of its tag.
+						if name == "chart" && !changes(line) {
+							t.Errorf("%s does not follow %s:%d of %s in %q", field, line.File, line.Number, spelt(answer), source.files)
+						}
 					}
 					for _, line := range answer.Overrides {
 						alsoGives := slices.ContainsFunc(answer.Lines, func(other blame.Line) bool { return other.File == line.File && other.Number == line.Number })

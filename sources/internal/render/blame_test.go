@@ -231,6 +231,15 @@ func TestBlameInHelm(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 	})
+	t.Run("a part of a value is not put down to a number that looks like it", func(t *testing.T) {
+		files := rendertest.Files{helm.ChartFile: rendertest.ChartHeader, helm.ValuesFile: "delay: 30\nkeep: 30d\nfile: a.yaml\n", "prod.yaml": "keep: 30d\n",
+			"templates/c.yaml": rendertest.ConfigMap("c") + "args:\n{{ with .Values.keep }}- --keep={{ . }}{{ end }}\n- {{ .Values.file }}\n",
+		}
+		in := withSource(rendertest.Input(".", files), spec.Source{Helm: &spec.Helm{ValueFiles: []string{"prod.yaml"}}})
+		if got := spelt(blameOf(t, in, "ConfigMap", blame.Field{Path: []render.Step{{Field: "args"}, {Index: 0}}})); got != "prod.yaml:1 > values.yaml:2" {
+			t.Errorf("got %s", got)
+		}
+	})
 	t.Run("the part that differs from the live value decides", func(t *testing.T) {
 		got := blameOf(t, both, "Deployment", blame.Field{Path: rendertest.Steps(image), Live: "other.io/web:v1", Differs: true})
 		if !strings.HasPrefix(spelt(got), "values.yaml:9 + a.yaml:3") {

@@ -150,7 +150,10 @@ func (s *search) findOverridden(probes []*probe, answers map[*probe]*Answer, kno
 	}
 	for _, cause := range causes {
 		if entry := cause.Place().Entry; entry != nil && !s.expired() {
-			undo := cause.In.apply(edit.Change{Path: entry, Remove: true})
+			// A template takes an empty text for an absent one, and may fail on a nil.
+			value, _ := manifest.Get(cause.In.Value, entry)
+			_, isText := value.(string)
+			undo := cause.In.apply(edit.Change{Path: entry, Value: "", Remove: cause.Copied || !isText})
 			s.stepIn(cause, users[cause], answers, known)
 			undo()
 		}
@@ -166,6 +169,10 @@ func (s *search) stepIn(gone *Setting, users []*probe, answers map[*probe]*Answe
 	}
 	var probes []*probe
 	for _, user := range users {
+		byIndex := slices.ContainsFunc(user.Path, func(step manifest.Step) bool { return step.Field == "" && step.Keys == nil })
+		if _, intact := user.in(s.content, without.content); byIndex && !intact && !gone.Copied {
+			continue // Another item has taken its place.
+		}
 		// A value that is hidden in the field's lines is hidden in those that it overrides: nothing is said of them.
 		if p := without.probe(Field{Path: user.Path}); p != nil && p.value != nil && user.holds(gone.Text) {
 			p.tried[gone], answers[p], probes = false, answers[user], append(probes, p)

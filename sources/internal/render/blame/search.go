@@ -140,7 +140,12 @@ func (s *search) copiedFrom(p *probe, changed any, tried []*Setting) (copied []*
 		if p.shows(changed, setting) {
 			// The trial may have changed a name by which a stronger setting selects the object.
 			stronger := func(other *Setting) bool { return other.Text == setting.Text && s.byPrecedence(other, setting) < 0 }
-			if slices.Contains(pairs, setting.Text) || slices.ContainsFunc(slices.Concat(tried, p.causes), stronger) {
+			// The 0 of another setting may seem to have changed with the version 3.2.0.
+			within := func(other *Setting) bool {
+				return other.Text != setting.Text && strings.Contains(other.Text, setting.Text)
+			}
+			others := slices.Concat(tried, p.causes)
+			if slices.Contains(pairs, setting.Text) || slices.ContainsFunc(others, stronger) || slices.ContainsFunc(others, within) || p.isSmallPart(setting) {
 				return nil
 			}
 			copied, pairs = append(copied, setting), append(pairs, setting.Text, setting.other())
@@ -152,6 +157,12 @@ func (s *search) copiedFrom(p *probe, changed any, tried []*Setting) (copied []*
 		}
 	}
 	return nil
+}
+
+// isSmallPart is true of a text so short that any change of the value may seem to be its own.
+func (p *probe) isSmallPart(setting *Setting) bool {
+	const telling = 4
+	return len(setting.Text) < telling && !slices.Contains(p.texts, setting.Text)
 }
 
 // explains reports whether a field's causes spell out its whole value.
