@@ -67,17 +67,12 @@ func (s *Store) OpenPast(ctx context.Context, request Request, to Earlier) (*Pas
 	if request.Artifact != nil && request.Artifact.Only {
 		return nil, fault.New(fault.Read, fault.NotFound, "Revert it where its files come from.", "only Flux's artifact of this source can be read, and that has no commits")
 	}
-	request.Pins, request.Artifact = nil, nil
-	p := &Past{store: s, Head: &Fetched{request: request, begun: time.Now()}}
-	for _, source := range request.Sources {
-		opened, err := s.openNewest(ctx, request, source)
-		if err != nil {
-			return nil, err
-		}
-		p.Head.sources, p.Head.Revisions = append(p.Head.sources, opened), append(p.Head.Revisions, opened.revision)
-		p.Head.Stale = cmp.Or(p.Head.Stale, opened.stale)
+	head, err := s.openTracked(ctx, request, true)
+	if err != nil {
+		return nil, err
 	}
-	p.then = &Fetched{request: request, sources: slices.Clone(p.Head.sources)}
+	p := &Past{store: s, Head: head}
+	p.then = &Fetched{request: head.request, sources: slices.Clone(head.sources)}
 	var notFound error
 	for i := range request.Sources {
 		if err := p.goBack(ctx, i, to); err != nil && len(revisions) > 1 {
@@ -97,13 +92,27 @@ func (s *Store) OpenPast(ctx context.Context, request Request, to Earlier) (*Pas
 	return p, nil
 }
 
-// openNewest is fetch past the cache. It accepts a repository that has lost the source's folder.
-func (s *Store) openNewest(ctx context.Context, request Request, source Source) (*fetchedSource, error) {
+// openTracked is Fetch without pins. It accepts a repository that has lost a source's folder. With anew, it asks the servers.
+func (s *Store) openTracked(ctx context.Context, request Request, anew bool) (*Fetched, error) {
+	request.Pins, request.Artifact = nil, nil
+	fetched := &Fetched{request: request, begun: time.Now()}
+	for _, source := range request.Sources {
+		opened, err := s.openSource(ctx, request, source, anew)
+		if err != nil {
+			return nil, err
+		}
+		fetched.sources, fetched.Revisions = append(fetched.sources, opened), append(fetched.Revisions, opened.revision)
+		fetched.Stale = cmp.Or(fetched.Stale, opened.stale)
+	}
+	return fetched, nil
+}
+
+func (s *Store) openSource(ctx context.Context, request Request, source Source, anew bool) (*fetchedSource, error) {
 	at := remoteRefOf(source)
 	if !IsLocal(source) && at.kind != gitRepository {
 		return s.fetch(ctx, request, source)
 	}
-	if request.hasServer(source) {
+	if anew && request.hasServer(source) {
 		if t, err := s.tracker(at.trackerKey); err == nil {
 			t.Expire(at.target)
 		}
@@ -129,7 +138,7 @@ func (p *Past) goBack(ctx context.Context, index int, to Earlier) (err error) {
 			return fault.New(fault.Read, fault.NotFound, "Put the files back from your own copy.", "%s is in no Git work tree, so it has no earlier revisions", r.source.RepoURL)
 		}
 		r.source = Source{RepoURL: fileURL(r.workTree)}
-		committed, err := p.store.openNewest(ctx, request, r.source)
+		committed, err := p.store.openSource(ctx, request, r.source, true)
 		if err != nil {
 			return err
 		}

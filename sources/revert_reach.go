@@ -33,8 +33,7 @@ func (rp *RevertPlan) Reach(ctx context.Context, others []Request) (reach []Reac
 		}
 		checks.Go(func() error {
 			defer crash.Guard()
-			request.Pins, request.Artifact = nil, nil
-			if opened[i], reach[i].Unknown = p.store.Fetch(ctx, request); opened[i] != nil {
+			if opened[i], reach[i].Unknown = p.store.openTracked(ctx, request, false); opened[i] != nil {
 				reach[i].Changes, reach[i].Unknown = rp.changes(ctx, opened[i])
 			}
 			return ctx.Err()

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reconsole/reconsole/internal/testenv"
 )
@@ -200,9 +201,9 @@ func TestRevertNamesWhatElseItReaches(t *testing.T) {
 	must(t, err)
 	reach, overlays, err := planned.Reach(t.Context(), []Request{
 		request(Source{RepoURL: repo.URL, Path: "staging"}), request(Source{RepoURL: repo.URL, Path: "pinned"}), request(Source{RepoURL: repo.URL, Path: "alone"}),
-		request(Source{RepoURL: repo.URL, Path: "staging", TargetRevision: good}),
+		request(Source{RepoURL: repo.URL, Path: "staging", TargetRevision: good}), request(Source{RepoURL: repo.URL, Path: "moved"}),
 	})
-	if got := fmt.Sprint(reach, overlays, err, planned.Files[0].Outside); got != "[{true <nil>} {false <nil>} {false <nil>} {false <nil>}] [far] <nil> true" {
+	if got := fmt.Sprint(reach, overlays, err, planned.Files[0].Outside); got != "[{true <nil>} {false <nil>} {false <nil>} {false <nil>} {false <nil>}] [far] <nil> true" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -250,4 +251,47 @@ func TestRevertOfAValuesFileThatAFlagNames(t *testing.T) {
 	_, err = planned.Revert(t.Context(), KeepOptions{})
 	must(t, err)
 	wantValues(t, s, app, "one")
+}
+
+func TestRevertRestoresASealedFileAsItWas(t *testing.T) {
+	sealed := func(data string) string {
+		return "value: ENC[AES256_GCM,data:" + data + ",iv:AAAA,tag:AAAA,type:str]\nsops: {version: 3.9.0, mac: 'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]'}\n"
+	}
+	repo := testenv.NewRepo(t)
+	good := commitAs(repo, "ana", map[string]string{"app/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\n", "app/templates/a.yaml": valueChart, "app/secrets.yaml": sealed("AAAA")})
+	// Both give the same stand-in.
+	commitAs(repo, "bob", map[string]string{"app/secrets.yaml": sealed("BBBB")})
+	planned, _ := revert(t, repo, request(Source{RepoURL: repo.URL, Path: "app", Helm: &Helm{ValueFiles: []string{"secrets.yaml"}}}), good)
+	if repo.Read("app/secrets.yaml") != sealed("AAAA") || len(planned.After.Sealed) != 1 {
+		t.Errorf("the file is %s, and the sealed ones are %q", repo.Read("app/secrets.yaml"), planned.After.Sealed)
+	}
+}
+
+func TestAWatchReportsARevertToARevisionThatWasRenderedLast(t *testing.T) {
+	repo, s := testenv.NewRepo(t), newStore(t, Options{Interval: 50 * time.Millisecond})
+	good := commitValue(repo, "good")
+	commitValue(repo, "bad")
+	app := at(repo.URL, "main")
+	wantValues(t, s, app, "bad")
+	earlier := app
+	earlier.Pins = []string{good}
+	wantValues(t, s, earlier, "good")
+	watching := follow(t, s, app)
+	commitValue(repo, "good")
+	watching.sees("good")
+}
+
+func TestAPushGivesTheLinkThatTheServerHasAnswered(t *testing.T) {
+	newHome(t)
+	repo, s := repoWith(t, "one"), newStore(t, Options{})
+	hook := repo.Dir + "/.git/hooks/post-receive"
+	write(t, hook, "#!/bin/sh\necho 'To create a merge request, visit:'\necho '  https://code.example/acme/shop/-/merge_requests/new?x'\n")
+	must(t, os.Chmod(hook, 0o700))
+	address := strings.Replace(serveForPushes(t, repo), "://", "://me:"+token+"@", 1)
+	result, err := s.Keep(t.Context(), planValue(t, s, at(address, "main"), "two"), KeepOptions{Branch: "fix", Push: true})
+	must(t, err)
+	want := "https://code.example/acme/shop/-/merge_requests/new?merge_request%5Bsource_branch%5D=fix&merge_request%5Btarget_branch%5D=main"
+	if got := result.Commits[0].PullRequest; got != want {
+		t.Errorf("got %q", got)
+	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/internal/text"
-	"github.com/reconsole/reconsole/internal/textdiff"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -266,91 +265,4 @@ func (r reversal) outcome(result sources.KeepResult) *api.Outcome {
 		r.app.Refresh()
 	}
 	return &api.Outcome{Summary: strings.Join(lines, "\n")}
-}
-
-const mostListed = 10
-
-func listed(names []string) string {
-	some := text.Line(strings.Join(names[:min(len(names), mostListed)], ", "))
-	if more := len(names) - mostListed; more > 0 {
-		return fmt.Sprintf("%s and %d more", some, more)
-	}
-	return some
-}
-
-// differenceLines name each object and field that differs.
-func differenceLines(objects []api.ChangedObject) (lines []string) {
-	for _, object := range objects {
-		name := api.KindAndName(object.ID)
-		if word := map[api.Change]string{api.Create: " is extra.", api.Prune: " is missing."}[object.Action]; word != "" {
-			lines = append(lines, text.Line(name+word))
-		}
-		for _, field := range object.Fields {
-			lines = append(lines, text.Line(name+" "+field.String()))
-		}
-	}
-	return lines
-}
-
-// describeEffect shows what a revert does to the rendered objects. The files' own lines are never shown, since any may be a secret.
-func describeEffect(p *actions.Proposal, objects []api.ChangedObject) {
-	var out strings.Builder
-	var gone []string
-	for _, object := range objects {
-		name := text.Line(api.KindAndName(object.ID))
-		switch object.Action {
-		case api.Create:
-			out.WriteString("+ " + name + "\n")
-		case api.Prune:
-			out.WriteString("- " + name + "\n")
-			gone = append(gone, name)
-		}
-		for _, field := range object.Fields {
-			out.WriteString("@@ " + name + " " + text.Line(field.Path) + "\n")
-			if field.Before != nil && field.After != nil {
-				out.WriteString(valueLines(*field.Before, *field.After))
-			}
-		}
-	}
-	if p.Text = out.String(); len(objects) == 0 {
-		p.Notes = append(p.Notes, "No rendered value that can be compared changes.")
-	}
-	if len(gone) > 0 {
-		p.Warnings = append(p.Warnings, "The source loses "+listed(gone)+". A sync that prunes deletes that from the cluster.")
-	}
-}
-
-// valueLines has the lines of a value that differ.
-func valueLines(before, after string) (lines string) {
-	for _, edit := range textdiff.Lines(strings.TrimSuffix(before, "\n"), strings.TrimSuffix(after, "\n")) {
-		if sign := map[textdiff.Op]string{textdiff.Delete: "- ", textdiff.Insert: "+ "}[edit.Op]; sign != "" {
-			lines += sign + text.Inert(edit.Text) + "\n"
-		}
-	}
-	return lines
-}
-
-// offerRevert has a rollback end with the offer to make it last.
-func offerRevert(ctx context.Context, app *reconcile.App, rollback api.Rollback) (*actions.Proposal, error) {
-	p, err := actions.Propose(ctx, app, rollback)
-	if err != nil {
-		return nil, err
-	}
-	commit := p.Commit
-	p.Commit = func(ctx context.Context, confirmed bool) (*api.Outcome, error) {
-		outcome, err := commit(ctx, confirmed)
-		if err != nil || outcome == nil {
-			return outcome, err
-		}
-		request, withheld := reconcile.RequestOf(app)
-		if withheld != nil || len(request.Sources) == 0 {
-			return outcome, nil
-		}
-		// Without a past there is only no offer.
-		if past, _ := app.Loop().Sources.OpenPast(ctx, request, sources.Earlier{Revisions: desired.Revisions(rollback.Revision)}); past != nil && past.Moved() {
-			outcome.Next = append(outcome.Next, api.Offer{Label: "Make it last: revert it in Git", Action: api.Revert{App: app.ID(), Revision: rollback.Revision}})
-		}
-		return outcome, nil
-	}
-	return p, nil
 }

@@ -69,12 +69,13 @@ func (r reversal) ofDefinition(ctx context.Context) (*actions.Proposal, error) {
 
 	revision := text.Revision(past.Revision)
 	p := actions.New("Revert the definition of " + r.app.ID().Name + " to " + revision)
-	if missed := slices.DeleteFunc(commits.Between(ctx, r.app, then, after), func(o api.ChangedObject) bool { return !isOurs(o) }); len(missed) > 0 {
+	missed := slices.DeleteFunc(secretContents{}.hide(commits.Between(ctx, r.app, then, after)), func(o api.ChangedObject) bool { return !isOurs(o) })
+	if len(missed) > 0 {
 		p.Warnings = append([]string{"The definition is not all that it was at " + revision + ". It differs in this:"}, differenceLines(missed)...)
 	} else {
 		p.Notes = append(p.Notes, "Rendered again: "+found.Parent.Name()+" declares it as "+revision+" does.")
 	}
-	effect := commits.Between(ctx, r.app, now, after)
+	effect := secretContentsOf(r.app.State().Desired).hide(commits.Between(ctx, r.app, now, after))
 	describeEffect(p, effect)
 	var others []string
 	for _, object := range effect {

@@ -43,7 +43,7 @@ type Proposal struct {
 type Branch struct {
 	// Dir is a bare repository whose origin is the source's.
 	Dir, Hash string
-	// Answer is what the server has said to the push.
+	// Answer is what the server has said to a push by the git program. go-git stops reading before those words come.
 	Answer string
 
 	repo *Repo

@@ -95,8 +95,5 @@ func (b *Branch) pushBuiltIn(ctx context.Context, auth transport.AuthMethod) err
 			return errBranchExists
 		}
 	}
-	answer := &output{alive: func() {}}
-	err = origin.PushContext(ctx, &gogit.PushOptions{Auth: auth, Progress: answer, RefSpecs: []config.RefSpec{config.RefSpec(b.ref + ":" + b.ref)}})
-	b.Answer = answer.text.String()
-	return err
+	return origin.PushContext(ctx, &gogit.PushOptions{Auth: auth, RefSpecs: []config.RefSpec{config.RefSpec(b.ref + ":" + b.ref)}})
 }

@@ -44,6 +44,10 @@ func Menu(c flows.Console, at flows.Selection, shown []*engine.Resource) tea.Cmd
 		if phase, failing := describe.Failure(at.App); failing {
 			add("error", describe.Error(phase.Problem))
 		}
+		for _, branch := range at.App.Unmerged {
+			add("pull request", branch.PullRequest)
+			add("push command", branch.PushCommand)
+		}
 		add("diff command", appCommand(state, "diff", at.App))
 		add("sync command", appCommand(state, "sync", at.App))
 	}

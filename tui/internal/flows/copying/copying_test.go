@@ -33,7 +33,10 @@ func TestACopiedCommandReachesTheSameAppOnTheSameServer(t *testing.T) {
 }
 
 func TestTheMenuOffersOnlyWhatTheSelectionHas(t *testing.T) {
+	kept := fixture.App("kept")
+	kept.Unmerged = []engine.Branch{{PullRequest: "https://git.example/pull"}}
 	for app, want := range map[*engine.App][]string{
+		kept:                    {"1 pull request https://git.example/pull", "!push command"},
 		fixture.Drifted("cart"): {"path .spec.replicas", "live value 5", "source value 2", "diff ===", "kubectl get deployment/cart -o yaml -n shop --context prod-eu", "!error"},
 		fixture.App("empty"):    {"1 diff command", "2 sync command", "!kubectl"},
 	} {
