@@ -226,8 +226,11 @@ func (l definedLab) applies() {
 		return
 	}
 	_, revision, _ := strings.Cut(l.value(gitRepository, "status", "artifact", "revision"), ":")
-	labels := fmt.Sprintf("{name: shop, labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: %s}}", l.namespace)
-	l.Apply(l.t, "kustomize-controller", l.namespace, strings.Replace(l.repo.Git("show", revision+":apps/shop.yaml"), "{name: shop}", labels, 1))
+	l.Apply(l.t, "kustomize-controller", l.namespace, strings.Replace(l.repo.Git("show", revision+":apps/shop.yaml"), "{name: shop}", "{name: shop, "+l.fluxLabels()+"}", 1))
+}
+
+func (l definedLab) fluxLabels() string {
+	return "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: " + l.namespace + "}"
 }
 
 // installs plays helm-controller.
@@ -282,6 +285,19 @@ func TestAHotfixOfAHelmReleaseIsKeptInItsValues(t *testing.T) {
 		l, c, playsFlux := start(t, "suspend: false\n  "+releaseValues)
 		l.wantValue("disabled", release, "metadata", "annotations", "kustomize.toolkit.fluxcd.io/reconcile")
 		l.resume(c, "p", "newer definition", playsFlux)
+	})
+	t.Run("or in a ConfigMap, whose other readers are named", func(t *testing.T) {
+		const from = "valuesFrom: [{kind: ConfigMap, name: values}]"
+		l := newDefinedLab(t, sandbox)
+		values := configMap("values", "values.yaml: |\n    replicas: 2 # enough")
+		l.repo.Write("apps/values.yaml", values)
+		l.defineRelease(from)
+		l.Apply(t, "kustomize-controller", l.namespace, strings.Replace(values, "name: values", "name: values\n  "+l.fluxLabels(), 1))
+		l.Apply(t, "installer", l.namespace, strings.Replace(l.repo.Read("apps/shop.yaml"), "name: shop", "name: blog", 1))
+		l.fetches()
+		l.applies()
+		l.installs()
+		l.hotfix(l.open("shop"), "apps/values.yaml", "1 other app: blog")
 	})
 }
 

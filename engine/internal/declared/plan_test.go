@@ -1,6 +1,9 @@
 package declared
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +11,7 @@ import (
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/declaration"
+	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/ignore"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -170,7 +174,7 @@ func TestKeepingInADefinition(t *testing.T) {
 			refusal: "of Application/blog",
 		},
 		"a parent that is a program": {
-			files:   files{"root/shop.jsonnet": `local one = 1;
+			files: files{"root/shop.jsonnet": `local one = 1;
 {apiVersion: "argoproj.io/v1alpha1", kind: "Application", metadata: {name: "shop"}, spec: {source: {repoURL: "REPO", path: "chart", helm: {valuesObject: {replicas: 1 + 1}}}}}`},
 			live:    map[string]any{replicas: 5},
 			refusal: "By hand, set spec.source.helm.valuesObject.replicas of Application/shop to 5",
@@ -279,5 +283,51 @@ func TestARuleJoinsTheDefinition(t *testing.T) {
 			check(t, err)
 			f.wantEdits(plan, test.edits...)
 		})
+	}
+}
+
+// substituting is a parent that fills in one variable after rendering, as Flux does.
+type substituting struct{ descendant }
+
+func (s substituting) Read(ctx context.Context, pastCache bool) (*desired.Render, error) {
+	render, err := s.descendant.Read(ctx, pastCache)
+	if err != nil {
+		return nil, err
+	}
+	filled := *render.Rendered.Objects[0]
+	filled.JSON = bytes.ReplaceAll(filled.JSON, []byte("${count}"), []byte("2"))
+	render.Unfilled, render.Rendered = render.Rendered.Objects, &sources.Rendered{Objects: []*sources.Object{&filled}}
+	return render, nil
+}
+
+func TestAParentsVariablesStay(t *testing.T) {
+	t.Parallel()
+	f := newFamily(t, files{"root/values.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\ndata:\n  values: |\n    replicas: ${count}\n    tag: v1\n"})
+	app, key := descendant{parent: Parent{App: substituting{f.app()}}}, cluster.Key{Kind: "ConfigMap", Name: "values"}
+	plan, err := f.carry(app, sources.PlanOptions{}, declaration.Change{Object: key, Path: pathOf("data.values.tag"), Old: "v1", Value: "v2"})
+	check(t, err)
+	f.wantEdits(plan, edit{"root/values.yaml", "tag: v1", "tag: v2"})
+	for _, change := range []declaration.Change{
+		{Object: key, Path: pathOf("data.values.replicas"), Old: 2, Value: 5},
+		{Object: key, Path: pathOf("data.values.tag"), Old: "v1", Value: "${tag}"},
+	} {
+		if _, err := f.carry(app, sources.PlanOptions{}, change); err == nil || !strings.Contains(err.Error(), "variable") {
+			t.Errorf("%s: %v", change, err)
+		}
+	}
+}
+
+func TestASetThatNoAppAppliesHasOnlyItsFilesEdited(t *testing.T) {
+	t.Parallel()
+	f := newFamily(t, files{
+		"root/set.yaml":  applicationSet("git: {repoURL: 'REPO', files: [{path: envs/*.yaml}]}", "helm:\n  values: |\n    replicas: {{count}}\n    image: {tag: v1}"),
+		"envs/shop.yaml": "name: shop\ncount: 2\n",
+	})
+	app, key := f.app("shop"), cluster.Key{Kind: "ApplicationSet", Name: "all"}
+	live := &cluster.Object{Key: key, JSON: f.chain.renders[app.parent.Name()].Rendered.Objects[0].JSON}
+	app.parent = Parent{App: Unapplied(live, errors.New("nobody applies it")), Set: key}
+	plan := f.keep(app, sources.PlanOptions{}, map[string]any{replicas: 5, image: "web:v2"})
+	if f.wantEdits(plan, edit{"envs/shop.yaml", "2", "5"}); len(plan.Refused) != 1 || !strings.Contains(plan.Refused[0].Reason, "nobody applies it") {
+		t.Errorf("refused: %v", plan.Refused)
 	}
 }
