@@ -169,6 +169,10 @@ func otherAppsChanged(ctx context.Context, app *reconcile.App, planned *declared
 
 // afterPush promises no word of a safe resume for an app that never gets one.
 func afterPush(d *desired.State, k api.Keep, edits *sources.KeepPlan) string {
+	if len(edits.Kept) == 0 {
+		// Only the definition changes, as for an ignore rule.
+		return "Merge it. It takes effect once the app has its new definition."
+	}
 	if k.Remove || len(edits.SideEffects) > 0 {
 		return "Merge it, and then resume. The resume's preview shows what the next sync changes."
 	}
