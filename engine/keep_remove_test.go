@@ -147,3 +147,37 @@ func TestRealRemovals(t *testing.T) {
 		})
 	}
 }
+
+// TestRealRemovalsFromARelease does the same for a HelmRelease's inline values, under both of Helm's ways to apply.
+func TestRealRemovalsFromARelease(t *testing.T) {
+	source, kustomize, helm := testenv.Program(t, "FLUX_SOURCE_BIN"), testenv.Program(t, "FLUX_KUSTOMIZE_BIN"), testenv.Program(t, "FLUX_HELM_BIN")
+	c := testenv.Fresh(t)
+	c.InstallCRDs(t, "flux")
+	c.StartFluxWithSources(t, source, kustomize, helm)
+	for serverSide, want := range map[bool]string{true: "3", false: "1"} {
+		t.Run(fmt.Sprint("server-side: ", serverSide), func(t *testing.T) {
+			t.Parallel()
+			b := releaseBench{newPeerBench(t, c)}
+			b.commit("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}",
+				"chart/templates/web.yaml", deployment("web", "web:1")+"  {{ with .Values.count }}replicas: {{ . }}{{ end }}\n",
+				"apps/shop.yaml", fmt.Sprintf("apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop}\nspec:\n  interval: 1h\n  install: {serverSideApply: %t}\n"+
+					"  chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: repo}}}\n  values:\n    count: 2\n    other: 1\n", serverSide))
+			b.source("GitRepository", "url: '"+b.url+"', ref: {branch: main}")
+			b.Apply(t, "installer", b.ns, fluxBench{b.peerBench}.manifest("apps", "apps", "1h", ""))
+			testenv.Eventually(t, "the HelmRelease", func() bool { return b.Get(t, b.ns, helmRelease) != nil })
+			b.open(b.ns, "shop")
+			b.seeReleased(1)
+			b.Patch(t, "kube-controller-manager", b.ns, "deployment/web", "spec: {replicas: 3}", "scale")
+			b.see("the scale", func(app *App) bool { return len(resourceNamed(app, "Deployment/web").Fields) == 1 })
+			keep := b.replicasRemoval(b.app)
+			foretold := foretoldCount(t, b.preview(keep), "3")
+			keep.Branch, keep.Push = "kept", true
+			b.do(keep)
+			b.repo.Git("merge", "--ff-only", "kept")
+			b.seeReleased(2)
+			if got := b.shown("deployment/web", "spec", "replicas"); got != want || foretold != got || strings.Contains(b.repo.Read("apps/shop.yaml"), "count") {
+				t.Errorf("the count is %s and was foretold as %s, want %s, of\n%s", got, foretold, want, b.repo.Read("apps/shop.yaml"))
+			}
+		})
+	}
+}

@@ -149,6 +149,12 @@ func TestKeepWithSideEffects(t *testing.T) {
 			wantOutcome(t, outcomeOf(t, chartWith(t, "level: info", settings+"---\n"+test.more, ""), allowed, level), test.want)
 		})
 	}
+	t.Run("the chart's own layout of YAML", func(t *testing.T) {
+		r := chartWith(t, "rules: {}", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  rules: |\n{{ toYaml .Values.rules | indent 4 }}\n", "")
+		wantOutcome(t, outcomeOf(t, r, allowed, handEdit{"ConfigMap", "data.rules", "groups: [up] # new\n"}),
+			"own.yaml\n+rules:\n+  groups:\n+    - up\nalso the layout of data.rules of ConfigMap/web, which loses any comments")
+		wantOutcome(t, outcomeOf(t, r, allowed, handEdit{"ConfigMap", "data.rules", "{} # only a comment\n"}), "refused: no value…")
+	})
 	t.Run("a shared value", func(t *testing.T) {
 		const image = "image: web:{{ .Values.tag }}"
 		r := chartWith(t, "tag: v1", workloadWith("a", "", image)+workloadWith("b", "", image), "")
@@ -217,7 +223,7 @@ func TestRemoveAField(t *testing.T) {
 	for name, test := range map[string]struct{ spec, want string }{
 		"a value that may be absent":  {"{{- if .Values.count }}\n" + count + "\n{{- end }}", "own.yaml\n+count: null"},
 		"the chart's own autoscaler":  {"{{- if not .Values.autoscaling.enabled }}\n" + count + "\n{{- end }}", "own.yaml\n+autoscaling:\n+  enabled: true\nalso HorizontalPodAutoscaler/web, which would be new"},
-		"a null would still be there": {count, "refused: no value of the chart was found that makes the template leave it out: see …all.yaml:6"},
+		"a null would still be there": {count, "refused: no value of the chart was found that makes the template leave it out: see …all.yaml:3"},
 	} {
 		t.Run("a chart: "+name, func(t *testing.T) {
 			r := chartWith(t, "count: 2\nautoscaling: {enabled: false}", workloadWith("web", test.spec, "")+autoscaler, "")

@@ -24,7 +24,9 @@ type Effect struct {
 	// Restarts says that the field is in the template of a workload whose Pods are then replaced.
 	Restarts bool
 
-	// derived marks a checksum or a hashed name, which follows from some other field.
+	// relaid marks a text of YAML that says the same as the wanted one.
+	relaid bool
+	// derived marks what follows from the wanted change whichever edit makes it, such as a checksum or a hashed name.
 	derived bool
 	// harm says why no yes makes this acceptable.
 	harm string
@@ -40,6 +42,8 @@ func (e Effect) String() string {
 		return object + ", which would be new"
 	case e.Field == "":
 		return object + ", which would go or be renamed"
+	case e.relaid:
+		return "the layout of " + e.Field + " of " + object + ", which loses any comments"
 	case e.Field == nameField:
 		return "the name of " + object
 	}
@@ -148,7 +152,8 @@ func (r *renderResult) effects(after *renderResult, wanted []Change) (effects []
 			value, _ := manifest.Get(want, difference.Path)
 			from, _ := value.(string)
 			to, _ := difference.Value.(string)
-			effect.derived = to != "" && newNames[from] == to || checksum.MatchString(from) && checksum.MatchString(to)
+			effect.relaid = sameYAML(from, to)
+			effect.derived = effect.relaid || to != "" && newNames[from] == to || checksum.MatchString(from) && checksum.MatchString(to)
 			effects = append(effects, effect)
 		}
 	}

@@ -84,18 +84,30 @@ func (g guesser) embedded() (guesser, bool) {
 	}
 	path := g.differences[0].Path
 	name := path[len(path)-1].Field
-	parsed := func(text string) any {
-		documents, err := manifest.Parse(name, []byte(text))
-		if err != nil || len(documents) != 1 || !isSection(documents[0].Value) {
-			return nil
-		}
-		// The value for the whole document may be named after its file.
-		return map[string]any{name: documents[0].Value}
+	before, after := yamlIn(old), yamlIn(want)
+	if name == "" || before == nil || after == nil {
+		return g, false
 	}
-	g.old, g.want = parsed(old), parsed(want)
-	if g.differences = edit.Differences(g.old, g.want); name == "" || g.old == nil || g.want == nil || len(g.differences) == 0 {
+	// The value for the whole document may be named after its file.
+	g.old, g.want = map[string]any{name: before}, map[string]any{name: after}
+	if g.differences = edit.Differences(g.old, g.want); len(g.differences) == 0 {
 		return g, false
 	}
 	g.path = g.differences[0].Path
 	return g, true
+}
+
+// yamlIn returns the map or list that a text spells, or nil.
+func yamlIn(value any) any {
+	text, _ := value.(string)
+	documents, err := manifest.Parse("", []byte(text))
+	if err != nil || len(documents) != 1 || !isSection(documents[0].Value) {
+		return nil
+	}
+	return documents[0].Value
+}
+
+func sameYAML(a, b any) bool {
+	first := yamlIn(a)
+	return first != nil && edit.Equal(first, yamlIn(b))
 }

@@ -81,7 +81,8 @@ func (p *planner) explainNoValue(guesses []guess) error {
 		purpose = "that makes the template leave it out"
 	}
 	file, line, _, _ := render.Locate(p.ctx, p.Input(nil), p.object, p.change.Path)
-	if file == "" {
+	if file == "" || p.Omit {
+		// Where a value comes from says nothing of why the field is always written.
 		file, line = p.object.File, p.object.Line
 	}
 	return fmt.Errorf("%w %s: see %s:%d", errNoValue, purpose, file, line)

@@ -152,7 +152,8 @@ func (p *planner) prove(in render.Input) proof {
 		return proof{}
 	}
 	proved := proof{renamed: after.followRenames(p.before)}
-	if !after.has(p.change) || p.Omit && after.spells(p.change) {
+	relaid := after.hasRelaid(p.change) && !p.before.hasRelaid(p.change)
+	if !after.has(p.change) && !relaid || p.Omit && after.spells(p.change) {
 		return proof{}
 	}
 	wanted := []Change{p.change}
@@ -192,6 +193,16 @@ func (r *renderResult) has(change Change) bool {
 		return got == nil || byIndex(change)
 	}
 	return found && edit.Equal(got, change.Value)
+}
+
+// hasRelaid reports whether a field has the wanted text of YAML, but for its layout and comments.
+func (r *renderResult) hasRelaid(change Change) bool {
+	object := r.objects[change.ID]
+	if object == nil {
+		return false
+	}
+	got, _ := manifest.Get(object.Value(), change.Path)
+	return sameYAML(got, change.Value)
 }
 
 // spells reports whether a field is there, if only as null.
