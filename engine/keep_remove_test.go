@@ -101,12 +101,17 @@ func TestRealRemovals(t *testing.T) {
 	c.InstallCRDs(t, "flux")
 	c.StartFlux(t, flux)
 	c.StartArgoCD(t, argo, argoGlobal)
-	underArgo := func(options string) func(*peerBench) {
+	underArgo := func(options string, rules ...Rule) func(*peerBench) {
 		return func(b *peerBench) {
 			b.publish = argoBench{b}.refresh
 			argoBench{b}.create("shop", "", automated+", syncOptions: ["+options+"]")
+			if rules != nil {
+				b.seeSynced()
+				b.do(AddRules{App: b.app, Rules: rules})
+			}
 		}
 	}
+	ignored := Rule{Group: "apps", Kind: "Deployment", Pointers: []string{"/spec/replicas"}}
 	underFlux := func(b *peerBench) {
 		b.publish = fluxBench{b}.pack
 		fluxBench{b}.create("shop", "1h", "")
@@ -116,6 +121,8 @@ func TestRealRemovals(t *testing.T) {
 		live, want string
 	}{
 		"Argo CD, client-side, after a scale": {underArgo(""), "3", "1"},
+		"Argo CD, client-side, under a rule":  {underArgo("", ignored), "3", "1"},
+		"Argo CD, which respects that rule":   {underArgo("RespectIgnoreDifferences=true", ignored), "3", "3"},
 		"Argo CD, server-side, after a scale": {underArgo("ServerSideApply=true"), "3", "3"},
 		"Argo CD, server-side, as the owner":  {underArgo("ServerSideApply=true"), "2", "1"},
 		"Flux, after a scale":                 {underFlux, "3", "3"},
@@ -135,8 +142,9 @@ func TestRealRemovals(t *testing.T) {
 			}
 			foretold := foretoldCount(t, b.preview(b.replicasRemoval(b.app)), test.live)
 			b.keep(b.replicasRemoval(b.app))
+			inSync := b.named(b.app.Name).Sync == Synced
 			b.do(Resume{App: b.app})
-			if test.want == test.live {
+			if inSync {
 				// Nothing differs, so no automatic sync would apply the commit.
 				b.do(Sync{App: b.app, Wait: true})
 			}
@@ -161,6 +169,7 @@ func TestRealRemovalsFromARelease(t *testing.T) {
 			b.commit("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}",
 				"chart/templates/web.yaml", deployment("web", "web:1")+"  {{ with .Values.count }}replicas: {{ . }}{{ end }}\n",
 				"apps/shop.yaml", fmt.Sprintf("apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop}\nspec:\n  interval: 1h\n  install: {serverSideApply: %t}\n"+
+					"  driftDetection: {mode: enabled, ignore: [{paths: [/spec/replicas]}]}\n"+
 					"  chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: repo}}}\n  values:\n    count: 2\n    other: 1\n", serverSide))
 			b.source("GitRepository", "url: '"+b.url+"', ref: {branch: main}")
 			b.Apply(t, "installer", b.ns, fluxBench{b.peerBench}.manifest("apps", "apps", "1h", ""))

@@ -17,6 +17,8 @@ type ApplySemantics struct {
 	ClientSide bool
 	// Previous is the manifest that Helm applied last, if it did so by a three-way merge. What only that has is removed.
 	Previous map[string]any
+	// UpgradesByMerge says that Helm's next upgrade is such a merge, even if none is pending and Previous is nil.
+	UpgradesByMerge bool
 	// StripsKubectl removes the fields that only kubectl owns.
 	StripsKubectl bool
 	// SendsNulls leaves the manifest's nulls in a server-side apply, as Helm 4 does.

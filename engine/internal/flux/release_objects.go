@@ -73,12 +73,13 @@ func (r *resource) newPostRenderer(app *foreign.App, base postRenderer, stored s
 	}
 	maps.Copy(p.rendered.labels, origin)
 	app.RenderInputs.Labels, app.RenderInputs.Annotations = p.rendered.labels, p.rendered.annotations
+	p.merged = stored.deployed != nil && !stored.deployed.ServerSide
 	if stored.deployed == nil || !p.upgrading && !next.chartUnseen {
 		return p
 	}
 	// The read of a damaged release says so.
 	objects, _ := stored.deployed.Objects()
-	p.previous, p.merged = map[cluster.Key]*sources.Object{}, !stored.deployed.ServerSide
+	p.previous = map[cluster.Key]*sources.Object{}
 	for _, object := range objects {
 		key := kinds.Key(schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind(), cmp.Or(object.Namespace, p.namespace), object.Name)
 		p.previous[kinds.Key(key.GroupKind(), "", key.Name)], p.previous[key] = object, object
@@ -111,9 +112,9 @@ func (r releasePostRenderer) Finish(rendered []*sources.Object) (finished []*sou
 
 func (r releasePostRenderer) Prepare(key cluster.Key, _ map[string]any, _ *cluster.Object) diff.ApplySemantics {
 	if previous := r.previous[key]; previous != nil && r.merged {
-		return diff.ApplySemantics{Previous: previous.Value()}
+		return diff.ApplySemantics{Previous: previous.Value(), UpgradesByMerge: true}
 	}
-	return diff.ApplySemantics{}
+	return diff.ApplySemantics{UpgradesByMerge: r.merged}
 }
 
 func (r releasePostRenderer) Caveats(manifest map[string]any, live *cluster.Object) foreign.Caveats {

@@ -151,5 +151,40 @@ func compareWithout(ctx context.Context, app *reconcile.App, r *compare.Result, 
 	state := *in.Desired
 	state.ByKey, state.Scaled = maps.Clone(state.ByKey), map[cluster.Key]string{r.Key: cmp.Or(autoscaler, state.Scaled[r.Key])}
 	state.ByKey[r.Key], in.Desired = &manifest, &state
-	return app.Comparer().Compare(ctx, in, r.Key, nil)
+	comparer := *app.Comparer()
+	arrival := editArrival{Semantics: comparer.Semantics, before: r.Manifest.Content(), overridesRules: r.Caveats[diff.Ignored] != ""}
+	if released, is := app.Controls().(actions.Released); is {
+		_, arrival.upgrades = released.StoredRelease()
+	}
+	comparer.Semantics = arrival
+	return comparer.Compare(ctx, in, r.Key, nil)
+}
+
+// editArrival predicts the write that brings an edited source. A driver's own semantics predict its next write of the
+// present one, which for a Helm release is a correction of drift and no upgrade.
+type editArrival struct {
+	compare.Semantics
+	// before is the manifest without the edit.
+	before map[string]any
+	// overridesRules says that ignore rules hide a field from the diff, but not from a sync.
+	overridesRules bool
+	upgrades       bool
+}
+
+func (a editArrival) Adjust(in diff.Input) diff.Input {
+	in = a.Semantics.Adjust(in)
+	if a.overridesRules || a.upgrades {
+		in.Rules = in.Rules[:0]
+	}
+	if applies := in.ApplySemantics; applies != nil && applies.UpgradesByMerge && applies.Previous == nil {
+		applies.Previous = a.before
+	}
+	return in
+}
+
+// Review is left out for an upgrade, which also writes the objects that drift detection leaves alone.
+func (a editArrival) Review(ctx context.Context, in compare.Inputs, r *compare.Result) {
+	if !a.upgrades {
+		a.Semantics.Review(ctx, in, r)
+	}
 }
