@@ -9,7 +9,7 @@ import (
 )
 
 // onlyActions is a value of template actions that quote nothing but the names of other templates.
-var onlyActions = regexp.MustCompile(`^(\s*\{\{((include|template|define) "[^"]*"|[^"'`+"`"+`{}])*\}\}[\s:/.@-]*)+$`)
+var onlyActions = regexp.MustCompile(`^(\s*\{\{((include|template|define) "[^"]*"|[^"'` + "`" + `{}])*\}\}[\s:/.@-]*)+$`)
 
 // leadingKey is the start of a line that cannot hold a value: its indentation, dashes and plain key.
 var leadingKey = regexp.MustCompile(`^[\s-]*([\w./-]+:(\s+|$))?`)

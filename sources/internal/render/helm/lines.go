@@ -43,14 +43,8 @@ func lineOfKind(data []byte, kind string, nth int) int {
 	return found
 }
 
-// LineInTemplate finds a field in the template document that holds the line start. It follows the path by
-// indentation, and stops at the last step that the template spells out.
-func LineInTemplate(data []byte, start int, path []manifest.Step) int {
-	line, _ := findInTemplate(templateLines(data), start, path)
-	return line
-}
-
-// findInTemplate also says how many steps are spelt out.
+// findInTemplate finds a field in the template document that holds the line start. It follows the path by
+// indentation, and stops at the last step that the template spells out. It also says how many steps that is.
 func findInTemplate(lines []templateLine, start int, path []manifest.Step) (found, steps int) {
 	from := max(0, min(start, len(lines))-1)
 	to := from
