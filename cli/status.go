@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -27,11 +28,30 @@ For an app of Argo CD or Flux that cannot be compared, it follows that controlle
 				if s.asJSON() {
 					return cmp.Or(report.StatusJSON(s.out, snapshot), s.conclude(snapshot))
 				}
-				report.Status(s.out, snapshot)
+				report.Status(s.out, snapshot, findingsOfResumable(command.Context(), e, snapshot)...)
 				return s.conclude(snapshot)
 			})
 		},
 	})
+}
+
+// findingsOfResumable gives the findings of the held apps that match their source. Resuming would keep those.
+func findingsOfResumable(ctx context.Context, e *engine.Engine, snapshot *engine.Snapshot) []engine.Finding {
+	var resumable []engine.AppID
+	for _, app := range snapshot.Apps {
+		if app.SafeToResume() {
+			resumable = append(resumable, app.ID)
+		}
+	}
+	if len(resumable) == 0 {
+		return nil
+	}
+	found, err := e.Why(ctx, resumable...)
+	if err != nil {
+		// What was not checked is not called safe.
+		return []engine.Finding{{Apps: resumable}}
+	}
+	return found.Findings
 }
 
 // comparingCommand adds the flags of a command that compares targets with the cluster.

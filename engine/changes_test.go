@@ -191,7 +191,7 @@ func TestAReleaseIsOneChange(t *testing.T) {
 	app := p.Snapshot().Apps[0].ID
 	const upgrade = "helm helm: release 2, chart shop 1.0.0: Deployment/web, Secret/login"
 	entry := p.watchChanges(ChangeQuery{Since: time.Now().Add(-time.Hour), Apps: []AppID{app}}).await("helm helm: release 1, chart shop 1.0.0: Deployment/web, Secret/login", upgrade)[upgrade]
-	wantText(t, "the release", fmt.Sprint(entry.Values, entry.Objects), "pin ******** → ++++++++", "tag added", "Deployment/web image web:1 → web:2", "Secret/login stringData.pin ******** → ++++++++")
+	wantText(t, "the release", fmt.Sprint(entry.Values, entry.Objects), "pin changed", "tag added", "Deployment/web image web:1 → web:2", "Secret/login stringData.pin changed")
 	p.do(entry.Undo[0].Action)
 	if got := b.image(); got != "web:1" {
 		t.Errorf("after the undo the image is %s", got)

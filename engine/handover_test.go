@@ -43,7 +43,7 @@ func TestEachItemOfAHandoverEndsByItsAction(t *testing.T) {
 	bad := b.commit("shop/a.yaml", configMap("a", "k: bad"))
 	p.awaitSynced("shop", bad)
 	p.do(Rollback{App: b.id("shop"), Revision: good})
-	p.do(p.awaitHandover("rollback shop by " + me + ": unknown: rolled back to " + good[:7])[0].Ends[0].Action)
+	p.do(p.awaitHandover("rollback shop by " + me + ": to take back " + bad[:7] + ": rolled back to " + good[:7])[0].Ends[0].Action)
 	p.awaitHandover()
 
 	p.do(Pause{App: b.id("shop"), Reason: "hotfix"})

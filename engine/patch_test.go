@@ -54,6 +54,14 @@ func TestPatchSwitchesSelfHealOffBeforeItWrites(t *testing.T) {
 	if app.SelfHealOff == nil || app.SafeToResume() {
 		t.Errorf("self-heal off is %v, and safe to resume %t", app.SelfHealOff, app.SafeToResume())
 	}
+
+	patch.Edit = SetImage{Image: "web:1"}
+	testenv.Eventually(t, "a patch that only restores the source", func() bool {
+		return strings.Contains(strings.Join(holder.preview(patch).Notes, " "), "match the source again")
+	})
+	if outcome := holder.do(patch); len(outcome.Next) > 0 {
+		t.Errorf("nothing is left to keep, but it offers %v", outcome.Next)
+	}
 }
 
 func TestPatchRefusals(t *testing.T) {

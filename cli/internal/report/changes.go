@@ -30,7 +30,9 @@ func changeCells(entry engine.ChangeEntry, at time.Time) []string {
 	if app == "" && len(entry.Objects) > 0 && entry.Objects[0].ID.Namespace != "" {
 		app = "ns:" + entry.Objects[0].ID.Namespace
 	}
-	return []string{at.Format(time.DateTime), app, entry.Who(), string(entry.Via), entry.What() + when(entry.Healed, " (healed)")}
+	// The standing comes first, since a long line may be cut.
+	standing := when(entry.Standing != "", "("+string(entry.Standing)+") ")
+	return []string{at.Format(time.DateTime), app, entry.Who(), string(entry.Via), standing + entry.What() + when(entry.Healed, " (healed)")}
 }
 
 // ChangesMarkdown is Changes as a page, with times in UTC.
@@ -55,19 +57,20 @@ func ChangesJSON(p *Printer, changes *engine.Changes) error {
 }
 
 type changeJSON struct {
-	Time    time.Time           `json:"time,omitzero"`
-	App     string              `json:"app,omitempty"`
-	Context string              `json:"context,omitempty"`
-	Object  string              `json:"object,omitempty"`
-	By      string              `json:"by"`
-	Via     engine.Via          `json:"via"`
-	Commit  string              `json:"commit,omitempty"`
-	Summary string              `json:"summary"`
-	Fields  []changedFieldJSON  `json:"fields"`
-	Objects []changedObjectJSON `json:"objects,omitempty"`
-	Values  []changedFieldJSON  `json:"values,omitempty"`
-	Healed  bool                `json:"healed,omitempty"`
-	Notes   []string            `json:"notes,omitempty"`
+	Time     time.Time           `json:"time,omitzero"`
+	App      string              `json:"app,omitempty"`
+	Context  string              `json:"context,omitempty"`
+	Object   string              `json:"object,omitempty"`
+	By       string              `json:"by"`
+	Via      engine.Via          `json:"via"`
+	Commit   string              `json:"commit,omitempty"`
+	Summary  string              `json:"summary"`
+	Fields   []changedFieldJSON  `json:"fields"`
+	Objects  []changedObjectJSON `json:"objects,omitempty"`
+	Values   []changedFieldJSON  `json:"values,omitempty"`
+	Healed   bool                `json:"healed,omitempty"`
+	Standing string              `json:"standing,omitempty"`
+	Notes    []string            `json:"notes,omitempty"`
 }
 
 type changedObjectJSON struct {
@@ -93,7 +96,7 @@ func newChange(entry engine.ChangeEntry) changeJSON {
 	}
 	change := changeJSON{
 		Time: entry.Time.UTC(), App: entry.App.Name, Context: entry.Context, Object: when(entry.Object.Name != "", entry.Object.String()),
-		By: entry.By, Via: entry.Via, Commit: entry.Commit, Summary: entry.Summary, Healed: entry.Healed, Notes: entry.Notes,
+		By: entry.By, Via: entry.Via, Commit: entry.Commit, Summary: entry.Summary, Healed: entry.Healed, Standing: string(entry.Standing), Notes: entry.Notes,
 		Fields: append([]changedFieldJSON{}, fieldsOf("", entry.Fields)...), Values: fieldsOf("", entry.Values),
 	}
 	for _, object := range entry.Objects {

@@ -96,7 +96,7 @@ func TestAppNote(t *testing.T) {
 		"attempted 3f2a91c, applied none":       {LastAttemptedRevision: revision},
 		"its definition is gone; driven by ci":  {Orphaned: true, Holder: "ci", LastAttemptedRevision: "v1", LastAppliedRevision: "v1"},
 	} {
-		if got := appNote(&app, now); got != want {
+		if got := appNote(&app, true, now); got != want {
 			t.Errorf("the note is %q, want %q", got, want)
 		}
 	}

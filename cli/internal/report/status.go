@@ -10,7 +10,8 @@ import (
 )
 
 // Status prints a table of the apps. For a single app it also lists the objects that need attention.
-func Status(p *Printer, snapshot *engine.Snapshot) {
+// It does not call resuming safe for an app that has one of the findings.
+func Status(p *Printer, snapshot *engine.Snapshot, findings ...engine.Finding) {
 	if len(snapshot.Apps) == 0 {
 		return
 	}
@@ -27,7 +28,8 @@ func Status(p *Printer, snapshot *engine.Snapshot) {
 		if spokes {
 			row = append(row, plain.of(app.Cluster()))
 		}
-		return append(row, plain.of(joinPresent("; ", appNote(app, now), sourceNote(app), branchNote(app))))
+		broken := slices.ContainsFunc(findings, func(f engine.Finding) bool { return slices.Contains(f.Apps, app.ID) })
+		return append(row, plain.of(joinPresent("; ", appNote(app, !broken, now), sourceNote(app), branchNote(app))))
 	}))
 	if len(snapshot.Apps) > 1 {
 		return
@@ -81,15 +83,15 @@ func sourceNote(app *engine.App) string {
 	return when(app.Revision != "" && !shown, "the source is at "+text.Revision(app.Revision))
 }
 
-// appNote says in one line why an app is not simply following its source.
-func appNote(app *engine.App, now time.Time) string {
+// appNote says in one line why an app is not simply following its source. sound says that it is known to have no finding.
+func appNote(app *engine.App, sound bool, now time.Time) string {
 	var failure string
 	if problems := AppProblems(app); len(problems) > 0 {
 		failure = string(problems[0].Phase) + " fails: " + string(problems[0].Cause)
 	}
 	behind := app.LastAttemptedRevision != "" && app.LastAttemptedRevision != app.LastAppliedRevision
 	return joinPresent("; ", failure, comparisonNote(app), holdNote("paused", app.Pause, now), holdNote("self-heal off", app.SelfHealOff, now),
-		when(app.SafeToResume(), "resuming is safe"), app.Waiting,
+		when(app.SafeToResume() && sound, "resuming is safe"), app.Waiting,
 		when(app.Orphaned, "its definition is gone"), when(app.SourceStale, "the source is down"),
 		when(behind, "attempted "+text.Revision(app.LastAttemptedRevision)+", applied "+cmp.Or(text.Revision(app.LastAppliedRevision), "none")),
 		when(app.Holder != "", "driven by "+app.Holder))

@@ -159,7 +159,13 @@ func readHistory(ctx context.Context, app *reconcile.App) (history []api.History
 		return nil, err
 	}
 	reconcile.AwaitFirstRead(ctx, app)
-	for _, entry := range slices.Backward(timeline.Syncs(ctx, reconcile.TrailOf(app), stored.History)) {
+	entries := stored.History
+	if resource := app.Subject().Resource; timeline.ForgetsFailures(resource) {
+		// Without the Events, the history is still that of the controller.
+		events, _ := timeline.ListEvents(ctx, app.Home().Client, resource)
+		entries = timeline.WithFailures(entries, resource, events)
+	}
+	for _, entry := range slices.Backward(timeline.Syncs(ctx, reconcile.TrailOf(app), entries)) {
 		history = append(history, api.WithCommits(api.HistoryEntry{
 			Revision: entry.Revision, Author: entry.Author, Message: entry.Message, By: entry.By, Time: entry.Time, Result: entry.Result, Detail: entry.Detail,
 		}, entry.Brought))

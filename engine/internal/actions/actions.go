@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -80,10 +81,17 @@ func (r Runner) Commit(ctx context.Context, previewed *api.Preview, confirmed bo
 		err = api.ErrPreviewStale
 	}
 	if action, _ := api.Unwrap(previewed.Action); !fresh.Nothing && timeline.TookEffect(action, outcome, err) {
-		note(ctx, app, began, timeline.OfAction(action, &fresh.Preview, app.State().Record != record.None, outcome, err))
+		entry := timeline.OfAction(action, &fresh.Preview, app.State().Record != record.None, outcome, err)
+		if patch, is := action.(api.Patch); is && err == nil && len(fresh.Removes) > 0 {
+			entry.Object, entry.Removed = patch.Object, strings.Join(fresh.Removes[:min(len(fresh.Removes), mostRemoved)], "\n")
+		}
+		note(ctx, app, began, entry)
 	}
 	return fresh.Achieved(outcome, err), err
 }
+
+// mostRemoved bounds the paths that the timeline keeps of one patch.
+const mostRemoved = 12
 
 // note puts an action on the timeline, even one that was cancelled halfway.
 func note(ctx context.Context, app *reconcile.App, began time.Time, entry timeline.Entry) {

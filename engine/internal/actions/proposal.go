@@ -16,6 +16,8 @@ type Proposal struct {
 	// PartialOutcome says that an outcome which Commit returns with an error tells what was done before that error.
 	// Otherwise such an outcome only tells what was meant to be done, and is dropped.
 	PartialOutcome bool
+	// Removes has the paths of the fields that a patch removes.
+	Removes []string
 }
 
 // New starts a proposal.

@@ -47,6 +47,8 @@ type ChangeEntry struct {
 	Values []ChangedField
 	// Healed marks an edit that a controller has reverted since.
 	Healed bool
+	// Standing is set for a change that is not in force, and has not been healed.
+	Standing Standing
 	// Notes say more of the change, and what is not known of it, a sentence each.
 	Notes []string
 	// Undo are the ways to take the change back. If there is none, NoUndo says why, and what to do.
@@ -54,11 +56,24 @@ type ChangeEntry struct {
 	NoUndo string
 }
 
+// Standing says why a change is not in force. Scripts match on these values.
+type Standing string
+
+// The standings. Undone is that of an edit which was put back by someone who is not known.
+const (
+	NotApplied Standing = "not applied"
+	SyncFailed Standing = "sync failed"
+	RolledBack Standing = "rolled back"
+	Undone     Standing = "undone"
+)
+
 // ChangedObject is what a change did to one object.
 type ChangedObject struct {
 	ID ObjectID
 	// Action is Create, Update or Prune. Prune stands for any deletion.
 	Action Change
+	// Terminating marks a deletion that has not ended.
+	Terminating bool
 	// Fields are empty if nothing has kept which of them changed.
 	Fields []ChangedField
 }
@@ -126,6 +141,8 @@ func (o ChangedObject) String() string {
 	switch {
 	case o.Action == Create:
 		return name + " created"
+	case o.Terminating:
+		return name + " is being deleted"
 	case o.Action == Prune:
 		return name + " deleted"
 	case len(o.Fields) == 0:
@@ -139,7 +156,9 @@ func (o ChangedObject) String() string {
 var (
 	// commonPrefix leads to most of the fields that people change, and so tells little.
 	commonPrefix = regexp.MustCompile(`^\.(spec\.)?(jobTemplate\.spec\.)?(template\.)?(spec\.|metadata\.)?(containers\[[^\]]*\]\.)?(resources\.)?`)
-	itemName     = regexp.MustCompile(`\[name="([^"]*)"\]`)
+	// maskedValue matches a value that is hidden whole, or in the only part that has changed.
+	maskedValue = regexp.MustCompile(`^\*{8}$|\+{8}`)
+	itemName    = regexp.MustCompile(`\[name="([^"]*)"\]`)
 )
 
 // String gives the field's short name and its values on one line, as in "limits.memory 1Gi → 256Mi".
@@ -152,7 +171,7 @@ func (f ChangedField) String() string {
 		return name + " removed"
 	case f.Before != nil && *f.Before == "":
 		return name + " added"
-	case strings.Contains(*f.After, "\n") || len(*f.After) > 120:
+	case maskedValue.MatchString(*f.After), strings.Contains(*f.After, "\n") || len(*f.After) > 120:
 		return name + " changed"
 	case f.Before == nil || strings.Contains(*f.Before, "\n") || len(*f.Before) > 120:
 		return name + " = " + *f.After

@@ -2,10 +2,12 @@ package api
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/internal/fault"
+	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
 
@@ -248,7 +250,21 @@ type Phase struct {
 }
 
 // SafeToResume reports whether the app is held although the cluster matches its source, so that ending the hold reverts nothing.
+// It is false while a sync or a rollback is asked for or runs, since the match is then about to end.
 func (a *App) SafeToResume() bool {
 	held := a.Pause != nil || a.SelfHealOff != nil || slices.ContainsFunc(a.Resources, func(r *Resource) bool { return r.Pause != nil })
-	return held && a.Sync == Synced && a.NotCompared == nil && !a.Partial() && a.Baseline != BaselineApplied && !a.SourceStale && !a.ControllerBehind
+	return held && a.Sync == Synced && a.NotCompared == nil && !a.Partial() && a.Baseline != BaselineApplied && !a.SourceStale && !a.ControllerBehind &&
+		!a.Phases.Apply.Running && !awaitsRollback(a)
+}
+
+// RolledBackTo, with a revision after it, is the reason of the pause that a rollback begins with.
+const RolledBackTo = "rolled back to "
+
+// awaitsRollback reports whether the app has been paused for a rollback that its controller has not begun.
+func awaitsRollback(a *App) bool {
+	if a.Pause == nil || !strings.HasPrefix(a.Pause.Reason, RolledBackTo) {
+		return false
+	}
+	begun := a.Pause.Reason == RolledBackTo+text.Revision(a.LastAttemptedRevision)
+	return !begun && (a.Operation == nil || a.Operation.Started.Before(a.Pause.Since))
 }

@@ -157,6 +157,15 @@ func TestOperations(t *testing.T) {
 	}
 }
 
+func TestASyncThatAwaitsItsRetryHasNotFailedForGood(t *testing.T) {
+	for phase, want := range map[string]string{"Running": "Retrying", "Failed": "Failed"} {
+		app := resource{status: "operationState: {phase: " + phase + ", finishedAt: " + at3 + ", syncResult: {revision: a}}"}.read(t)
+		if len(app.History) != 1 || app.History[0].Result != want {
+			t.Errorf("in the phase %s the history is %v", phase, app.History)
+		}
+	}
+}
+
 func TestSelfHealStopsAfterAFailedSyncOfThisRevision(t *testing.T) {
 	for revision, want := range map[string]bool{"a": true, "newer": false} {
 		app := resource{spec: automatedPolicy("selfHeal: true"), status: "sync: {revision: " + revision + "}, operationState: {phase: Failed, syncResult: {revision: a}}"}.read(t)

@@ -33,7 +33,7 @@ const mostCompared, mostComparedOfOne = 40, 8
 // addApp makes an app's subject from what the loop has. It asks no server.
 func (p *pass) addApp(app *reconcile.App) {
 	state, view, context := app.State(), app.View(), app.Destination().Name
-	secrets := sync.OnceValue(func() mask.Texts { return reconcile.SecretsOf(app) })
+	secrets := sync.OnceValue(func() mask.Texts { return reconcile.AllSecretsOf(app) })
 	s := &changes.Subject{
 		App: app.ID(), Context: context, Means: meansOf(app),
 		Mask: func(key cluster.Key) changes.Mask {
@@ -49,7 +49,13 @@ func (p *pass) addApp(app *reconcile.App) {
 	}
 	p.subjects[app.ID()] = s
 	p.lookIn(app.Home().Name, app.ID().Namespace)
-	s.Heals = p.heals(slices.Concat(app.Timeline().Journal.Entries()))
+	moments := slices.Concat(app.Timeline().Journal.Entries())
+	for _, hold := range []*api.Hold{view.Pause, view.SelfHealOff} {
+		if hold != nil {
+			moments = append(moments, record.Moment{Time: hold.Since, Kind: record.Pause, By: hold.By})
+		}
+	}
+	p.addMoments(s, moments)
 	if view.Unfollowed != nil {
 		p.gaps.add("Some apps have their objects in a cluster that is not open", app.ID().Name)
 		return
@@ -64,8 +70,12 @@ func (p *pass) addApp(app *reconcile.App) {
 	}
 }
 
-func (p *pass) heals(moments []record.Moment) []record.Moment {
-	return slices.DeleteFunc(moments, func(m record.Moment) bool { return m.Kind != record.Heal || m.Time.Before(p.horizon) })
+// addMoments gives a subject the heals and the people's actions among some entries of its timeline.
+func (p *pass) addMoments(s *changes.Subject, moments []record.Moment) {
+	of := func(kinds ...record.Kind) []record.Moment {
+		return slices.DeleteFunc(slices.Clone(moments), func(m record.Moment) bool { return !slices.Contains(kinds, m.Kind) || m.Time.Before(p.horizon) })
+	}
+	s.Heals, s.Acts = record.Merge(s.Heals, of(record.Heal)...), record.Merge(s.Acts, of(record.Pause, record.Action)...)
 }
 
 // wasDeleted reports whether an object is absent although its revision has been applied. A Job may expire.
@@ -133,11 +143,11 @@ func (p *pass) addHistory(app *reconcile.App, s *changes.Subject) {
 	if len(entries) > 0 || len(history) > 0 && !history[len(history)-1].Time.Before(p.horizon) {
 		for _, past := range timeline.Syncs(p.ctx, reconcile.TrailOf(app), history) {
 			sync := changes.Sync{
-				Revision: past.Revision, By: past.By, Automatic: isAutomatic(past.By), Finished: past.Time,
-				Failed: past.Result == "Failed", RolledBack: past.Result == "RolledBack", Detail: past.Detail,
+				Revision: p.revisionOf(app, past.Entry), By: past.By, Automatic: isAutomatic(past.By), Finished: past.Time,
+				Failed: past.Failed(), Retrying: past.Result == record.Retrying, RolledBack: past.Result == "RolledBack", Detail: past.Detail,
 			}
 			if sync.Detail != "" {
-				sync.Detail = reconcile.SecretsOf(app).Scrub(sync.Detail)
+				sync.Detail = reconcile.AllSecretsOf(app).Scrub(sync.Detail)
 			}
 			for _, commit := range past.Brought {
 				sync.Commits = append(sync.Commits, commit.Hash)
@@ -158,9 +168,23 @@ func (p *pass) addHistory(app *reconcile.App, s *changes.Subject) {
 	for _, entry := range entries {
 		s.Causes = append(s.Causes, changes.Cause{
 			ChangeEntry: entry, Progress: progress[entry.Commit], Pending: !commits.Applied(p.ctx, app, entry.Commit),
+			Attempted:  commits.OnlyAttempted(p.ctx, app, entry.Commit),
 			Revertible: reconcile.TrailOf(app).CanRevertBefore(p.ctx, entry.Commit),
 		})
 	}
+}
+
+// revisionOf is the revision that a sync had at its time, or "" if that is not known. Flux gives an entry each later revision with
+// the same objects, so the app's last commit before the entry stands for it.
+func (p *pass) revisionOf(app *reconcile.App, entry record.Entry) string {
+	if !entry.Repeated {
+		return entry.Revision
+	}
+	own, _ := reconcile.TrailOf(app).At(p.ctx, desired.Revisions(entry.Revision))
+	if i := slices.IndexFunc(own, func(c sources.OwnCommit) bool { return !c.Time.After(entry.Time) }); i >= 0 {
+		return own[i].Landing
+	}
+	return ""
 }
 
 // withOutstanding adds to an app's commits the older ones that it has yet to apply, and says of each how far it has come.

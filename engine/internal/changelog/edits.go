@@ -16,7 +16,6 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/helmstore"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
 	"github.com/reconsole/reconsole/engine/internal/observe"
-	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/remediate"
 	"github.com/reconsole/reconsole/engine/internal/timeline"
 )
@@ -36,9 +35,20 @@ func (r *reader) read(p *pass) {
 		}
 	}
 	edited := map[cluster.Key]bool{}
+	defined := map[cluster.Key]*changes.Subject{}
+	for id, key := range p.definitions {
+		if id.Context == r.Name && p.subjects[id].Context == r.Name {
+			defined[key] = p.subjects[id]
+		}
+	}
 	add := func(owner *changes.Subject, edits ...changes.Edit) {
 		for _, e := range edits {
-			if to := cmp.Or(owner, p.ownerOf(located{r.Name, e.Object})); to != nil {
+			to := cmp.Or(owner, p.ownerOf(located{r.Name, e.Object}))
+			if e.Steers() {
+				// A pause is a change of the paused app, although its parent has the resource.
+				to = cmp.Or(defined[e.Object], to)
+			}
+			if to != nil {
 				to.Edits, edited[e.Object] = append(to.Edits, e), true
 			}
 		}
@@ -110,7 +120,7 @@ func (r *reader) readEvents(p *pass, revisions map[cluster.Key][]changes.Revisio
 		case scaled[event.Object].Name != "":
 			add(nil, changes.FromEvent(event, scaled[event.Object])...)
 		case app != nil && event.Source == api.FieldManager:
-			app.Heals = record.Merge(app.Heals, p.heals(timeline.FromEvents(app.App, []*cluster.Object{object}))...)
+			p.addMoments(app, timeline.FromEvents(app.App, []*cluster.Object{object}))
 		case app != nil:
 			for _, e := range changes.FromEvent(event, cluster.Key{}) {
 				e.Object = changes.Completed(e.Object, p.keysOf(app))

@@ -25,6 +25,8 @@ type Cause struct {
 	Compared, Unrenderable bool
 	// Pending says that the app is known to be at a revision without this commit.
 	Pending bool
+	// Attempted says that no sync with this commit has succeeded.
+	Attempted bool
 	// Revertible says that the app had files before this commit.
 	Revertible bool
 	// Progress says where a commit stands to the last revision that was applied whole.
@@ -48,6 +50,8 @@ type cause struct {
 	writes map[cluster.Key]*write
 	// sync has brought the commit. It is nil if none is known to have.
 	sync *Sync
+	// earliest is set if that sync has failed. It is the end of the last one that succeeded, whose writes are not this commit's.
+	earliest time.Time
 }
 
 // explain finds the write that has carried out a cause's change of one object. An exact one has the same values, and may be of
@@ -66,7 +70,7 @@ func (c *cause) explain(object api.ChangedObject, writes []*write, exact bool) {
 		} else if c.Via == api.ViaHelm {
 			earliest = earliest.Add(-lag)
 		}
-		if fits && w.mayBeSince(earliest) && (w.undated || !c.endedBefore(w.Time)) {
+		if fits && w.mayBeSince(earliest) && w.mayBeSince(c.earliest) && (w.undated || !c.endedBefore(w.Time)) {
 			c.writes[object.ID] = w
 			return
 		}

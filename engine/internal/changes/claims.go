@@ -40,6 +40,9 @@ func (m metadata) deleted() time.Time {
 	return m.DeletionTimestamp.Add(-time.Duration(m.DeletionGracePeriodSeconds) * time.Second)
 }
 
+// DeletedAt is when the deletion of an object that is being deleted was asked for.
+func DeletedAt(object *cluster.Object) time.Time { return metadataOf(object).deleted() }
+
 // LastWrite is the latest time that an Edit of FromClaims can have. It costs much less than that.
 func LastWrite(object *cluster.Object) time.Time {
 	m := metadataOf(object)
@@ -78,6 +81,10 @@ func FromClaims(object *cluster.Object) (edits []Edit) {
 			creation.author, claims = author(creator), claims.Where(func(c *fields.Claim) bool { return c != creator })
 		} else if author(creator).kind == api.WriterKubernetes {
 			creation.author = author(creator)
+		} else if by := author(creator); by.applies() && !slices.ContainsFunc(claims, func(c *fields.Claim) bool {
+			return near(timeOf(c), m.CreationTimestamp) && !author(c).isRoutine(claimed(c))
+		}) {
+			creation.author, creation.note = by, by.name+" applies it, and nobody else has a field from its creation."
 		}
 	}
 	if creation.author.kind != api.WriterKubernetes {
@@ -97,7 +104,7 @@ func FromClaims(object *cluster.Object) (edits []Edit) {
 		edits = append(edits, e)
 	}
 	if !m.DeletionTimestamp.IsZero() {
-		edits = append(edits, Edit{Time: m.deleted(), Object: key, action: api.Prune, witness: claim})
+		edits = append(edits, Edit{Time: m.deleted(), Object: key, action: api.Prune, witness: claim, terminating: true})
 	}
 	return edits
 }

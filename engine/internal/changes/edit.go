@@ -38,6 +38,8 @@ type Edit struct {
 	fields  []field
 	witness witness
 	note    string
+	// terminating marks a deletion whose object is still there.
+	terminating bool
 
 	// undated marks an edit that was made at Time or later, and at latest or before. Either may be zero.
 	undated bool
@@ -57,6 +59,9 @@ type author struct {
 func (a author) applies() bool {
 	return slices.Contains([]api.WriterKind{api.WriterReconsole, api.WriterArgoCD, api.WriterFlux, api.WriterHelm}, a.kind)
 }
+
+// Steers reports whether reconsole has made the edit for a person, in the resource of an app of Argo CD or Flux.
+func (e Edit) Steers() bool { return e.author == author{api.FieldManager, api.WriterPerson} }
 
 func (a author) unknown() bool { return a.name == "" }
 

@@ -18,6 +18,13 @@ var notes = regexp.MustCompile(`^\.(status|operation|metadata\.(finalizers|owner
 	`notified\.notifications\.argoproj\.io|(deployment\.kubernetes\.io|reconcile\.fluxcd\.io|reconsole\.dev|meta\.helm\.sh|control-plane\.alpha\.kubernetes\.io|` +
 	`autoscaling\.alpha\.kubernetes\.io|(pv|volumes?|volume\.beta|node\.alpha)\.kubernetes\.io)/.*)$`)
 
+var (
+	// automatedPath switches an Application's auto-sync on by being there, so it comes and goes as one field.
+	automatedPath = fields.Named("spec", "syncPolicy", "automated")
+	// droppedIfEmpty matches the sections that Argo CD removes from an Application once an edit has emptied them.
+	droppedIfEmpty = regexp.MustCompile(`^\.spec\.(syncPolicy|source\.(helm|kustomize|directory|plugin))$`)
+)
+
 func isBookkeeping(path fields.Path) bool {
 	id := fields.IDOf(path)
 	return diff.IsPlumbing(id) || slices.ContainsFunc(id.Ancestors(), diff.IsPlumbing) || notes.MatchString(path.String())
@@ -30,7 +37,7 @@ func between(before, after map[string]any, shape fields.Shape) (changed []field)
 	for _, leaf := range slices.Concat(now.Leaves, was.Leaves) {
 		path := leaf.Path
 		for depth, element := range leaf.Path {
-			if item := leaf.Path[:depth+1]; element.Key != nil && fields.Has(before, item) != fields.Has(after, item) {
+			if item := leaf.Path[:depth+1]; (element.Key != nil || item.Equals(automatedPath)) && fields.Has(before, item) != fields.Has(after, item) {
 				path = item
 				break
 			}
@@ -39,7 +46,8 @@ func between(before, after map[string]any, shape fields.Shape) (changed []field)
 		to, _ := fields.Get(after, path)
 		// A section that has gained or lost its entries is told by those.
 		section := len(path) == len(leaf.Path) && leaf.Empty() && was.Node(leaf.ID) != nil && now.Node(leaf.ID) != nil && (was.Leaf(leaf.ID) == nil || now.Leaf(leaf.ID) == nil)
-		if id := fields.IDOf(path); !listed[id] && !section && !fields.Equal(from, to) && !isBookkeeping(path) {
+		tidied := leaf.Empty() && to == nil && len(path) == len(leaf.Path) && droppedIfEmpty.MatchString(path.String())
+		if id := fields.IDOf(path); !listed[id] && !section && !tidied && !fields.Equal(from, to) && !isBookkeeping(path) {
 			listed[id], changed = true, append(changed, field{path, known(from), known(to)})
 		}
 	}

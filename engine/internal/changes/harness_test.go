@@ -113,6 +113,9 @@ func line(e api.ChangeEntry) string {
 	if e.Healed {
 		spelt += " (healed)"
 	}
+	if e.Standing != "" {
+		spelt += " (" + string(e.Standing) + ")"
+	}
 	return spelt
 }
 

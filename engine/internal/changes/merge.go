@@ -42,14 +42,16 @@ func merge(edits []Edit) (writes []*write) {
 			closest.absorb(e)
 		}
 	}
-	slices.SortStableFunc(writes, func(a, b *write) int {
-		// Only a watch tells the order within a second, and an object that it saw deleted is made again after that.
-		if a.Time.Truncate(time.Second).Equal(b.Time.Truncate(time.Second)) && (a.witness != seen || b.witness != seen) {
-			return 0
-		}
-		return a.Time.Compare(b.Time)
-	})
+	slices.SortStableFunc(writes, oldestFirst)
 	return writes
+}
+
+func oldestFirst(a, b *write) int {
+	// Only a watch tells the order within a second, and an object that it saw deleted is made again after that.
+	if a.Time.Truncate(time.Second).Equal(b.Time.Truncate(time.Second)) && (a.witness != seen || b.witness != seen) {
+		return 0
+	}
+	return a.Time.Compare(b.Time)
 }
 
 // attribute names the authors of rollouts and scalings, which neither ReplicaSets nor Events do. That is certain only for the last
@@ -141,6 +143,7 @@ func (w *write) absorb(e Edit) {
 	if w.author.unknown() || e.author.kind == api.WriterAutoscaler && e.witness == event {
 		w.author = e.author
 	}
+	w.terminating = w.terminating || e.terminating
 	if w.undated && !e.undated {
 		w.Time, w.undated = e.Time, false
 	}

@@ -26,6 +26,8 @@ type Subject struct {
 	Traced bool
 	// Heals are those on the app's timeline.
 	Heals []record.Moment
+	// Acts are what people have done to the app in reconsole, oldest first.
+	Acts []record.Moment
 	// Missing are the objects that were applied and are gone.
 	Missing []cluster.Key
 	// Mask may be nil.
@@ -93,12 +95,18 @@ func analyse(s Subject, since time.Time) *analysis {
 	}
 	for key := range edits {
 		a.writes[key] = merge(edits[key])
+		nameActors(s.Acts, a.writes[key])
 	}
 	for _, given := range s.Causes {
 		c := &cause{Cause: given, writes: map[cluster.Key]*write{}}
 		for i, sync := range s.Syncs {
 			if slices.Contains(sync.Commits, c.Commit) && (c.sync == nil || c.sync.Failed) {
 				c.sync = &s.Syncs[i]
+			}
+		}
+		for _, sync := range s.Syncs {
+			if c.sync != nil && c.sync.Failed && !sync.Failed && sync.Finished.Before(c.sync.time()) {
+				c.earliest = sync.Finished.Truncate(time.Second)
 			}
 		}
 		a.causes = append(a.causes, c)
@@ -168,7 +176,7 @@ func (a *analysis) objectsOf(writes []*write) (objects []api.ChangedObject) {
 		if last := len(objects) - 1; last >= 0 && objects[last].ID == w.Object {
 			objects[last].Fields = append(objects[last].Fields, shown...)
 		} else {
-			objects = append(objects, api.ChangedObject{ID: w.Object, Action: w.action, Fields: shown})
+			objects = append(objects, api.ChangedObject{ID: w.Object, Action: w.action, Terminating: w.terminating, Fields: shown})
 		}
 	}
 	return objects
@@ -198,10 +206,17 @@ func (a *analysis) ofCause(c *cause) Change {
 		change.Notes = append(slices.Clip(change.Notes), "It changes none of the rendered objects.")
 	case c.Pending && known:
 		change.Notes = append(slices.Clip(change.Notes), "The app has gone back to a revision without it.")
+		change.Standing = api.RolledBack
 	case c.Pending:
 		change.Notes = append(slices.Clip(change.Notes), "It has not been applied.")
+		change.Standing = api.NotApplied
 	case !known:
 		change.Notes = append(slices.Clip(change.Notes), "Nothing shows that it has been applied.")
+		if c.Attempted && c.sync != nil && c.sync.Failed {
+			change.Standing = api.SyncFailed
+		} else if c.Attempted {
+			change.Standing = api.NotApplied
+		}
 	case applied.Sub(c.Time) >= time.Minute:
 		change.Notes = append(slices.Clip(change.Notes), "It was committed "+text.Age(applied.Sub(c.Time))+" before it was applied.")
 	}
@@ -268,6 +283,10 @@ func (a *analysis) ofOthers() (all []Change) {
 
 func (a *analysis) ofWrite(w *write) Change {
 	change := a.completed(api.ChangeEntry{Time: w.Time, By: w.author.name, Via: w.via(), Objects: a.objectsOf([]*write{w}), Healed: w.healed()})
+	if change.Healed && !w.heal.author.applies() {
+		// Nothing says that a controller has put it back.
+		change.Healed, change.Standing, change.unapplied = false, api.Undone, true
+	}
 	change.Summary = change.Objects[0].String()
 	switch {
 	case w.restarts():

@@ -33,6 +33,15 @@ func TestOneRealChangeIsOneEntry(t *testing.T) {
 	calmAgain := configMap(t, "info", ours(51, dataPath))
 	manual := Sync{Revision: "r101", By: "bob", Finished: at(101), Commits: []string{"aaa"}}
 
+	pinned := replicaSet(t, "web-2", "2", 100, 100, "template: {spec: {nodeSelector: {disk: ssd}, containers: [{name: main, image: web:1}]}}")
+	application := func(spec string, claims ...string) *cluster.Object {
+		return object(t, cluster.Key{Group: "argoproj.io", Kind: "Application", Namespace: "ops", Name: "shop"}, long, "", "spec: {"+spec+"}", claims...)
+	}
+	automated, emptied, tidied := application("project: p, syncPolicy: {automated: {prune: true, selfHeal: true}}"), application("project: p, syncPolicy: {}"), application("project: p")
+	paused := application("syncPolicy: {automated: {enabled: false}}", applied("kubectl", long), wrote("reconsole", 50, fields.Named("spec", "syncPolicy", "automated", "enabled")))
+	pending, attempted := commit(70, "ada", "aaa", toSecond), commit(70, "ada", "aaa", toSecond)
+	pending.Pending, attempted.Attempted = true, true
+
 	for name, test := range map[string]struct {
 		Subject
 		want []string
@@ -58,7 +67,39 @@ func TestOneRealChangeIsOneEntry(t *testing.T) {
 		},
 		"a deletion that a finalizer holds up": {
 			Subject{Edits: claimedIn(object(t, settings, long, fmt.Sprintf("deletionTimestamp: %q, deletionGracePeriodSeconds: 30", stamp(90)), "", ours(long)))},
-			[]string{"60 hand someone: ConfigMap/settings deleted"},
+			[]string{"60 hand someone: ConfigMap/settings is being deleted"},
+		},
+
+		"an applier has made what nobody else has written": {
+			Subject{Edits: claimedIn(object(t, settings, 10, "", "", applied("kustomize-controller!", 90)))},
+			[]string{"90 sync kustomize-controller: ConfigMap/settings written", "10 sync kustomize-controller: ConfigMap/settings created"},
+		},
+		"a removal in reconsole names its person, and is no heal": {
+			Subject{Edits: rolledOut(t, firstAgain, pinned), Acts: []record.Moment{{Time: at(199), By: "ada", Object: web, Removed: ".spec.template.spec.nodeSelector.disk"}}},
+			[]string{"199 hand ada: Deployment/web nodeSelector removed", "100 rollout someone: Deployment/web nodeSelector added"},
+		},
+		"nor is a removal by nobody known": {
+			Subject{Edits: rolledOut(t, firstAgain, pinned), Acts: []record.Moment{{Time: at(199), By: "ada", Object: web, Removed: ".spec.paused"}}},
+			[]string{"100 rollout someone: Deployment/web nodeSelector added (undone)"},
+		},
+		"a pause names its person": {
+			Subject{Edits: claimedIn(paused), Acts: []record.Moment{{Time: at(10), By: "bob"}, {Time: at(49), By: "ada"}}},
+			[]string{"50 hand ada: Application/shop syncPolicy.automated.enabled = false"},
+		},
+		"Argo CD tidies up after auto-sync is removed": {
+			Subject{Edits: slices.Concat(FromVersions(at(10), automated, emptied, fields.Shape{}), FromVersions(at(12), emptied, tidied, fields.Shape{}))},
+			[]string{"10 hand someone: Application/shop syncPolicy.automated removed"},
+		},
+		"a commit to a paused app": {Subject{Causes: []Cause{pending}}, []string{"70 commit ada: aaa Tidy: Deployment/web image web:1 → web:2 (not applied)"}},
+		"a commit behind a failed hook has not made the writes of the sync before it": {
+			Subject{
+				Edits: claimedIn(deployment(t, "web:1", ours(70, imagePath))), Causes: []Cause{attempted}, Traced: true,
+				Syncs: []Sync{autoSync(71), {Revision: "r80", By: "auto-sync", Automatic: true, Failed: true, Retrying: true, Finished: at(80), Commits: []string{"aaa"}}},
+			},
+			[]string{
+				"80 sync auto-sync: is retrying the sync of r80", "71 sync auto-sync: synced r71: Deployment/web written",
+				"70 commit ada: aaa Tidy: Deployment/web image web:1 → web:2 (sync failed)",
+			},
 		},
 
 		"a rollout by hand has its old value and its author": {
@@ -209,7 +250,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		Edits: slices.Concat(saw(t, 10, secret("b2xkb2xk"), secret("bmV3bmV3")), saw(t, 20, configMap(t, "info"), configMap(t, "db://hunter22@db"))),
 		Mask:  func(cluster.Key) Mask { return Mask{Texts: mask.TextsOf([]string{"hunter22"})} },
 	}
-	wantLines(t, s.Changes(at(0)), "20 hand someone: ConfigMap/settings data.level info → db://********@db", "10 hand someone: Secret/db data.word ******** → ++++++++")
+	wantLines(t, s.Changes(at(0)), "20 hand someone: ConfigMap/settings data.level info → db://********@db", "10 hand someone: Secret/db data.word changed")
 }
 
 func TestAnAddedListItemIsOneField(t *testing.T) {

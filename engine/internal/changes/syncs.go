@@ -12,13 +12,16 @@ import (
 
 // Sync is one entry of an app's history, or the sync that is running.
 type Sync struct {
+	// Revision is empty where it is not known.
 	Revision, By string
 	// Automatic says that no person has started it.
 	Automatic bool
 	// Started is zero where only the end is kept, and Finished while it runs.
 	Started, Finished  time.Time
 	Failed, RolledBack bool
-	Detail             string
+	// Retrying says that a failed sync is still being tried.
+	Retrying bool
+	Detail   string
 	// Commits are the hashes of the app's own commits that it has brought.
 	Commits []string
 }
@@ -55,6 +58,8 @@ func (s *Sync) take(writes []*write) (taken []*write) {
 func (s *Sync) summary() string {
 	summary := "synced "
 	switch {
+	case s.Retrying:
+		summary = "is retrying the sync of "
 	case s.Failed:
 		summary = "failed to sync "
 	case s.RolledBack:
@@ -62,7 +67,7 @@ func (s *Sync) summary() string {
 	case s.Finished.IsZero():
 		summary = "is syncing "
 	}
-	return summary + text.Revision(s.Revision)
+	return strings.TrimSpace(summary + text.Revision(s.Revision))
 }
 
 // healsOf joins the heals on an app's timeline with one object's writes. A heal is all that is left of an edit that it has

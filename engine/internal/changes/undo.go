@@ -201,7 +201,7 @@ func (a *analysis) undoCommit(c *cause, applied bool) (offers []api.Offer, noUnd
 		if offer, can := putBack("Patch "+api.KindAndName(object.ID)+" back", now, swaps); can {
 			// The source still has the new values, and the loop would write them again.
 			patch, _ := offer.Action.(api.Patch)
-			patch.StopSelfHeal, patch.Reason = true, "until the commit "+text.Revision(c.Commit)+" is reverted"
+			patch.StopSelfHeal, patch.Reason = true, "took back "+text.Revision(c.Commit)+" with a patch"
 			offers = append(offers, api.Offer{Label: offer.Label, Action: patch})
 		}
 	}

@@ -36,6 +36,16 @@ func Applied(ctx context.Context, app *reconcile.App, hash string) bool {
 	return stored.LastApplied == "" && stored.LastAttempted == ""
 }
 
+// OnlyAttempted reports whether a commit is known to be absent from the last revision that was applied whole.
+func OnlyAttempted(ctx context.Context, app *reconcile.App, hash string) bool {
+	stored := app.State().Record
+	if stored.LastApplied == "" || stored.LastApplied == stored.LastAttempted {
+		return stored.LastApplied != stored.LastAttempted
+	}
+	commits, known := reconcile.TrailOf(app).At(ctx, desired.Revisions(stored.LastApplied))
+	return known && !slices.ContainsFunc(commits, func(commit sources.OwnCommit) bool { return commit.Hash == hash })
+}
+
 func entryOf(app api.AppID, commit sources.OwnCommit) api.ChangeEntry {
 	return api.ChangeEntry{Time: commit.Time, App: app, By: commit.Author, Via: api.ViaCommit, Commit: commit.Hash, Summary: commit.Subject}
 }

@@ -85,9 +85,9 @@ func effectsOf(ctx context.Context, app *reconcile.App, hash string) (entries []
 
 // Between lists the objects that differ between two revisions of an app, with secrets masked. Only a changed object has Fields.
 func Between(ctx context.Context, app *reconcile.App, before, after *desired.State) (objects []api.ChangedObject) {
-	secrets := reconcile.SecretsOf(app)
+	secrets := reconcile.AllSecretsOf(app)
 	// A HelmRelease's templates may make anything of a value from a Secret, and only the present render has been traced.
-	withValues := len(secrets) == 0 || !slices.ContainsFunc(after.Definition.Sources, func(s sources.Source) bool { return s.Fallback != nil && s.Fallback.Release != nil })
+	withValues := len(reconcile.SecretsOf(app)) == 0 || !slices.ContainsFunc(after.Definition.Sources, func(s sources.Source) bool { return s.Fallback != nil && s.Fallback.Release != nil })
 	for _, object := range desired.Changed(before, after) {
 		entry := api.ChangedObject{ID: object.Key, Action: object.Action()}
 		if entry.Action == api.Update {
@@ -133,7 +133,7 @@ func stateAt(ctx context.Context, app *reconcile.App, trail *sources.Trail, comm
 		when = "before"
 	}
 	return nil, fault.New(problem.Phase, problem.Cause, problem.Remedy, "the source does not render %s %s: %s",
-		when, text.Revision(commit.Hash), reconcile.SecretsOf(app).Scrub(problem.Error()))
+		when, text.Revision(commit.Hash), reconcile.AllSecretsOf(app).Scrub(problem.Error()))
 }
 
 func manifestIn(state *desired.State, object desired.Versions) *desired.Manifest {

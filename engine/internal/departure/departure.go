@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -21,6 +22,38 @@ type Facts struct {
 	// UpToDate says that the last sync has succeeded, and that no later commit has changed the app's files.
 	UpToDate bool
 	Branches []sources.KeptBranch
+	// Resource is the app's custom resource, if it has one.
+	Resource api.ObjectID
+	// Deletions say since when objects that the source has are being deleted.
+	Deletions map[api.ObjectID]time.Time
+	// Acts are entries of the app's timeline, oldest first. They are needed only if HasRemovals.
+	Acts []record.Moment
+
+	// switched has the fields that are items of their own, of any app.
+	switched map[placed][]string
+}
+
+// placed is an object in a context.
+type placed struct {
+	context string
+	object  api.ObjectID
+}
+
+// switchedIn lists the paths of the switches that are items. A parent app has them as differences, too.
+func switchedIn(apps []Facts) map[placed][]string {
+	paths := map[placed][]string{}
+	for _, f := range apps {
+		for _, s := range f.Switches {
+			at := placed{f.App.ID.Context, cmp.Or(s.Object, f.Resource)}
+			if s.On == OnObjects {
+				at.context = f.App.Destination
+			}
+			if s.departs() {
+				paths[at] = append(paths[at], s.Path.String())
+			}
+		}
+	}
+	return paths
 }
 
 // Steering is what only an app's driver knows.
@@ -54,8 +87,9 @@ var order = []api.Departure{
 func Of(apps []Facts, now time.Time) *api.Handover {
 	h := &api.Handover{Time: now, Apps: len(apps)}
 	var manual, unattended, loading, uncompared []string
-	shared := map[cause]int{}
+	shared, switched := map[cause]int{}, switchedIn(apps)
 	for _, f := range apps {
+		f.switched = switched
 		id := f.App.ID
 		if !slices.Contains(h.Contexts, id.Context) {
 			h.Contexts = append(h.Contexts, id.Context)

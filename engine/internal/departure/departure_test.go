@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -112,6 +113,21 @@ func TestHandEdits(t *testing.T) {
 	missing := &api.App{Resources: []*api.Resource{{ID: web, Action: api.Create}}}
 	check(t, "an object that awaits its first sync", Facts{App: missing}, "")
 	check(t, "a deleted one", Facts{App: missing, UpToDate: true}, "hand-edit|shop|Deployment/web is gone, but its source has it|unknown|unknown|unknown")
+	terminating := &api.App{Resources: []*api.Resource{{ID: web, Action: api.Create, Deletion: "being deleted"}}}
+	check(t, "one that is not gone yet", Facts{App: terminating, UpToDate: true, Deletions: map[api.ObjectID]time.Time{web: ago(1)}},
+		"hand-edit|shop|Deployment/web is being deleted|unknown|unknown|60m")
+
+	with := func(differing ...api.Field) *api.App {
+		return &api.App{Resources: []*api.Resource{{ID: web, Fields: differing}}}
+	}
+	removed := api.Field{Path: ".data.a", Segments: []string{"data", "a"}, Fate: api.FateRevert, Desired: "x"}
+	added := api.Field{Path: ".data.b", Segments: []string{"data", "b"}, Fate: api.FateStay, Live: "x", Owners: kubectl}
+	check(t, "a renamed key", Facts{App: with(removed, added)}, "hand-edit|shop|Deployment/web differs in data.a, data.b|kubectl-edit|unknown|60m")
+	check(t, "a removal in reconsole", Facts{App: with(removed), Acts: []record.Moment{{Time: ago(1), By: "ana", Object: web, Removed: ".data.a"}}},
+		"hand-edit|shop|Deployment/web differs in data.a|ana|unknown|60m")
+	suspended := Switch{Setting: Setting{What: api.DeparturePause, Path: fields.Named("data", "b"), State: "is suspended"}, Object: web}
+	check(t, "a switch is no hand edit too", Facts{App: with(added), Steering: Steering{Switches: []Switch{suspended}}},
+		"pause|shop|Deployment/web is suspended|unknown|unknown|unknown")
 }
 
 func TestRollbacks(t *testing.T) {
@@ -127,7 +143,7 @@ func TestRollbacks(t *testing.T) {
 		rollback *Rollback
 		want     string
 	}{
-		"ours":                             {StoredRollback(shop, stored, "b"), toA + "|api.Rollback"},
+		"ours":                             {StoredRollback(shop, stored, "b"), strings.Replace(toA, "unknown", "to take back b", 1) + "|api.Rollback"},
 		"ours, after a newer revision":     {StoredRollback(shop, stored, "c"), ""},
 		"a controller's":                   {RollbackIn(history("a b a a"), "b", false), toA},
 		"an app that is merely behind":     {RollbackIn(history("x a a"), "b", false), ""},
@@ -138,6 +154,9 @@ func TestRollbacks(t *testing.T) {
 	} {
 		check(t, name, Facts{Steering: Steering{Rollback: test.rollback}}, test.want)
 	}
+	paused := &api.App{Pause: &api.Hold{By: "ana", Reason: api.RolledBackTo + "a"}}
+	check(t, "a controller's that reconsole asked for", Facts{App: paused, Steering: Steering{Rollback: RollbackIn(history("a b a a"), "b", false)}},
+		strings.Replace(toA, "unknown", "to take back b", 1))
 }
 
 func TestAppsShareACause(t *testing.T) {

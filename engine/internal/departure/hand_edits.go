@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
 // edit is what one manager has changed by hand in an object.
@@ -17,10 +18,15 @@ type edit struct {
 func handEdits(f Facts) (items []api.HandoverItem) {
 	for _, r := range f.App.Resources {
 		name := api.KindAndName(r.ID)
-		if r.Action == api.Create && r.Problem == nil && f.UpToDate {
+		if since, deleting := f.Deletions[r.ID]; deleting {
+			items = append(items, api.HandoverItem{
+				What: api.DepartureHandEdit, Object: r.ID, Since: since, Detail: name + " is " + r.Deletion,
+				Remedy: "The source still has it, so a sync makes it again once it has gone.",
+			})
+		} else if r.Action == api.Create && r.Problem == nil && f.UpToDate {
 			items = append(items, api.HandoverItem{What: api.DepartureHandEdit, Object: r.ID, Detail: name + " is gone, but its source has it", Ends: f.sync(r.ID)})
 		}
-		for _, e := range editsOf(r) {
+		for _, e := range f.editsOf(r) {
 			item := api.HandoverItem{What: api.DepartureHandEdit, Object: r.ID, By: strings.TrimPrefix(e.owner.Manager, api.PatchManager), Since: e.owner.Time}
 			var paths, names []string
 			for _, field := range e.fields {
@@ -60,11 +66,44 @@ func (f Facts) sync(object api.ObjectID) []api.Offer {
 	return nil
 }
 
-func editsOf(r *api.Resource) (edits []edit) {
+// HasRemovals reports whether someone has removed a field from one of an app's objects.
+func HasRemovals(app *api.App) bool {
+	return slices.ContainsFunc(app.Resources, func(r *api.Resource) bool {
+		return slices.ContainsFunc(r.Fields, func(field api.Field) bool {
+			owner, byHand := editorOf(field)
+			return byHand && owner.Manager == ""
+		})
+	})
+}
+
+// removerOf finds who has removed a field: a patch in reconsole, or else the one manager that has added its value under another key
+// beside it. It is zero if neither has.
+func (f Facts) removerOf(r *api.Resource, removed api.Field) (remover api.Owner) {
+	for _, act := range slices.Backward(f.Acts) {
+		if act.HasRemoved(r.ID, removed.Path) {
+			return api.Owner{Manager: api.PatchManager + act.By, Time: act.Time}
+		}
+	}
+	parent := func(field api.Field) []string { return field.Segments[:max(0, len(field.Segments)-1)] }
+	for _, field := range r.Fields {
+		if owner, byHand := editorOf(field); byHand && field.Desired == nil && slices.Equal(parent(field), parent(removed)) && fields.Equal(field.Live, removed.Desired) {
+			if remover.Manager != "" && remover.Manager != owner.Manager {
+				return api.Owner{}
+			}
+			remover = owner
+		}
+	}
+	return remover
+}
+
+func (f Facts) editsOf(r *api.Resource) (edits []edit) {
 	for _, field := range r.Fields {
 		owner, byHand := editorOf(field)
-		if !byHand {
+		if !byHand || slices.ContainsFunc(f.switched[placed{f.App.Destination, r.ID}], func(path string) bool { return strings.HasPrefix(field.Path+".", path+".") }) {
 			continue
+		}
+		if owner.Manager == "" {
+			owner = f.removerOf(r, field)
 		}
 		i := slices.IndexFunc(edits, func(e edit) bool { return e.owner.Manager == owner.Manager })
 		if i < 0 {

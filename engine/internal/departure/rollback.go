@@ -14,6 +14,8 @@ import (
 type Rollback struct {
 	Detail, By, Reason string
 	Since              time.Time
+	// Left is the revision that the app had before, if it has revisions.
+	Left string
 	// End is nil if no action ends it.
 	End api.Action
 	// Remedy says what else ends it.
@@ -26,11 +28,19 @@ func rollback(f Facts) []api.HandoverItem {
 		return nil
 	}
 	item := api.HandoverItem{What: api.DepartureRollback, Detail: r.Detail, By: r.By, Reason: r.Reason, Since: r.Since, Remedy: r.Remedy}
+	// A rollback is given no reason. Its author's pause may have one, and says that it was made in reconsole.
+	if pause := f.App.Pause; pause != nil && pause.By == r.By && r.Left != "" {
+		if item.Reason = pause.Reason; strings.HasPrefix(pause.Reason, api.RolledBackTo) {
+			item.Reason = toTakeBack(r.Left)
+		}
+	}
 	if r.End != nil {
 		item.Ends = []api.Offer{{Label: "Follow the source again", Action: r.End}}
 	}
 	return []api.HandoverItem{item}
 }
+
+func toTakeBack(revision string) string { return "to take back " + text.Revision(revision) }
 
 func rolledBack(to, from string) string {
 	return "rolled back to " + text.Revision(to) + ", while the source is at " + text.Revision(from)
@@ -42,7 +52,7 @@ func StoredRollback(app api.AppID, r *record.Record, head string) *Rollback {
 	if stored == nil || head != "" && head != stored.From {
 		return nil
 	}
-	found := &Rollback{Detail: rolledBack(stored.To, stored.From), By: stored.By, End: api.Rollback{App: app, Revision: stored.From}}
+	found := &Rollback{Detail: rolledBack(stored.To, stored.From), By: stored.By, Reason: toTakeBack(stored.From), Left: stored.From, End: api.Rollback{App: app, Revision: stored.From}}
 	for _, entry := range slices.Backward(r.History) {
 		if entry.Revision != stored.To {
 			break
@@ -65,7 +75,7 @@ func RollbackIn(history []record.Entry, sourceRevision string, inSync bool) *Rol
 		return nil
 	}
 	// Argo CD's driver says so of a sync that names nobody.
-	return &Rollback{Detail: rolledBack(last.Revision, sourceRevision), By: strings.TrimSuffix(last.By, "someone"), Since: last.Time}
+	return &Rollback{Detail: rolledBack(last.Revision, sourceRevision), By: strings.TrimSuffix(last.By, "someone"), Since: last.Time, Left: history[len(history)-2].Revision}
 }
 
 // HelmRollback is that of a release's newest revision, which has this description and this writer.

@@ -179,7 +179,7 @@ func (s syncs) rollback(ctx context.Context, action api.Rollback) (*actions.Prop
 	}
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) {
 		if pausing != nil {
-			if err := pausing.commit(ctx, "rolled back to "+text.Revision(action.Revision), 0); err != nil {
+			if err := pausing.commit(ctx, api.RolledBackTo+text.Revision(action.Revision), 0); err != nil {
 				return nil, err
 			}
 		}

@@ -48,6 +48,7 @@ func (k kustomizations) Read(object *cluster.Object, lookup foreign.Lookup) *for
 	app.Source = spec.SourceRef.key(object.Key.Namespace)
 	for _, entry := range slices.Backward(r.Status.History) {
 		past := record.Entry{Revision: digestOf(entry.Metadata.Revision), By: k.controller, Time: entry.FirstReconciled, Result: "Succeeded"}
+		past.Repeated = entry.LastReconciled.After(entry.FirstReconciled)
 		if !strings.HasSuffix(entry.LastReconciledStatus, "Succeeded") {
 			past.Result, past.Detail = "Failed", entry.LastReconciledStatus
 		}

@@ -15,10 +15,14 @@ import (
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/changes"
 	"github.com/reconsole/reconsole/engine/internal/commits"
 	"github.com/reconsole/reconsole/engine/internal/departure"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
+	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/engine/internal/timeline"
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/sources"
 )
@@ -63,6 +67,12 @@ func Gather(ctx context.Context, loop *reconcile.Loop) (*api.Handover, error) {
 			if steered, is := app.Controls().(actions.Steered); is {
 				facts[i].Steering = steered.Steering(asking, lists.list)
 			}
+			facts[i].Resource, facts[i].Deletions = app.Subject().Resource, deletionsOf(app)
+			if departure.HasRemovals(facts[i].App) {
+				// Without the Events, the author of a removal may stay unknown.
+				events, _ := timeline.ListEvents(asking, app.Home().Client, api.RecordKey(app.ID()))
+				facts[i].Acts = record.Merge(timeline.FromEvents(app.ID(), events), slices.Concat(app.Timeline().Journal.Entries())...)
+			}
 			facts[i].UpToDate = missesObjects(facts[i].App) && isUpToDate(ctx, app, facts[i].App)
 			return ctx.Err()
 		})
@@ -75,7 +85,33 @@ func Gather(ctx context.Context, loop *reconcile.Loop) (*api.Handover, error) {
 	}
 	h := departure.Of(facts, time.Now())
 	h.Gaps = slices.Concat(gapsOf(snapshot), h.Gaps, gaps)
+	hideSecrets(h, loop)
 	return h, nil
+}
+
+// hideSecrets masks each app's secrets in its items. A path or a person's reason may have one.
+func hideSecrets(h *api.Handover, loop *reconcile.Loop) {
+	secrets := map[api.AppID]mask.Texts{}
+	for i := range h.Items {
+		item := &h.Items[i]
+		id := item.Apps[0]
+		if _, known := secrets[id]; !known {
+			if app := loop.Apps.Get(id); app != nil {
+				secrets[id] = reconcile.AllSecretsOf(app)
+			}
+		}
+		item.Detail, item.Reason = secrets[id].Scrub(item.Detail), secrets[id].Scrub(item.Reason)
+	}
+}
+
+func deletionsOf(app *reconcile.App) map[api.ObjectID]time.Time {
+	deletions := map[api.ObjectID]time.Time{}
+	for _, r := range app.Results() {
+		if r.Manifest != nil && r.Terminating() && !r.Manifest.Expires() {
+			deletions[r.Key] = changes.DeletedAt(r.Live)
+		}
+	}
+	return deletions
 }
 
 func missesObjects(view *api.App) bool {

@@ -48,3 +48,13 @@ func TestAnAbsentValueStaysAbsent(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestAnAppsOwnSecretsAreScrubbed(t *testing.T) {
+	texts := TextsOf(OwnValues([]map[string]any{
+		{"data": map[string]any{"password": "aHVudGVyMjI="}},
+		{"stringData": map[string]any{"token": "correct-horse\n", "user": "postgres", "port": "5432"}},
+	}, []string{"postgres-0"}))
+	if got, want := texts.Scrub("postgres:hunter22@db:5432 correct-horse aHVudGVyMjI="), "postgres:********@db:5432 ******** ********"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

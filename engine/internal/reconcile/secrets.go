@@ -25,6 +25,26 @@ func SecretsOf(a *App) mask.Texts {
 	return a.secrets()
 }
 
+// AllSecretsOf is SecretsOf with the values of the app's own Secrets, live and in its source. It is for what people pass on: findings,
+// changes and handovers. It asks no server.
+func AllSecretsOf(a *App) mask.Texts {
+	var contents []map[string]any
+	var names []string
+	for _, r := range a.Results() {
+		if names = append(names, r.Key.Name, r.Key.Namespace); r.Live != nil && r.Key.Is("", "Secret") {
+			contents = append(contents, r.Live.Content())
+		}
+	}
+	if d := a.State().Desired; d != nil {
+		for _, m := range slices.Concat(d.Objects, d.Hooks) {
+			if m.IsSecret() {
+				contents = append(contents, m.Content())
+			}
+		}
+	}
+	return mask.TextsOf(slices.Concat(SecretsOf(a), mask.OwnValues(contents, names)))
+}
+
 // StencilOf hides what the secrets of an app have given to an object, which need not be in its source.
 func StencilOf(a *App, key cluster.Key) mask.Stencil {
 	return SecretsOf(a).Stencil().And(a.Result(key).Stencil())

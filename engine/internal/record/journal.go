@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -38,6 +39,15 @@ type Moment struct {
 	By     string      `json:"by,omitempty"`
 	Object cluster.Key `json:"object,omitzero"`
 	Text   string      `json:"text"`
+	// Removed has the paths that a patch has removed from Object, one on each line. managedFields cannot tell who removed a field.
+	Removed string `json:"removed,omitempty"`
+}
+
+// HasRemoved reports whether the moment is a patch that removed a field, a part of it, or the section that has it.
+func (m Moment) HasRemoved(object cluster.Key, path string) bool {
+	return m.Object == object && m.Removed != "" && slices.ContainsFunc(strings.Split(m.Removed, "\n"), func(removed string) bool {
+		return strings.HasPrefix(removed+".", path+".") || strings.HasPrefix(path, removed+".") || strings.HasPrefix(removed, path+"[")
+	})
 }
 
 // Trimmed gives the moment as it is stored.

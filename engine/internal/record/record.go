@@ -140,7 +140,15 @@ type Entry struct {
 	Time     time.Time `json:"time"`
 	Result   string    `json:"result"`
 	Detail   string    `json:"detail,omitempty"`
+	// Repeated says that the same objects have been applied again since Time. Revision is then that of the last time.
+	Repeated bool `json:"-"`
 }
+
+// Retrying is the Result of a sync that has failed, and that its controller is still trying.
+const Retrying = "Retrying"
+
+// Failed reports whether the sync has failed, for good or so far.
+func (e Entry) Failed() bool { return e.Result == "Failed" || e.Result == Retrying }
 
 // Clone returns a copy that may be changed. Values behind pointers are still shared. A nil record gives an empty one.
 func (r *Record) Clone() *Record {

@@ -34,6 +34,11 @@ func TestTheHeaderSaysLiveOnlyIfEveryClusterIs(t *testing.T) {
 	}
 }
 
+func TestANarrowHeaderKeepsThePauses(t *testing.T) {
+	header := Header(flows.State{Snapshot: fixture.Incident().Snapshot(), Diagnosis: &describe.Diagnosis{}, Settings: &config.Config{}, Now: fixture.Now, Width: 56})
+	fixture.WantText(t, fixture.Text(header), "1 paused", "!out of sync")
+}
+
 func TestTheFooterLeadsWithTheRemedy(t *testing.T) {
 	incident := fixture.Incident().Snapshot()
 	broken, unhealthy, conflicting := incident.Apps[0], flowtest.On(incident.Apps[1]), flowtest.On(incident.Apps[2])

@@ -5,6 +5,7 @@ package bars
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func Header(state flows.State) ui.Line {
 		contexts = ui.Text(themes.Warn, " read-only")
 	}
 	left := ui.Text(themes.Title, " reconsole").Join(contexts)
-	counts := appCounts(snapshot, state.Diagnosis)
+	counts := appCounts(snapshot, state.Diagnosis, room-contexts.Width()-2)
 	if left.Width()+2+ui.Hints(room, counts...).Width() > room && len(contexts) > 0 {
 		left = contexts
 	}
@@ -71,7 +72,8 @@ func findingCounts(diagnosis *describe.Diagnosis) (counts []ui.Line) {
 	return counts
 }
 
-func appCounts(snapshot *engine.Snapshot, diagnosis *describe.Diagnosis) []ui.Line {
+// appCounts leaves out other counts before that of the paused apps, which no finding tells, if they do not fit a width.
+func appCounts(snapshot *engine.Snapshot, diagnosis *describe.Diagnosis, width int) []ui.Line {
 	if snapshot.Loading && len(snapshot.Apps) == 0 {
 		return nil
 	}
@@ -87,10 +89,15 @@ func appCounts(snapshot *engine.Snapshot, diagnosis *describe.Diagnosis) []ui.Li
 			counts = append(counts, severity.Glyph().Add(role, fmt.Sprintf(" %d %s", n, word)))
 		}
 	}
+	essential := len(counts)
 	count(describe.Failing, themes.Bad, "broken", func(app *engine.App) bool { return app.Loop == engine.Broken })
 	count(describe.Failing, themes.Bad, "stuck", func(app *engine.App) bool { return app.Loop == engine.Stuck })
 	count(describe.Differing, themes.Warn, "out of sync", func(app *engine.App) bool { return app.Sync == engine.OutOfSync })
+	others := len(counts)
 	count(describe.Paused, themes.Special, "paused", func(app *engine.App) bool { return app.Pause != nil })
+	for ; len(counts) > others && others > essential && ui.Hints(math.MaxInt, counts...).Width() > width; others-- {
+		counts = slices.Delete(counts, others-1, others)
+	}
 	count(describe.Degraded, themes.Bad, "degraded", func(app *engine.App) bool { return app.Health == engine.Degraded })
 	count(describe.Paused, themes.Special, "heal off", func(app *engine.App) bool { return app.Pause == nil && app.SelfHealOff != nil })
 	count(describe.Unknown, themes.Muted, "not compared", func(app *engine.App) bool {

@@ -118,7 +118,7 @@ func (m *Model) rebuild() {
 		rows = append(spaced(rows), m.findingRows(finding)...)
 	}
 	if app != nil {
-		top = banners(app, shown, findings, m.now, width)
+		top = banners(app, shown, findings, len(m.subject.Findings) > 0, m.now, width)
 		if len(shown) == 0 || awaitsSource(app) || (app.Sync == engine.Synced || app.NotCompared != nil && describe.External(app)) && m.subject.Resource == nil {
 			top = append(top, syncLine(app, len(findings) > 0))
 		}

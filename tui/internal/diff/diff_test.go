@@ -10,6 +10,7 @@ import (
 	"github.com/reconsole/reconsole/internal/fault"
 	"github.com/reconsole/reconsole/keymap"
 	"github.com/reconsole/reconsole/tui/internal/fixture"
+	"github.com/reconsole/reconsole/tui/internal/ui"
 )
 
 func pane(app *engine.App) *Model {
@@ -39,12 +40,17 @@ func TestWhatIsShown(t *testing.T) {
 		// want are texts with "|" between them.
 		want string
 	}{
-		"no app":                     {nil, "", "No app is selected"},
-		"a match":                    {withFields(), "", "✓ The cluster matches the source: 2 objects|!Service/fine"},
-		"not compared yet":           {changed(func(a *engine.App) { a.Sync, a.Settled = engine.SyncUnknown, false }), "", "Comparing the source|!✓"},
-		"a wait for the source":      {changed(func(a *engine.App) { a.Phases.Read.Running, a.Activity = true, "waiting for Git" }), "", "waiting for Git|!✓"},
-		"not comparable":             {changed(func(a *engine.App) { a.Sync = engine.SyncUnknown }), "", "No comparison is possible|!✓"},
-		"paused and matching":        {changed(func(a *engine.App) { a.Pause = &engine.Hold{By: "ops"} }), "", "Paused by ops|resuming is safe"},
+		"no app":                       {nil, "", "No app is selected"},
+		"a match":                      {withFields(), "", "✓ The cluster matches the source: 2 objects|!Service/fine"},
+		"not compared yet":             {changed(func(a *engine.App) { a.Sync, a.Settled = engine.SyncUnknown, false }), "", "Comparing the source|!✓"},
+		"a wait for the source":        {changed(func(a *engine.App) { a.Phases.Read.Running, a.Activity = true, "waiting for Git" }), "", "waiting for Git|!✓"},
+		"not comparable":               {changed(func(a *engine.App) { a.Sync = engine.SyncUnknown }), "", "No comparison is possible|!✓"},
+		"paused and matching":          {changed(func(a *engine.App) { a.Pause = &engine.Hold{By: "ops"} }), "", "Paused by ops|resuming is safe"},
+		"a rollback that is asked for": {changed(func(a *engine.App) { a.Pause = &engine.Hold{Reason: "rolled back to 9baafed", Since: fixture.Now} }), "", "Paused|!resuming is safe"},
+		"a sync that is under way":     {changed(func(a *engine.App) { a.Pause, a.Phases.Apply.Running = &engine.Hold{}, true }), "", "Paused|!resuming is safe"},
+		"a rollback that the source has followed": {changed(func(a *engine.App) {
+			a.Pause, a.LastAttemptedRevision = &engine.Hold{Reason: "rolled back to 9baafed", Since: fixture.Now}, "9baafed"
+		}), "", "resuming is safe"},
 		"a stale source is no proof": {changed(func(a *engine.App) { a.Pause, a.SourceStale = &engine.Hold{}, true }), "", "The source is stale|!resuming is safe"},
 		"an object's problem, once": {changed(func(a *engine.App) {
 			a.Phases.Apply.Problem, a.Resources[0].Problem, a.Sync = denied, denied, engine.OutOfSync
@@ -67,6 +73,17 @@ func TestWhatIsShown(t *testing.T) {
 			fixture.WantText(t, m.text(), strings.Split(c.want, "|")...)
 		})
 	}
+}
+
+func TestResumingABrokenAppIsNotCalledSafe(t *testing.T) {
+	app := withFields()
+	app.Pause = &engine.Hold{By: "ops"}
+	fixture.WantText(t, fixture.Text(banners(app, nil, nil, true, fixture.Now, 80)...), "Paused by ops", "!safe")
+}
+
+func TestAPreviewNamesNoFile(t *testing.T) {
+	lines := Preview(fixture.Drifted("cart").Resources, func(*engine.Field) ui.Line { return nil }, true, fixture.Now, 120)
+	fixture.WantText(t, fixture.Text(lines...), "+ source 2", "!deployment.yaml")
 }
 
 func TestTheCursor(t *testing.T) {

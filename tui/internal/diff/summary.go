@@ -15,7 +15,7 @@ import (
 )
 
 // banners give the pauses, problems and warnings of the whole app. They leave out a problem that a finding or a shown object has too.
-func banners(app *engine.App, shown []*engine.Resource, findings describe.Findings, now time.Time, width int) []ui.Line {
+func banners(app *engine.App, shown []*engine.Resource, findings describe.Findings, broken bool, now time.Time, width int) []ui.Line {
 	var lines []ui.Line
 	if app.Pause != nil {
 		lines = append(lines, describe.Hold("Paused", app.Pause, now, width)...)
@@ -23,7 +23,8 @@ func banners(app *engine.App, shown []*engine.Resource, findings describe.Findin
 	if app.SelfHealOff != nil {
 		lines = append(lines, describe.Hold("Self-heal switched off", app.SelfHealOff, now, width)...)
 	}
-	if app.SafeToResume() {
+	// A broken app that matches its source would stay broken.
+	if app.SafeToResume() && !broken {
 		lines = append(lines, ui.Paragraph(ui.Text(themes.Good, themes.OK+" "), themes.Good, "The source matches the cluster: resuming is safe.", width)...)
 	}
 	for _, phase := range describe.Phases(app) {
@@ -168,9 +169,10 @@ func unhealthyPods(resource *engine.Resource, tree *engine.Node, now time.Time, 
 // Preview draws the objects of a preview. Each is named with its UID. fate says what the action does to a field.
 func Preview(resources []*engine.Resource, fate func(*engine.Field) ui.Line, withChange bool, now time.Time, width int) []ui.Line {
 	at := &drawing{
-		now:    now,
-		fate:   func(_ *engine.Resource, field *engine.Field) ui.Line { return fate(field) },
-		origin: func(resource *engine.Resource, _ *engine.Field) string { return resource.File },
+		now:  now,
+		fate: func(_ *engine.Resource, field *engine.Field) ui.Line { return fate(field) },
+		// An overlay or a values file may give the value, so the object's own file would mislead.
+		origin: func(*engine.Resource, *engine.Field) string { return "" },
 	}
 	var lines []ui.Line
 	for i, resource := range resources {

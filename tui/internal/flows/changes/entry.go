@@ -113,6 +113,9 @@ func detailRows(c flows.Console, entry engine.ChangeEntry) (rows []dialog.Row) {
 	}
 	object := func(o engine.ChangedObject) {
 		verb := map[engine.Change]string{engine.Create: "  created", engine.Prune: "  deleted"}[o.Action]
+		if o.Terminating {
+			verb = "  is being deleted"
+		}
 		section(ui.Text(themes.Strong, o.ID.String()).Add(themes.Info, verb), about(c, entry, o.ID), o.Fields, o.ID)
 	}
 	// A suspect's own object comes first.

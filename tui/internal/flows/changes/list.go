@@ -112,7 +112,11 @@ func entryRows(c flows.Console, entries []engine.ChangeEntry) (rows []dialog.Row
 		}
 		id := fmt.Sprint(entry.Time.Unix(), entry.App, entry.Object, entry.Commit, entry.Summary)
 		open := dialog.Choice{Action: keymap.Open, Label: "show", Run: func() tea.Cmd { return Show(c, entry) }}
-		for line, drawn := range ui.Hang(lead, describe.ChangeDeed(entry), state.Width-4) {
+		deed := describe.ChangeDeed(entry)
+		if entry.Standing != "" {
+			deed = ui.Text(themes.Warn, "("+string(entry.Standing)+") ").Join(deed)
+		}
+		for line, drawn := range ui.Hang(lead, deed, state.Width-4) {
 			rows = append(rows, dialog.Row{ID: fmt.Sprint(id, line), Line: drawn, Follows: line > 0, Do: []dialog.Choice{open}, Subject: about(c, entry, entry.Object)})
 		}
 	}

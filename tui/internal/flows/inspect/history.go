@@ -60,7 +60,7 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 }
 
 func historyLine(entry engine.HistoryEntry, now time.Time, width int) ui.Line {
-	severity, known := map[string]describe.Severity{"Succeeded": describe.Fine, "Failed": describe.Failing}[entry.Result]
+	severity, known := map[string]describe.Severity{"Succeeded": describe.Fine, "Failed": describe.Failing, "Retrying": describe.Failing}[entry.Result]
 	if !known {
 		severity = describe.Paused
 	}

@@ -79,7 +79,7 @@ func removalOffers(c flows.Console, at flows.Selection) []engine.Offer {
 // since the snapshot before. It stays silent while a dialog is open.
 func AnnounceSafeToResume(c flows.Console, before *engine.Snapshot) {
 	for _, app := range c.State().Snapshot.Apps {
-		if !app.SafeToResume() {
+		if !app.SafeToResume() || len(c.State().Diagnosis.Of(app)) > 0 {
 			continue
 		}
 		if was := before.App(app.ID); was != nil && was.Sync == engine.OutOfSync && c.Dialogs().Top() == nil {
