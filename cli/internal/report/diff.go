@@ -40,7 +40,7 @@ func DiffHeading(p *Printer, app *engine.App) {
 	} else if last != nil {
 		subject = "(last change: " + text.Revision(last.Hash) + " " + last.Subject + ")"
 	}
-	details := joinPresent("  ", joinPresent(" ", text.Revision(app.Revision), subject), appNote(app, p.now()))
+	details := joinPresent("  ", joinPresent(" ", text.Revision(app.Revision), subject), appNote(app, false, p.now()))
 	gap, verdict := plain.of("  "), syncState(app)
 	if app.NotCompared != nil && app.Baseline != engine.BaselineApplied {
 		verdict = state(engine.SyncUnknown)

@@ -7,7 +7,7 @@ import (
 	"github.com/reconsole/reconsole/internal/text"
 )
 
-var resultStyles = map[string]style{"Succeeded": green, "Failed": red}
+var resultStyles = map[string]style{"Succeeded": green, "Failed": red, "Retrying": red}
 
 // History prints a table of the revisions that were synced.
 func History(p *Printer, entries []engine.HistoryEntry) {

@@ -136,7 +136,11 @@ func (s *operationState) report(app *foreign.App) {
 func (s *operationState) reportFailure(app *foreign.App) {
 	op := app.Operation
 	op.Problem = foreign.Classify(fault.Apply, s.Message)
-	app.History = append(app.History, record.Entry{Revision: op.Revision, By: op.By, Time: s.StartedAt, Result: "Failed", Detail: s.Message})
+	entry := record.Entry{Revision: op.Revision, By: op.By, Time: s.StartedAt, Result: "Failed", Detail: s.Message}
+	if s.running() {
+		entry.Result = record.Retrying
+	}
+	app.History = append(app.History, entry)
 	if app.Healing && !s.running() && app.LastAttempted == app.Revision {
 		app.Warnings = append(app.Warnings, "After a failed sync Argo CD neither tries this revision again nor heals, until someone syncs.")
 	}

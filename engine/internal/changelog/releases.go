@@ -100,7 +100,7 @@ func (r *reader) describe(p *pass, c *changes.Cause, app *reconcile.App, revisio
 		if err != nil {
 			return *c, err
 		}
-		described, hide := *c, changes.Mask{Texts: reconcile.SecretsOf(app)}
+		described, hide := *c, changes.Mask{Texts: reconcile.AllSecretsOf(app)}
 		described.Summary += fmt.Sprintf(", chart %s %s", step.Chart, step.ChartVersion)
 		switch description := text.Unwrap(text.Abridge(step.Description)); {
 		case step.Failed:

@@ -19,7 +19,7 @@ func Timeline(ctx context.Context, in *Inspector) (*api.Timeline, error) {
 		return nil, err
 	}
 	events, problem := in.home.recordEvents(ctx)
-	past := timeline.PastOf(ctx, subject.Trail(), stored.History)
+	past := timeline.PastOf(ctx, subject.Trail(), timeline.WithFailures(stored.History, subject.Resource, events))
 	entries := timeline.Merge(subject.ID, stored, subject.Journal, timeline.FromEvents(subject.ID, events), past)
 	return &api.Timeline{App: subject.ID, Moments: entries, Problem: problem}, nil
 }
@@ -31,6 +31,11 @@ func (in *Inspector) recordEvents(ctx context.Context) ([]*cluster.Object, *faul
 		found := in.list(ctx, listingKey{kinds.Event.GroupKind(), key.Namespace})
 		return found.objects, found.problem
 	}
-	objects, err := in.subject.Cache.Client.List(ctx, kinds.Event, key.Namespace, cluster.ListOptions{Fields: "involvedObject.name=" + key.Name})
+	objects, err := timeline.ListEvents(ctx, in.subject.Cache.Client, key)
+	if resource := in.subject.Resource; err == nil && timeline.ForgetsFailures(resource) {
+		var ofResource []*cluster.Object
+		ofResource, err = timeline.ListEvents(ctx, in.subject.Cache.Client, resource)
+		objects = append(objects, ofResource...)
+	}
 	return objects, diagnose.API(err, fault.Observe, cluster.Key{Namespace: key.Namespace}, kinds.Event.Plural)
 }

@@ -27,6 +27,8 @@ type patcher struct {
 	edit  edit
 	shape fields.Shape
 	Prediction
+	// restores says that the edit only gives fields the source's values again.
+	restores bool
 }
 
 func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*actions.Proposal, error) {
@@ -57,14 +59,39 @@ func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*ac
 		return nil, err
 	}
 	var protection Protection
-	if guard, has := app.Controls().(PatchGuard); has {
+	if w.restores = restoresSource(ctx, app, w.Prediction); w.restores {
+		p.Notes = append(p.Notes, "These fields then match the source again, so nothing reverts this.")
+	} else if guard, has := app.Controls().(PatchGuard); has {
 		protection = guard.GuardPatch(ctx, patch, w.Prediction, p)
+	}
+	for _, change := range w.Changes {
+		if change.Desired == nil {
+			p.Removes = append(p.Removes, change.Path.String())
+		}
 	}
 	p.Hash = fmt.Sprint(patch.UID, protection.Hold != nil, p.Text)
 	p.Commit = func(ctx context.Context, _ bool) (*api.Outcome, error) { return w.commit(ctx, app, patch, protection) }
 	return p.AllOrNothing(func(string) error {
 		return api.Refusal("Switch self-heal off with it, or confirm it.", "nothing was written, since self-heal would revert it")
 	}), nil
+}
+
+// restoresSource reports whether each field of an edit differs from the source now, and does not afterwards. It is false unless
+// that source is what the app's loop or controller would apply.
+func restoresSource(ctx context.Context, app *reconcile.App, edit Prediction) bool {
+	in, view, now := app.State().Inputs, app.View(), app.Result(edit.Live.Key)
+	if now == nil || in.Desired.Manifest(edit.Live.Key) == nil || view.Baseline != api.BaselineSource || view.NotCompared != nil ||
+		view.SourceStale || view.ControllerBehind || view.Phases.Apply.Running {
+		return false
+	}
+	differs := func(in []diff.Field, change diff.Field) bool {
+		return slices.ContainsFunc(in, func(field diff.Field) bool { return change.ID.Under(field.ID) || field.ID.Under(change.ID) })
+	}
+	if slices.ContainsFunc(edit.Changes, func(change diff.Field) bool { return !differs(now.Diff.Fields, change) }) {
+		return false
+	}
+	after, err := app.Comparer().Predicted(ctx, in, edit.Type, edit.Predicted)
+	return err == nil && !slices.ContainsFunc(edit.Changes, func(change diff.Field) bool { return differs(after.Diff.Fields, change) })
 }
 
 // patchManager is the field manager of this person's patches.
@@ -212,7 +239,7 @@ func (w *patcher) commit(ctx context.Context, app *reconcile.App, patch api.Patc
 	}
 	outcome := &api.Outcome{Summary: summary}
 	d := app.State().Desired
-	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && d.Manifest(patch.Object) != nil && d.Applied == "" {
+	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && !w.restores && d.Manifest(patch.Object) != nil && d.Applied == "" {
 		outcome.Next = []api.Offer{{Label: "Keep it in Git", Action: api.Keep{App: patch.App, Object: &patch.Object}}}
 	}
 	return outcome, nil

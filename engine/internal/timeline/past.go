@@ -41,7 +41,7 @@ func Syncs(ctx context.Context, trail Trail, history []record.Entry) []Sync {
 			syncs[i].attribute(commits, applied, appliedIsKnown, revisions)
 		}
 		// What a failed sync was to bring, the next one brings.
-		if entry.Result != "Failed" {
+		if !entry.Failed() {
 			applied, appliedIsKnown = commits, known
 		}
 	}

@@ -125,7 +125,7 @@ func (s *session) complete(apps []*reconcile.App, ofObjects api.Findings) *api.F
 		for _, id := range f.Apps {
 			if _, known := secrets[id]; !known {
 				if app := s.loop.Apps.Get(id); app != nil {
-					secrets[id] = reconcile.SecretsOf(app)
+					secrets[id] = reconcile.AllSecretsOf(app)
 				}
 			}
 			texts = append(texts, secrets[id]...)
