@@ -25,6 +25,8 @@ type HookRun struct {
 	Time time.Time
 	// Failure is that of the sync which this hook has failed. It is nil once a later sync has taken that one's place.
 	Failure *Problem
+	// Stopped says that the last sync was cancelled while the hook ran. Only what the hook has left tells whether it was failing.
+	Stopped bool
 }
 
 // FailedHook is the hook that keeps the app from being synced, or nil.

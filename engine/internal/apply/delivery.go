@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/desired"
@@ -55,6 +56,8 @@ func Describe(view *api.App, d *desired.State, r *record.Record) {
 			blamed = nil
 		case succeeded:
 			run.State = api.StepDone
+		case r.Running == nil && strings.Contains(failed.Detail, ErrCancelled.Error()):
+			run.Stopped, run.Time = true, beforeTries(r.History)
 		}
 		if run.State == api.StepFailed || kinds.RunsToEnd(run.Object) {
 			delivery.Hooks = append(delivery.Hooks, run)
@@ -63,6 +66,16 @@ func Describe(view *api.App, d *desired.State, r *record.Record) {
 	if blamed != nil {
 		delivery.Hooks = append(delivery.Hooks, *blamed)
 	}
+}
+
+// beforeTries is the time of the last entry before the failed syncs with which a history ends. It may be zero.
+func beforeTries(history []record.Entry) time.Time {
+	for _, entry := range slices.Backward(history) {
+		if entry.Result != "Failed" || entry.Revision != history[len(history)-1].Revision {
+			return entry.Time
+		}
+	}
+	return time.Time{}
 }
 
 func standsFor(run api.HookRun, object api.ObjectID) bool {

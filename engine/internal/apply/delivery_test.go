@@ -43,4 +43,10 @@ func TestWhatTheRecordSaysOfAHook(t *testing.T) {
 			t.Errorf("%s: %+v, want %q", name, hooks, c.want)
 		}
 	}
+
+	cancelled, view := after(failure, "v1", false), &api.App{}
+	cancelled.History = []record.Entry{{Revision: "v0", Time: then.Add(-time.Hour)}, cancelled.History[0], {Revision: "v1", Result: "Failed", Detail: ErrCancelled.Error()}}
+	if Describe(view, d, cancelled); !view.Delivery.Hooks[0].Stopped || !view.Delivery.Hooks[0].Time.Equal(then.Add(-time.Hour)) {
+		t.Errorf("after a cancel: %+v", view.Delivery.Hooks)
+	}
 }

@@ -9,19 +9,22 @@ import (
 )
 
 // hooks lists those of the last sync, and then the other hook objects that Argo CD has found in the cluster.
-func (a *application) hooks(app *foreign.App) (runs []api.HookRun) {
+// failure is the last sync's, for as long as that is a problem of the app.
+func (a *application) hooks(app *foreign.App, failure *api.Problem) (runs []api.HookRun) {
 	if op := app.Operation; op != nil {
-		// A failure stands for as long as it is a problem of the app. It is put down to the first step that failed.
-		stands := slices.Contains(app.Problems, op.Problem)
 		for i, step := range op.Steps {
 			run := api.HookRun{Object: step.Object, Stage: step.Stage, State: api.StepState(step.State), Time: op.Started}
 			// A hook that the server has refused never ran. The sync's failure then has the cause, as for any object.
 			refused := a.Status.OperationState.SyncResult.Resources[i].Status == "SyncFailed"
-			if run.State == api.StepFailed {
-				if run.Message = step.Message; stands && step.Stage != "SyncFail" {
-					run.Failure = op.Problem
+			if a.Status.OperationState.stopped(step) {
+				lastWord := app.Sync != "Synced" || app.LastAttempted == app.Revision
+				run.Message, run.Stopped = step.Message, lastWord && step.Stage != "SyncFail" && len(app.Problems) == 0
+			} else if run.State == api.StepFailed {
+				// The failure is put down to the first step that failed.
+				if run.Message = step.Message; step.Stage != "SyncFail" {
+					run.Failure = failure
 				}
-				stands = false
+				failure = nil
 			}
 			if step.Hook && !refused && (run.State == api.StepFailed || kinds.RunsToEnd(step.Object)) {
 				runs = append(runs, run)

@@ -75,6 +75,8 @@ func (a *application) report(app *foreign.App) {
 	if state != nil {
 		state.report(app)
 	}
+	// So far, the only problem can be the last sync's.
+	app.Delivery.Hooks = a.hooks(app, cmp.Or(app.Problems...))
 	for _, condition := range status.Conditions {
 		if phase, failed := phaseOf(condition.Type, condition.Message); failed {
 			app.Problems = append(app.Problems, foreign.Classify(phase, condition.Message))
@@ -83,7 +85,6 @@ func (a *application) report(app *foreign.App) {
 			app.Warnings = append(app.Warnings, condition.Message)
 		}
 	}
-	app.Delivery.Hooks = a.hooks(app)
 }
 
 var renderFailure = regexp.MustCompile("kustomize build|helm template|`helm |[Ff]ailed to unmarshal|error converting YAML|jsonnet")
@@ -131,6 +132,15 @@ func (s *operationState) report(app *foreign.App) {
 	}
 }
 
+func (s *operationState) cancelled() bool {
+	return strings.HasPrefix(s.Message, "Operation terminated")
+}
+
+// stopped tells a hook that a cancel has ended from one that had failed by itself. Argo CD calls both Failed.
+func (s *operationState) stopped(step foreign.Step) bool {
+	return s.cancelled() && step.Hook && step.State == "failed" && cmp.Or(step.Message, "Terminated") == "Terminated"
+}
+
 // reportFailure records a failed sync. It is a problem of the app only while the app is not in sync, or if a hook
 // failed.
 func (s *operationState) reportFailure(app *foreign.App) {
@@ -144,8 +154,8 @@ func (s *operationState) reportFailure(app *foreign.App) {
 	if app.Healing && !s.running() && app.LastAttempted == app.Revision {
 		app.Warnings = append(app.Warnings, "After a failed sync Argo CD neither tries this revision again nor heals, until someone syncs.")
 	}
-	cancelled := strings.HasPrefix(s.Message, "Operation terminated")
-	i := slices.IndexFunc(op.Steps, func(step foreign.Step) bool { return step.State == "failed" && (!step.Hook || !cancelled) })
+	cancelled := s.cancelled()
+	i := slices.IndexFunc(op.Steps, func(step foreign.Step) bool { return step.State == "failed" && !s.stopped(step) })
 	switch {
 	case app.Sync == "Synced" && (i < 0 || !op.Steps[i].Hook):
 	case !cancelled:

@@ -52,6 +52,24 @@ func (a App) WhileRetried(last *api.App) App {
 	return a
 }
 
+// SinceFirstTry dates a failure that lasts by its first try that was seen. Flux dates it anew with each retry. last may be nil.
+func (a App) SinceFirstTry(last *api.App) App {
+	if last == nil {
+		return a
+	}
+	for _, phase := range api.AllPhases {
+		now, before := api.PhaseOf(&a.Phases, phase), api.PhaseOf(&last.Phases, phase)
+		if now.Problem == nil || before.Problem == nil || before.FailingSince.IsZero() || !before.FailingSince.Before(now.FailingSince) {
+			continue
+		}
+		if now.Problem.Message == before.Problem.Message || now.Problem.Cause == before.Problem.Cause && a.LastAttemptedRevision == last.LastAttemptedRevision {
+			a.App = new(*a.App)
+			api.PhaseOf(&a.Phases, phase).FailingSince = before.FailingSince
+		}
+	}
+	return a
+}
+
 // Find applies the rules. The apps of a finding keep the order of apps.
 //
 // A finding without Harm only says that some apps wait for its first one, which is busy. That is a fault only if

@@ -143,13 +143,27 @@ func TestHooks(t *testing.T) {
 		return api.Event{Object: object, Time: now.Add(-age), Warning: true, Reason: reason, Message: message}
 	}
 	pod := kinds.Key(kinds.Pod, "prod", "0")
+	stopped := func(remains Remains) trait {
+		return func(a *App) {
+			failing(fault.Apply, fault.Other, "Operation terminated")(a)
+			a.Delivery.Hooks = []api.HookRun{{Object: migrate, Stage: "PreSync", State: api.StepFailed, Time: now.Add(-time.Minute), Stopped: true}}
+			remains.Tree = gone.Tree
+			a.Remains = map[api.ObjectID]Remains{migrate: remains}
+		}
+	}
+	gaveUp := func(age time.Duration) Remains {
+		return Remains{Events: []api.Event{warning(migrate, age, "BackoffLimitExceeded", "backoff limit")}}
+	}
 	table{
+		"a cancel leaves it to blame":       {[]App{app("a", goesBack, stopped(logged))}, "hook-failed migrate [a] Rollback Sync", "was cancelled: no such table"},
+		"also by an earlier try's Event":    {[]App{app("a", stopped(gaveUp(0)))}, "hook-failed migrate [a] Sync", "was cancelled: backoff limit"},
+		"but not by an earlier sync's":      {[]App{app("a", stopped(gaveUp(time.Hour)))}, "other [a] Sync", ""},
 		"a volume that is absent":           {[]App{app("a", runningHook(job(0, ""), warning(pod, 0, "FailedMount", `secret "db" not found`)))}, "hook-failed migrate [a]", `waits for it: secret "db" not found`},
 		"a volume that is slow":             {[]App{app("a", runningHook(job(0, ""), warning(pod, 0, "FailedMount", "failed to sync secret cache")))}, "", ""},
 		"a Pod that is refused":             {[]App{app("a", runningHook(job(0), warning(migrate, 0, "FailedCreate", "over quota")))}, "hook-failed migrate [a]", "over quota"},
 		"it was refused last time":          {[]App{app("a", runningHook(job(0), warning(migrate, time.Hour, "FailedCreate", "over quota")))}, "", ""},
-		"it stands for the sync's failure":  {[]App{app("a", goesBack, failedHook("PreSync", logged))}, "hook-failed migrate [a] Sync", "PreSync hook Job/migrate failed: no such table"},
-		"a later one can be rolled back":    {[]App{app("a", goesBack, failedHook("PostSync", logged))}, "hook-failed migrate [a] Rollback Sync", "a task failed"},
+		"it stands for the sync's failure":  {[]App{app("a", failedHook("PreSync", logged))}, "hook-failed migrate [a] Sync", "PreSync hook Job/migrate failed: no such table"},
+		"it can be rolled back":             {[]App{app("a", goesBack, failedHook("PreSync", logged))}, "hook-failed migrate [a] Rollback Sync", "a task failed"},
 		"a kill says more than the log":     {[]App{app("a", failedHook("PreSync", Remains{Tree: job(0, "OOMKilled"), Log: logged.Log}))}, "hook-failed migrate [a] Sync", "failed: OOMKilled"},
 		"a deleted one leaves its Events":   {[]App{app("a", failedHook("PreSync", gone))}, "hook-failed migrate [a] Sync", "as a delete policy or a TTL does Event of Job/migrate: DeadlineExceeded"},
 		"a log that may not be read":        {[]App{app("a", failedHook("PreSync", Remains{Tree: job(0, "Error"), NoLog: "forbidden"}))}, "hook-failed migrate [a] Sync", "its log cannot be read: forbidden"},
@@ -189,12 +203,14 @@ func TestDependencies(t *testing.T) {
 		return append([]App{app("api", awaiting(state, age, "db")), app("web", awaiting(state, age, "api", "db"))}, others...)
 	}
 	paused := func(a *App) { a.Pause = &api.Hold{By: "ana", Reason: "restoring"} }
+	being := func(status api.SyncStatus) trait { return func(a *App) { a.Sync = status } }
 	table{
+		"a resume would undo a mend":     {chain(api.WaitSuspended, 0, app("db", paused, being(api.OutOfSync))), "dependency db [db web api]", "Mend the source of db first"},
 		"they join the root's own cause": {chain(api.WaitFailing, 0, app("db", failing(fault.Diff, fault.Render, "bad"))), "render [db web api]", "dependsOn: web → api → db"},
 		"also if that is its source":     {chain(api.WaitFailing, 0, app("db", source(api.WaitFailing, 0))), "source repo [db web api] Refresh", ""},
 		"a root that is not shown":       {chain(api.WaitFailing, 0), "dependency db [web api]", "is failing: broke"},
 		"an absent root":                 {chain(api.WaitAbsent, 0), "dependency db [web api]", "does not exist"},
-		"a suspended root":               {chain(api.WaitSuspended, 0, app("db", paused)), "dependency db [db web api] Resume", "paused by ana: restoring"},
+		"a suspended root":               {chain(api.WaitSuspended, 0, app("db", paused, being(api.Synced))), "dependency db [db web api] Resume", "paused by ana: restoring"},
 		"a busy root may have a finding": {chain(api.WaitBusy, time.Minute, app("db")), "dependency? [db web api]", ""},
 		"a busy root that is not shown":  {chain(api.WaitBusy, time.Minute), "", ""},
 		"a root that stays busy":         {chain(api.WaitBusy, time.Hour, app("db")), "dependency [db web api]", "has not become ready"},
@@ -251,6 +267,25 @@ func TestAFailureStandsWhileItIsRetried(t *testing.T) {
 		"a new revision":    {[]App{app("a", syncing, func(a *App) { a.LastAttemptedRevision = "v2" }).WhileRetried(last)}, "", ""},
 		"it has succeeded":  {[]App{app("a").WhileRetried(retried.App)}, "", ""},
 	}.run(t)
+}
+
+func TestARetryDoesNotRestartTheAge(t *testing.T) {
+	try := func(age time.Duration, revision, message string) App {
+		return app("a", failing(fault.Diff, fault.Render, message), func(a *App) { a.Phases.Diff.FailingSince, a.LastAttemptedRevision = now.Add(-age), revision })
+	}
+	first := try(time.Hour, "v1", "bad").App
+	for name, c := range map[string]struct {
+		App
+		want time.Duration
+	}{
+		"the same revision": {try(0, "v1", "bad in /tmp/2"), time.Hour},
+		"the same failure":  {try(0, "v2", "bad"), time.Hour},
+		"another of both":   {try(0, "v2", "worse"), 0},
+	} {
+		if got := now.Sub(Find([]App{c.SinceFirstTry(first)}, now).Findings[0].Since); got != c.want || c.Phases.Diff.FailingSince != now {
+			t.Errorf("%s: the age is %s, want %s, and the app's own view unchanged", name, got, c.want)
+		}
+	}
 }
 
 func TestALongMessageIsNeverCutInsideAWord(t *testing.T) {

@@ -85,7 +85,10 @@ func dependencyFinding(app App, root *App, now time.Time) (what string, finding 
 		if root != nil && root.Pause != nil {
 			finding.Since = cmp.Or(root.Pause.Since, finding.Since)
 			finding.Evidence = append(finding.Evidence, strings.TrimSuffix("paused by "+root.Pause.By+": "+root.Pause.Reason, ": "))
-			if root.Resumes {
+			// The pause may be all that keeps a bad revision out.
+			if !root.SafeToResume() {
+				finding.Remedy = "Mend the source of " + root.ID.Name + " first, or keep its live changes in Git. It is not known to match its source, and a resume applies that again."
+			} else if finding.Remedy = "Resume it. It matches its source, so that reverts nothing."; root.Resumes {
 				finding.Offers = []api.Offer{{Label: "Resume " + root.ID.Name, Action: api.Resume{App: root.ID}}}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -27,7 +28,9 @@ type Remains struct {
 }
 
 // Suspect reports whether a hook has failed, or may be failing now. The rules need the Remains of those only.
-func Suspect(run api.HookRun) bool { return run.Failure != nil || run.State == api.StepWaiting }
+func Suspect(run api.HookRun) bool {
+	return run.Failure != nil || run.Stopped || run.State == api.StepWaiting
+}
 
 // FailingPod is the newest Pod of a hook if that has failed or cannot start, or else nil.
 func FailingPod(tree *api.Node) *api.Node {
@@ -41,7 +44,7 @@ func FailingPod(tree *api.Node) *api.Node {
 	return newest
 }
 
-// hookFinding is nil unless a hook has failed the last sync, or holds up the running one with a Pod that fails.
+// hookFinding is nil unless a hook has failed the last sync, was failing when that was cancelled, or holds up the running one with a Pod that fails.
 // explained is the phase's problem that the finding stands for.
 func hookFinding(app App) (_ *api.Finding, explained *api.Problem) {
 	if run := app.Delivery.FailedHook(); run != nil {
@@ -49,16 +52,17 @@ func hookFinding(app App) (_ *api.Finding, explained *api.Problem) {
 		if finding.Evidence = append(finding.Evidence, evidenceOf(run.Failure)...); finding.Since.IsZero() {
 			finding.Since = app.Phases.Apply.FailingSince
 		}
-		finding.Offers = syncOffer(app)
-		// Nothing has been applied after a hook that comes first. Helm still needs a rollback, since it has no sync.
-		if !strings.HasPrefix(strings.ToLower(run.Stage), "pre") || !app.Syncs {
-			finding.Offers = append(rollbackOffer(app), finding.Offers...)
-		}
+		finding.Offers = append(rollbackOffer(app), syncOffer(app)...)
 		return finding, run.Failure
 	}
 	for _, run := range app.Delivery.Hooks {
-		// An earlier run's object stays until the sync gets to the hook. The cluster's times are in whole seconds.
 		remains := app.Remains[run.Object]
+		if why := lastTrouble(run, remains); run.Stopped && why != "" {
+			finding := newHookFinding(app, run, "was failing when its sync was cancelled", why)
+			finding.Offers = append(rollbackOffer(app), syncOffer(app)...)
+			return finding, app.Phases.Apply.Problem
+		}
+		// An earlier run's object stays until the sync gets to the hook. The cluster's times are in whole seconds.
 		if why := obstacle(remains); run.State == api.StepWaiting && why != "" && !remains.Tree.Created.Before(run.Time.Truncate(time.Second)) {
 			if stalled := app.Phases.Apply.Problem; stalled != nil && stalled.Cause == fault.Timeout {
 				explained = stalled
@@ -67,6 +71,27 @@ func hookFinding(app App) (_ *api.Finding, explained *api.Problem) {
 		}
 	}
 	return nil, nil
+}
+
+// lastTrouble says how a hook has failed since its sync began, as far as that is known. A cancel may have deleted it.
+func lastTrouble(run api.HookRun, remains Remains) string {
+	if tree := remains.Tree; tree != nil && tree.UID != "" && !tree.Gone {
+		if tree.Health == api.Healthy || tree.Created.Before(run.Time.Truncate(time.Second)) {
+			return ""
+		} else if why := obstacle(remains); why != "" {
+			return why
+		}
+	}
+	for _, event := range slices.Backward(remains.Events) {
+		gaveUp := event.Reason == batchv1.JobReasonBackoffLimitExceeded || event.Reason == batchv1.JobReasonDeadlineExceeded
+		if event.Warning && !event.Time.Before(run.Time.Truncate(time.Second)) && (gaveUp || lasting.MatchString(event.Reason+": "+event.Message)) {
+			return strings.TrimPrefix(event.Message, "Error: ")
+		}
+	}
+	if remains.LogOf != "" {
+		return "its Pod has failed"
+	}
+	return ""
 }
 
 // lasting matches the warnings of a Job or Pod that will not start until someone acts.
@@ -104,7 +129,7 @@ func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
 	tree := remains.Tree
 	if tree != nil && tree.UID != "" {
 		// The run's own time moves with each retry, and what caused it came before its object.
-		if finding.Object = tree.ID; finding.Since.IsZero() || tree.Created.Before(finding.Since) || run.State == api.StepWaiting {
+		if finding.Object = tree.ID; finding.Since.IsZero() || tree.Created.Before(finding.Since) || run.State == api.StepWaiting || run.Stopped {
 			finding.Since = tree.Created
 		}
 	}
@@ -128,6 +153,8 @@ func newHookFinding(app App, run api.HookRun, verb, why string) *api.Finding {
 	}
 	switch {
 	case tree == nil:
+	case tree.Gone && run.Stopped:
+		finding.Evidence = append(finding.Evidence, api.KindAndName(run.Object)+" has been deleted with its log, as a cancel does")
 	case tree.Gone:
 		finding.Evidence = append(finding.Evidence, api.KindAndName(run.Object)+" has been deleted with its log, as a delete policy or a TTL does")
 		finding.Remedy = "To keep the log of the next run, leave only BeforeHookCreation (before-hook-creation) in the hook's delete policy. Then run it again."

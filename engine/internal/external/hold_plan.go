@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/await"
+	"github.com/reconsole/reconsole/engine/internal/flux"
 	"github.com/reconsole/reconsole/engine/internal/foreign"
 	"github.com/reconsole/reconsole/engine/internal/record"
+	"github.com/reconsole/reconsole/internal/text"
 )
 
 // holdPlan is the edits that pause an app, or switch its self-heal off. It replaces an earlier hold of its kind.
@@ -53,6 +56,9 @@ func (h holds) chooseStopEdit(ctx context.Context, live *cluster.Object, selfHea
 
 func (p *holdPlan) describe(proposal *actions.Proposal) {
 	p.show(proposal, p.own, "Resuming takes that back.")
+	if names := flux.Dependents(p.key, p.app.Home().Controllers.List().Resources); names != nil && p.annotation == foreign.PauseAnnotation {
+		proposal.Warnings = append(proposal.Warnings, "Until it is resumed, the pause can block the apps that depend on it: "+text.Abridge(strings.Join(names, ", "))+".")
+	}
 	if p.earlier != nil {
 		proposal.Warnings = append(proposal.Warnings, fmt.Sprintf("This replaces what %s set: %s", p.earlier.By, p.earlier.Reason))
 		proposal.Hash = p.earlier.Since.String()

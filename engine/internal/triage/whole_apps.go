@@ -23,7 +23,7 @@ func WholeApps(ctx context.Context, changed func()) Finder {
 		known := make([]blockers.App, len(apps))
 		views := map[api.AppID]*api.App{}
 		for i, app := range apps {
-			known[i] = forBlockers(app).WhileRetried(last[app.ID()])
+			known[i] = forBlockers(app).WhileRetried(last[app.ID()]).SinceFirstTry(last[app.ID()])
 			views[app.ID()] = known[i].App
 		}
 		last = views
