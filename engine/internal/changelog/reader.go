@@ -33,6 +33,7 @@ var (
 		kinds.Deployment, {Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"}, {Group: "batch", Kind: "CronJob"},
 		{Kind: "Service"}, kinds.ConfigMap.GroupKind(), kinds.Claim, {Kind: "Node"},
 		{Group: "networking.k8s.io", Kind: "Ingress"}, {Group: "networking.k8s.io", Kind: "NetworkPolicy"}, {Group: "gateway.networking.k8s.io", Kind: "HTTPRoute"},
+		{Group: fluxSources, Kind: "GitRepository"}, {Group: fluxSources, Kind: "OCIRepository"}, {Group: fluxSources, Kind: "HelmRepository"}, {Group: fluxSources, Kind: "Bucket"},
 	}
 
 	// wholeObjects are the kinds of which the metadata is not enough. Most Events are about Pods, and tell of no change.
@@ -41,6 +42,8 @@ var (
 		kinds.Event.GroupKind(): {Fields: "type=Normal,involvedObject.kind!=Pod,involvedObject.kind!=ReplicaSet,involvedObject.kind!=Job,involvedObject.kind!=CronJob"},
 	}
 )
+
+const fluxSources = "source.toolkit.fluxcd.io"
 
 // fewNamespaces is how many are listed one by one, rather than all at once.
 const fewNamespaces = 4

@@ -46,7 +46,13 @@ func (s *Service) Suspects(ctx context.Context, changed func()) triage.Accuser {
 }
 
 // accusations are the suspects of findings, by nameOf.
-type accusations map[string][]api.ChangeEntry
+type accusations map[string]accusation
+
+type accusation struct {
+	suspects []api.ChangeEntry
+	// since is zero unless the suspects date the fault.
+	since time.Time
+}
 
 func nameOf(f api.Finding) string {
 	return fmt.Sprint(f.Reason, f.Context, f.Object, f.Apps[:min(1, len(f.Apps))])
@@ -54,7 +60,11 @@ func nameOf(f api.Finding) string {
 
 func (a accusations) fillIn(found []api.Finding) {
 	for i := range found {
-		found[i].Suspects = a[nameOf(found[i])]
+		f, known := &found[i], a[nameOf(found[i])]
+		if f.Suspects = known.suspects; !known.since.IsZero() && (f.Since.IsZero() || known.since.Before(f.Since)) {
+			f.Since = known.since
+		}
+		f.Offers = changes.Mends(*f)
 	}
 }
 
@@ -126,9 +136,26 @@ func (s *session) accuse(found []api.Finding) accusations {
 	all, _ := s.pass(asked)
 	accused := accusations{}
 	for i, f := range found {
-		accused[nameOf(f)] = changes.Suspects(f, related[i], all, now)
+		sound := s.soundAtFirst(f)
+		suspects := slices.DeleteFunc(changes.Suspects(f, related[i], all, now), func(suspect api.ChangeEntry) bool { return changes.IsMakingOf(suspect, sound...) })
+		accused[nameOf(f)] = accusation{suspects, changes.Broken(f, suspects, all)}
 	}
 	return accused
+}
+
+// soundAtFirst lists the objects whose making cannot be why an app fails as a whole, since the app has been applied with them.
+func (s *session) soundAtFirst(f api.Finding) []cluster.Key {
+	if len(f.Apps) == 0 || !changes.IsOfWholeApp(f.Reason) {
+		return nil
+	}
+	switch app := s.Loop.Apps.Get(f.Apps[0]); {
+	case app == nil || app.View().LastAppliedRevision == "":
+		return nil
+	case f.Reason == api.ReasonSource:
+		return f.Path
+	default:
+		return []cluster.Key{app.Subject().Resource}
+	}
 }
 
 // referredToBy lists what the objects on a finding's path need, such as ConfigMaps. An app that fails as a whole needs its definition.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/cluster"
@@ -16,9 +18,9 @@ const (
 	SuspectsReach = 24 * time.Hour
 	// justBefore is how long before a fault any change that may cause it is one.
 	justBefore = 30 * time.Minute
-	// firstStart is how soon the fault of a new object shows.
-	firstStart   = 2 * time.Minute
-	mostSuspects = 3
+	// firstStart is how soon the fault of a new or restarted object shows, and firstPod how soon a Pod misses what it refers to.
+	firstStart, firstPod = 2 * time.Minute, 30 * time.Second
+	mostSuspects         = 3
 )
 
 // fit says how well a change explains a fault. A greater value is likelier.
@@ -28,6 +30,8 @@ const (
 	unfit fit = iota
 	// created is the making of an object, which explains any fault of it as well as any other.
 	created
+	// exposes is a restart, which makes Pods meet a fault that was there before.
+	exposes
 	possible
 	likely
 )
@@ -51,12 +55,13 @@ const (
 )
 
 var (
-	workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job"}
+	lastingKinds  = []string{"Deployment", "StatefulSet", "DaemonSet"}
+	workloadKinds = append([]string{"CronJob", "Job"}, lastingKinds...)
 	settingsKinds = append([]string{"ConfigMap", "Secret"}, workloadKinds...)
 
 	culpritsByReason = map[api.Reason]culprits{
 		api.ReasonNoEndpoints: {
-			regexp.MustCompile(`^\.spec\.(selector|ports)\b|template\.metadata\.labels`), regexp.MustCompile(`^\.spec\.replicas$|\.ports\b`), workloadKinds,
+			regexp.MustCompile(`^\.spec\.(selector|ports)\b|template\.metadata\.labels`), regexp.MustCompile(`\.ports\b`), workloadKinds,
 		},
 		api.ReasonRouteRejected: {
 			regexp.MustCompile(`^\.spec\.(parentRefs|listeners|hostnames|rules|gatewayClassName)\b`), regexp.MustCompile(`^\.spec\b`), []string{"Gateway"},
@@ -74,24 +79,36 @@ var (
 			regexp.MustCompile(`^\.spec\.replicas$|\.(volumes|priorityClassName)\b|` + container), append([]string{"PersistentVolumeClaim"}, workloadKinds...),
 		},
 		api.ReasonMissingReference: {
-			regexp.MustCompile(`\.(env|envFrom|volumes|serviceAccountName|imagePullSecrets)\b|^\.spec\.(rules|tls|defaultBackend|ports)\b|` + container), nil,
-			append([]string{"Ingress", "HTTPRoute"}, workloadKinds...),
+			regexp.MustCompile(`\.(env|envFrom|volumes|serviceAccountName|imagePullSecrets|storageClassName)\b|` + container), nil,
+			append([]string{"PersistentVolumeClaim"}, workloadKinds...),
 		},
 		api.ReasonRolloutStalled: {
 			regexp.MustCompile(`\.(image|command|args|env|envFrom|readinessProbe|startupProbe|resources)\b|^\.spec\.(paused|hard)\b`),
 			regexp.MustCompile(podFields + `|^\.spec\.replicas$`), settingsKinds,
 		},
-		api.ReasonNode:      {likely: regexp.MustCompile(`^\.spec\.(taints|unschedulable)\b`)},
+		// No field takes a Node down. Its taints are an effect.
+		api.ReasonNode:      {},
 		api.ReasonFinalizer: {},
 	}
 	// ofWholeApps is for the faults of whole apps, which any field of an object on their path may cause.
 	ofWholeApps = culprits{likely: regexp.MustCompile(`.`)}
+	// ofBackends is for a route's absent Service, port or Gateway.
+	ofBackends = culprits{likely: regexp.MustCompile(`^\.spec\.(rules|tls|defaultBackend|ports|parentRefs)\b`), kinds: []string{"Ingress", "HTTPRoute", "GRPCRoute"}}
+
+	// runs matches what a container does, and remarks what only describes an object.
+	runs    = regexp.MustCompile(`\.(image|command|args|env|envFrom)\b`)
+	remarks = regexp.MustCompile(`\.metadata\.(annotations|labels)\b`)
+	restart = regexp.MustCompile(`\.template\.metadata\.annotations\.kubectl\.kubernetes\.io/restartedAt$`)
+	// conditionTaint matches those that Kubernetes puts on a Node which is in trouble already.
+	conditionTaint = regexp.MustCompile(`node\.kubernetes\.io/(unreachable|not-ready|network-unavailable|\w+-pressure)`)
 )
 
 func culpritsOf(f api.Finding) culprits {
 	switch {
 	case IsOfWholeApp(f.Reason):
 		return ofWholeApps
+	case f.Reason == api.ReasonMissingReference && (f.Object.Kind == "Service" || f.Object.Kind == "Gateway"):
+		return ofBackends
 	// The Service selects the right Pods, and they are not ready.
 	case f.Reason == api.ReasonNoEndpoints && f.Object.Kind != "Service":
 		return culpritsByReason[api.ReasonRolloutStalled]
@@ -135,9 +152,9 @@ func Suspects(f api.Finding, related []cluster.Key, all []Change, now time.Time)
 		case before < -lag || before > justBefore:
 			continue
 		}
-		if c.fit == created {
-			// An object that has worked for a while was not broken by its making.
-			if c.when = -1; cmp.Or(f.Since, now).Sub(change.Time) > firstStart {
+		if c.fit <= exposes {
+			// What has worked for a while was not broken by its making or its restart.
+			if c.when = -1; cmp.Or(f.Since, now).Sub(change.Time) > firstStart || c.fit == created && hasWorked(f, c.ChangeEntry, all, now) {
 				continue
 			}
 		}
@@ -156,6 +173,59 @@ func Suspects(f api.Finding, related []cluster.Key, all []Change, now time.Time)
 	return suspects
 }
 
+// hasWorked reports whether there is a sign that what a change made was sound at first.
+func hasWorked(f api.Finding, making api.ChangeEntry, all []Change, now time.Time) bool {
+	began := cmp.Or(f.Since, now)
+	switch {
+	case IsOfWholeApp(f.Reason):
+		return false
+	// Some of its Pods still do.
+	case f.Harm == api.HarmReduced, f.Harm == api.HarmBlocked && slices.Contains(lastingKinds, making.Object.Kind):
+		return true
+	case f.Reason == api.ReasonMissingReference && began.Sub(making.Time) > firstPod:
+		return true
+	}
+	// The fault came only with a later deletion or rollout.
+	return slices.ContainsFunc(all, func(later Change) bool {
+		return later.Context == f.Context && !later.unapplied && later.Time.After(making.Time) && !later.Time.After(began) && slices.ContainsFunc(later.Objects, func(o api.ChangedObject) bool {
+			rolls := slices.ContainsFunc(o.Fields, func(field api.ChangedField) bool { return strings.HasPrefix(field.Path, ".spec.template.") })
+			return o.ID == f.Object && o.Action == api.Prune || o.ID == making.Object && rolls
+		})
+	})
+}
+
+// IsMakingOf reports whether a suspect is one for having made any of some objects.
+func IsMakingOf(suspect api.ChangeEntry, objects ...cluster.Key) bool {
+	return slices.Contains(objects, suspect.Object) && slices.ContainsFunc(suspect.Objects, func(o api.ChangedObject) bool {
+		return o.ID == suspect.Object && o.Action == api.Create
+	})
+}
+
+// Broken is when the first suspect broke the app's render, or else zero. A controller may date that failure by its last try.
+func Broken(f api.Finding, suspects []api.ChangeEntry, all []Change) time.Time {
+	if f.Reason == api.Reason(fault.Render) && len(suspects) > 0 && slices.ContainsFunc(all, func(c Change) bool { return c.breaks && isOwn(f, c) && c.Commit == suspects[0].Commit }) {
+		return suspects[0].Time
+	}
+	return time.Time{}
+}
+
+// Mends orders the offers of a finding that has its suspects. To try a failed sync again is no mend while the change that
+// failed it stands. So the undo comes first, and a hook that cannot be changed back is not run again.
+func Mends(f api.Finding) []api.Offer {
+	retries := func(offer api.Offer) bool {
+		_, is := offer.Action.(api.Sync)
+		return is
+	}
+	switch {
+	case !IsOfWholeApp(f.Reason) || len(f.Suspects) == 0 || !slices.ContainsFunc(f.Offers, retries):
+	case len(f.Suspects[0].Undo) > 0:
+		return slices.Concat(f.Suspects[0].Undo, f.Offers)
+	case f.Reason == api.ReasonHookFailed && len(f.Suspects[0].Fields) > 0:
+		return slices.DeleteFunc(slices.Clone(f.Offers), retries)
+	}
+	return f.Offers
+}
+
 func replaces(later, earlier api.ChangeEntry) bool {
 	return later.Object == earlier.Object && len(earlier.Fields) > 0 && !slices.ContainsFunc(earlier.Fields, func(f api.ChangedField) bool {
 		return !slices.ContainsFunc(later.Fields, func(other api.ChangedField) bool { return other.Path == f.Path })
@@ -169,12 +239,14 @@ func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.Chang
 	if ofObjects && (change.unapplied || change.Context != f.Context) {
 		return entry, unfit
 	}
-	for _, object := range change.Objects {
+	for i, object := range change.Objects {
 		if fit := culprits.fit(f, object); fit > best && slices.Contains(onPath, object.ID) && (change.Context == f.Context || slices.Contains(f.Apps, change.App)) {
-			best, entry.Object, entry.Fields = fit, object.ID, culprits.first(object.Fields)
+			best, entry.Object, entry.Fields = fit, object.ID, culprits.first(f, object)
 			// The entry's line tells of its object's first field.
 			entry.Objects = slices.Clone(change.Objects)
-			entry.Objects[slices.IndexFunc(entry.Objects, func(o api.ChangedObject) bool { return o.ID == object.ID })].Fields = entry.Fields
+			if entry.Objects[i].Fields = entry.Fields; change.Summary == object.String() {
+				entry.Summary = entry.Objects[i].String()
+			}
 		}
 	}
 	// Of a commit's patches only that of the suspected object mends the fault.
@@ -185,6 +257,19 @@ func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.Chang
 	if len(entry.Undo) == 0 && len(change.Undo) > 0 {
 		entry.NoUndo = "This object cannot be patched back. Revert the commit in Git."
 	}
+	suspends := slices.ContainsFunc(entry.Fields, func(field api.ChangedField) bool { return field.Path == ".spec.suspend" })
+	switch {
+	case best == created && len(entry.Undo) == 0:
+		entry.NoUndo = "It made new objects, so there is nothing to go back to. Correct " + api.KindAndName(entry.Object) + ", or add what it lacks."
+	case best == exposes:
+		entry.Notes = append(slices.Clip(entry.Notes), "A restart only brings a fault to light. Its cause came earlier, and may have left no trace.")
+	// The evidence names who has paused it, and why.
+	case suspends && change.By == api.FieldManager:
+		return entry, unfit
+	// The finding offers a resume where that is safe.
+	case suspends && f.Reason == api.ReasonDependency && change.Via != api.ViaCommit:
+		entry.Undo, entry.NoUndo = nil, "Resume the app, once its source has what should run."
+	}
 	if ofObjects || !isOwn(f, change) || change.Via != api.ViaCommit && change.Via != api.ViaHelm {
 		return entry, best
 	}
@@ -194,7 +279,7 @@ func accuse(f api.Finding, onPath []cluster.Key, change Change) (entry api.Chang
 		return entry, unfit
 	case change.progress == Done:
 		return entry, best
-	case change.breaks:
+	case change.breaks, best == created:
 		return entry, likely
 	// No commit makes a server unreachable, or a login invalid.
 	case f.Reason == api.ReasonDependency, f.Reason == api.ReasonSource, slices.Contains(notOfCommits, fault.Cause(f.Reason)):
@@ -210,6 +295,11 @@ var notOfCommits = []fault.Cause{fault.Network, fault.Unreachable, fault.Credent
 func (c culprits) fit(f api.Finding, object api.ChangedObject) (best fit) {
 	switch {
 	case len(object.Fields) > 0:
+	// An app's definition cannot make a source fail, or a dependency.
+	case object.Action == api.Create && object.ID != f.Object && (f.Reason == api.ReasonSource || f.Reason == api.ReasonDependency):
+		return unfit
+	case IsOfWholeApp(f.Reason) && object.Action == api.Create:
+		return created
 	case IsOfWholeApp(f.Reason):
 		return likely
 	case object.ID != f.Object && !slices.Contains(c.kinds, object.ID.Kind):
@@ -225,27 +315,56 @@ func (c culprits) fit(f api.Finding, object api.ChangedObject) (best fit) {
 		return possible
 	}
 	for _, field := range object.Fields {
-		lostKey := f.Reason == api.ReasonMissingReference && object.ID == f.Object && field.After != nil && *field.After == ""
-		if matches(c.likely, field.Path) || lostKey {
-			return likely
-		} else if matches(c.possible, field.Path) {
-			best = possible
-		}
+		best = max(best, c.fitOfField(f, object.ID, field))
 	}
 	return best
 }
 
-// first puts the likeliest fields first.
-func (c culprits) first(changed []api.ChangedField) []api.ChangedField {
-	var likely, others []api.ChangedField
-	for _, field := range changed {
-		if matches(c.likely, field.Path) {
-			likely = append(likely, field)
-		} else {
-			others = append(others, field)
-		}
+func (c culprits) fitOfField(f api.Finding, object cluster.Key, field api.ChangedField) fit {
+	switch {
+	case restart.MatchString(field.Path) && slices.Contains(c.kinds, object.Kind) && f.Object.Kind != "Service":
+		return exposes
+	case object.Kind == "Node" && conditionTaint.MatchString(*cmp.Or(field.After, new(""))), scalesDown(field):
+		return unfit
+	case matches(c.likely, field.Path), f.Reason == api.ReasonMissingReference && object == f.Object && isRemoved(field):
+		return likely
+	case matches(c.possible, field.Path):
+		return possible
 	}
-	return append(likely, others...)
+	return unfit
+}
+
+func isRemoved(field api.ChangedField) bool { return field.After != nil && *field.After == "" }
+
+func scalesDown(field api.ChangedField) bool {
+	if field.Path != replicasPath.String() || field.Before == nil || field.After == nil {
+		return false
+	}
+	before, _ := strconv.Atoi(*field.Before)
+	after, err := strconv.Atoi(*field.After)
+	return err == nil && after < before
+}
+
+// first puts the likeliest fields first. Among equals, that is what a container runs and what was removed, and annotations come last.
+func (c culprits) first(f api.Finding, object api.ChangedObject) []api.ChangedField {
+	weight := func(field api.ChangedField) int {
+		switch {
+		case remarks.MatchString(field.Path):
+			return 0
+		case isRemoved(field) && strings.HasSuffix(f.Message, " "+strings.TrimPrefix(field.Path, ".data.")):
+			return 4
+		case runs.MatchString(field.Path):
+			return 3
+		case isRemoved(field):
+			return 2
+		}
+		return 1
+	}
+	sorted := slices.Clone(object.Fields)
+	slices.SortStableFunc(sorted, func(a, b api.ChangedField) int {
+		return cmp.Or(cmp.Compare(c.fitOfField(f, object.ID, b), c.fitOfField(f, object.ID, a)), cmp.Compare(weight(b), weight(a)))
+	})
+	return sorted
 }
 
 // IsOfWholeApp reports whether a reason is that of an app which fails as a whole. Its definition may then be at fault.
