@@ -117,7 +117,7 @@ var causes = []cause{
 	{reason: engine.ReasonUnschedulable, edit: []string{"os: linux", "os: plan9"}, evidence: "selector", change: "plan9", mendable: true},
 	{reason: engine.ReasonMissingReference, edit: []string{"Ref: {name: settings}", "Ref: {name: setings}"}, evidence: "setings", change: "setings", mendable: true},
 	{reason: engine.ReasonHookFailed, more: shopMigration, chart: true, edit: []string{"migrate:1", "migrate:2-crash", "mode: live", "mode: new"}, evidence: "altering the table orders", change: "migrate:2-crash"},
-	{reason: engine.ReasonFinalizer, more: shopLedger, edit: []string{shopLedger, ""}, evidence: "example.com/archive", change: "ledger"},
+	{reason: engine.ReasonFinalizer, more: shopLedger, edit: []string{shopLedger, ""}, evidence: "example.com/archive", change: "ledger", mendable: true},
 	{reason: engine.ReasonRolloutStalled, by: "kubectl-edit", evidence: "web", change: "web:unready", mendable: true, plant: func(i *incident) {
 		i.Patch(i.t, "kubectl-edit", i.namespace, "deployment/web", `spec: {progressDeadlineSeconds: 1, template: {spec: {containers: [{name: app, image: "web:unready"}]}}}`)
 	}},

@@ -63,6 +63,19 @@ func TestARollbackIsNotOfferedWhileTheAppSyncs(t *testing.T) {
 	}
 }
 
+func TestAnUndoIsOfferedAlsoForAnAppWithoutASync(t *testing.T) {
+	t.Parallel()
+	for _, driver := range []engine.Driver{engine.DriverHelm, engine.DriverNone} {
+		app := fixture.App("shop", fixture.Object("Deployment", "web"))
+		app.Driver = driver
+		finding := fixture.Finding(engine.ReasonImagePull, engine.HarmDown, app)
+		finding.Suspects[0].Undo = []engine.Offer{{Label: "Take it back", Action: engine.Rollback{App: app.ID}}}
+		s := fixture.NewEngine(app)
+		s.Find(finding)
+		drive(t, s, 80, 24).shows(t, "f Take it back")
+	}
+}
+
 func TestOnlyKeysThatWouldWorkAreOfferedForAFinding(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -14,14 +14,15 @@ type Edit interface {
 // UnwrapEdit returns an edit as a plain value, as Unwrap does for an action.
 func UnwrapEdit(edit Edit) Edit { return edit.unwrap() }
 
-func (e Scale) unwrap() Edit        { return e }
-func (e Autoscale) unwrap() Edit    { return e }
-func (e Restart) unwrap() Edit      { return e }
-func (e SetImage) unwrap() Edit     { return e }
-func (e SetResources) unwrap() Edit { return e }
-func (e Rewrite) unwrap() Edit      { return e }
-func (e Resize) unwrap() Edit       { return e }
-func (e PutBack) unwrap() Edit      { return e }
+func (e Scale) unwrap() Edit         { return e }
+func (e Autoscale) unwrap() Edit     { return e }
+func (e Restart) unwrap() Edit       { return e }
+func (e SetImage) unwrap() Edit      { return e }
+func (e SetResources) unwrap() Edit  { return e }
+func (e Rewrite) unwrap() Edit       { return e }
+func (e Resize) unwrap() Edit        { return e }
+func (e PutBack) unwrap() Edit       { return e }
+func (e DropFinalizer) unwrap() Edit { return e }
 
 // Scale sets the number of replicas.
 type Scale struct{ Replicas int64 }
@@ -46,6 +47,9 @@ type Rewrite struct{ Before, After string }
 
 // Resize sets the size that a PersistentVolumeClaim requests. Only GrowVolume makes one.
 type Resize struct{ Size string }
+
+// DropFinalizer takes one finalizer off an object that is being deleted. Callers get it only in an Offer.
+type DropFinalizer struct{ Name string }
 
 // PutBack gives fields their earlier values. Callers get it only in an Offer, and cannot read those values, which may be secret.
 type PutBack struct{ swaps []Swap }

@@ -79,13 +79,20 @@ var slowFinalizers = map[string]string{
 
 func (e *exam) examineDeletions(apps []*App) {
 	var stuck []api.Finding
-	for _, app := range apps {
-		for _, object := range slices.Concat(app.Objects, app.Leftovers) {
+	examined := map[cluster.Key]bool{}
+	examine := func(app *App, objects []*Object) {
+		for _, object := range objects {
 			if f := e.stuck(object); f != nil {
-				f.Apps, f.Path = []api.AppID{app.ID}, []cluster.Key{object.Key}
-				stuck = append(stuck, *f)
+				f.Apps, f.Path, f.Offers = []api.AppID{app.ID}, []cluster.Key{object.Key}, removals(app.ID, object)
+				stuck, examined[object.Key] = append(stuck, *f), true
 			}
 		}
+	}
+	for _, app := range apps {
+		examine(app, slices.Concat(app.Objects, app.Leftovers))
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(e.unmanaged)) {
+		examine(e.unmanaged[namespace], slices.DeleteFunc(e.strays(namespace), func(o *Object) bool { return examined[o.Key] }))
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(e.spaces)) {
 		for _, g := range e.spaces[namespace].groups {
@@ -113,6 +120,26 @@ func (e *exam) examineDeletions(apps []*App) {
 	}
 }
 
+// strays are those objects beside the workloads of no app that are cheap to know. The right to list ConfigMaps is not required.
+func (e *exam) strays(namespace string) []*Object {
+	if e.spaces[namespace] == nil {
+		return nil
+	}
+	configMaps, _ := e.cluster.ListMetadata(configMapKind, namespace)
+	return slices.Concat(e.list(serviceKind, namespace).objects, e.spaces[namespace].routes, slices.SortedFunc(slices.Values(configMaps), byKey))
+}
+
+// removals offer to take finalizers off. Those that guard data, a cloud's resources or other objects are left to the editor.
+func removals(app api.AppID, object *Object) (offers []api.Offer) {
+	for _, f := range object.Deletion.Finalizers {
+		if slowFinalizers[f.Name] == "" && object.Key.GroupKind() != secretKind {
+			patch := api.Patch{App: app, Object: object.Key, UID: object.UID, Edit: api.DropFinalizer{Name: f.Name}}
+			offers = append(offers, api.Offer{Label: "Remove the finalizer " + f.Name, Action: patch})
+		}
+	}
+	return offers
+}
+
 // stuckPod gives one finding for all such Pods of a workload.
 func (e *exam) stuckPod(g *group) *api.Finding {
 	for _, pod := range g.pods {
@@ -121,7 +148,9 @@ func (e *exam) stuckPod(g *group) *api.Finding {
 		}
 		if f := e.stuck(pod); f != nil {
 			f.Path = append(e.lineage(g), pod.Key)
-			f.Apps, f.Harm = e.appsOf(f.Path...), g.harm()
+			if f.Apps, f.Harm = e.appsOf(f.Path...), g.harm(); f.Apps != nil {
+				f.Offers = removals(f.Apps[0], pod)
+			}
 			return f
 		}
 	}

@@ -2,7 +2,7 @@
 // or a route to a Service, to its Pods, and on to what those need.
 //
 // It is pure: it has no lock, client or clock. It asks a Cluster for an object only when a rule needs it, so a
-// healthy cluster costs its Pods, Services and routes and nothing else.
+// healthy cluster costs its Pods, Services and routes, and the metadata of the ConfigMaps beside workloads of no app.
 package findings
 
 import (
@@ -21,6 +21,8 @@ import (
 type Cluster interface {
 	// List gives a kind's objects in a namespace. A kind that is not served has none.
 	List(kind schema.GroupKind, namespace string) ([]*Object, *fault.Error)
+	// ListMetadata is List without the objects' bodies.
+	ListMetadata(kind schema.GroupKind, namespace string) ([]*Object, *fault.Error)
 	// Metadata reads one object without its body. It is nil if there is none.
 	Metadata(key cluster.Key) (*Object, *fault.Error)
 	// Events gives the Events with one reason in a namespace.

@@ -124,6 +124,10 @@ func (s *scene) List(kind schema.GroupKind, namespace string) ([]*Object, *fault
 	return s.objects[listKey{kind, namespace}], nil
 }
 
+func (s *scene) ListMetadata(kind schema.GroupKind, namespace string) ([]*Object, *fault.Error) {
+	return s.List(kind, namespace)
+}
+
 func (s *scene) Metadata(key cluster.Key) (*Object, *fault.Error) {
 	objects, problem := s.List(key.GroupKind(), key.Namespace)
 	if i := slices.IndexFunc(objects, func(o *Object) bool { return o.Key == key }); i >= 0 {

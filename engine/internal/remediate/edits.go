@@ -42,6 +42,8 @@ func editOf(given api.Edit) edit {
 		return edit{"Grow", resize(e).change}
 	case api.PutBack:
 		return edit{"Undo a change of", putBack(api.SwapsOf(e)).change}
+	case api.DropFinalizer:
+		return edit{"Remove a finalizer of", dropFinalizer(e).change}
 	default:
 		return edit{"Edit", func(map[string]any) error { return api.Refusal("", "%T is no edit that reconsole knows", e) }}
 	}

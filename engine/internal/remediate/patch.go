@@ -59,7 +59,10 @@ func proposePatch(ctx context.Context, app *reconcile.App, patch api.Patch) (*ac
 		return nil, err
 	}
 	var protection Protection
-	if w.restores = restoresSource(ctx, app, w.Prediction); w.restores {
+	// No loop brings a finalizer back, since the server takes no new one on a deleted object.
+	if drop, drops := api.UnwrapEdit(patch.Edit).(api.DropFinalizer); drops {
+		p.Warnings = append(dropFinalizer(drop).warnings(), p.Warnings...)
+	} else if w.restores = restoresSource(ctx, app, w.Prediction); w.restores {
 		p.Notes = append(p.Notes, "These fields then match the source again, so nothing reverts this.")
 	} else if guard, has := app.Controls().(PatchGuard); has {
 		protection = guard.GuardPatch(ctx, patch, w.Prediction, p)
@@ -229,7 +232,8 @@ func (w *patcher) commit(ctx context.Context, app *reconcile.App, patch api.Patc
 			}
 		}
 		written, err := w.send(ctx, live, false)
-		if err == nil {
+		// The write may have ended a deletion, and the cache must not get the object back.
+		if err == nil && !written.Terminating {
 			w.cache.Wrote(w.Type, written)
 		}
 		return err
@@ -239,7 +243,7 @@ func (w *patcher) commit(ctx context.Context, app *reconcile.App, patch api.Patc
 	}
 	outcome := &api.Outcome{Summary: summary}
 	d := app.State().Desired
-	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && !w.restores && d.Manifest(patch.Object) != nil && d.Applied == "" {
+	if _, restarts := api.UnwrapEdit(patch.Edit).(api.Restart); !restarts && !w.restores && !w.Live.Terminating && d.Manifest(patch.Object) != nil && d.Applied == "" {
 		outcome.Next = []api.Offer{{Label: "Keep it in Git", Action: api.Keep{App: patch.App, Object: &patch.Object}}}
 	}
 	return outcome, nil

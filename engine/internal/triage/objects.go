@@ -54,7 +54,7 @@ func (x *examiner) examine(apps []*reconcile.App) findings.Result {
 		inputs[i] = new(*inputs[i])
 		inputs[i].Leftovers = left[app]
 	}
-	x.prepare(findings.Namespaces(inputs))
+	x.prepare(inputs)
 	x.result = findings.Find(x.reader, inputs, time.Now())
 	x.tidy()
 	for i := range x.result.Findings.Findings {

@@ -157,21 +157,30 @@ func (r *reader) listIn(w *watch, kind schema.GroupKind, namespace string) *list
 }
 
 // prepare lists side by side what the rules will ask for in any case, since the cluster may be far away.
-func (r *reader) prepare(namespaces []string) {
+func (r *reader) prepare(apps []*findings.App) {
 	const atOnce = 8
 	var lists errgroup.Group
 	lists.SetLimit(atOnce)
-	for _, kind := range findings.Surveyed {
-		w := r.watch(watchKey{kind: kind})
+	list := func(key watchKey, namespaces []string) {
+		if len(namespaces) == 0 {
+			return
+		}
+		w := r.watch(key)
 		w.observer.ExpectNamespaces(len(namespaces))
 		for _, namespace := range namespaces {
 			lists.Go(func() error {
 				defer crash.Guard()
-				r.listIn(w, kind, namespace)
+				r.listIn(w, key.kind, namespace)
 				return nil
 			})
 		}
 	}
+	namespaces := findings.Namespaces(apps)
+	for _, kind := range findings.Surveyed {
+		list(watchKey{kind: kind}, namespaces)
+	}
+	unmanaged := slices.DeleteFunc(slices.Clone(apps), func(app *findings.App) bool { return !app.Unmanaged })
+	list(watchKey{kinds.ConfigMap.GroupKind(), cluster.ListOptions{MetadataOnly: true}}, findings.Namespaces(unmanaged))
 	_ = lists.Wait() // none returns an error
 }
 
@@ -188,6 +197,11 @@ func (r *reader) tidy() {
 
 func (r *reader) List(kind schema.GroupKind, namespace string) ([]*findings.Object, *fault.Error) {
 	l := r.list(watchKey{kind: kind}, namespace)
+	return l.objects, l.problem
+}
+
+func (r *reader) ListMetadata(kind schema.GroupKind, namespace string) ([]*findings.Object, *fault.Error) {
+	l := r.list(watchKey{kind, cluster.ListOptions{MetadataOnly: true}}, namespace)
 	return l.objects, l.problem
 }
 

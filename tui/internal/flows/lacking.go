@@ -38,7 +38,8 @@ func (all Commands) lacking(why func(Console, *engine.App) string, actions ...ke
 			continue
 		}
 		command.Needs = slices.Insert(slices.Clone(command.Needs), 0, func(c Console, at Selection) string {
-			if at.App == nil || slices.Contains(onMarked, action) && len(markedAt(c, at)) > 0 {
+			// A finding's mend needs no source: it is the engine's own offer.
+			if at.App == nil || action == keymap.Fix && at.Finding != nil || slices.Contains(onMarked, action) && len(markedAt(c, at)) > 0 {
 				return ""
 			}
 			return why(c, at.App)

@@ -21,7 +21,7 @@ type Mend struct {
 // patchable are the reasons that an edit of the app's object can end.
 var patchable = map[engine.Reason]bool{
 	engine.ReasonNoEndpoints: true, engine.ReasonRouteRejected: true, engine.ReasonCrashLoop: true, engine.ReasonOutOfMemory: true,
-	engine.ReasonImagePull:     true,
+	engine.ReasonImagePull: true, engine.ReasonFinalizer: true,
 	engine.ReasonUnschedulable: true, engine.ReasonMissingReference: true, engine.ReasonRolloutStalled: true,
 }
 
