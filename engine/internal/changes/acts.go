@@ -2,6 +2,7 @@ package changes
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -25,7 +26,7 @@ func nameActors(acts []record.Moment, writes []*write) {
 			if removed && w.undated {
 				w.Time, w.undated = act.Time, false
 			}
-			if removed || w.Steers() {
+			if removed || w.Steers() && (!w.resumes() || act.Kind == record.Pause && strings.HasPrefix(act.Text, "Resume")) {
 				w.author = author{act.By, api.WriterPerson}
 			}
 			if removed {

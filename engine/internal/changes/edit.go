@@ -60,8 +60,17 @@ func (a author) applies() bool {
 	return slices.Contains([]api.WriterKind{api.WriterReconsole, api.WriterArgoCD, api.WriterFlux, api.WriterHelm}, a.kind)
 }
 
-// Steers reports whether reconsole has made the edit for a person, in the resource of an app of Argo CD or Flux.
-func (e Edit) Steers() bool { return e.author == author{api.FieldManager, api.WriterPerson} }
+// Steers reports whether the edit pauses or resumes an app of Argo CD or Flux, or the like, and lacks its person's name.
+func (e Edit) Steers() bool {
+	return e.author == author{api.FieldManager, api.WriterPerson} || e.resumes()
+}
+
+// resumes reports whether the edit removes the field that has paused an app. That leaves no manager.
+func (e Edit) resumes() bool {
+	return e.author.unknown() && slices.ContainsFunc(e.fields, func(f field) bool {
+		return f.after.is(known(nil)) && slices.Contains([]string{".spec.suspend", ".spec.syncPolicy.automated.enabled"}, f.path.String())
+	}) && (e.Object.Group == "argoproj.io" || strings.HasSuffix(e.Object.Group, ".fluxcd.io"))
+}
 
 func (a author) unknown() bool { return a.name == "" }
 

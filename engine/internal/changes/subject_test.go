@@ -86,6 +86,13 @@ func TestOneRealChangeIsOneEntry(t *testing.T) {
 			Subject{Edits: claimedIn(paused), Acts: []record.Moment{{Time: at(10), By: "bob"}, {Time: at(49), By: "ada"}}},
 			[]string{"50 hand ada: Application/shop syncPolicy.automated.enabled = false"},
 		},
+		"so does a resume": {
+			Subject{
+				Edits: FromVersions(at(60), application("syncPolicy: {automated: {enabled: false, prune: true}}"), application("syncPolicy: {automated: {prune: true}}"), fields.Shape{}),
+				Acts:  []record.Moment{{Time: at(58), Kind: record.Pause, By: "bob", Text: "Resume shop"}, {Time: at(59), Kind: record.Action, By: "ada"}},
+			},
+			[]string{"60 hand bob: Application/shop syncPolicy.automated.enabled removed"},
+		},
 		"Argo CD tidies up after auto-sync is removed": {
 			Subject{Edits: slices.Concat(FromVersions(at(10), automated, emptied, fields.Shape{}), FromVersions(at(12), emptied, tidied, fields.Shape{}))},
 			[]string{"10 hand someone: Application/shop syncPolicy.automated removed"},
