@@ -124,7 +124,9 @@ func resourceOf(app App, problem *api.Problem) *api.Resource {
 }
 
 // waitedInVain matches what Flux, Helm and Argo CD say once an object has not become healthy.
-var waitedInVain = regexp.MustCompile(`(?i)health check failed|timeout waiting for|not ready\. status|exceeded its progress deadline|failed early due to stalled resources`)
+// A wait that ends while it asks for the status fails in client-go's rate limiter.
+var waitedInVain = regexp.MustCompile(`(?i)health check failed|timeout waiting for|not ready\. status|exceeded its progress deadline|failed early due to stalled resources|` +
+	`client rate limiter Wait returned an error|with chart \S+: (context deadline exceeded|timed out waiting for the condition)`)
 
 // IsSymptom reports whether a finding says only that a sync has waited for objects in vain. A finding about those objects says why.
 func IsSymptom(finding api.Finding) bool {
