@@ -50,8 +50,9 @@ func (e *Engine) events(id AppID, key ObjectID) inspect.Look[[]Event] {
 
 // timeline is inspect.Timeline without the app's secrets.
 func (e *Engine) timeline(id AppID) inspect.Look[*Timeline] {
+	releases := e.changes.Releases(id)
 	return func(ctx context.Context, in *inspect.Inspector) (*Timeline, error) {
-		timeline, err := inspect.Timeline(ctx, in)
+		timeline, err := inspect.Timeline(ctx, in, releases)
 		if timeline != nil {
 			secrets := e.secretsOf(id)
 			for i := range timeline.Moments {

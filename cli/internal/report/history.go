@@ -14,7 +14,8 @@ func History(p *Printer, entries []engine.HistoryEntry) {
 	if len(entries) > 0 && entries[0].Release > 0 {
 		p.table("RELEASE CHART DEPLOYED BY RESULT MESSAGE", mapped(entries, func(e engine.HistoryEntry) []span {
 			return []span{
-				plain.of(e.Name()), plain.of(e.Revision), plain.of(text.Ago(e.Time, p.now())), plain.of(e.By), resultStyles[e.Result].of(e.Result), plain.of(entryMessage(e)),
+				plain.of(e.Name()), plain.of(e.Revision), plain.of(text.Ago(e.Time, p.now())), plain.of(e.By),
+				resultStyles[e.Result].of(e.Result), plain.of(joinPresent(": ", e.Author, entryMessage(e))),
 			}
 		}))
 		return

@@ -14,6 +14,7 @@ type ReleaseStep struct {
 	Failed                           bool
 	// Compared is false if the release before is not stored. Nothing below is set then.
 	Compared                  bool
+	NewChart                  bool
 	ValuesBefore, ValuesAfter map[string]any
 	Objects                   []desired.Versions
 }
@@ -41,6 +42,7 @@ func StepTo(ctx context.Context, app *reconcile.App, number int, hasPrevious boo
 	if step.Compared = hasPrevious || number == 1; !step.Compared {
 		return step, nil
 	}
+	step.NewChart = hasPrevious && (before.Chart != after.Chart || before.ChartVersion != after.ChartVersion)
 	step.ValuesBefore, step.ValuesAfter = masker.Pair(before.Values, after.Values)
 	from, err := r.state(ctx, before, confidential)
 	if err != nil {

@@ -11,10 +11,8 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/reconsole/reconsole/cluster"
-	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/changes"
-	"github.com/reconsole/reconsole/engine/internal/controllers"
 	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/crash"
 )
@@ -108,16 +106,25 @@ type pass struct {
 	// lives has the whole objects that the apps follow, and namespaces those in which they are, by context.
 	lives      map[string]map[cluster.Key]*cluster.Object
 	namespaces map[string]map[string]bool
-	// definitions has the resources of the apps of Argo CD and Flux.
+	// definitions has the resources of the apps of Argo CD and Flux, and defined what goes with those.
 	definitions map[api.AppID]cluster.Key
+	defined     map[api.AppID]changes.Definition
 }
 
 // pass lists the changes in a scope, newest first. Those of an app's parent may be among them.
 func (s *session) pass(asked scope) ([]changes.Change, *gaps) {
+	p, all := s.gather(asked)
+	all, _ = p.joinDefinitions(all)
+	return all, p.gaps
+}
+
+// gather lists each subject's changes by themselves.
+func (s *session) gather(asked scope) (*pass, []changes.Change) {
 	p := &pass{
 		session: s, scope: asked, horizon: asked.since.Add(-lookBack), gaps: &gaps{},
 		subjects: map[api.AppID]*changes.Subject{}, appless: map[string]*changes.Subject{}, owners: map[located]*changes.Subject{},
 		lives: map[string]map[cluster.Key]*cluster.Object{}, namespaces: map[string]map[string]bool{}, definitions: map[api.AppID]cluster.Key{},
+		defined: map[api.AppID]changes.Definition{},
 	}
 	p.addOwners()
 	for _, app := range p.apps {
@@ -139,6 +146,9 @@ func (s *session) pass(asked scope) ([]changes.Change, *gaps) {
 		}
 	}
 	p.addCommits()
+	for _, app := range asked.apps {
+		p.addDefinitionCommits(app)
+	}
 	listing.Wait()
 	for _, r := range readers {
 		r.read(p)
@@ -152,18 +162,19 @@ func (s *session) pass(asked scope) ([]changes.Change, *gaps) {
 		all = append(all, p.appless[name].Changes(p.since)...)
 	}
 	slices.SortStableFunc(all, changes.NewestFirst)
-	return changes.JoinUpgrades(all, p.definitions), p.gaps
+	return p, all
 }
 
-// addOwners adds the apps whose commits may have changed the scope's single objects, or the HelmRelease of one of its apps.
+// addOwners adds the apps whose commits may have changed the scope's single objects, or the definition of one of its apps.
 func (p *pass) addOwners() {
 	if p.whole {
 		return
 	}
 	objects := slices.Clone(p.objects)
 	for _, app := range p.apps {
-		if _, released := app.Controls().(actions.Released); released {
-			objects = append(objects, located{app.Home().Name, app.Subject().Resource})
+		d, _ := definitionOf(app)
+		for _, key := range append(d.ValueObjects, d.Resource) {
+			objects = append(objects, located{d.Context, key})
 		}
 	}
 	for _, c := range p.Loop.Clusters.All() {
@@ -179,12 +190,13 @@ func (p *pass) addOwners() {
 
 // addDefinition takes a change of an app's own resource for a change of the app, unless a parent app has that resource.
 func (p *pass) addDefinition(app *reconcile.App) {
-	at := located{app.Home().Name, app.Subject().Resource}
-	if controllers.For(at.Key) == nil {
+	d, resource := definitionOf(app)
+	at := located{d.Context, d.Resource}
+	if at.Name == "" {
 		return
 	}
-	p.definitions[app.ID()] = at.Key
-	if resource := app.Home().Controllers.List().Resources[at.Key]; resource != nil && p.owners[at] == nil {
+	p.definitions[app.ID()], p.defined[app.ID()] = at.Key, d
+	if resource != nil && p.owners[at] == nil {
 		owner := p.subjects[app.ID()]
 		if owner.Context != at.context {
 			owner = p.applessIn(at.context)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/actions"
@@ -45,13 +46,13 @@ func (r *reader) readReleases(p *pass) {
 		}
 	}
 	slices.SortStableFunc(recent, func(a, b helmstore.Revision) int { return cmp.Or(a.Created.Compare(b.Created), a.Number-b.Number) })
-	causes := make([]changes.Cause, len(recent))
+	causes, facts := make([]changes.Cause, len(recent)), make([]changes.Release, len(recent))
 	each(len(recent), func(i int) {
 		revision := recent[i]
 		causes[i] = causeOf(revision, stored[revision.Release])
 		if app := apps[revision.Release]; app != nil && i >= len(recent)-mostReleases {
 			hasPrevious := slices.ContainsFunc(stored[revision.Release], func(other helmstore.Revision) bool { return other.Number == revision.Number-1 })
-			r.describe(p, &causes[i], app, revision, hasPrevious)
+			facts[i] = r.describe(p, &causes[i], app, revision, hasPrevious)
 		}
 	})
 	if len(recent) > mostReleases {
@@ -67,6 +68,9 @@ func (r *reader) readReleases(p *pass) {
 		owner := p.applessIn(r.Name)
 		if app := apps[revision.Release]; app != nil {
 			if owner = p.subjects[app.ID()]; revision.Writer == helmstore.FluxManager {
+				if releases := p.defined[app.ID()].Releases; releases != nil && facts[i].Number > 0 {
+					releases[causes[i].Summary] = facts[i]
+				}
 				p.gaps.add("A chart that Flux has packed has no commits, so a change of the chart itself is put down to helm-controller", app.ID().Name)
 			}
 		} else {
@@ -94,11 +98,15 @@ func causeOf(revision helmstore.Revision, all []helmstore.Revision) changes.Caus
 }
 
 // describe adds what only the release itself tells.
-func (r *reader) describe(p *pass, c *changes.Cause, app *reconcile.App, revision helmstore.Revision, hasPrevious bool) {
-	described, err := remembered(p.session, fmt.Sprint(r.Name, revision.Secret.UID, revision.Status), func() (changes.Cause, error) {
+func (r *reader) describe(p *pass, c *changes.Cause, app *reconcile.App, revision helmstore.Revision, hasPrevious bool) changes.Release {
+	type told struct {
+		changes.Cause
+		facts changes.Release
+	}
+	found, err := remembered(p.session, fmt.Sprint(r.Name, revision.Secret.UID, revision.Status), func() (told, error) {
 		step, err := actions.StepTo(p.ctx, app, revision.Number, hasPrevious)
 		if err != nil {
-			return *c, err
+			return told{Cause: *c}, err
 		}
 		described, hide := *c, changes.Mask{Texts: reconcile.AllSecretsOf(app)}
 		described.Summary += fmt.Sprintf(", chart %s %s", step.Chart, step.ChartVersion)
@@ -122,9 +130,13 @@ func (r *reader) describe(p *pass, c *changes.Cause, app *reconcile.App, revisio
 			}
 			described.Objects = append(described.Objects, object)
 		}
-		return described, nil
+		return told{described, changes.Release{
+			Number: revision.Number, Compared: step.Compared, NewChart: step.NewChart, ChartVersion: step.ChartVersion,
+			Failed: step.Failed, RollsBack: strings.HasPrefix(step.Description, "Rollback "),
+		}}, nil
 	})
-	if *c = described; err != nil {
+	if *c = found.Cause; err != nil {
 		p.gaps.add("Some Helm releases cannot be read", revision.Secret.Key.String())
 	}
+	return found.facts
 }

@@ -7,12 +7,14 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/diagnose"
 	"github.com/reconsole/reconsole/engine/internal/kinds"
+	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/engine/internal/timeline"
 	"github.com/reconsole/reconsole/internal/fault"
 )
 
 // Timeline joins the app's record, the Events that other processes have written, and what this process has seen.
-func Timeline(ctx context.Context, in *Inspector) (*api.Timeline, error) {
+// If Helm has stored releases of the app, they stand for the record's history.
+func Timeline(ctx context.Context, in *Inspector, releases func(context.Context, *record.Record) []api.HistoryEntry) (*api.Timeline, error) {
 	subject := in.subject
 	stored, err := subject.Record(ctx)
 	if err != nil {
@@ -20,6 +22,9 @@ func Timeline(ctx context.Context, in *Inspector) (*api.Timeline, error) {
 	}
 	events, problem := in.home.recordEvents(ctx)
 	past := timeline.PastOf(ctx, subject.Trail(), timeline.WithFailures(stored.History, subject.Resource, events))
+	if history := releases(ctx, stored); len(history) > 0 {
+		past = timeline.OfReleases(history)
+	}
 	entries := timeline.Merge(subject.ID, stored, subject.Journal, timeline.FromEvents(subject.ID, events), past)
 	return &api.Timeline{App: subject.ID, Moments: entries, Problem: problem}, nil
 }

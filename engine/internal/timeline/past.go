@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/record"
 	"github.com/reconsole/reconsole/sources"
@@ -63,9 +64,7 @@ func (s *Sync) attribute(commits, before []sources.OwnCommit, beforeIsKnown bool
 	}
 	switch {
 	case len(s.Brought) > 0:
-		if s.Author, s.Message = authorsOf(s.Brought), s.Brought[0].Subject; len(s.Brought) > 1 {
-			s.Message += fmt.Sprintf(" (and %d more)", len(s.Brought)-1)
-		}
+		s.Author, s.Message = Credit(s.Brought)
 	case goesBack || slices.Contains(revisions, newest.Landing):
 		// The sync brings nothing new, and this names the state that it returns to.
 		s.Author, s.Message = newest.Author, newest.Subject
@@ -80,14 +79,18 @@ func hashesOf(commits []sources.OwnCommit) map[string]bool {
 	return hashes
 }
 
-func authorsOf(commits []sources.Commit) string {
+// Credit gives the authors of some commits, and the subject of the first.
+func Credit(commits []sources.Commit) (author, message string) {
 	var authors []string
 	for _, commit := range commits {
 		if !slices.Contains(authors, commit.Author) {
 			authors = append(authors, commit.Author)
 		}
 	}
-	return strings.Join(authors, ", ")
+	if message = commits[0].Subject; len(commits) > 1 {
+		message += fmt.Sprintf(" (and %d more)", len(commits)-1)
+	}
+	return strings.Join(authors, ", "), message
 }
 
 // Past is what an app's source adds to its timeline.
@@ -95,6 +98,25 @@ type Past struct {
 	// Syncs are oldest first, and Commits newest first.
 	Syncs   []Sync
 	Commits []sources.Commit
+}
+
+// OfReleases is the past of an app that Helm installs, given its history with the newest release first.
+func OfReleases(history []api.HistoryEntry) (past Past) {
+	for _, entry := range history {
+		name := fmt.Sprint("release ", entry.Release)
+		if entry.Revision != "" {
+			name += ", chart " + entry.Revision
+		}
+		stored := record.Entry{Revision: name, Author: entry.Author, Message: entry.Message, By: entry.By, Time: entry.Time, Result: entry.Result, Detail: entry.Detail}
+		past.Syncs = append(past.Syncs, Sync{stored, entry.Commits()})
+		for _, commit := range entry.Commits() {
+			if !slices.Contains(past.Commits, commit) {
+				past.Commits = append(past.Commits, commit)
+			}
+		}
+	}
+	slices.Reverse(past.Syncs)
+	return past
 }
 
 // PastOf joins a history with the app's commits.

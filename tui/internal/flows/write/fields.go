@@ -1,6 +1,8 @@
 package write
 
 import (
+	"strings"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reconsole/reconsole/engine"
@@ -16,8 +18,13 @@ func aField(_ flows.Console, at flows.Selection) string {
 }
 
 func somethingToFix(c flows.Console, at flows.Selection) string {
-	return flows.Unless(at.Field != nil || at.Manager != "" || len(describe.Mends(at.Finding, c.State().Snapshot)) > 0,
-		"put the cursor on a field that differs, or on a manager in Owners")
+	switch {
+	case at.Field != nil || at.Manager != "" || len(describe.Mends(at.Finding, c.State().Snapshot)) > 0:
+		return ""
+	case at.Finding != nil && len(at.Finding.Suspects) > 0 && at.Finding.Suspects[0].NoUndo != "":
+		return "its likely change cannot be undone here. " + strings.TrimSuffix(at.Finding.Suspects[0].NoUndo, ".")
+	}
+	return "put the cursor on a field that differs, or on a manager in Owners"
 }
 
 func ignore(c flows.Console, at flows.Selection) tea.Cmd {
