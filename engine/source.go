@@ -13,7 +13,7 @@ import (
 
 // History lists an app's syncs, newest first.
 func (e *Engine) History(ctx context.Context, id AppID) ([]HistoryEntry, error) {
-	return withApp(e, id, func(app *reconcile.App) ([]HistoryEntry, error) { return actions.History(ctx, app) })
+	return withApp(e, id, func(app *reconcile.App) ([]HistoryEntry, error) { return e.changes.History(ctx, app) })
 }
 
 // Compare renders two revisions of the tracked history and lists the objects that differ, hooks included.

@@ -75,10 +75,14 @@ func (a App) SinceFirstTry(last *api.App) App {
 // A finding without Harm only says that some apps wait for its first one, which is busy. That is a fault only if
 // that app has a finding of another rule.
 func Find(apps []App, now time.Time) api.Findings {
-	r := &report{byCause: map[cause]int{}, firstOf: map[api.AppID]int{}}
+	r := &report{byCause: map[cause]int{}, firstOf: map[api.AppID]int{}, byResource: map[place]*App{}}
+	for i, app := range apps {
+		r.byResource[place{app.ID.Context, app.Resource}] = &apps[i]
+	}
 	for _, app := range apps {
 		r.addOwn(app, now)
 	}
+	r.addParents()
 	r.addDependents(apps, now)
 	return r.Findings
 }
@@ -95,6 +99,15 @@ type report struct {
 	// Both index Findings. firstOf has the first finding of each app that has one of its own.
 	byCause map[cause]int
 	firstOf map[api.AppID]int
+
+	byResource map[place]*App
+	waits      []vainWait
+}
+
+// place is where an app's resource is.
+type place struct {
+	context  string
+	resource api.ObjectID
 }
 
 // add gives an app a finding, or joins it to the one that has the same cause.
@@ -150,7 +163,11 @@ func (r *report) addOwn(app App, now time.Time) {
 			r.add(app, what, finding)
 		default:
 			what, finding := phaseFinding(app, problem)
-			r.add(app, what, finding)
+			if children := r.childrenAwaited(app, finding); children != nil {
+				r.waits = append(r.waits, vainWait{app, what, finding, children})
+			} else {
+				r.add(app, what, finding)
+			}
 		}
 	}
 }

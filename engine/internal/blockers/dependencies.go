@@ -16,21 +16,13 @@ const dependencyPatience = 30 * time.Minute
 
 // addDependents joins each app that waits for another to the finding of the chain's root, or else to one for that root.
 func (r *report) addDependents(apps []App, now time.Time) {
-	type place struct {
-		context  string
-		resource api.ObjectID
-	}
-	byResource := map[place]*App{}
-	for i, app := range apps {
-		byResource[place{app.ID.Context, app.Resource}] = &apps[i]
-	}
 	// The longest chain comes first, since a finding shows the path of its first app.
 	waiting := slices.DeleteFunc(slices.Clone(apps), func(app App) bool { return app.Delivery.Dependency == nil })
 	slices.SortStableFunc(waiting, func(a, b App) int { return len(b.Delivery.Dependency.Chain) - len(a.Delivery.Dependency.Chain) })
 	own, chained := len(r.Findings.Findings), map[int]bool{}
 	for _, app := range waiting {
 		wait := app.Delivery.Dependency
-		root := byResource[place{app.ID.Context, wait.Root()}]
+		root := r.byResource[place{app.ID.Context, wait.Root()}]
 		if wait.State == api.WaitUnreadable {
 			r.leaveUnchecked(fault.New(fault.Observe, fault.RBAC, "", "%s waits for %s, which cannot be read: %s", app.ID, wait.Root(), wait.Message))
 			continue

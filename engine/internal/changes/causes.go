@@ -61,7 +61,7 @@ func (c *cause) explain(object api.ChangedObject, writes []*write, exact bool) {
 		return
 	}
 	for _, w := range writes {
-		earliest, fits := c.Time.Truncate(time.Second), w.author.applies() && !w.told && w.mayDo(object)
+		earliest, fits := c.Time.Truncate(time.Second), (w.author.applies() || c.Via == api.ViaHelm && w.rollsOutOnly(object)) && !w.told && w.mayDo(object)
 		if exact {
 			fits = (w.author.applies() || w.author.unknown()) && w.does(object)
 		}

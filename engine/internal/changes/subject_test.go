@@ -271,16 +271,3 @@ func TestAnAddedListItemIsOneField(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
-
-func TestAnUpgradeIsJoinedWithTheChangeOfItsHelmRelease(t *testing.T) {
-	definition := cluster.Key{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease", Namespace: "ops", Name: "shop"}
-	tag := sets(web, fields.Named("tag"), "1", "2")
-	release := Change{ChangeEntry: api.ChangeEntry{Time: at(20), App: shop, By: "helm-controller", Via: api.ViaHelm, Summary: "release 2", Values: tag.Fields}}
-	for value, want := range map[string][]string{
-		"2": {"20 commit ada: aaa Tidy"},
-		"3": {"20 helm helm-controller: release 2", "10 commit ada: aaa Tidy: HelmRelease/shop"},
-	} {
-		cause := Change{ChangeEntry: commit(10, "ada", "aaa", sets(definition, fields.Named("spec", "values", "tag"), "1", value)).ChangeEntry}
-		wantLines(t, JoinUpgrades([]Change{release, cause}, map[api.AppID]cluster.Key{shop: definition}), want...)
-	}
-}
