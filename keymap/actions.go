@@ -100,7 +100,7 @@ var defaults = []Binding{
 	bind(groupChange, PauseObject, "pause object", "Pause or resume only this object", "O"),
 	bind(groupChange, SelfHeal, "self-heal", "Switch self-heal off or on", "h"),
 	bind(groupChange, Ignore, "ignore", "Build an ignore rule for this field or its manager", "i"),
-	bind(groupChange, Fix, "fix", "Settle this field: revert, take, share, give up, remove", "f"),
+	bind(groupChange, Fix, "fix", "Mend a finding, or settle a field: revert, take, remove", "f"),
 	bind(groupChange, Patch, "patch", "Scale, restart or edit this object, or delete a Pod", "P"),
 	bind(groupChange, Keep, "keep in Git", "Write live changes back to the source", "w"),
 	bind(groupChange, Playbook, "playbooks", "Mend a workload's memory, volume or claim templates", "b"),
