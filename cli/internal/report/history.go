@@ -29,6 +29,10 @@ func History(p *Printer, entries []engine.HistoryEntry) {
 }
 
 func entryMessage(e engine.HistoryEntry) string {
+	// The revision may be someone else's later commit, of other files.
+	if commits := e.Commits(); len(commits) > 0 && commits[0].Hash != e.Revision && e.Release == 0 {
+		e.Message = "brings " + text.Revision(commits[0].Hash) + " " + e.Message
+	}
 	return joinPresent("; ", e.Message, text.Unwrap(text.Abridge(e.Detail)))
 }
 
