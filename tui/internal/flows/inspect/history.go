@@ -76,6 +76,10 @@ func subjectOf(entry engine.HistoryEntry) string {
 	if entry.Release > 0 && entry.Revision != "" {
 		return strings.TrimSpace("chart " + entry.Revision + "  " + subject)
 	}
+	// The revision may be someone else's later commit, of other files.
+	if commits := entry.Commits(); len(commits) > 0 && commits[0].Hash != entry.Revision {
+		return "brings " + text.Revision(commits[0].Hash) + " " + subject
+	}
 	return subject
 }
 
