@@ -79,3 +79,14 @@ var causeInWords = map[fault.Cause]string{
 	fault.Credentials: "the login is missing or refused", fault.Network: "no connection can be made",
 	fault.RateLimit: "its server limits the rate of requests", fault.NotFound: "there is no such repository",
 }
+
+// Undecided lists the sources that are still fetching. That is no fault, but a single look must not call their apps sound:
+// a source that has just been given a wrong branch looks the same.
+func Undecided(apps []App, now time.Time) (problems []*api.Problem) {
+	for _, app := range apps {
+		if wait := app.Delivery.Source; wait != nil && wait.State == api.WaitBusy && now.Sub(wait.Since) <= fetchPatience {
+			problems = append(problems, fault.New(fault.Read, fault.Unfinished, "Ask again in a moment.", "%s is still fetching, and may yet fail", wait.Root()))
+		}
+	}
+	return problems
+}

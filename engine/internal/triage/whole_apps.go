@@ -36,7 +36,11 @@ func WholeApps(ctx context.Context, changed func()) Finder {
 		if changed != nil && slices.ContainsFunc(known, waits) {
 			later = time.AfterFunc(time.Minute, changed)
 		}
-		return blockers.Find(known, time.Now())
+		found := blockers.Find(known, time.Now())
+		if changed == nil {
+			found.Unchecked = append(found.Unchecked, blockers.Undecided(known, time.Now())...)
+		}
+		return found
 	}
 }
 
