@@ -85,7 +85,10 @@ func (s *Store) lastOpened(request Request, source Source) (_ *fetchedSource, ga
 			return p, gap
 		}
 	}
-	if request.artifactFor(source) != nil {
+	if a := request.artifactFor(source); a != nil && a.Only {
+		// No access to a repository would help.
+		return nil, "The files are read from Flux's artifact of " + a.Name + ", which has no commits or authors."
+	} else if a != nil {
 		return nil, "Flux's artifact has no commits or authors. They take access to " + Redact(source.RepoURL) + "."
 	}
 	return nil, unread
