@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reconsole/reconsole/engine/internal/mask"
 	"github.com/reconsole/reconsole/internal/testenv/servers"
 )
 
@@ -133,6 +134,43 @@ func TestBlameNamesTheChartVersionThatChangedAField(t *testing.T) {
 	}
 	p.wantBlame(b.id("shop"), b.settings(), "level", "values.yaml:3 level: warn")
 	p.wantEarlier(b.id("shop"), b.settings(), ".data.level", "info → warn chart2.0.0")
+}
+
+func TestBlameFollowsAGeneratedObjectThroughItsNames(t *testing.T) {
+	b := newBench(t)
+	generate := func(level, password, mode string) string {
+		return b.commit("shop/kustomization.yaml", fmt.Sprintf(`configMapGenerator:
+- {name: cfg, literals: [LOG=%s, MODE=%s]}
+secretGenerator:
+- {name: cfg, literals: [PASSWORD=%s, USER=shop]}
+`, level, mode, password))[:7]
+	}
+	generate("info", "sesame-1", "slow")
+	second, third := generate("prod", "sesame-1", "slow"), generate("debug", "sesame-2", "slow")
+	generate("debug", "sesame-2", "fast")
+	p, named := b.start(Once, b.shop("")), map[string]ObjectID{}
+	p.await("shop", "its render", func(app *App) bool {
+		for _, resource := range app.Resources {
+			named[resource.ID.Kind] = resource.ID
+		}
+		return app.Settled && len(app.Resources) == 2
+	})
+	p.wantEarlier(b.id("shop"), named["ConfigMap"], ".data.LOG", "prod → debug "+third, "info → prod "+second)
+	p.wantEarlier(b.id("shop"), named["Secret"], ".data.PASSWORD", mask.Live+" → "+mask.Desired+" "+third)
+	p.wantEarlier(b.id("shop"), named["Secret"], ".data.USER")
+}
+
+func TestBlameNamesTheCommitThatChangedAnInlinePassword(t *testing.T) {
+	b := newBench(t)
+	child := func(password string) string {
+		return strings.Replace(b.application("shop", "chart", ""), "source: {", "source: {helm: {valuesObject: {password: "+password+"}}, ", 1)
+	}
+	b.commit("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}", "apps/shop.yaml", child("sesame-1"),
+		"chart/templates/a.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata:\n  password: {{ .Values.password | b64enc }}\n")
+	revision := b.commit("apps/shop.yaml", child("sesame-2"))
+	p := b.start(Once, b.file(b.application("apps", "apps", "")))
+	p.await("shop", "its render", func(app *App) bool { return app.Settled && len(app.Resources) == 1 })
+	p.wantEarlier(b.id("shop"), ObjectID{Kind: "Secret", Namespace: b.ns, Name: "a"}, ".data.password", "password: "+mask.Live+" → "+mask.Desired+" "+revision[:7])
 }
 
 // fluxBlame has a Kustomization that fills variables into a HelmRelease, which takes values from a ConfigMap and a Secret too.

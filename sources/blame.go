@@ -58,6 +58,8 @@ type BlameLine struct {
 	Repository string
 	// Key and Value are as written. Value is "" if it is sealed or does not show in the field. It is as secret as the field is.
 	Key, Value string
+	// PartlyOverridden says that the line gives one part of the value and has lost another, as an image that keeps only its name.
+	PartlyOverridden bool
 	// Option is set if the value is in the source's options, and not in a file. It may go on into a text of YAML.
 	Option []Step
 	// Text is nil unless the query is Whole, and the line is in a file.
@@ -188,7 +190,7 @@ type lineFinder struct {
 
 func (f *lineFinder) lines(found []blame.Line) (lines []BlameLine) {
 	for _, at := range found {
-		line := BlameLine{Key: at.Key, Value: at.Value, Option: at.Option, Text: f.texts[at.File]}
+		line := BlameLine{Key: at.Key, Value: at.Value, PartlyOverridden: at.PartlyOverridden, Option: at.Option, Text: f.texts[at.File]}
 		if line.File = blame.SpellPath(at.Option); at.Option == nil {
 			line.Origin, line.Repository = f.origin(at.File, at.Number)
 		}

@@ -61,7 +61,7 @@ func blameLines(f engine.BlamedField, now time.Time) (rows [][]string) {
 	for i, line := range slices.Concat(f.Lines, f.Overrides) {
 		role := "overrides"
 		if i < len(f.Lines) {
-			role = []string{"decided by", "and by"}[min(i, 1)] + when(line.Unproved, " (not proved)")
+			role = []string{"decided by", "and by"}[min(i, 1)] + when(line.Caveat() != "", " ("+line.Caveat()+")")
 		}
 		says := ansi.Truncate(line.Says(), 2*valueWidth, "…")
 		rows = append(rows, []string{role, line.Place(), says, joinPresent(", ", lastCommit(line, now), when(line.Repository != "" && line.Repository != repository, "in "+line.Repository))})
@@ -176,7 +176,8 @@ type blameLineJSON struct {
 	Key        string `json:"key,omitempty"`
 	Value      string `json:"value,omitempty"`
 	// Proved is left out for an overridden line.
-	Proved *bool `json:"proved,omitempty"`
+	Proved           *bool `json:"proved,omitempty"`
+	PartlyOverridden bool  `json:"partlyOverridden,omitempty"`
 	blameCommitJSON
 }
 
@@ -204,7 +205,7 @@ func newBlameCommit(c *engine.Commit) blameCommitJSON {
 }
 
 func newBlameLine(l engine.BlameLine) blameLineJSON {
-	return blameLineJSON{File: l.File, Line: l.Line, Repository: l.Repository, Key: l.Key, Value: l.Value, blameCommitJSON: newBlameCommit(l.Commit)}
+	return blameLineJSON{File: l.File, Line: l.Line, Repository: l.Repository, Key: l.Key, Value: l.Value, PartlyOverridden: l.PartlyOverridden, blameCommitJSON: newBlameCommit(l.Commit)}
 }
 
 // BlameJSON is Blame as JSON.

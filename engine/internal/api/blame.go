@@ -44,6 +44,8 @@ type BlameLine struct {
 	Repository string
 	// Key and Value are as written. Value is masked in a secret field, and "" if it is sealed or does not show in the field.
 	Key, Value string
+	// PartlyOverridden says that the line gives one part of the value and has lost another. It is then not among the Overrides.
+	PartlyOverridden bool
 	// Text is the line's file. It is nil for an option.
 	Text *sources.FileText
 }
@@ -87,6 +89,17 @@ func (l BlameLine) Says() string {
 		return l.Key + value
 	}
 	return l.Key + ": " + value
+}
+
+// Caveat qualifies a line that gives a field its value. It is "" for most.
+func (l BlameLine) Caveat() string {
+	switch {
+	case l.Unproved:
+		return "not proved"
+	case l.PartlyOverridden:
+		return "partly overridden"
+	}
+	return ""
 }
 
 // Foreign reports whether the live value is another's than the source's: it differs, or the source does not set the field.

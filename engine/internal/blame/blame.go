@@ -301,7 +301,9 @@ func (h hider) fill(field *api.BlamedField, l leaf, found traced) {
 	}
 	shown := func(lines []line) (all []api.BlameLine) {
 		for _, at := range lines {
-			all = append(all, api.BlameLine{Origin: at.Origin, Repository: at.Repository, Key: h.texts.Scrub(at.Key), Value: h.text(l, at.Value), Text: at.Text})
+			all = append(all, api.BlameLine{
+				Origin: at.Origin, Repository: at.Repository, Key: h.texts.Scrub(at.Key), Value: h.text(l, at.Value), PartlyOverridden: at.PartlyOverridden, Text: at.Text,
+			})
 		}
 		return all
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
 	"github.com/reconsole/reconsole/engine/internal/changes"
+	"github.com/reconsole/reconsole/engine/internal/commits"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/mask"
@@ -61,7 +62,7 @@ func (s *Service) Earlier(ctx context.Context, app *reconcile.App, key cluster.K
 	if of.state.Applied == "" && len(of.state.Fetched.Revisions) > 0 {
 		p.inCommits(ctx, effects)
 	}
-	if p.field.inSource && !p.hide.covers(p.field) {
+	if p.field.inSource {
 		if found, err := s.deciding(ctx, of, p.field.path); err == nil && found.defined != nil {
 			p.inDefinition(ctx, found)
 		}
@@ -103,21 +104,27 @@ func (p *past) note(change api.ValueChange, changed []api.ChangedField) {
 	}
 }
 
-func (p *past) between(objects []desired.Versions) []api.ChangedField {
+// noteAmong is note for the objects that a release or a chart's version has changed.
+func (p *past) noteAmong(change api.ValueChange, objects []desired.Versions) {
+	var all []api.ChangedObject
+	for _, object := range objects {
+		all = append(all, api.ChangedObject{ID: object.Key, Action: object.Action()})
+	}
 	for _, object := range objects {
 		if object.Key == p.Key && object.Action() == api.Update {
-			return changes.FieldsBetween(p.Key, object.Before, object.After, p.shape, changes.Mask{Stencil: p.hide.stencil, Texts: p.hide.texts})
+			p.note(change, changes.FieldsBetween(p.Key, object.Before, object.After, p.shape, changes.Mask{Stencil: p.hide.stencil, Texts: p.hide.texts}))
+		} else if object.Key == p.Key && object.Action() == api.Create {
+			p.noteRename(change, all)
 		}
 	}
-	return nil
 }
 
 func (p *past) inCommits(ctx context.Context, effects Effects) {
-	commits, gaps := reconcile.TrailOf(p.app).Commits(ctx, time.Time{})
+	own, gaps := reconcile.TrailOf(p.app).Commits(ctx, time.Time{})
 	for _, gap := range gaps {
 		p.gap(gap)
 	}
-	for i, commit := range commits {
+	for i, commit := range own {
 		if p.stops(ctx, i, maxCommits, "commit") {
 			return
 		}
@@ -125,10 +132,20 @@ func (p *past) inCommits(ctx context.Context, effects Effects) {
 		if err != nil {
 			p.gap(sentence("A commit is left out", err))
 		}
+		change := api.ValueChange{Time: commit.Time, Commit: &commit.Commit}
 		for _, object := range objects {
-			if object.ID == p.Key {
-				p.note(api.ValueChange{Time: commit.Time, Commit: &commit.Commit}, object.Fields)
+			if !p.isVersion(object.ID) {
+				continue
 			}
+			if object.Action == api.Create {
+				was := slices.IndexFunc(objects, func(o api.ChangedObject) bool { return o.Action == api.Prune && p.isVersion(o.ID) })
+				if was < 0 {
+					p.noteRename(change, objects)
+				} else if object.Fields, err = commits.AcrossRename(ctx, p.app, commit, objects[was].ID, object.ID); err != nil {
+					p.gap(sentence("A commit is left out", err))
+				}
+			}
+			p.note(change, object.Fields)
 		}
 	}
 }
@@ -147,7 +164,7 @@ func (p *past) inReleases(ctx context.Context) bool {
 		if entry := history[i]; entry.Release == history[i+1].Release+1 {
 			var step actions.ReleaseStep
 			step, err = actions.StepTo(ctx, p.app, entry.Release, true)
-			p.note(api.ValueChange{Time: entry.Time, Release: entry.Release, ChartVersion: step.ChartVersion}, p.between(step.Objects))
+			p.noteAmong(api.ValueChange{Time: entry.Time, Release: entry.Release, ChartVersion: step.ChartVersion}, step.Objects)
 		}
 	}
 	if err != nil {
@@ -183,7 +200,7 @@ func (p *past) inChartVersions(ctx context.Context) {
 				return
 			}
 			if m := older.Manifest(p.Key); m == nil || !m.Unstable || !p.Generates(p.field.value) {
-				p.note(newer, p.between(desired.Changed(older, state)))
+				p.noteAmong(newer, desired.Changed(older, state))
 			}
 			newer.ChartVersion, state, done = version, older, done+1
 		}
@@ -204,20 +221,20 @@ func (p *past) inDefinition(ctx context.Context, deciding line) {
 			return nil, err
 		}
 		for _, object := range rendered.Objects {
-			if object.ID() == field.Object.ID() {
+			if now := field.Object; object.Kind == now.Kind && object.Namespace == now.Namespace && lastingName(object.Kind, object.Name) == lastingName(now.Kind, now.Name) {
 				value, _ := embedded.Get(mask.Of(object).Object(object.Value()), field.path)
-				return new(p.hide.texts.Scrub(spell(value))), nil
+				return new(spell(value)), nil
 			}
 		}
 		return nil, nil
 	}
-	commits, _ := trail.Commits(ctx, time.Time{})
-	commits = slices.DeleteFunc(commits, func(commit sources.OwnCommit) bool {
+	own, _ := trail.Commits(ctx, time.Time{})
+	own = slices.DeleteFunc(own, func(commit sources.OwnCommit) bool {
 		return !slices.ContainsFunc(commit.Files, func(name string) bool {
 			return name == deciding.File || strings.HasSuffix(filepath.ToSlash(deciding.LocalPath), "/"+name)
 		})
 	})
-	for i, commit := range commits {
+	for i, commit := range own {
 		if p.stops(ctx, i, maxCommits, "commit") {
 			return
 		}
@@ -229,6 +246,9 @@ func (p *past) inDefinition(ctx context.Context, deciding line) {
 		if err != nil {
 			p.gap(sentence("A commit of "+field.Parent.Name()+" is left out", err))
 		} else if change.Before != nil && change.After != nil && *change.Before != *change.After {
+			if change.Before, change.After = new(p.hide.text(p.field, *change.Before)), new(p.hide.text(p.field, *change.After)); *change.After == mask.Live {
+				change.After = new(mask.Desired)
+			}
 			p.Changes = append(p.Changes, change)
 		}
 	}

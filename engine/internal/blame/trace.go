@@ -116,9 +116,10 @@ func (t *traced) add(other traced, overridden bool) {
 			}
 		}
 	}
-	// Two options may stand for one line.
-	other.Lines = slices.DeleteFunc(slices.Clone(other.Lines), func(l line) bool { return l.defined != nil && slices.ContainsFunc(t.Lines, l.same) })
-	t.Overrides = with(with(t.Overrides, other.Lines), other.Overrides)
+	// Two options may stand for one line, and two lines may use one variable. Only --set has several values in one place.
+	t.Overrides = slices.DeleteFunc(with(with(t.Overrides, other.Lines), other.Overrides), func(l line) bool {
+		return slices.ContainsFunc(t.Lines, func(used line) bool { return l.same(used) && (l.defined != nil || l.Value == used.Value) })
+	})
 }
 
 func (l line) same(other line) bool {
@@ -174,6 +175,10 @@ func (t tracer) follow(ctx context.Context, at level, own sources.BlameLine) (fo
 	}
 	if resolved.Lines == nil {
 		resolved.Lines = []line{{BlameLine: own}}
+	} else if own.PartlyOverridden && len(resolved.Lines) == 1 {
+		// Other fields share the option's lines.
+		resolved.Lines = slices.Clone(resolved.Lines)
+		resolved.Lines[0].PartlyOverridden = true
 	}
 	found.add(resolved, false)
 	return found
@@ -195,6 +200,7 @@ func (t tracer) option(ctx context.Context, at level, own sources.BlameLine) tra
 	}
 	for i, place := range places {
 		said := own
+		said.PartlyOverridden = false // follow says that, for each field.
 		if place.Object.Kind == "Secret" {
 			said.Value = ""
 		} else if i > 0 && own.Value != "" || own.File == "" {

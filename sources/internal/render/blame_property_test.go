@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -136,8 +135,7 @@ func TestEditingTheBlamedLineChangesTheFieldAndAnOverriddenOneDoesNot(t *testing
 						}
 					}
 					for _, line := range answer.Overrides {
-						alsoGives := slices.ContainsFunc(answer.Lines, func(other blame.Line) bool { return other.File == line.File && other.Number == line.Number })
-						if !alsoGives && changes(line) {
+						if changes(line) {
 							t.Errorf("%s follows %s:%d, which %s calls overridden in %q", field, line.File, line.Number, spelt(answer), source.files)
 						}
 					}

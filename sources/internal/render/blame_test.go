@@ -15,7 +15,7 @@ import (
 	"github.com/reconsole/reconsole/sources/internal/tree"
 )
 
-// spelt writes an answer as "deciding + further > overridden". A ? marks a line that is not proved.
+// spelt writes an answer as "deciding + further > overridden". A ? marks a line that is not proved, and a ~ one that is partly overridden.
 func spelt(answer blame.Answer) string {
 	places := func(lines []blame.Line, marked bool) (all []string) {
 		for _, line := range lines {
@@ -25,6 +25,9 @@ func spelt(answer blame.Answer) string {
 			}
 			if marked && !line.Proved {
 				place += "?"
+			}
+			if line.PartlyOverridden {
+				place += "~"
 			}
 			all = append(all, place)
 		}
@@ -102,13 +105,13 @@ func TestBlameInKustomize(t *testing.T) {
 		"an inline patch":              {overlay("patches:\n- target: {name: web}\n  patch: |\n    - op: add\n      path: /spec/paused\n      value: true\n"), "spec.paused", "app/kustomization.yaml:7"},
 		"replicas over a patch":        {overlay("patches: [{path: scale.yaml}]\nreplicas:\n- name: web\n  count: 9\n"), "spec.replicas", "app/kustomization.yaml:5 > app/scale.yaml:6 > base/web.yaml:6"},
 		"a patch over a component":     {overlay("components: [../big]\npatches: [{path: scale.yaml}]"), "spec.replicas", "app/scale.yaml:6 > big/kustomization.yaml:5 > base/web.yaml:6"},
-		"an image's tag":               {overlay(tag), image, "app/kustomization.yaml:6 + base/web.yaml:15 > base/web.yaml:15"},
+		"an image's tag":               {overlay(tag), image, "app/kustomization.yaml:6 + base/web.yaml:15~"},
 		"a name with a prefix":         {overlay("namePrefix: a-"), "metadata.name", "app/kustomization.yaml:2 + base/web.yaml:4"},
 		"a label in a selector":        {overlay("labels:\n- includeSelectors: true\n  pairs:\n    app: shop\n"), "spec.selector.matchLabels.app", "app/kustomization.yaml:5 > base/web.yaml:8"},
 		"a transformer":                {overlay("transformers: [team.yaml]"), "metadata.labels.team", "app/team.yaml:5"},
-		"the app's image":              {options(tag, spec.Kustomize{Images: []string{"example.com/web:c"}}), image, "kustomize.images[0].newTag + base/web.yaml:15 > app/kustomization.yaml:6 > base/web.yaml:15"},
+		"the app's image":              {options(tag, spec.Kustomize{Images: []string{"example.com/web:c"}}), image, "kustomize.images[0].newTag + base/web.yaml:15~ > app/kustomization.yaml:6"},
 		"the app's patch":              {options("", spec.Kustomize{Patches: []json.RawMessage{fmt.Appendf(nil, `{"patch": %q}`, rendertest.ScalePatch)}}), "spec.replicas", "kustomize.patches[0].patch.spec.replicas > base/web.yaml:6"},
-		"Image Updater's file":         {updated, image, "app/.argocd-source-shop.yaml:3 + base/web.yaml:15 > app/kustomization.yaml:6 > base/web.yaml:15"},
+		"Image Updater's file":         {updated, image, "app/.argocd-source-shop.yaml:3 + base/web.yaml:15~ > app/kustomization.yaml:6"},
 		"a replacement": {rendertest.Overlay("configMapGenerator: [{name: c, literals: [TIER=gold]}]\nreplacements:\n- source: {kind: ConfigMap, fieldPath: data.TIER}\n  targets: [{select: {kind: Deployment}, fieldPaths: [spec.template.metadata.labels.app]}]\n", nil),
 			"spec.template.metadata.labels.app", "app/kustomization.yaml:2"},
 	})
@@ -125,6 +128,52 @@ func TestBlameInKustomize(t *testing.T) {
 	if got := spelt(blameOf(t, merged, "ConfigMap", blame.Field{Path: []render.Step{{Field: "data"}, {Field: "c.conf"}}, Live: "a 1\nb 3\n", Differs: true})); got != "base/c.conf:2" {
 		t.Errorf("the line of a file that differs is %s", got)
 	}
+}
+
+const envPatch = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  template:
+    spec:
+      containers:
+      - name: web
+        env:
+        - {name: REGION, value: eu}
+        - {name: TIER, value: gold}
+        - {name: CONN, value: db}
+`
+
+func TestAnItemThatMovesUpIsNotOverridden(t *testing.T) {
+	in := rendertest.Overlay("patches: [{path: env.yaml}, {path: more.yaml, target: {name: web}}]", rendertest.Files{
+		"app/env.yaml": envPatch,
+		"app/more.yaml": "- {op: replace, path: /spec/template/spec/containers/0/env/1/value, value: iron}\n" +
+			"- {op: add, path: /spec/template/spec/containers/0/env/2, value: {name: ZONE, value: west}}\n",
+	})
+	bare := rendertest.Overlay("patches: [{path: env.yaml}]", rendertest.Files{"app/env.yaml": envPatch})
+	for _, c := range []struct {
+		in        render.Input
+		index     int
+		key, want string
+	}{
+		{bare, 0, "name", "app/env.yaml:10"},
+		{in, 1, "value", "app/more.yaml:1 > app/env.yaml:11"},
+		{in, 2, "value", "app/more.yaml:2"},
+	} {
+		path := append(rendertest.Steps(rendertest.Container+"env"), render.Step{Index: c.index}, render.Step{Field: c.key})
+		if got := spelt(blameOf(t, c.in, "Deployment", blame.Field{Path: path})); got != c.want {
+			t.Errorf("env[%d].%s: got %s, want %s", c.index, c.key, got, c.want)
+		}
+	}
+}
+
+func TestARandomFallbackIsNotPutDownToOtherValues(t *testing.T) {
+	in := rendertest.Input(".", rendertest.Files{
+		helm.ChartFile: rendertest.ChartHeader, helm.ValuesFile: "password: \"\"\ncount: 1\nlength: 20\n", "prod.yaml": "password: " + rendertest.Password + "\n",
+		"templates/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata:\n  password: {{ .Values.password | default (randAlphaNum (int .Values.length)) | b64enc }}\n",
+	})
+	in = withSource(in, spec.Source{Helm: &spec.Helm{ValueFiles: []string{"prod.yaml"}}})
+	wantBlame(t, "Secret", map[string]blameCase{"a password": {in, "data.password", "prod.yaml:1 > values.yaml:1"}})
 }
 
 const webTemplate = `apiVersion: apps/v1

@@ -58,6 +58,8 @@ type Line struct {
 	Key, Value string
 	// Proved says that the field has followed a change of this line, or that the line is the field itself.
 	Proved bool
+	// PartlyOverridden says that the line gives one part of the value and has lost another, as an image that keeps only its name.
+	PartlyOverridden bool
 	// TextStart is set if the value is a text that is written out line by line. It is the number of its first line.
 	TextStart int
 }

@@ -40,7 +40,7 @@ func Explain(ctx context.Context, subject Subject, object *toolkit.Object, quest
 		}
 		if p == nil {
 			answers[i].Lines = []Line{subject.nearest(field.Path)}
-		} else if value, _ := p.in(s.content, again); again != nil && !edit.Equal(value, p.value) {
+		} else if again != nil && !s.repeats(p, again) {
 			answers[i] = Answer{Lines: []Line{subject.nearest(field.Path)}, Note: "The template generates a new value in each render."}
 		} else {
 			probes, asked[p] = append(probes, p), &answers[i]
@@ -57,6 +57,12 @@ func Explain(ctx context.Context, subject Subject, object *toolkit.Object, quest
 		s.findOverridden(probes, asked, nil)
 	}
 	return answers, ctx.Err()
+}
+
+// repeats reports whether a second render of the same inputs has given a field the same value. If not, every trial would seem to change it.
+func (s *search) repeats(p *probe, again any) bool {
+	value, _ := p.in(s.content, again)
+	return edit.Equal(value, p.value)
 }
 
 // nearest prefers the later stage, whose patch would win.
@@ -117,13 +123,14 @@ func (a *Answer) Merge(other Answer) {
 	a.Lines, a.Overrides, a.Note = with(a.Lines, other.Lines...), with(a.Overrides, other.Overrides...), cmp.Or(a.Note, other.Note)
 }
 
+func (l Line) same(other Line) bool {
+	return other.File == l.File && other.Number == l.Number && other.Key == l.Key && reflect.DeepEqual(other.Option, l.Option)
+}
+
 // with adds the lines that a list lacks.
 func with(list []Line, lines ...Line) []Line {
 	for _, line := range lines {
-		same := func(other Line) bool {
-			return other.File == line.File && other.Number == line.Number && other.Key == line.Key && reflect.DeepEqual(other.Option, line.Option)
-		}
-		if !slices.ContainsFunc(list, same) {
+		if !slices.ContainsFunc(list, line.same) {
 			list = append(list, line)
 		}
 	}
@@ -170,7 +177,7 @@ func (s *search) stepIn(gone *Setting, users []*probe, answers map[*probe]*Answe
 	var probes []*probe
 	for _, user := range users {
 		byIndex := slices.ContainsFunc(user.Path, func(step manifest.Step) bool { return step.Field == "" && step.Keys == nil })
-		if _, intact := user.in(s.content, without.content); byIndex && !intact && !gone.Copied {
+		if _, intact := user.in(s.content, without.content); byIndex && !intact && !gone.Copied || displaced(user.Path, s.content, without.content) {
 			continue // Another item has taken its place.
 		}
 		// A value that is hidden in the field's lines is hidden in those that it overrides: nothing is said of them.
@@ -178,15 +185,42 @@ func (s *search) stepIn(gone *Setting, users []*probe, answers map[*probe]*Answe
 			p.tried[gone], answers[p], probes = false, answers[user], append(probes, p)
 		}
 	}
+	if len(probes) == 0 {
+		return
+	}
+	// A fallback may be random where the render with the cause is not, as a chart's password is.
+	again := without.try(nil)
+	probes = slices.DeleteFunc(probes, func(p *probe) bool { return !without.repeats(p, again) })
 	without.findCauses(probes)
 	for _, p := range probes {
 		answer := answers[p]
 		for _, cause := range p.causes {
-			if !slices.Contains(known[answer], cause) {
-				line, below := p.linesOf(cause)
-				answer.Overrides = with(with(answer.Overrides, line), below...)
+			if slices.Contains(known[answer], cause) {
+				continue
 			}
+			line, below := p.linesOf(cause)
+			if i := slices.IndexFunc(answer.Lines, line.same); i >= 0 {
+				answer.Lines[i].PartlyOverridden = true
+			} else {
+				answer.Overrides = with(answer.Overrides, line)
+			}
+			answer.Overrides = with(answer.Overrides, below...)
 		}
 	}
 	without.findOverridden(probes, answers, known)
+}
+
+// displaced reports whether a path leads, in a trial, into a list's item that the original has at another index.
+func displaced(path []manifest.Step, original, trial any) bool {
+	for i, step := range path {
+		items, _ := original.([]any)
+		original, _ = manifest.Get(original, path[i:i+1])
+		trial, _ = manifest.Get(trial, path[i:i+1])
+		for index, item := range items {
+			if step.Keys == nil && index != step.Index && edit.Equal(item, trial) {
+				return true
+			}
+		}
+	}
+	return false
 }

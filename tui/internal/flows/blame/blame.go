@@ -131,8 +131,8 @@ func (p *page) field(f engine.BlamedField) {
 	for i, line := range slices.Concat(f.Lines, f.Overrides) {
 		role, place := "overrides", ui.Text(themes.Info, line.Place()).TruncateLeft(p.width-labelWidth)
 		if i < len(f.Lines) {
-			if role = []string{"decided by", "and by"}[min(i, 1)]; line.Unproved {
-				place = ui.Separated(place, ui.Text(themes.Warn, "not proved"))
+			if role = []string{"decided by", "and by"}[min(i, 1)]; line.Caveat() != "" {
+				place = ui.Separated(place, ui.Text(themes.Warn, line.Caveat()))
 			}
 		}
 		lines := ui.Hang(label(role), ui.Separated(place, ui.Text(themes.Text, line.Says()).Truncate(2*p.width)), p.width)
