@@ -235,18 +235,20 @@ func (l definedLab) fluxLabels() string {
 
 // installs plays helm-controller.
 func (l definedLab) installs() {
+	// Flux adds its labels before Helm stores the manifest, and Helm adds its own marks afterwards.
+	origin := "helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: " + l.namespace
 	manifest := strings.Replace(webTemplate, "{{ .Values.replicas }}", "2", 1)
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	_ = json.NewEncoder(zipper).Encode(map[string]any{
 		"name": "shop", "namespace": l.namespace, "version": 1, "info": map[string]string{"status": "deployed"}, "config": map[string]int{"replicas": 2},
-		"manifest": manifest, "apply_method": "ssa", "chart": map[string]any{"metadata": map[string]string{"name": "web", "version": "1.0.0"}},
+		"manifest": strings.Replace(manifest, "{name: web}", "{name: web, labels: {"+origin+"}}", 1), "apply_method": "ssa", "chart": map[string]any{"metadata": map[string]string{"name": "web", "version": "1.0.0"}},
 	})
 	_ = zipper.Close()
 	l.Apply(l.t, "helm-controller", l.namespace, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.shop.v1, labels: {owner: helm, name: shop, status: deployed}}, stringData: {release: %s}}",
 		base64.StdEncoding.EncodeToString(packed.Bytes())))
 	l.Apply(l.t, "helm-controller", l.namespace, strings.Replace(manifest, "{name: web}", fmt.Sprintf(`{name: web, annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: %s},
-  labels: {app.kubernetes.io/managed-by: Helm, helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: %[1]s}}`, l.namespace), 1))
+  labels: {app.kubernetes.io/managed-by: Helm, %s}}`, l.namespace, origin), 1))
 	l.Patch(l.t, "helm-controller", l.namespace, release, fmt.Sprintf(`status: {observedGeneration: 100, conditions: [{type: Ready, status: "True", reason: InstallSucceeded, message: done, lastTransitionTime: %q}],
   history: [{name: shop, namespace: %s, version: 1, status: deployed, chartName: web, chartVersion: 1.0.0, digest: d, configDigest: d, firstDeployed: %[1]q, lastDeployed: %[1]q}]}`,
 		time.Now().UTC().Format(time.RFC3339), l.namespace), "status")
