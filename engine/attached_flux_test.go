@@ -212,7 +212,7 @@ func fluxKeep(b *bench) {
 	if !strings.Contains(preview.Text, "plain: two") || strings.Contains(fmt.Sprintf("%s %s %s", preview.Text, preview.Warnings, preview.Notes), "sesame") {
 		b.t.Errorf("it would write\n%s", preview.Text)
 	}
-	for _, want := range []string{".data.url cannot be kept: Flux fills", ".data.copy cannot be kept: it holds", ".data.script cannot be kept: Flux would"} {
+	for _, want := range []string{".data.url cannot be kept: Flux fills it in from ${password}", "Its value comes from ", ".data.copy cannot be kept: it holds", ".data.script cannot be kept: Flux would"} {
 		if !strings.Contains(fmt.Sprint(preview.Warnings), want) {
 			b.t.Errorf("%q lacks %q", preview.Warnings, want)
 		}

@@ -95,6 +95,11 @@ spec: {interval: 1h, suspend: true, chart: {spec: %[4]s}, valuesFrom: [{kind: Se
 	if preview := p.preview(Keep{App: id}); !preview.Nothing {
 		t.Errorf("a pending upgrade is taken for changes by hand: %+v", preview)
 	}
+	b.Apply(t, "kubectl", b.ns, configMap("a", "k: hot"))
+	p.await("shop", "the change by hand", func(app *App) bool {
+		return slices.ContainsFunc(resourceNamed(app, "ConfigMap/a").Fields, func(field Field) bool { return field.Path == ".data.k" && field.Fate == FateRevert })
+	})
+	p.wantRefusal(Keep{App: id}, "the source has changed it too")
 
 	b.Patch(t, "installer", b.ns, helmRelease, "spec: {releaseName: other}")
 	p.await("shop", "the new name", func(app *App) bool { return app.Settled && warns(app, "uninstalled") })

@@ -31,6 +31,9 @@ func outcomeOf(t *testing.T, r Request, options PlanOptions, edits ...handEdit) 
 	for _, effect := range kept.SideEffects {
 		lines = append(lines, "also "+effect.String()+map[bool]string{true: " (restarts)"}[effect.Restarts])
 	}
+	for range kept.Misplaced {
+		lines = append(lines, "misplaced")
+	}
 	for _, refusal := range kept.Refused {
 		lines = append(lines, map[bool]string{true: "needs a yes: ", false: "refused: "}[refusal.OnlySideEffects]+refusal.Reason)
 	}
@@ -135,7 +138,7 @@ func TestKeepWithSideEffects(t *testing.T) {
 	t.Run("a checksum", func(t *testing.T) {
 		r := chartWith(t, "level: info", settings+workloadWith("web", "", "env: [{name: SUM, value: {{ sha256sum .Values.level }}}]"), "")
 		const sum = "spec.template.spec.containers[0].env[0].value of Deployment/web"
-		wantOutcome(t, outcomeOf(t, r, PlanOptions{}, level), "needs a yes: the edit that sets it would also change "+sum)
+		wantOutcome(t, outcomeOf(t, r, PlanOptions{}, level), "needs a yes: setting level to debug would also change "+sum)
 		wantOutcome(t, outcomeOf(t, r, allowed, level), "own.yaml\n+level: debug\nalso "+sum+" (restarts)")
 	})
 	for name, test := range map[string]struct{ more, want string }{
@@ -228,6 +231,29 @@ func TestRemoveAField(t *testing.T) {
 		t.Run("a chart: "+name, func(t *testing.T) {
 			r := chartWith(t, "count: 2\nautoscaling: {enabled: false}", workloadWith("web", test.spec, "")+autoscaler, "")
 			wantOutcome(t, outcomeOf(t, r, options, replicas), test.want)
+			if strings.Contains(test.want, "also") {
+				wantOutcome(t, outcomeOf(t, r, PlanOptions{Omit: true}, replicas), "needs a yes: setting autoscaling.enabled to true would also change HorizontalPodAutoscaler/web…")
+			}
 		})
+	}
+}
+
+func TestKeepInLiveOrder(t *testing.T) {
+	t.Parallel()
+	options := PlanOptions{LiveOrder: true}
+	added := func(name string) handEdit {
+		return handEdit{"Deployment", firstContainer + "env.name=" + name + ".value", "x"}
+	}
+	t.Run("an overlay appends, where its merge patch would not", func(t *testing.T) {
+		r := appWith(t, map[string]string{
+			"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": webDeployment,
+			"app/kustomization.yaml": "resources:\n- ../base\npatches:\n- path: env.yaml\n", "app/env.yaml": workloadWith("web", "", "env: [{name: REGION, value: eu}]"),
+		})
+		const appended = "path: /spec/template/spec/containers/0/env/-\n…name: "
+		wantOutcome(t, outcomeOf(t, r, options, added("NEW"), added("NEWER")), "kustomization.yaml\n…"+appended+"NEW\n…"+appended+"NEWER\n…value: x")
+	})
+	const extra, own = "{{ range .Values.extraEnv }}{{ toJson . }}, {{ end }}", "{name: OWN, value: a}, "
+	for env, want := range map[string]string{own + extra: "own.yaml\n…value: x", extra + own: "own.yaml\n…value: x\nmisplaced"} {
+		wantOutcome(t, outcomeOf(t, chartWith(t, "extraEnv: []", workloadWith("web", "", "env: ["+env+"]"), ""), options, added("NEW")), want)
 	}
 }

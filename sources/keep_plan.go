@@ -32,6 +32,8 @@ type KeepPlan struct {
 	Refused []Refusal
 	// SideEffects are what else the edits change. There are none unless PlanOptions allow them.
 	SideEffects []SideEffect
+	// Misplaced are those of Kept whose new list item is not in its live place, although PlanOptions asked for that.
+	Misplaced []Change
 
 	app   string
 	files map[fileKey]*editedFile
@@ -87,15 +89,18 @@ func (s *Store) PlanKeepWith(ctx context.Context, fetched *Fetched, changes []Ch
 	made, current := make([][]plan.Change, len(fetched.sources)), slices.Clone(wanted)
 	for _, i := range workingOrder(changes) {
 		index := changes[i].Object.Source
-		var renamed map[string]string
-		if renamed, reasons[i] = s.planOne(ctx, fetched, kept, index, current[i], current, options); reasons[i] == nil {
+		var found plan.Result
+		if found, reasons[i] = s.planOne(ctx, fetched, kept, index, current[i], current, options); reasons[i] == nil {
 			made[index] = append(made[index], wanted[i])
+		}
+		if found.Misplaced {
+			kept.Misplaced = append(kept.Misplaced, changes[i])
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, fault.From(err, fault.Diff)
 		}
 		for n, change := range current {
-			current[n].ID = cmp.Or(renamed[change.ID], change.ID)
+			current[n].ID = cmp.Or(found.Renamed[change.ID], change.ID)
 		}
 	}
 	if options.SideEffects {
@@ -135,15 +140,15 @@ func workingOrder(changes []Change) []int {
 	return append(settings, removals...)
 }
 
-// planOne adds the edit for one change to a plan, and returns the new IDs of the objects that this renames.
-func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, index int, change plan.Change, all []plan.Change, options PlanOptions) (map[string]string, error) {
+// planOne adds the edit for one change to a plan.
+func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, index int, change plan.Change, all []plan.Change, options PlanOptions) (plan.Result, error) {
 	own, err := s.newDraft(fetched, index, kept.files)
 	if err != nil {
-		return nil, err
+		return plan.Result{}, err
 	}
 	found, err := plan.Keep(ctx, own, change, all, options)
 	if err != nil || len(found.Edits) == 0 {
-		return nil, err
+		return plan.Result{}, err
 	}
 	files := own.with(found.Edits)
 	for other := range fetched.sources {
@@ -151,13 +156,13 @@ func (s *Store) planOne(ctx context.Context, fetched *Fetched, kept *KeepPlan, i
 			continue
 		}
 		if differs, err := s.differs(ctx, fetched, other, kept.files, files); err != nil {
-			return nil, err
+			return plan.Result{}, err
 		} else if differs {
-			return nil, fmt.Errorf("the edit that sets it would also change what source %d renders", other+1)
+			return plan.Result{}, fmt.Errorf("its edit would also change what source %d renders", other+1)
 		}
 	}
 	kept.files = files
-	return found.Renamed, nil
+	return found, nil
 }
 
 // sideEffects looks at all edits together, since one edit's side effect may be what a later one was to do.

@@ -43,6 +43,9 @@ func (p *Plan) Passes(app *reconcile.App) bool {
 	return p.Delivered && slices.Contains(p.parents, Of(app).Name())
 }
 
+// spread counts what a plan changes besides the wanted fields.
+func (p *Plan) spread() int { return len(p.Reaches) + len(p.SideEffects) }
+
 // Keep is Store.PlanKeepWith, and also edits the values that the app's definition holds.
 func Keep(ctx context.Context, app *reconcile.App, d *desired.State, changes []sources.Change, options sources.PlanOptions) (*Plan, error) {
 	fetched, err := Fetch(ctx, app, d)
@@ -57,11 +60,23 @@ func Keep(ctx context.Context, app *reconcile.App, d *desired.State, changes []s
 }
 
 func (c *Chain) keep(ctx context.Context, app App, fetched *sources.Fetched, changes []sources.Change, options sources.PlanOptions, secrets mask.Texts) (*Plan, error) {
-	attempt := func(changes []sources.Change) (*Plan, error) {
+	planWith := func(changes []sources.Change, besideSiblings bool) (*Plan, error) {
 		c := &carrier{Chain: c, options: options, secrets: secrets, Plan: &Plan{}}
+		c.options.BesideSiblings = besideSiblings
 		kept, err := c.plan(ctx, app, fetched, changes, 0)
 		c.KeepPlan = kept
 		return c.Plan, cmp.Or(ctx.Err(), err)
+	}
+	// A tidy edit of the definition is worth no refusal, no side effect and no change of another app.
+	attempt := func(changes []sources.Change) (*Plan, error) {
+		tidy, err := planWith(changes, true)
+		if err == nil && (!tidy.Delivered || tidy.spread() == 0) {
+			return tidy, nil
+		}
+		if plain, plainErr := planWith(changes, false); err != nil || plainErr == nil && plain.spread() < tidy.spread() {
+			return plain, plainErr
+		}
+		return tidy, nil
 	}
 	plan, err := attempt(changes)
 	var refused []sources.Refusal

@@ -82,6 +82,16 @@ func TestKeepingInADefinition(t *testing.T) {
 			live:  map[string]any{replicas: 5, image: "web:v2"},
 			edits: []edit{{"chart/prod.yaml", "2", "5"}, {"root/shop.yaml", "tag: v1", "tag: v2"}},
 		},
+		"a new key goes beside its siblings": {
+			files: files{"chart/prod.yaml": "replicas: 2\n", "root/shop.yaml": application("shop", "chart", "helm: {valueFiles: [prod.yaml], valuesObject: {resources: {limits: {memory: 1Gi}}}}")},
+			live:  map[string]any{limits + ".memory": "2Gi", limits + ".cpu": "2m"},
+			edits: []edit{{"root/shop.yaml", "memory: 1Gi", "memory: 2Gi, cpu: 2m"}},
+		},
+		"but not where it would reach other apps": {
+			files: files{"chart/shop.yaml": "replicas: 2\n", "root/set.yaml": applicationSet(twoElements, "helm: {valueFiles: ['{{name}}.yaml'], valuesObject: {resources: {limits: {memory: 1Gi}}}}")},
+			live:  map[string]any{limits + ".cpu": "2m"},
+			edits: []edit{{"chart/shop.yaml", "2\n", "2\nresources:\n  limits:\n    cpu: 2m\n"}},
+		},
 		"one of several sources": {
 			files: files{"root/shop.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop}, spec: {sources: [{repoURL: 'REPO', ref: x}, {repoURL: 'REPO', path: chart, helm: {valuesObject: {replicas: 2}}}]}}"},
 			live:  map[string]any{replicas: 5},

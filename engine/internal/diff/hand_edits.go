@@ -6,6 +6,7 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/reconsole/reconsole/cluster"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 )
 
@@ -43,6 +44,15 @@ func WithoutSource(ctx context.Context, in Input, appliers []string) (edits []Fi
 	return slices.DeleteFunc(edits, func(field Field) bool {
 		return !field.Fate.OutOfSync() && field.ID.Under(metadataID) && !slices.ContainsFunc(field.Owners, (*fields.Claim).ByKubectl)
 	}), compared, err
+}
+
+// AppliedManifest is what one of the appliers last sent by a client-side apply, or nil if the object does not tell.
+func AppliedManifest(live *cluster.Object, appliers []string) map[string]any {
+	claims, err := fields.ParseClaims(live.JSON)
+	if err != nil {
+		return nil
+	}
+	return lastApplied(live.Content(), claims, func(claim *fields.Claim) bool { return slices.Contains(appliers, claim.Manager) })
 }
 
 // lastApplied is nil unless the annotation is the applier's own, and is current. `kubectl apply` overwrites it with the

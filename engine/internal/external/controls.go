@@ -2,6 +2,7 @@ package external
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
@@ -29,6 +30,7 @@ var _ interface {
 	remediate.PatchGuard
 	remediate.ObjectGuard
 	remediate.Substituter
+	remediate.Applier
 } = controls{}
 
 func (c controls) Sync(ctx context.Context, action api.Sync) (*actions.Proposal, error) {
@@ -110,6 +112,15 @@ func (c controls) Refuse(ctx context.Context, action api.Action) error {
 }
 
 func (c controls) Confidential() []string { return c.link.state().Confidential }
+
+func (c controls) Appliers() []string { return c.link.controller.Managers() }
+
+func (c controls) LastSync() (stored []byte, redefined bool) {
+	state := c.link.state()
+	return state.RenderInputs.Stored, slices.Contains(state.Redefined, state.LastApplied)
+}
+
+func (c controls) RespectsRulesInGit() bool { return c.link.controller.Respect() != nil }
 
 func (c controls) ControllerPods(context.Context) (inspect.Look[*api.Node], error) {
 	return func(ctx context.Context, in *inspect.Inspector) (*api.Node, error) {

@@ -111,7 +111,7 @@ func (l *link) compareAll(ctx context.Context, in compare.Inputs) (results []*co
 func (l *link) caveats(in compare.Inputs) []string {
 	caveats := slices.Concat(actions.Caveats(in), l.state().Warnings)
 	if in.Desired != nil && in.Desired.Fetched.FromArtifact() && !mustFetch(l.state(), in.Desired) {
-		caveats = append(caveats, "This is of the artifact that Flux has now, and the source is not asked. If that is newer, Flux applies this first, and that once it has fetched it.")
+		caveats = append(caveats, "This preview shows what Flux last fetched, and the source was not checked for anything newer. Flux applies this now. A newer revision follows after Flux's next fetch.")
 	}
 	return caveats
 }

@@ -2,6 +2,7 @@ package flux
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -81,8 +82,9 @@ func (releases) ValueObjects(object *cluster.Object) (keys []cluster.Key) {
 
 func (releases) Declare(object *cluster.Object, lookup foreign.Lookup, before, after []sources.Source) (changes []declaration.Change, err error) {
 	layers := layersOf(object, lookup)
-	for _, change := range declaration.Between(valuesOf(before[0]), valuesOf(after[0])) {
-		placed, err := layers.place(change)
+	all := declaration.Between(valuesOf(before[0]), valuesOf(after[0]))
+	for _, change := range all {
+		placed, err := layers.place(change, all)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +137,7 @@ func layersOf(object *cluster.Object, lookup foreign.Lookup) valuesLayers {
 }
 
 // place makes a change of the merged values where that value comes from. A removal must go into each layer that has it.
-func (layers valuesLayers) place(change declaration.Change) (placed []declaration.Change, err error) {
+func (layers valuesLayers) place(change declaration.Change, all []declaration.Change) (placed []declaration.Change, err error) {
 	// Helm merges maps, and takes a list whole from one layer.
 	merged := change.Path
 	if i := slices.IndexFunc(merged, func(step manifest.Step) bool { return step.Field == "" }); i >= 0 {
@@ -154,12 +156,26 @@ func (layers valuesLayers) place(change declaration.Change) (placed []declaratio
 	if placed != nil {
 		return placed, nil
 	}
-	made, err := layers.forNewKeys().make(change)
+	made, err := layers.forNewKey(change, all).make(change)
 	return []declaration.Change{made}, err
 }
 
-// forNewKeys is the inline values, unless the HelmRelease has all its values in ConfigMaps.
-func (layers valuesLayers) forNewKeys() valuesLayer {
+// forNewKey is the layer in which a sibling changes too. Otherwise it is the inline values, which no other app shares,
+// unless the HelmRelease has all its values in ConfigMaps.
+func (layers valuesLayers) forNewKey(change declaration.Change, all []declaration.Change) valuesLayer {
+	parent := len(change.Path) - 1
+	for _, other := range all {
+		if parent < 1 || len(other.Path) != len(change.Path) || !reflect.DeepEqual(other.Path[:parent], change.Path[:parent]) {
+			continue
+		}
+		i := slices.IndexFunc(layers, func(layer valuesLayer) bool {
+			_, has := manifest.Get(layer.values, other.Path)
+			return has
+		})
+		if i >= 0 && layers[i].object.Kind != "Secret" && !layers[i].single {
+			return layers[i]
+		}
+	}
 	for _, layer := range layers {
 		if fields, _ := layer.values.(map[string]any); layer.object.Kind != "Secret" && !layer.single && len(fields) > 0 {
 			return layer

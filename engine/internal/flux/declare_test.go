@@ -22,17 +22,18 @@ func declaredObject(t *testing.T, key cluster.Key, content string) *cluster.Obje
 func TestAChangedValueGoesWhereItComesFrom(t *testing.T) {
 	const from = "valuesFrom: [{kind: ConfigMap, name: low}, {kind: ConfigMap, name: high}, {kind: Secret, name: login}, {kind: ConfigMap, name: high, valuesKey: count, targetPath: count}]"
 	beside := map[string]string{
-		"low":   `data: {values.yaml: "{a: 1, b: 1, c: 1, hosts: [x]}"}`,
+		"low":   `data: {values.yaml: "{a: 1, b: 1, c: 1, hosts: [x], limits: {memory: 1}}"}`,
 		"high":  `data: {values.yaml: "{b: 2, c: 2}", count: "7"}`,
 		"login": "data: {values.yaml: ZW52OiBbcywgdF0=}", // env: [s, t]
 	}
-	const merged = "{a: 1, b: 2, c: 3, count: 7, env: [s, t], hosts: [x]}"
+	const merged = "{a: 1, b: 2, c: 3, count: 7, env: [s, t], hosts: [x], limits: {memory: 1}}"
 	for name, test := range map[string]struct{ inline, old, new, want string }{
 		"the inline values win":           {"values: {c: 3}", "c: 3", "c: 4", "[set spec.values.c of HelmRelease/shop to 4]"},
 		"the last ConfigMap that has it":  {"values: {c: 3}", "b: 2", "b: 4", `[set data.values\.yaml.b of ConfigMap/high to 4]`},
 		"a list grows where it is":        {"values: {c: 3}", "[x]", "[x, z]", `[set data.values\.yaml.hosts[1] of ConfigMap/low to "z"]`},
 		"a targetPath":                    {"values: {c: 3}", "count: 7", "count: 8", `[set data.count of ConfigMap/high to "8"]`},
 		"a new key is inline":             {"values: {c: 3}", "a: 1", "a: 1, d: 1", "[set spec.values.d of HelmRelease/shop to 1]"},
+		"or beside a changed sibling":     {"values: {c: 3}", "memory: 1", "memory: 2, cpu: 1", `set data.values\.yaml.limits.cpu of ConfigMap/low to 1`},
 		"or else in the last ConfigMap":   {"", "a: 1", "a: 1, d: 1", `[set data.values\.yaml.d of ConfigMap/high to 1]`},
 		"a removal is made in each":       {"values: {c: 3}", "b: 2, ", "", `[remove data.values\.yaml.b of ConfigMap/high remove data.values\.yaml.b of ConfigMap/low]`},
 		"a Secret's value is refused":     {"values: {c: 3}", "[s, t]", "[s, u]", "comes from Secret/login"},

@@ -7,12 +7,14 @@ import (
 
 	"github.com/reconsole/reconsole/engine/internal/actions"
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/text"
 	"github.com/reconsole/reconsole/sources"
 )
 
-// describeCommits says where an edit of files in some repositories goes. A folder's is "". pushing is offered in place of a local commit.
-func describeCommits(p *actions.Proposal, repositories []string, options sources.KeepOptions, pushing api.Action) []string {
+// describeCommits says where an edit of files in some repositories goes. A folder's is "".
+// other is the same action with the opposite choice about pushing. It is always the first offer.
+func describeCommits(p *actions.Proposal, repositories []string, options sources.KeepOptions, other api.Action) []string {
 	repositories = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(repositories))), func(name string) bool { return name == "" })
 	switch where := strings.Join(repositories, " and "); {
 	case where == "" && options != sources.KeepOptions{}:
@@ -20,11 +22,27 @@ func describeCommits(p *actions.Proposal, repositories []string, options sources
 	case where == "":
 		return nil
 	case options.Push:
+		p.Offers = append([]api.Offer{{Label: "Switch to: commit, and do not push", Action: other}}, p.Offers...)
 		return []string{"One commit on a new branch, pushed to " + where + "."}
 	default:
-		p.Offers = append([]api.Offer{{Label: "Commit it and push the branch", Action: pushing}}, p.Offers...)
+		p.Offers = append([]api.Offer{{Label: "Switch to: commit, and push the branch", Action: other}}, p.Offers...)
 		return []string{"One commit on a new branch of " + where + ", on this machine. Nothing is pushed."}
 	}
+}
+
+// afterMerge says what it takes for a pushed branch to reach an app.
+func afterMerge(app *reconcile.App) string {
+	switch state := app.State(); {
+	case state.Record.Pause != nil:
+		return "Merge it, and then resume the app."
+	case state.Desired != nil && state.Record.RolledBackFrom(state.Desired.Head) != nil:
+		return "Merging it ends the rollback."
+	case len(state.Record.ObjectPauses) > 0:
+		return "Merge it. It does not reach a paused object until you resume that."
+	case !app.View().AutoSync:
+		return "Merge it, and then sync the app."
+	}
+	return "Merge it."
 }
 
 // commitLines report commits. next says what to do with a branch that has been pushed.

@@ -38,10 +38,15 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		return nil, err
 	}
 	if substituter, is := app.Controls().(Substituter); is && d.Unfilled != nil {
+		chosen.locateVariables(ctx, app, d)
 		chosen.refuseVariables(d, substituter.Confidential())
 	}
 	chosen.refuseSecrets(reconcile.SecretsOf(app))
-	planned, err := declared.Keep(ctx, app, d, chosen.changes, sources.PlanOptions{SideEffects: k.SideEffects != api.RefuseSideEffects, Omit: k.Remove})
+	applier, applied := app.Controls().(Applier)
+	if applied && !k.Remove {
+		chosen.checkOverruled(ctx, app, d, applier, k.Paths != nil || api.GivenChanges(k) != nil)
+	}
+	planned, err := declared.Keep(ctx, app, d, chosen.changes, sources.PlanOptions{SideEffects: k.SideEffects != api.RefuseSideEffects, Omit: k.Remove, LiveOrder: applied})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +76,7 @@ func proposeKeep(ctx context.Context, app *reconcile.App, k api.Keep) (*actions.
 		return nil, err
 	}
 	describeKeep(p, k, edits)
-	p.Warnings = append(reasons, otherAppsChanged(ctx, app, planned)...)
+	p.Warnings = slices.Concat(reasons, chosen.warnings, otherAppsChanged(ctx, app, planned), misplaced(edits))
 	describeSideEffects(p, k.SideEffects, edits.SideEffects)
 	if k.Remove {
 		k.Message = cmp.Or(k.Message, removalMessage(app.ID(), edits))
@@ -128,15 +133,17 @@ func describeKeep(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan) {
 	rest := "nothing else changes"
 	if len(edits.SideEffects) > 0 {
 		rest = "the edit has " + text.Count(len(edits.SideEffects), "side effect")
+	} else if len(edits.Misplaced) > 0 {
+		rest = "a list has another order"
 	}
 	notes = append(notes, "Rendered again: "+wordsFor(k).proved+", and "+rest+".")
-	pushing := k
-	pushing.Push = true
-	p.Notes = slices.Concat(notes, p.Notes, describeFiles(p, k, edits, pushing))
+	other := k
+	other.Push = !k.Push
+	p.Notes = slices.Concat(notes, p.Notes, describeFiles(p, k, edits, other))
 }
 
-// describeFiles adds a plan's diffs to a proposal, and says where they are written. pushing is offered in place of a local commit.
-func describeFiles(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan, pushing api.Action) (notes []string) {
+// describeFiles adds a plan's diffs to a proposal, and says where they are written. other is as in describeCommits.
+func describeFiles(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan, other api.Action) (notes []string) {
 	var repositories []string
 	for _, file := range edits.Files {
 		p.Text += file.Diff
@@ -144,7 +151,7 @@ func describeFiles(p *actions.Proposal, k api.Keep, edits *sources.KeepPlan, pus
 			notes = append(notes, file.Path+" is edited in place.")
 		}
 	}
-	return append(notes, describeCommits(p, repositories, sources.KeepOptions{Branch: k.Branch, Message: k.Message, Push: k.Push}, pushing)...)
+	return append(notes, describeCommits(p, repositories, sources.KeepOptions{Branch: k.Branch, Message: k.Message, Push: k.Push}, other)...)
 }
 
 // otherAppsChanged names the other apps of this process that would render differently.
@@ -168,15 +175,16 @@ func otherAppsChanged(ctx context.Context, app *reconcile.App, planned *declared
 }
 
 // afterPush promises no word of a safe resume for an app that never gets one.
-func afterPush(d *desired.State, k api.Keep, edits *sources.KeepPlan) string {
+func afterPush(app *reconcile.App, k api.Keep, edits *sources.KeepPlan) string {
+	state := app.State()
 	if len(edits.Kept) == 0 {
 		// Only the definition changes, as for an ignore rule.
 		return "Merge it. It takes effect once the app has its new definition."
 	}
-	if k.Remove || len(edits.SideEffects) > 0 {
-		return "Merge it, and then resume. The resume's preview shows what the next sync changes."
+	if k.Remove || len(edits.SideEffects) > 0 || len(state.Record.Scopes()) == 0 {
+		return afterMerge(app)
 	}
-	if d != nil && desired.Unknown(d.Rendered) != nil {
+	if d := state.Desired; d != nil && desired.Unknown(d.Rendered) != nil {
 		return "Merge it, and resume once the diff no longer shows these changes. Some values are not compared, so reconsole will not call that safe."
 	}
 	return "Merge it; reconsole says when resuming is safe."
@@ -188,7 +196,7 @@ func commitKeep(ctx context.Context, app *reconcile.App, k api.Keep, edits *sour
 	for _, file := range result.Files {
 		lines = append(lines, "edited "+file)
 	}
-	lines = append(lines, commitLines(result.Commits, afterPush(app.State().Desired, k, edits))...)
+	lines = append(lines, commitLines(result.Commits, afterPush(app, k, edits))...)
 	if len(lines) == 0 {
 		return nil, err
 	}

@@ -2,17 +2,21 @@ package remediate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reconsole/reconsole/engine/internal/api"
+	"github.com/reconsole/reconsole/engine/internal/blame"
 	"github.com/reconsole/reconsole/engine/internal/compare"
 	"github.com/reconsole/reconsole/engine/internal/desired"
 	"github.com/reconsole/reconsole/engine/internal/diff"
 	"github.com/reconsole/reconsole/engine/internal/fields"
 	"github.com/reconsole/reconsole/engine/internal/mask"
+	"github.com/reconsole/reconsole/engine/internal/reconcile"
 	"github.com/reconsole/reconsole/internal/fault"
 	document "github.com/reconsole/reconsole/internal/manifest"
 	"github.com/reconsole/reconsole/internal/text"
@@ -24,7 +28,8 @@ type choice struct {
 	changes []sources.Change
 	refused []sources.Refusal
 	// notes say what has been left out.
-	notes []string
+	notes    []string
+	warnings []string
 }
 
 // changedByHand tells a person's change from a controller's, and from the annotation that a restart sets.
@@ -69,7 +74,7 @@ func chooseChanges(k api.Keep, results []*compare.Result) (c choice, err error) 
 				// Both sides have changed, and either may be the newer one. For example, a field is patched again after it was kept.
 				c.refused = append(c.refused, sources.Refusal{
 					Change: sources.Change{Object: r.Manifest.Object, Label: path},
-					Reason: "the source has changed it too since the last sync. To overrule the source, choose this field; on the command line, with --field",
+					Reason: changedInSourceToo,
 				})
 			}
 		}
@@ -99,6 +104,23 @@ func (c *choice) add(r *compare.Result, field diff.Field) {
 
 func (c *choice) refuseVariables(d *desired.State, confidential []string) {
 	c.refuse(func(change sources.Change) string { return variableIn(change, d, confidential) })
+}
+
+// locateVariables refuses the fields that a variable gives, and says which line gives that its value.
+func (c *choice) locateVariables(ctx context.Context, app *reconcile.App, d *desired.State) {
+	var lines blame.Service
+	c.refuse(func(change sources.Change) string {
+		reason := filledIn(change, d)
+		i := slices.IndexFunc(d.Objects, func(m *desired.Manifest) bool { return m.Object == change.Object })
+		if reason == "" || i < 0 {
+			return reason
+		}
+		// Without the line, the variable's name must do.
+		if origin, err := lines.Origin(ctx, app, d.Objects[i].Key, change.Label); err == nil && origin.File != "" && !origin.Unset {
+			reason += ". Its value comes from " + text.Line(api.BlameLine{Origin: origin}.Place())
+		}
+		return reason
+	})
 }
 
 // refuseSecrets keeps a secret that was copied by hand to another field out of the source.
@@ -168,13 +190,30 @@ func withLiveOrder(steps []sources.Step, path fields.Path, live map[string]any) 
 // shortestSecret is the length from which a Secret's value is looked for in a change. Values such as "true" or "5432" would match almost any.
 const shortestSecret = 6
 
+var variableName = regexp.MustCompile(`\$\{([_a-zA-Z]\w*)`)
+
+// filledIn names the variables that give a change's field, or is "" if there are none.
+func filledIn(change sources.Change, d *desired.State) string {
+	i := slices.Index(d.Rendered.Objects, change.Object)
+	if i < 0 {
+		return ""
+	}
+	unfilled, _ := document.Get(d.Unfilled[i].Value(), change.Path)
+	if filled, _ := document.Get(change.Object.Value(), change.Path); fields.Equal(unfilled, filled) {
+		return ""
+	}
+	var names []string
+	for _, match := range variableName.FindAllStringSubmatch(fmt.Sprint(unfilled), -1) {
+		names = append(names, "${"+match[1]+"}")
+	}
+	slices.Sort(names)
+	return "Flux fills it in from " + cmp.Or(strings.Join(slices.Compact(names), " and "), "a variable") + ", and no variable is edited or replaced"
+}
+
 // variableIn says why a change cannot go into a source whose variables Flux fills in, or "" if it can.
 func variableIn(change sources.Change, d *desired.State, confidential []string) string {
-	if i := slices.Index(d.Rendered.Objects, change.Object); i >= 0 {
-		unfilled, _ := document.Get(d.Unfilled[i].Value(), change.Path)
-		if filled, _ := document.Get(change.Object.Value(), change.Path); !fields.Equal(unfilled, filled) {
-			return "Flux fills it in from a variable, which the live value would replace for every cluster"
-		}
+	if reason := filledIn(change, d); reason != "" {
+		return reason
 	}
 	for _, value := range fields.Strings(change.Value) {
 		if strings.Contains(value, "${") {

@@ -36,3 +36,11 @@ func describeSideEffects(p *actions.Proposal, way api.SideEffects, effects []sou
 		p.Confirmations = append(p.Confirmations, question)
 	}
 }
+
+// misplaced warns of the new list items that the source cannot give their live place.
+func misplaced(edits *sources.KeepPlan) (warnings []string) {
+	for _, change := range edits.Misplaced {
+		warnings = append(warnings, "The source puts "+labelOf(change)+" elsewhere in its list than the cluster has it. Once this is synced, those Pods will restart.")
+	}
+	return warnings
+}

@@ -41,14 +41,24 @@ func proposeKeepRules(ctx context.Context, app *reconcile.App, action api.KeepRu
 	in := app.State().Inputs
 	in.Rules = slices.Concat(compiled, in.Rules)
 	actions.ShowRuleChange(ctx, app, p, in, action.Rules)
+	if applier, is := app.Controls().(Applier); is && applier.RespectsRulesInGit() {
+		// The comparison has gone by the sync options that the app has now.
+		for _, resource := range p.Resources {
+			for i, field := range resource.Fields {
+				if field.Fate == api.FateIgnored {
+					resource.Fields[i].Caveat = ""
+				}
+			}
+		}
+	}
 
 	message := "Ignore differences in " + text.Line(app.ID().Name) + "\n"
 	for _, rule := range action.Rules {
 		message += "\n- " + text.Line(rule.Summary())
 	}
-	k, pushing := api.Keep{App: action.App, Branch: action.Branch, Message: action.Message, Push: action.Push}, action
-	pushing.Push = true
-	p.Notes = slices.Concat(p.Notes, describeFiles(p, k, planned.KeepPlan, pushing), []string{"Nothing is ignored until the app has the new definition. Pause it, or store the rule too, if it must hold now."})
+	k, other := api.Keep{App: action.App, Branch: action.Branch, Message: action.Message, Push: action.Push}, action
+	other.Push = !action.Push
+	p.Notes = slices.Concat(p.Notes, describeFiles(p, k, planned.KeepPlan, other), []string{"Nothing is ignored until the app has the new definition. Pause it, or store the rule too, if it must hold now."})
 	p.Warnings = append(p.Warnings, otherAppsChanged(ctx, app, planned)...)
 	describeSideEffects(p, action.SideEffects, planned.SideEffects)
 	k.Message, p.Hash = cmp.Or(k.Message, message), p.Text+strings.Join(p.Warnings, "\n")

@@ -91,5 +91,16 @@ type Substituter interface {
 	Confidential() []string
 }
 
+// Applier is a driver whose app another controller applies. That writes each list in the source's order.
+type Applier interface {
+	// Appliers are the controller's field managers.
+	Appliers() []string
+	// LastSync gives the manifests of the app's stored Helm release, if it has one. redefined says that the last sync was
+	// made with other sources or options than the app has now.
+	LastSync() (stored []byte, redefined bool)
+	// RespectsRulesInGit says that a rule in Git comes with the option by which syncs leave ignored fields alone.
+	RespectsRulesInGit() bool
+}
+
 // nothingToDo completes a proposal that writes nothing, with the same words before and after the commit.
 func nothingToDo(p *actions.Proposal, why string) *actions.Proposal { return p.NothingToDo(why, why) }

@@ -232,9 +232,9 @@ func (r reversal) options() sources.KeepOptions {
 
 // describeBranch says where the revert goes, and what may keep it from the app.
 func (r reversal) describeBranch(p *actions.Proposal, past *sources.Past, repositories []string) {
-	pushing := r.Revert
-	pushing.Push = true
-	p.Notes = append(p.Notes, describeCommits(p, repositories, r.options(), pushing)...)
+	other := r.Revert
+	other.Push = !r.Push
+	p.Notes = append(p.Notes, describeCommits(p, repositories, r.options(), other)...)
 	if past.Head.Stale != nil {
 		p.Warnings = append(p.Warnings, "The source is down, so the branch starts at its last good revision.")
 	}
@@ -249,16 +249,7 @@ func (r reversal) outcome(result sources.KeepResult) *api.Outcome {
 	for _, file := range result.Files {
 		lines = append(lines, "reverted "+text.Line(file))
 	}
-	next := "Merge it."
-	switch state := r.app.State(); {
-	case state.Record.Pause != nil:
-		next = "Merge it, and then resume the app."
-	case state.Desired != nil && state.Record.RolledBackFrom(state.Desired.Head) != nil:
-		next = "Merging it ends the rollback."
-	case !r.app.View().AutoSync:
-		next = "Merge it, and then sync the app."
-	}
-	if lines = append(lines, commitLines(result.Commits, next)...); len(lines) == 0 {
+	if lines = append(lines, commitLines(result.Commits, afterMerge(r.app))...); len(lines) == 0 {
 		return nil
 	}
 	if len(result.Files) > 0 {

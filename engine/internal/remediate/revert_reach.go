@@ -3,6 +3,7 @@ package remediate
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -84,14 +85,31 @@ func unloadedAppsChanged(ctx context.Context, app *reconcile.App, planned *decla
 	return warnings
 }
 
+// resourceNames names the controllers' apps. It adds the kind only where two share a name, as a Kustomization and a HelmRelease often do.
+func resourceNames(keys iter.Seq[cluster.Key]) map[cluster.Key]string {
+	names, uses := map[cluster.Key]string{}, map[string]int{}
+	for key := range keys {
+		names[key] = key.Namespace + "/" + key.Name
+		uses[names[key]]++
+	}
+	for key, name := range names {
+		if uses[name] > 1 {
+			names[key] += " (" + key.Kind + ")"
+		}
+	}
+	return names
+}
+
 // loadedApps are the others of this process, by name.
 func loadedApps(app *reconcile.App) map[string]sources.Request {
-	found := map[string]sources.Request{}
+	found, nameOf := map[string]sources.Request{}, resourceNames(maps.Keys(app.Home().Controllers.List().Resources))
 	for _, other := range app.Loop().Apps.All() {
 		if request, withheld := reconcile.RequestOf(other); other != app && withheld == nil {
 			name := other.ID().String()
 			if other.Home() != app.Home() {
 				name += " in " + other.Home().Name
+			} else if known := nameOf[other.Subject().Resource]; known != "" {
+				name = known
 			}
 			found[name] = request
 		}
@@ -116,13 +134,13 @@ func unloadedApps(ctx context.Context, app *reconcile.App) (_ map[string]sources
 		}
 	}
 	listing := home.Controllers.List()
+	nameOf := resourceNames(maps.Keys(listing.Resources))
 	for key, resource := range listing.Resources {
 		if loaded[key] {
 			continue
 		}
 		outline := home.Controllers.Outline(ctx, resource)
-		// A Kustomization and a HelmRelease often have the same name.
-		found[key.Namespace+"/"+key.Name+" ("+key.Kind+")"] = sources.Request{
+		found[nameOf[key]] = sources.Request{
 			App: cmp.Or(outline.RenderInputs.Name, key.Name), Namespace: cmp.Or(outline.Definition.Destination.Namespace, "default"),
 			Project: outline.Definition.Project, Sources: outline.Definition.Sources, Untrusted: !loop.Options.AllowLocalSources,
 		}

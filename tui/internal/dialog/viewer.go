@@ -39,8 +39,9 @@ type Subject interface {
 // Choice is what an action does on a row or in a viewer.
 type Choice struct {
 	Action keymap.Action
-	Label  string
-	Run    func() tea.Cmd
+	// Label is "" for a choice that is not offered, and only says why its key does nothing here.
+	Label string
+	Run   func() tea.Cmd
 	// Closes closes the viewer too.
 	Closes bool
 }
@@ -267,7 +268,9 @@ func (v *Viewer) hints(frame ui.Frame, cut bool, position string) ui.Line {
 	hint := func(choice Choice) ui.Line { return ui.Hint(frame.Keys.Key(choice.Action), choice.Label) }
 	choices := v.choices()
 	for _, choice := range choices {
-		hints = append(hints, hint(choice))
+		if choice.Label != "" {
+			hints = append(hints, hint(choice))
+		}
 	}
 	next := len(hints)
 	hints = append(hints, ui.Hint(frame.Keys.Key(keymap.Filter), "search"))

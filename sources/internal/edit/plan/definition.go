@@ -121,7 +121,7 @@ func (p *planner) inCopiedValue() (Result, error) {
 			}
 		}
 	}, p.trial, errNotThere)
-	if err != nil {
+	if p.nameSettings(err, found.settings); err != nil {
 		return Result{}, err
 	}
 	return p.writeValues(found.settings)

@@ -50,8 +50,10 @@ func (e Effect) String() string {
 	return e.Field + " of " + object
 }
 
-// SideEffectError is the refusal of an edit that does set the field.
+// SideEffectError is the refusal of an edit that does make the change.
 type SideEffectError struct {
+	// edit is the subject of the sentence.
+	edit    string
 	effects []Effect
 	harm    string
 }
@@ -65,7 +67,7 @@ func (e *SideEffectError) Error() string {
 	if len(e.effects) > most {
 		names = append(names, fmt.Sprintf("%d more", len(e.effects)-most))
 	}
-	message := "the edit that sets it would also change " + strings.Join(names, ", ")
+	message := e.edit + " would also change " + strings.Join(names, ", ")
 	if e.harm != "" {
 		message += "; " + e.harm
 	}

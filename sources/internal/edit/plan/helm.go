@@ -55,10 +55,30 @@ func (p *planner) helm() (Result, error) {
 	if errors.Is(err, errNoValue) {
 		err = p.explainNoValue(guesses)
 	}
+	p.nameSettings(err, found.settings)
 	if err != nil {
 		return Result{}, err
 	}
 	return p.writeValues(found.settings)
+}
+
+// nameSettings has a refusal for side effects say which values the edit would set. It leaves out a value that is long, or may be secret.
+func (p *planner) nameSettings(err error, settings []edit.Change) {
+	const longest = 60
+	var refusal *SideEffectError
+	if !errors.As(err, &refusal) || len(settings) == 0 {
+		return
+	}
+	hidden := refusal.harm != "" || p.copiesSecret(settings, p.layers(), nil)
+	var parts []string
+	for _, setting := range settings {
+		part := show(setting.Path)
+		if value := edit.Inline(setting.Value); !hidden && len(value) <= longest {
+			part += " to " + value
+		}
+		parts = append(parts, part)
+	}
+	refusal.edit = "setting " + strings.Join(parts, " and ")
 }
 
 var errNoValue = errors.New("no value of the chart was found")
@@ -92,6 +112,42 @@ func (p *planner) explainNoValue(guesses []guess) error {
 func (p *planner) writeValues(settings []edit.Change) (Result, error) {
 	layers := p.layers()
 	file, where := destination(layers, settings, render.File{Path: p.layout.Defaults})
+	if beside := withSiblings(layers, settings, file); p.BesideSiblings && where == "" && beside != file {
+		if result, err := p.writeValuesIn(beside, "", layers, settings); err == nil {
+			return result, nil
+		}
+	}
+	return p.writeValuesIn(file, where, layers, settings)
+}
+
+// withSiblings is the inline layer above usual that has more of the way to the settings' keys than it, or else usual.
+// An earlier values file does not count, since other apps often share it.
+func withSiblings(layers []Layer, settings []edit.Change, usual render.File) render.File {
+	depth := func(layer Layer) (steps int) {
+		for _, setting := range settings {
+			for length := range setting.Path {
+				if _, found := manifest.Get(layer.Content(), setting.Path[:length+1]); found {
+					steps++
+				}
+			}
+		}
+		return steps
+	}
+	at := slices.IndexFunc(layers, func(layer Layer) bool { return layer.File != nil && *layer.File == usual })
+	if at < 0 {
+		return usual
+	}
+	nearest := layers[at]
+	for _, layer := range layers[at+1:] {
+		if layer.Inline && layer.File != nil && !layer.Sealed && depth(layer) > depth(nearest) {
+			nearest = layer
+		}
+	}
+	return *nearest.File
+}
+
+// writeValuesIn edits one layer. where is destination's byHand.
+func (p *planner) writeValuesIn(file render.File, where string, layers []Layer, settings []edit.Change) (Result, error) {
 	var data []byte
 	if where == "" {
 		var err error

@@ -67,6 +67,11 @@ type Options struct {
 	SideEffects bool
 	// Omit asks that a removed field is not rendered even as null. An applier that sends a null still writes the field.
 	Omit bool
+	// LiveOrder prefers an edit that gives a new list item of a Pod template its live place. An applier that writes
+	// another order restarts the Pods.
+	LiveOrder bool
+	// BesideSiblings puts a new key of a chart's values into the app's inline values, if its siblings are there.
+	BesideSiblings bool
 }
 
 // Result is an edit that a render has confirmed.
@@ -74,6 +79,8 @@ type Result struct {
 	Edits Edits
 	// Renamed has the new ID of each ConfigMap whose name depends on its content.
 	Renamed map[string]string
+	// Misplaced says that no edit was found that Options.LiveOrder prefers.
+	Misplaced bool
 }
 
 // planner looks for the edit that makes one change.
@@ -112,7 +119,11 @@ func Keep(ctx context.Context, source Source, change Change, others []Change, op
 	if p.layout, err = render.Describe(ctx, source.Input(nil), p.object); err != nil {
 		return Result{}, err
 	}
-	return p.anywhere()
+	found, err := p.anywhere()
+	if err == nil && p.LiveOrder {
+		found = p.inLiveOrder(found)
+	}
+	return found, err
 }
 
 // byTool finds the edit that the source's tool calls for.
@@ -151,7 +162,7 @@ type proposals = iter.Seq2[Edits, error]
 
 func (p *planner) bestEdit(candidates proposals, otherwise error) (Result, error) {
 	edits, proved, err := best(p, candidates, p.Input, otherwise)
-	return Result{edits, proved.renamed}, err
+	return Result{Edits: edits, Renamed: proved.renamed}, err
 }
 
 // edited makes changes in one document of a file. The aliases of a changed value follow it, if that gives only

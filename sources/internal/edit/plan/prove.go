@@ -112,7 +112,7 @@ func (p proof) betterThan(other proof) bool {
 const furtherTrials = 8
 
 // best returns the first candidate that sets the field and changes nothing else. If side effects are allowed, it
-// settles for the one with the fewest.
+// settles for the one with the fewest. A SideEffectError comes with the candidate that it is about.
 func best[T any](p *planner, candidates iter.Seq2[T, error], input func(T) render.Input, otherwise error) (chosen T, proved proof, _ error) {
 	var unusable error
 	further := 0
@@ -142,7 +142,11 @@ func best[T any](p *planner, candidates iter.Seq2[T, error], input func(T) rende
 	case proved.exact(), p.SideEffects && proved.harm == "":
 		return chosen, proved, nil
 	}
-	return none, proof{}, &SideEffectError{proved.effects, proved.harm}
+	refusal := &SideEffectError{"the edit that sets it", proved.effects, proved.harm}
+	if p.change.Remove {
+		refusal.edit = "the edit that removes it"
+	}
+	return chosen, proof{}, refusal
 }
 
 // prove renders an edited source, and checks whether the field matches and what else has changed.

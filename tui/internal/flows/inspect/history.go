@@ -39,6 +39,10 @@ func showHistory(c flows.Console, at flows.Selection) tea.Cmd {
 					choices = append(choices, dialog.Choice{Action: keymap.Keep, Label: "revert in Git to this", Run: func() tea.Cmd {
 						return write.Propose(c, engine.Revert{App: at.App.ID, Revision: entry.Name()})
 					}})
+				} else if writable {
+					choices = append(choices, dialog.Choice{Action: keymap.Keep, Run: func() tea.Cmd {
+						return c.Notices().Warn("Git has nothing to revert to here. Choose an entry from before the change.")
+					}})
 				}
 				choices = append(choices, compareChoice(c, at.App.ID, entries, i))
 				if entry.Release > 0 {

@@ -65,6 +65,7 @@ func TestViewers(t *testing.T) {
 		"YAML switches sides":             {keymap.LiveYAML, onObject, "Y", "Desired Deployment/shop/cart|live: false", nil},
 		"history shows why a sync failed": {keymap.History, onObject, "", "✗ v3 Failed|over quota|✓ v2 Succeeded", nil},
 		"an entry may offer no rollback":  {keymap.History, onObject, "enter", "✗ v3 Failed|compare|!roll back|!revert", nil},
+		"and w then says why":             {keymap.History, onObject, "w", "nothing to revert to here", nil},
 		"a rollback is previewed":         {keymap.History, onObject, "j enter", "In context prod-eu", []engine.Action{engine.Rollback{App: cart.ID, Revision: "v2"}}},
 		"so is a revert":                  {keymap.History, onObject, "j w", "In context prod-eu", []engine.Action{engine.Revert{App: cart.ID, Revision: "v2"}}},
 		"compare offers the older first":  {keymap.History, onObject, "j v", "Compare v2 with|1 v1|2 v3|!3 v", nil},
