@@ -146,7 +146,7 @@ func manifestIn(state *desired.State, object desired.Versions) *desired.Manifest
 // ShapeOf is zero if the cluster does not tell. A list is then one field.
 func ShapeOf(ctx context.Context, app *reconcile.App, m *desired.Manifest) (shape fields.Shape) {
 	if served, err := app.Destination().Client.Type(ctx, m.GroupVersionKind()); err == nil {
-		shape, _ = app.Destination().Cache.Shape(ctx, served)
+		shape, _ = app.Destination().Shape(ctx, served)
 	}
 	return shape
 }
