@@ -276,6 +276,8 @@ func (l *link) Steer(ctx context.Context) {
 func (l *link) until(ctx context.Context, timeout time.Duration, done func(*foreign.App) bool) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	// The cache has the caller's last write, but may not have announced it yet. The state from before it must not pass the test.
+	l.stale.Store(true)
 	return l.app.Changes().Until(waiting, func() bool {
 		l.Load(waiting)
 		return waiting.Err() == nil && done(l.state())
