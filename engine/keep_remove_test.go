@@ -172,7 +172,7 @@ func TestRealRemovalsFromARelease(t *testing.T) {
 					"  driftDetection: {mode: enabled, ignore: [{paths: [/spec/replicas]}]}\n"+
 					"  chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: repo}}}\n  values:\n    count: 2\n    other: 1\n", serverSide))
 			b.source("GitRepository", "url: '"+b.url+"', ref: {branch: main}")
-			b.Apply(t, "installer", b.ns, fluxBench{b.peerBench}.manifest("apps", "apps", "1h", ""))
+			b.Apply(t, "installer", b.ns, fluxBench(b).manifest("apps", "apps", "1h", ""))
 			testenv.Eventually(t, "the HelmRelease", func() bool { return b.Get(t, b.ns, helmRelease) != nil })
 			b.open(b.ns, "shop")
 			b.seeReleased(1)

@@ -145,6 +145,8 @@ func TestAHotfixOfAChildIsKeptInItsParent(t *testing.T) {
 		l.repo.Commit("Open the shop")
 		l.setup.options.Engine.Bare.Auto, l.setup.options.Engine.Interval = true, interval
 		c := l.open(l.url + "//root")
+		// The list is sorted anew when shop turns healthy, which must not happen while the cursor is on its way.
+		c.WaitRow("Applications", "shop", "Synced", "Healthy")
 		l.hotfix(c, "root/shop.yaml", "spec.source.helm.values.replicas")
 		return l, c
 	}

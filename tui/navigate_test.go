@@ -186,7 +186,7 @@ func TestFateFollowsTheAppsState(t *testing.T) {
 
 func TestActionsAreFoundByTheirCommandsNames(t *testing.T) {
 	t.Parallel()
-	for typed, want := range map[string]string{"rollback": "Show the history", "settle": "this field", "selfheal": "Switch self-heal", "resume": "Pause or resume"} {
+	for typed, want := range map[string]string{"rollback": "Show the history", "settle": "settle a field", "selfheal": "Switch self-heal", "resume": "Pause or resume"} {
 		for _, opening := range []string{":", "?/"} {
 			d := drive(t, fixture.Incident(), 80, 24)
 			d.press("j", opening+typed)

@@ -193,7 +193,7 @@ func sentence(what string, cause error) string {
 // shapeOf is zero if the cluster does not tell. A list is then one field.
 func shapeOf(ctx context.Context, of subject) (shape fields.Shape) {
 	if served, err := of.app.Destination().Client.Type(ctx, of.GroupVersionKind()); err == nil {
-		shape, _ = of.app.Destination().Cache.Shape(ctx, served)
+		shape, _ = of.app.Destination().Shape(ctx, served)
 	}
 	return shape
 }
