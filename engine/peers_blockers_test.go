@@ -120,7 +120,7 @@ func TestRealFluxBlockers(t *testing.T) {
 			b.awaitBlockers("render / [api db web]")
 			b.do(Pause{App: b.id("db"), Reason: "restoring"})
 			b.commit("db/a.yaml", configMap("db", "k: v"))
-			b.awaitBlockers("dependency Kustomization/db [api db web]\nrender / [db]", "is suspended", "restoring", "Resume db")
+			b.awaitBlockers("dependency Kustomization/db [api db web]\nrender / [db]", "is suspended", "restoring", "Mend the source of db first")
 			b.do(Resume{App: b.id("db")})
 			b.awaitValue("v", "configmap/web", "data", "k")
 			b.awaitBlockers("")
